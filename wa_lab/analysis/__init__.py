@@ -1,0 +1,1 @@
+"""Calibration, leaderboards, comparisons and gap pairs: cheap functions of stored raw values."""

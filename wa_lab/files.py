@@ -1,0 +1,42 @@
+"""Where the package's own files live, and writing that is all or nothing."""
+
+from __future__ import annotations
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+PathLike = str | os.PathLike[str]
+
+
+def shipped(name: str) -> Path:
+    """A folder that the wheel carries inside the package and a checkout keeps beside it."""
+    package = Path(__file__).parent
+    return package / "_shipped" / name if (package / "_shipped").is_dir() else package.parent / name
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("WA_LAB_CACHE") or platformdirs.user_cache_dir("wa_lab"))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path beside ``path``, which takes its place only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")

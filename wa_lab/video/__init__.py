@@ -1,0 +1,1 @@
+"""Finding videos, decoding, previews and controlled defects."""
