@@ -14,3 +14,11 @@ def shared():
     if not folder.is_dir():
         pytest.skip("../shared is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def seeded_weights(tmp_path_factory):
+    """A weights folder of seeded full-size networks. They run like the published ones and estimate nothing."""
+    from tests.seeded import write_seeded_checkpoints
+
+    return write_seeded_checkpoints(tmp_path_factory.mktemp("weights"))

@@ -1,1 +1,1 @@
-"""Round-trip error, motion magnitude and smoothness: frames in, per-frame raw values out."""
+"""Frames in, per-frame raw values out. Start at ``meters.open_meter``."""

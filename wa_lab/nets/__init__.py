@@ -1,1 +1,1 @@
-"""The networks and the classical pair that stands in for them. Arrays in, arrays out."""
+"""The estimators behind the metrics: SEA-RAFT, VFIMamba, LPIPS, the classical pair, and their weights."""
