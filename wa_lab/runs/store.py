@@ -189,7 +189,7 @@ def _reading(file: Path) -> Iterator[sqlite3.Connection]:
 
 def _select(database: sqlite3.Connection, row: type[R], model: str | None, case: str | None) -> list[R]:
     """A table's rows, with their types checked: SQLite does not notice most damage within a row."""
-    given = {name: value for name, value in (("model", model), ("case", case)) if value is not None}
+    given: dict[str, str] = {name: value for name, value in (("model", model), ("case", case)) if value is not None}
     where = " AND ".join(["1", *(f"[{name}] = :{name}" for name in given)])
     names = ", ".join(f"[{name}]" for name in row._fields)
     rows = database.execute(f"SELECT {names} FROM {TABLES[row]} WHERE {where}", given).fetchall()
