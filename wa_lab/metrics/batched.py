@@ -1,0 +1,83 @@
+"""The metrics' arithmetic on batches of tensors, on any device. ``arithmetic`` is the same for one NumPy array.
+
+Flows are N×2×H×W float32. Pictures are N×3×H×W float32 holding whole numbers 0…255. Nothing here waits for the device.
+"""
+
+from __future__ import annotations
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from wa_lab.metrics.arithmetic import CROP, SSIM_K1, SSIM_K2, SSIM_SIGMA, SSIM_WINDOW
+
+_BELL = [math.exp(-(((tap - SSIM_WINDOW // 2) / SSIM_SIGMA) ** 2) / 2) for tap in range(SSIM_WINDOW)]
+_TAPS = [height / sum(_BELL) for height in _BELL]
+
+
+def widened(values: Tensor) -> Tensor:
+    """In float64, except on Apple's GPUs, which lack it."""
+    return values if values.device.type == "mps" else values.double()
+
+
+def means(maps: Tensor) -> Tensor:
+    """The mean of each item of a batch."""
+    return widened(maps).mean(dim=tuple(range(1, maps.ndim)))
+
+
+def round_trip_error(forward: Tensor, backward: Tensor) -> Tensor:
+    """N × (H − 30) × (W − 30) errors in pixels."""
+    there = widened(forward[..., CROP:-CROP, CROP:-CROP])
+    height, width = there.shape[-2:]
+    # Clamping comes after the conversion, so that even NaN gives a valid index.
+    column = (there[:, 0] + torch.arange(width, device=there.device)).round_().long().clamp_(0, width - 1)
+    row = (there[:, 1] + torch.arange(height, device=there.device)[:, None]).round_().long().clamp_(0, height - 1)
+    targets = column.add_(row, alpha=width).flatten(1)[:, None].expand(-1, 2, -1)
+    back = backward[..., CROP:-CROP, CROP:-CROP].flatten(2).gather(2, targets).view(there.shape)
+    return torch.hypot(there[:, 0] + back[:, 0], there[:, 1] + back[:, 1])
+
+
+def median_magnitude(flow: Tensor, scale: tuple[float, float] = (1.0, 1.0)) -> Tensor:
+    """N medians; of two middle values, torch takes the lower."""
+    return torch.hypot(flow[:, 0] * scale[0], flow[:, 1] * scale[1]).flatten(1).median(dim=1).values
+
+
+def ssim_map(one: Tensor, other: Tensor) -> Tensor:
+    """N×3×H×W. Each item has its own data range, so batching changes nothing."""
+    axes = (1, 2, 3)
+    data_range = torch.maximum(*(x.amax(axes, keepdim=True) - x.amin(axes, keepdim=True) for x in (one, other)))
+    data_range = torch.where(data_range == 0, 255, data_range)
+    c1, c2 = (SSIM_K1 * data_range) ** 2, (SSIM_K2 * data_range) ** 2
+
+    centre_a, centre_b = one.mean(axes, keepdim=True).round(), other.mean(axes, keepdim=True).round()
+    a, b = one - centre_a, other - centre_b
+    mean_a, mean_b = _blur(a), _blur(b)
+    variances = (_blur(a * a) - mean_a**2).clamp_(min=0) + (_blur(b * b) - mean_b**2).clamp_(min=0)
+    structure = (2 * (_blur(a * b) - mean_a * mean_b) + c2) / (variances + c2)
+    mean_a, mean_b = mean_a + centre_a, mean_b + centre_b
+    return structure * (2 * mean_a * mean_b + c1) / (mean_a**2 + mean_b**2 + c1)
+
+
+def _blur(pictures: Tensor) -> Tensor:
+    """A Gaussian filter as sums of shifted views. A convolution would run in TF32 on CUDA, too coarse for variances."""
+    blurred = F.pad(pictures, [SSIM_WINDOW // 2] * 4, mode="reflect")
+    for axis in (2, 3):
+        views = [blurred.narrow(axis, tap, pictures.shape[axis]) for tap in range(SSIM_WINDOW)]
+        blurred = views[0] * _TAPS[0]
+        for view, weight in zip(views[1:], _TAPS[1:], strict=True):
+            blurred.add_(view, alpha=weight)
+    return blurred
+
+
+def lpips_map(distances: list[Tensor], size: tuple[int, ...]) -> Tensor:
+    """The layers' distances enlarged to ``size`` and summed, N×H×W.
+
+    Bilinear enlargement weighs a coarse map's cells unevenly, so each layer is rescaled to the mean it had.
+    """
+    total = distances[0].new_zeros(len(distances[0]), 1, *size)
+    for layer in distances:
+        enlarged = F.interpolate(layer, size, mode="bilinear")
+        total += enlarged * (layer.mean((2, 3), keepdim=True) / enlarged.mean((2, 3), keepdim=True).clamp(min=1e-30))
+    return total[:, 0]

@@ -1,0 +1,37 @@
+"""Small parts that the networks share. Maps are N×C×H×W."""
+
+from __future__ import annotations
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, *, groups: int = 1) -> nn.Conv2d:
+    """A convolution with a bias, zero-padded so that stride 1 keeps the map's size."""
+    return nn.Conv2d(inputs, outputs, size, stride, padding=size // 2, groups=groups)
+
+
+def resize(maps: Tensor, factor: float) -> Tensor:
+    """Bilinear, without antialiasing, and by a factor: a target size would give other values on odd sides."""
+    return maps if factor == 1 else F.interpolate(maps, scale_factor=factor, mode="bilinear", align_corners=False)
+
+
+def pad(images: Tensor, multiple: int) -> Tensor:
+    """Repeat the edges until both sides are multiples of ``multiple``. An odd pixel goes right or below."""
+    rows, columns = (-side % multiple for side in images.shape[-2:])
+    return F.pad(images, (columns // 2, columns - columns // 2, rows // 2, rows - rows // 2), mode="replicate")
+
+
+def unpad(maps: Tensor, height: int, width: int) -> Tensor:
+    """The inverse of ``pad``, for images that were ``height`` × ``width``."""
+    top, left = (maps.shape[-2] - height) // 2, (maps.shape[-1] - width) // 2
+    return maps[..., top : top + height, left : left + width]
+
+
+def to_cells(maps: Tensor) -> Tensor:
+    """View N×C×H×W as N×H×W×C, for layers that act on each position. Free in channels-last memory."""
+    return maps.permute(0, 2, 3, 1)
+
+
+def to_maps(cells: Tensor) -> Tensor:
+    return cells.permute(0, 3, 1, 2)

@@ -1,0 +1,93 @@
+"""Find a network's weights, in a folder or at the publisher, and tell whether they are the published ones."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from torch import nn
+
+from wa_lab.errors import WaLabError, warn
+from wa_lab.files import PathLike
+from wa_lab.nets.checkpoints import ALEXNET, SEA_RAFT, VFIMAMBA, Checkpoint, build_network, read_tensors, tensor_digest
+from wa_lab.nets.publishers import HubFile
+from wa_lab.protocol import PUBLISHED
+
+
+@dataclass(frozen=True)
+class WeightsFile:
+    name: str
+    path: Path
+    origin: str  # "folder", or the publisher's address
+    sha256: str  # of the file
+    published: bool
+    digest: str  # of the tensors
+
+
+def fetch_weights(weights: PathLike | None = None) -> list[WeightsFile]:
+    """Find or download all three checkpoints, and make sure that each loads."""
+    return [load_network(checkpoint, weights)[1] for checkpoint in (SEA_RAFT, VFIMAMBA, ALEXNET)]
+
+
+def load_network(checkpoint: Checkpoint, weights: PathLike | None = None) -> tuple[nn.Module, WeightsFile]:
+    """The checkpoint's network on the CPU, from the folder ``weights`` (or ``WA_LAB_WEIGHTS``) if it is there."""
+    in_folder = _in_folder(checkpoint, weights or os.environ.get("WA_LAB_WEIGHTS"))
+    path = in_folder or checkpoint.source.cached() or _download(checkpoint)
+    tensors = read_tensors(checkpoint, path)
+    network = build_network(checkpoint, tensors, path)
+    sha256, digest = _file_hash(path), tensor_digest(tensors)
+    published = _is_published(checkpoint, path, sha256) or digest == _published_digest(checkpoint, path)
+    origin = "folder" if in_folder else str(checkpoint.source)
+    return network, WeightsFile(checkpoint.name, path, origin, sha256, published, digest)
+
+
+def weights_label(files: list[WeightsFile]) -> str:
+    """What a protocol calls these weights together."""
+    if all(file.published for file in files):
+        return PUBLISHED
+    return hashlib.sha256("".join(file.digest for file in files).encode()).hexdigest()[:12]
+
+
+def _in_folder(checkpoint: Checkpoint, weights: PathLike | None) -> Path | None:
+    if not weights:
+        return None
+    folder = Path(weights).expanduser().absolute()
+    if not folder.is_dir():
+        raise WaLabError(f"The weights folder {folder} {'is not a folder' if folder.exists() else 'does not exist'}.")
+    return next((folder / name for name in checkpoint.file_names if (folder / name).is_file()), None)
+
+
+def _download(checkpoint: Checkpoint) -> Path:
+    try:
+        return checkpoint.source.download()
+    except Exception as error:  # two HTTP stacks, the disk and the hash check, with no common base
+        reason = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+        raise WaLabError(
+            f"{checkpoint.name}'s weights cannot be downloaded from {checkpoint.source} ({reason}). "
+            f"Put {' or '.join(checkpoint.file_names)} in a folder and pass --weights DIR, "
+            "or measure without weights with --backend classical."
+        ) from error
+
+
+def _file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _is_published(checkpoint: Checkpoint, path: Path, sha256: str) -> bool:
+    pinned = isinstance(checkpoint.source, HubFile) and path == checkpoint.source.cached()
+    return pinned or sha256.startswith(checkpoint.sha256)
+
+
+def _published_digest(checkpoint: Checkpoint, path: Path) -> str | None:
+    """The digest of the published tensors, if the cache holds them to compare ``path`` with."""
+    cached = checkpoint.source.cached()
+    if cached and _is_published(checkpoint, cached, _file_hash(cached)):
+        return tensor_digest(read_tensors(checkpoint, cached))
+    warn(
+        f"{path} is not the published {checkpoint.name} file, so its values are proxy. If it may hold the same "
+        "tensors, run `wa-lab weights` once with no weights folder: it is then compared with that download."
+    )
+    return None
