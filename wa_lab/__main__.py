@@ -1,0 +1,3 @@
+from wa_lab.cli import main
+
+main()

@@ -1,0 +1,116 @@
+"""Interactive views. One description serves the live widget and its static form in reports.
+
+A view shows one *reel* at a time: a header, a figure and a slider. Each stop of the slider has a *scene*. In
+JupyterLab the browser asks the kernel for reels and scenes; a report embeds those that the view picks for it.
+"""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import plotly.graph_objects as go
+from markupsafe import escape
+
+from wa_lab.errors import WaLabError
+from wa_lab.views.figures import as_json
+from wa_lab.views.html import note
+from wa_lab.views.panels import Panel
+
+VIEW_MIME = "application/vnd.wa-lab.view+json"
+PLOTLY_MIME = "application/vnd.plotly.v1+json"
+#: Set in the kernel that runs a report.
+REPORT_VARIABLE = "WA_LAB_REPORT"
+
+
+@dataclass(frozen=True)
+class Reel:
+    html: str
+    figure: go.Figure | None = None
+    label: str = ""
+    stops: dict[int, str] = field(default_factory=dict)  # scene index and its label on the slider
+    start: int = 0
+    timeline: bool = False  # the figure's x axis is the scene index, and there is a play button
+
+    def as_json(self, key: str) -> dict[str, Any]:
+        figure = self.figure and as_json(self.figure)
+        return vars(self) | {
+            "key": key,
+            "html": str(escape(self.html)),
+            "figure": figure,
+            "stops": list(self.stops.items()),
+        }
+
+
+@dataclass(frozen=True)
+class Scene:
+    html: str = ""
+    rows: Sequence[tuple[str, list[Panel]]] = ()  # a caption and its panels
+    update: tuple[dict[str, Any], dict[str, Any], list[int]] | None = None  # the arguments of Plotly.update
+
+    def as_json(self) -> dict[str, Any]:
+        rows = [{"html": str(escape(caption)), "panels": panels} for caption, panels in self.rows]
+        return {"html": str(escape(self.html)), "rows": rows, "update": self.update}
+
+
+class View(ABC):
+    """Something to display in a notebook."""
+
+    #: The reel on show.
+    _key: str = ""
+
+    @abstractmethod
+    def _reel(self, key: str, static: bool) -> Reel: ...
+
+    def _scene(self, key: str, index: int, static: bool) -> Scene:
+        raise KeyError(index)  # only reels with stops are asked for scenes
+
+    def _act(self, name: str, fields: dict[str, str]) -> None:
+        """Answer a button that has ``data-act``, given the named fields beside it."""
+        raise KeyError(name)
+
+    def _static_keys(self) -> list[str]:
+        """The reels that a report holds beside the one on show."""
+        return []
+
+    def _scene_json(self, key: str, index: int, static: bool) -> dict[str, Any]:
+        try:
+            return self._scene(key, index, static).as_json()
+        except WaLabError as error:
+            return Scene(note(str(error))).as_json() | {"failed": True}
+
+    def _static(self) -> dict[str, Any]:
+        assets: dict[str, int] = {}  # neighbouring scenes share pictures
+        reels = {}
+        for key in dict.fromkeys([self._key, *self._static_keys()]):
+            reel = self._reel(key, True)
+            scenes = {str(index): self._scene_json(key, index, True) for index in reel.stops}
+            for row in (row for scene in scenes.values() for row in scene["rows"]):
+                row["panels"] = [
+                    panel | {"data": assets.setdefault(panel["data"], len(assets))} for panel in row["panels"]
+                ]
+            reels[key] = reel.as_json(key) | {"scenes": scenes}
+        return {"first": self._key, "reels": reels, "assets": list(assets)}
+
+    @cached_property
+    def _widget(self) -> Any:
+        from wa_lab.views.widget import PlayerWidget
+
+        return PlayerWidget(self)
+
+    def _refresh(self) -> None:
+        if "_widget" in vars(self):
+            self._widget.refresh()
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        if not os.environ.get(REPORT_VARIABLE):
+            return self._widget._repr_mimebundle_(**options)
+        static = self._static()
+        figure = static["reels"][self._key]["figure"]  # for whoever opens the executed notebook
+        return {VIEW_MIME: static, "text/plain": "An interactive view: see the HTML page."} | (
+            {PLOTLY_MIME: figure} if figure else {}
+        )

@@ -1,0 +1,118 @@
+"""Running a notebook through papermill, with its parameters checked first."""
+
+from __future__ import annotations
+
+import ast
+import json
+import logging
+import sys
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+from pydantic import TypeAdapter
+
+from wa_lab.errors import WaLabError
+from wa_lab.files import PathLike, shipped, write_text
+from wa_lab.runs.run import pick
+from wa_lab.schema import open_text
+from wa_lab.views.page import notebook_page
+from wa_lab.views.player import REPORT_VARIABLE
+
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", list: "a list", dict: "a JSON object"}
+
+
+class _ThisPython(AsyncKernelManager):
+    """A kernel in the environment that runs wa-lab, whichever kernels the user has installed."""
+
+    @property
+    def kernel_spec(self) -> KernelSpec:
+        argv = [sys.executable, "-m", "ipykernel_launcher", "--log-level=ERROR", "-f", "{connection_file}"]
+        return KernelSpec(
+            argv=argv, language="python", env={REPORT_VARIABLE: "1", "PLOTLY_RENDERER": "plotly_mimetype"}
+        )
+
+
+def write_report(notebook: PathLike, out: PathLike, parameters: dict[str, Any]) -> Path:
+    """Leave ``<name>.html``, ``<name>.executed.ipynb`` and the result files in ``out``. Returns the page."""
+    path, folder = _find(notebook), Path(out)
+    source = _read(path)
+    defaults = _defaults(source, path)
+    values = {"out": str(folder)} if "out" in defaults else {}
+    for name, value in parameters.items():
+        values[name] = _typed(name, value, defaults[pick(name, defaults, f"parameter of {path.stem}")])
+    folder.mkdir(parents=True, exist_ok=True)
+    logging.getLogger("papermill").setLevel(logging.ERROR)
+    try:
+        executed = papermill.execute_notebook(
+            source,
+            None,
+            values,
+            kernel_name="python3",
+            language="python",
+            progress_bar=sys.stderr.isatty(),
+            kernel_manager_class=_ThisPython,
+        )
+    except papermill.PapermillExecutionError as error:
+        ours = error.ename in ("WaLabError", "VideoError", "MixedCorpusError")
+        raise WaLabError(
+            error.evalue if ours else f"{path} failed in cell {error.exec_count}: {error.ename}: {error.evalue}"
+        ) from None
+    write_text(folder / f"{path.stem}.executed.ipynb", nbformat.writes(executed))
+    write_text(page := folder / f"{path.stem}.html", notebook_page(executed, path.stem))
+    return page
+
+
+def _find(notebook: PathLike) -> Path:
+    if (path := Path(notebook)).is_file():
+        return path
+    if len(path.parts) > 1:
+        raise WaLabError(f"{path} does not exist.")
+    ours = {file.stem: file for file in sorted(shipped("notebooks").glob("*.ipynb"))}
+    return ours[pick(path.name.removesuffix(".ipynb"), ours, "notebook")]
+
+
+def _read(path: Path) -> Any:
+    with open_text(path) as file:
+        text = file.read()
+    try:
+        return nbformat.reads(text, as_version=4)
+    except (ValueError, AttributeError, nbformat.ValidationError) as error:
+        raise WaLabError(f"{path} is not a notebook: {str(error).splitlines()[0]}") from None
+
+
+def _defaults(notebook: Any, path: Path) -> dict[str, Any]:
+    """The names assigned in the cell tagged ``parameters``, with their values where those are literals."""
+    source = "\n".join(cell.source for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
+    try:
+        statements = ast.parse(source).body
+    except SyntaxError as error:
+        raise WaLabError(f"The parameters cell of {path} is not plain Python: {error.msg}.") from None
+    defaults = {}
+    for statement in statements:
+        match statement:
+            case (
+                ast.Assign(targets=[ast.Name(name)], value=value)
+                | ast.AnnAssign(target=ast.Name(name), value=ast.expr() as value)
+            ):
+                try:
+                    defaults[name] = ast.literal_eval(value)
+                except ValueError:
+                    defaults[name] = None
+    return defaults
+
+
+def _typed(name: str, value: Any, default: Any) -> Any:
+    """Text from the command line takes the type of the parameter's default, so the case 0077 stays text."""
+    kind = type(default)
+    if not isinstance(value, str) or kind not in _KINDS:
+        return value
+    if kind is list and not value.startswith("["):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    try:
+        return TypeAdapter(kind).validate_python(json.loads(value) if kind in (list, dict) else value)
+    except ValueError:
+        raise WaLabError(f"The parameter {name} takes {_KINDS[kind]}, not {value!r}.") from None
