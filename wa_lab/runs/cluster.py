@@ -64,6 +64,9 @@ def loopback_only() -> Iterator[None]:
     """
     with tempfile.TemporaryDirectory() as home:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        # Ray's own folder stays where it is: a process that starts Ray twice expects to find the same token there.
+        (Path.home() / ".ray").mkdir(exist_ok=True)
+        Path(home, ".ray").symlink_to(Path.home() / ".ray")
         changes = {
             "HOME": home,
             "PYTHONUSERBASE": site.getuserbase(),  # packages installed in the real home stay importable

@@ -57,7 +57,7 @@ class Measurer:
         self._provenance = {
             "weights_folder": settings.weights,
             "meters": {metric: meter.provenance for metric, meter in self._meters.items()},
-            "platform": platform.platform(),
+            "platform": f"{platform.system()} {platform.machine()}",
             "versions": {
                 "wa_lab": wa_lab.__version__,
                 "python": platform.python_version(),

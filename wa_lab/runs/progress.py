@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-import time
+from time import monotonic
 
 from tqdm import tqdm
 
@@ -15,7 +15,7 @@ class Progress:
     def __init__(self, total: int, *, shown: bool) -> None:
         self.done = self.failed = 0
         self._total, self._shown = total, shown and total > 0
-        self._began = self._logged = time.monotonic()
+        self._began = self._logged = monotonic()
         self._bar = tqdm(
             total=total,
             unit=" videos",
@@ -28,7 +28,7 @@ class Progress:
     def advance(self, *, failed: bool) -> None:
         self.done += 1
         self.failed += failed
-        postfix, now = f"{self.failed} failed", time.monotonic()
+        postfix, now = f"{self.failed} failed", monotonic()
         if not self._bar.disable:
             self._bar.set_postfix_str(postfix, refresh=False)
             self._bar.update()

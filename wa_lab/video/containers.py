@@ -48,7 +48,9 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
         try:
             # An absolute path, or FFmpeg takes "take:1.mp4" for an address.
             container = av.open(path.absolute(), options={"format_whitelist": _FORMATS}, metadata_errors="replace")
-        except (av.InvalidDataError, av.ArgumentError, av.EOFError) as error:
+        except av.FFmpegError as error:
+            if isinstance(error, PermissionError):
+                raise
             raise VideoError(f"{path}: is not an MP4, MOV, WebM, MKV or AVI video, or is cut short") from error
     with naming(path, av.FFmpegError), container:
         stream = next((s for s in container.streams.video if not s.disposition & Disposition.attached_pic), None)

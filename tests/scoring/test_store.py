@@ -1,0 +1,122 @@
+"""The stored run of format version 1, whole and damaged. Later releases must open it: never write it again.
+
+It was scored with the classical backend from the three small synthetic videos inside it, as shards 0/2 and 1/2.
+"""
+
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.scoring.helpers import score
+from wa_lab.errors import WaLabError
+from wa_lab.runs.store import missing_shards, read_frames, read_provenance, read_results
+
+STORED = Path(__file__).parents[1] / "data" / "run_v1"
+SHARD = "results-0-of-2.sqlite"
+
+
+@pytest.fixture
+def run(tmp_path):
+    return shutil.copytree(STORED, tmp_path / "run")
+
+
+def read_all(folder):
+    return read_results(folder), read_frames(folder), read_provenance(folder), missing_shards([folder])
+
+
+def test_version_1_opens_and_resumes(run):
+    results, frames, provenance, missing = read_all(run)
+    assert list(results.case[::2]) == ["fast", "short", "slow"]
+    assert list(results.status) == ["proxy", "proxy", "proxy", "failed", "proxy", "proxy"]
+    assert list(results.magnitude.dropna()) == pytest.approx([2, 1, 0.5], abs=0.1)
+    assert list(frames.groupby("case").size()) == [5, 2, 6]
+    assert list(frames.groupby("case").mse.mean().dropna()) == pytest.approx(list(results.mse.dropna()))
+    assert ([record["shard"] for record in provenance], missing) == ([0, 1], [])
+    assert score(run / "videos", run) == (0, 2, 1)
+
+
+def test_reading_imports_no_decoder_and_no_torch(run):
+    script = (
+        f"import sys; from wa_lab.runs import store; store.read_results({str(run)!r})\n"
+        "print(sorted({'torch', 'av', 'cv2'} & sys.modules.keys()))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+def test_an_unknown_video_has_no_frames(run):
+    assert read_frames(run, "nobody", "nothing").dtypes.equals(read_frames(run).dtypes)
+    assert read_frames(run, "nobody").empty
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"version": 1', '"version": 2', "2 is newer.*upgrade"),
+        ("wa_lab run", "other tool", "format"),
+        ("classical/", "", "is not a protocol"),
+        ("}", "", "Invalid JSON"),
+    ],
+)
+def test_a_bad_header_is_named_by_readers_and_writers(run, old, new, cause):
+    (run / "run.json").write_text((run / "run.json").read_text().replace(old, new))
+    for use in (read_results, lambda run: score(run / "videos", run)):
+        with pytest.raises(WaLabError, match=rf"run\.json.*{cause}"):
+            use(run)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("PRAGMA user_version = 2", "2 is newer.*upgrade"),
+        ("UPDATE results SET aepe = 'high'", "results.aepe"),
+        ("UPDATE results SET frame_count = 1 << 50", "do not fit"),
+        ("UPDATE results SET protocol = 'official/published/1920/reference/v1'", "unlike the rest"),
+        ("UPDATE provenance SET record = '{}'", "started"),
+        ("DELETE FROM series", "do not fit"),
+        ("DROP TABLE videos", "no such table"),
+    ],
+)
+def test_altered_results_are_named(run, change, cause):
+    with closing(sqlite3.connect(run / SHARD)) as database, database:
+        database.execute(change)
+    with pytest.raises(WaLabError, match=f"{SHARD}.*{cause}"):
+        read_all(run)
+
+
+@pytest.mark.parametrize("size", [0, 50, 4096, 20_000])
+def test_cut_results_are_named_and_deleting_them_is_a_way_out(run, size):
+    (run / SHARD).write_bytes((run / SHARD).read_bytes()[:size])
+    for use in (read_results, lambda run: score(run / "videos", run, shard="0/2")):
+        with pytest.raises(WaLabError, match=f"{SHARD}.*delete it"):
+            use(run)
+    (run / SHARD).unlink()
+    assert missing_shards([run]) == ["0/2"]
+
+
+@pytest.mark.parametrize("name", ["run.json", SHARD])
+def test_any_damage_gives_tables_or_an_error_that_names_the_run(run, name):
+    whole = (run / name).read_bytes()
+    used = [index for index, byte in enumerate(whole) if byte]  # most of a small database is empty space
+
+    @settings(max_examples=200)
+    @given(st.dictionaries(st.sampled_from(used), st.integers(0, 255), min_size=1, max_size=4))
+    def check(changes):
+        damaged = bytearray(whole)
+        for index, byte in changes.items():
+            damaged[index] = byte
+        (run / name).write_bytes(damaged)
+        try:
+            results = read_all(run)[0]
+        except WaLabError as error:
+            assert str(run) in str(error)
+        else:
+            assert set(results.status) <= {"proxy", "failed", "not_run"}
+
+    check()
