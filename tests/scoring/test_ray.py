@@ -19,9 +19,9 @@ from wa_lab.runs.cluster import loopback_only, ray_crew, share_out  # noqa: E402
 
 
 @pytest.fixture(scope="module", autouse=True)
-def own_home(tmp_path_factory):
+def own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("WA_LAB_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
 
 

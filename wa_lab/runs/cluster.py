@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import os
 import site
-import tempfile
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, nullcontext
@@ -15,6 +14,7 @@ from typing import Any
 import cv2
 
 from wa_lab.errors import WaLabError
+from wa_lab.files import cache_folder, write_text
 from wa_lab.runs.crew import Crew
 from wa_lab.runs.jobs import JOBS_PER_WORKER, Identity, Job, Lost, Result, Settings
 from wa_lab.runs.measure import Measurer
@@ -62,28 +62,26 @@ def loopback_only() -> Iterator[None]:
     Left alone it listens on the network, reports usage, and, even with reporting off, asks cloud metadata addresses
     where it runs, unless it finds ``~/ray_bootstrap_config.yaml``. Hence the stand-in home folder.
     """
-    with tempfile.TemporaryDirectory() as home:
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        # Ray's own folder stays where it is: a process that starts Ray twice expects to find the same token there.
-        (Path.home() / ".ray").mkdir(exist_ok=True)
-        Path(home, ".ray").symlink_to(Path.home() / ".ray")
-        changes = {
-            "HOME": home,
-            "PYTHONUSERBASE": site.getuserbase(),  # packages installed in the real home stay importable
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too: keeps 127.0.0.1 as the node's address
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_USAGE_STATS_REPORT_URL": "",  # some heads report that reporting is off
-        }
-        environment, clusters = dict(os.environ), ray_constants.ENABLE_RAY_CLUSTER
-        os.environ.update(changes)
-        ray_constants.ENABLE_RAY_CLUSTER = False  # this process read the variable when it imported Ray
-        try:
-            yield
-        finally:
-            ray_constants.ENABLE_RAY_CLUSTER = clusters
-            for name in os.environ.keys() - environment.keys():
-                del os.environ[name]
-            os.environ.update(environment)
+    # Always the same folder: Ray keeps a token there, which a process that starts Ray twice expects to find again.
+    home = cache_folder().absolute() / "ray_home"
+    write_text(home / "ray_bootstrap_config.yaml", "{}")
+    changes = {
+        "HOME": str(home),
+        "PYTHONUSERBASE": site.getuserbase(),  # packages installed in the real home stay importable
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too: keeps 127.0.0.1 as the node's address
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "",  # some heads report that reporting is off
+    }
+    environment, clusters = dict(os.environ), ray_constants.ENABLE_RAY_CLUSTER
+    os.environ.update(changes)
+    ray_constants.ENABLE_RAY_CLUSTER = False  # this process read the variable when it imported Ray
+    try:
+        yield
+    finally:
+        ray_constants.ENABLE_RAY_CLUSTER = clusters
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
+        os.environ.update(environment)
 
 
 @contextmanager

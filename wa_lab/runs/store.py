@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import gc
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -67,6 +67,18 @@ class Provenance(BaseModel):
     weights_folder: str | None
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """The cycle collector would walk a large run's rows again and again, for a third of the time, and find nothing."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
 def is_run(path: PathLike) -> bool:
     return Path(path, HEADER).is_file()
 
@@ -77,25 +89,30 @@ def read_protocols(folder: Path) -> dict[str, str]:
     return {metric: protocols[metric] for metric in METRICS if metric in protocols}
 
 
+@_without_collection()
 def read_results(folder: PathLike) -> pd.DataFrame:
     """A row for each model, case and metric, with raw means. A video that was not reached yet is ``not_run``."""
     folder = Path(folder).absolute()
     contents = read_contents(folder)
     statuses = {metric: Protocol.parse(protocol).status for metric, protocol in contents.protocols.items()}
-    rows = []
-    for key, video in sorted(contents.videos.items()):
-        path = os.path.join(folder, video.path)
+    rows, suites, paths, states = [], [], [], []
+    for key in sorted(contents.videos):
+        video = contents.videos[key]
         for metric, protocol in contents.protocols.items():
-            if result := contents.results.get((*key, metric)):
-                status = statuses[metric] if result.error is None else "failed"
-            else:
-                result, status = ResultRow(*key, metric, video.sha256, 0, protocol), "not_run"
-            rows.append((*result, video.suite, path, status))
-    table = pd.DataFrame(rows, columns=[*ResultRow._fields, "suite", "path", "status"])[_COLUMNS]
-    table = table.astype({name: float if name in _NUMBERS else "str" for name in _COLUMNS})
+            result = contents.results.get((*key, metric))
+            rows.append(result or ResultRow(*key, metric, video.sha256, 0, protocol))
+            suites.append(video.suite)
+            paths.append(video.path if video.path.startswith("/") else str(folder / video.path))
+            states.append("not_run" if result is None else statuses[metric] if result.error is None else "failed")
+    columns: dict[str, Any] = {"suite": suites, "path": paths, "status": states}
+    columns |= zip(ResultRow._fields, zip(*rows, strict=True), strict=False)
+    table = pd.DataFrame(
+        {name: pd.Series(columns.get(name, ()), dtype=float if name in _NUMBERS else "str") for name in _COLUMNS}
+    )
     return table.assign(sha256=table.sha256.where(table.sha256 != ""))
 
 
+@_without_collection()
 def read_frames(folder: PathLike, model: str | None = None, case: str | None = None) -> pd.DataFrame:
     """A row for each frame of the measured videos, or of one model or case; NaN where a frame has no such value."""
     series = dict(_series(read_contents(Path(folder), model, case), model, case))
@@ -141,6 +158,7 @@ def missing_shards(folders: Iterable[PathLike]) -> list[str]:
     return [f"{shard}/{n}" for n, shard in sorted(missing)]
 
 
+@_without_collection()
 def read_contents(folder: Path, model: str | None = None, case: str | None = None) -> Contents:
     """Join the writers' files.
 
