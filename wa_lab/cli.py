@@ -104,9 +104,15 @@ def score(
         shard=shard,
         ray=ray,
     )
-    if shard is None:  # a shard's share makes no leaderboard
-        _print_leaderboard(wa.load(out))
-    raise typer.Exit(0 if not summary.failed else 1)
+    for failure in summary.failures:
+        print(f"Failed: {failure}", file=sys.stderr)
+    if summary.failed > len(summary.failures):
+        print(f"{summary.failed:,} videos failed in all; wa-lab export lists every reason.", file=sys.stderr)
+    if shard is not None:  # a shard's share makes no leaderboard
+        raise typer.Exit(1 if summary.failed else 0)
+    _print_leaderboard(run := wa.load(out))
+    if summary.failed:
+        raise typer.Exit(1 if run.videos[["aepe", "mse"]].notna().any(axis=None) else 2)
 
 
 @app.command()

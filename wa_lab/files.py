@@ -10,6 +10,8 @@ from pathlib import Path
 
 import platformdirs
 
+from wa_lab.errors import WaLabError
+
 PathLike = str | os.PathLike[str]
 
 
@@ -26,6 +28,8 @@ def cache_folder() -> Path:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside ``path``, which takes its place only if the block succeeds."""
+    if path.is_dir():
+        raise WaLabError(f"{path} is a folder; name a file.")
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:

@@ -26,7 +26,7 @@ class Comparison:
     summary: pd.DataFrame
     #: Smoothness split into MSE, SSIM and LPIPS; the differences add up to the whole.
     components: pd.DataFrame
-    #: The same by suite, style and category (motion, or else scene); each label's ``contribution`` adds up to the whole.
+    #: The same by suite, style and category; within each label, ``contribution`` adds up to the whole.
     categories: pd.DataFrame
     #: A row per metric and case, those that make most of the gap first.
     cases: pd.DataFrame

@@ -77,7 +77,8 @@ def tabulate(run: Run, videos: pd.DataFrame, *, by: str | None = None, whole: bo
     counts = [f"{metric}_{count}" for metric in METRICS for count in _COUNTS]
     statuses = [f"{name}_status" for name in (*METRICS, "magnitude")]
     board[counts] = board[counts].astype(float).fillna(0).astype(int)
-    board[statuses] = board[statuses].astype("str").fillna("not_run")
+    board = board.astype(dict.fromkeys([*statuses, *(f"{metric}_protocol" for metric in METRICS)], "str"))
+    board[statuses] = board[statuses].fillna("not_run")
     board["provisional"] = board.provisional.astype("boolean").fillna(False).astype(bool)
     order = [*strata, "smoothness", "aepe", "model"]
     return board.reset_index().sort_values(order, ascending=[name in keys for name in order], ignore_index=True)

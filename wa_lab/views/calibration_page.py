@@ -130,7 +130,7 @@ class CalibrationPage:
                 *parts,
                 tag(
                     "p",
-                    f"This {result.status} bound scores only values measured the same way; it is not for the benchmark.",
+                    f"This {result.status} bound is only for values measured the same way, not for the benchmark.",
                 ),
             )
         shown = (html.small(path.name) + tag("pre", path.read_text(encoding="utf-8")) for path in snippets)

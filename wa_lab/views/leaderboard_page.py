@@ -175,16 +175,12 @@ class ComparisonView(View):
 
 
 def _totals(comparison: Comparison) -> str:
-    return html.tiles(
-        *(
-            (
-                f"{TITLES[row.metric]}, A − B on {row.cases:,} shared cases",
-                f"{row.difference:+.1f}",
-                f"{text.interval_in_words((round(row.low, 1), round(row.high, 1)))}; {marks(row.status, row.provisional)}",
-            )
-            for row in comparison.summary.itertuples()
-        )
-    )
+    tiles = []
+    for row in comparison.summary.round(1).itertuples():
+        label = f"{TITLES[row.metric]}, A − B on {row.cases:,} shared cases"
+        remark = f"{text.interval_in_words((row.low, row.high))}; {marks(row.status, row.provisional)}"
+        tiles.append((label, f"{row.difference:+.1f}", remark))
+    return html.tiles(*tiles)
 
 
 def _cases(comparison: Comparison) -> str:
