@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from dataclasses import asdict
 from importlib.metadata import version
 from itertools import islice
@@ -20,6 +20,7 @@ from wa_lab.metrics import batched
 from wa_lab.metrics.base import FlowMaps, FlowMeter, Meter, Scale, SmoothnessMaps, SmoothnessMeter
 from wa_lab.nets import devices, lpips, sea_raft
 from wa_lab.nets.checkpoints import ALEXNET, SEA_RAFT, VFIMAMBA, Checkpoint
+from wa_lab.nets.cpu.memory import reusing_memory
 from wa_lab.nets.layers import resize, to_cells, to_maps, unpad
 from wa_lab.nets.scan import scan_for
 from wa_lab.nets.tuning import tune
@@ -74,6 +75,10 @@ class NetworkMeter(Meter):
         fitting = int(0.8 * devices.free_memory(self.device)) // self._bytes_per_step(pixels)
         return max(1, min(fitting, MAX_BATCH_PIXELS // pixels))
 
+    def measure(self, frames: Iterable[np.ndarray], *, scale: Scale = (1.0, 1.0)) -> dict[str, np.ndarray]:
+        with reusing_memory() if self.device.type == "cpu" else nullcontext():
+            return super().measure(frames, scale=scale)
+
     def _rows(self, frames: Iterator[np.ndarray], scale: Scale) -> Iterator[Iterable[float]]:
         held = [next(frames)]
         height, width = held[0].shape[:2]
@@ -116,10 +121,8 @@ class NetworkMeter(Meter):
         starts = [torch.cat([start, end[:-1]]) for start, end in zip(starts, ends, strict=True)]
         return self._values(frames, starts, ends, scale), [end[-1:].clone() for end in ends]
 
-    @contextmanager
-    def _precision(self) -> Iterator[None]:
-        with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
-            yield
+    def _precision(self) -> torch.autocast:
+        return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
 
 
 class OfficialFlowMeter(NetworkMeter, FlowMeter):

@@ -138,9 +138,9 @@ def look_up(levels: list[Tensor], flow: Tensor) -> Tensor:
 def upsample(flow: Tensor, logits: Tensor) -> Tensor:
     """Make each pixel's flow a convex mix of the 3 × 3 cells around its own. Cells outside the grid count as 0."""
     count, _, height, width = flow.shape
-    shares = logits.float().reshape(count, 1, 9, CELL * CELL, height, width).softmax(dim=2)
-    neighbours = F.unfold(CELL * flow, 3, padding=1).view(count, 2, 9, 1, height, width)
-    return F.pixel_shuffle((shares * neighbours).sum(dim=2).flatten(1, 2), CELL)
+    shares = to_cells(logits).float().reshape(count, height, width, 1, 9, CELL * CELL).softmax(dim=4)
+    neighbours = F.unfold(CELL * flow, 3, padding=1).mT.contiguous().view(count, height, width, 2, 9, 1)
+    return F.pixel_shuffle(to_maps((shares * neighbours).sum(dim=4).flatten(3)), CELL)
 
 
 class SeaRaft(nn.Module):

@@ -7,7 +7,6 @@ number of threads. Every innermost loop runs over channels and vectorizes, which
 from __future__ import annotations
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from typing import Any
 
@@ -16,13 +15,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from wa_lab.nets.cpu.threads import KERNEL, in_parallel
 from wa_lab.nets.scan.plain import STATES, ScanInputs
 
 f32 = np.float32
 LOG2_E = f32(math.log2(math.e))
 MAX_BLOCK, MIN_BLOCK = 256, 32
-# Fused multiply-add only: reassociation would undo the rounding in _exp2, and NaN must propagate.
-_OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "nogil": True, "cache": True}
 
 
 def cpu_scan(inputs: ScanInputs) -> Tensor:
@@ -30,19 +28,17 @@ def cpu_scan(inputs: ScanInputs) -> Tensor:
     threads = torch.get_num_threads()
     block = min(MAX_BLOCK, max(MIN_BLOCK, count * channels // threads // MIN_BLOCK * MIN_BLOCK))
     total = torch.zeros_like(inputs.tokens)
-    tokens, selections, *shared = (tensor.detach().numpy() for tensor in inputs)
+    arrays = [tensor.detach().numpy() for tensor in (*inputs, total)]
 
     def scan_block(task: tuple[int, int]) -> None:
         n, start = task
-        _scan_block(tokens[n], selections[n], *shared, total.numpy()[n], start, min(start + block, channels))
+        _scan_block(*arrays, n, start, min(start + block, channels))
 
-    # Not numba's prange, which overwrites torch's thread count and breaks forked children.
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(scan_block, product(range(count), range(0, channels, block))))
+    in_parallel(scan_block, list(product(range(count), range(0, channels, block))))
     return total
 
 
-@numba.njit(inline="always", **_OPTIONS)
+@numba.njit(inline="always", **KERNEL)
 def _exp2(x: Any) -> Any:
     """2ˣ for x ≤ 0, within 2e-7: a polynomial for the fraction, with the whole part added to its exponent bits."""
     x = f32(-60) if x < f32(-60) else x  # as good as zero, and its products stay clear of slow denormals
@@ -53,7 +49,7 @@ def _exp2(x: Any) -> Any:
     return np.int32(power.view(np.int32) + np.int32(shifted.view(np.int32) << 23)).view(f32)
 
 
-@numba.njit(inline="always", **_OPTIONS)
+@numba.njit(inline="always", **KERNEL)
 def _softplus(x: Any) -> Any:
     """max(x, 0) + log(1 + t) with t = exp(−|x|), by the series of log(1 + t) = 2 artanh(t / (2 + t))."""
     t = _exp2(-abs(x) * LOG2_E)
@@ -63,7 +59,7 @@ def _softplus(x: Any) -> Any:
     return (f32(0) if x < f32(0) else x) + z * (f32(2) + q * (f32(2 / 3) + q * (f32(2 / 5) + q * series)))
 
 
-@numba.njit(**_OPTIONS)
+@numba.njit(**KERNEL)
 def _scan_block(
     tokens: np.ndarray,
     selections: np.ndarray,
@@ -74,10 +70,11 @@ def _scan_block(
     reads: np.ndarray,
     writes: np.ndarray,
     total: np.ndarray,
+    n: int,
     start: int,
     stop: int,
 ) -> None:
-    """Add channels ``start:stop`` of one sequence's result to ``total`` (L×E)."""
+    """Add channels ``start:stop`` of sequence ``n``'s result to ``total``."""
     width, rank = stop - start, step_weight.shape[1]
     step, drive, y = np.empty(width, f32), np.empty(width, f32), np.empty(width, f32)
     for k in range(len(reads)):
@@ -85,7 +82,7 @@ def _scan_block(
         bias, d = step_bias[k, start:stop], skip[k, start:stop]
         state = np.zeros((STATES, width), f32)
         for t in range(reads.shape[1]):
-            u, selection = tokens[reads[k, t], start:stop], selections[reads[k, t], k]
+            u, selection = tokens[n, reads[k, t], start:stop], selections[n, reads[k, t], k]
             for e in range(width):
                 step[e] = bias[e]
             for r in range(rank):
@@ -103,6 +100,6 @@ def _scan_block(
                     value = _exp2(step[e] * rates2[s, e]) * state[s, e] + b * drive[e]
                     state[s, e] = value
                     y[e] += c * value
-            out = total[writes[k, t], start:stop]
+            out = total[n, writes[k, t], start:stop]
             for e in range(width):
                 out[e] += y[e]

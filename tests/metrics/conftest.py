@@ -1,0 +1,19 @@
+import pytest
+
+from tests.seeded import write_seeded_checkpoints
+from wa_lab.metrics.meters import open_meter
+
+
+@pytest.fixture(scope="package")
+def small_weights(tmp_path_factory):
+    return write_seeded_checkpoints(tmp_path_factory.mktemp("small_weights"), small=True)
+
+
+@pytest.fixture(scope="package")
+def meters(small_weights):
+    """CPU meters by backend and metric, with seeded weights and the small VFIMamba."""
+    return {
+        (backend, metric): open_meter(metric, backend=backend, weights=small_weights, device="cpu")
+        for backend in ("official", "classical")
+        for metric in ("aepe", "smoothness")
+    }

@@ -1,0 +1,144 @@
+"""What holds for every meter, the classical backend, and the known-answer check."""
+
+import subprocess
+import sys
+import weakref
+from pathlib import Path
+
+import numpy as np
+import pytest
+import skimage.data
+
+from wa_lab.errors import VideoError, WaLabError
+from wa_lab.metrics.check import check_backend
+from wa_lab.metrics.meters import open_meter
+
+every_backend = pytest.mark.parametrize("backend", ["official", "classical"])
+every_metric = pytest.mark.parametrize("metric", ["aepe", "smoothness"])
+
+
+def panning(count, height, width, step=(3, 2)):
+    """Frames whose content moves by ``step`` (x, y) from each to the next."""
+    picture = skimage.data.astronaut()
+    return [picture[100 - step[1] * t :, 100 - step[0] * t :][:height, :width] for t in range(count)]
+
+
+@every_backend
+def test_flow_maps_agree_with_the_values(meters, backend):
+    meter, frames = meters[backend, "aepe"], panning(2, 243, 250)
+    values, maps = meter.measure(frames, scale=(2.0, 2.0)), meter.maps(*frames, scale=(2.0, 2.0))
+    height = 242 if backend == "official" else 243
+    assert (maps.flow.shape, maps.flow.dtype) == ((height, 250, 2), np.float32)
+    assert maps.error.shape == (height - 2 * maps.crop, 250 - 2 * maps.crop)
+    assert [maps.error.mean(), maps.aepe] == pytest.approx([values["aepe"][0]] * 2, rel=2e-4)
+    assert maps.magnitude == pytest.approx(values["magnitude"][0], rel=2e-4)
+    assert maps.magnitude == pytest.approx(2 * np.median(np.linalg.norm(maps.flow, axis=2)), rel=1e-3)
+
+
+@every_backend
+def test_smoothness_maps_agree_with_the_values(meters, backend):
+    meter, frames = meters[backend, "smoothness"], panning(5, 67, 90)
+    values, maps = meter.measure(frames), meter.maps(*frames[2:])
+    assert (maps.rebuilt.shape, maps.rebuilt.dtype) == ((67, 90, 3), np.uint8)
+    assert maps.squared_error == pytest.approx(np.square(maps.rebuilt - frames[3].astype(float)).mean(axis=2))
+    assert maps.squared_error.mean() == pytest.approx(values["mse"][1], rel=5e-4)
+    assert (maps.ssim.shape, maps.ssim.dtype) == ((67, 90), np.float32)
+    assert maps.ssim.mean() == pytest.approx(values["ssim"][1], abs=1e-4)
+    if backend == "classical":
+        assert maps.lpips is None
+        assert "lpips" not in values
+    else:
+        assert maps.lpips.shape == (67, 90)
+        assert maps.lpips.mean() == pytest.approx(values["lpips"][1], rel=5e-4)
+
+
+@every_backend
+@every_metric
+def test_flat_frames_of_the_smallest_size_give_finite_values(meters, backend, metric):
+    meter = meters[backend, metric]
+    frames = [np.full((meter.min_side, meter.min_side, 3), level, np.uint8) for level in (0, 0, 0, 255)]
+    for name, values in meter.measure(frames).items():
+        assert (values.shape, values.dtype) == ((3 if metric == "aepe" else 1,), np.float64)
+        assert np.isfinite(values).all(), name
+
+
+@every_backend
+@every_metric
+def test_short_and_small_videos_are_refused_and_still_read_to_the_end(meters, backend, metric):
+    meter = meters[backend, metric]
+    for count in range(meter.min_frames):
+        with pytest.raises(VideoError, match=f"too short.*there are {count}"):
+            meter.measure(panning(count, 250, 250))
+    frames = iter(panning(5, meter.min_side - 1, 250))
+    with pytest.raises(VideoError, match=f"too small.*250×{meter.min_side - 1}"):
+        meter.measure(frames)
+    assert next(frames, None) is None
+
+
+@every_backend
+@pytest.mark.parametrize("side", [8, 40])
+def test_the_decoders_last_word_comes_through(meters, backend, side):
+    def cut():
+        yield from panning(4, side, side)
+        raise VideoError("the file is cut")
+
+    with pytest.raises(VideoError, match="the file is cut"):
+        meters[backend, "smoothness"].measure(cut())
+
+
+@every_backend
+def test_frames_are_streamed(meters, backend):
+    seen, alive = [], []
+
+    def frames():
+        for frame in map(np.copy, panning(13, 32, 32)):
+            seen.append(weakref.ref(frame))
+            alive.append(sum(reference() is not None for reference in seen))
+            yield frame
+
+    assert len(meters[backend, "smoothness"].measure(frames())["mse"]) == 6
+    assert max(alive) <= 6
+
+
+@pytest.mark.parametrize(
+    ("odd_one", "message"),
+    [(np.zeros((40, 41, 3), np.uint8), "frame 1 is 41×40, but the first is 40×40"), (np.zeros((40, 40, 3)), "uint8")],
+)
+def test_frames_of_another_size_or_type_are_refused(meters, odd_one, message):
+    with pytest.raises(VideoError, match=message):
+        meters["classical", "aepe"].measure([*panning(1, 40, 40), odd_one])
+
+
+@pytest.mark.parametrize("option", ["metric", "backend", "precision", "device"])
+def test_a_bad_option_is_named(option):
+    with pytest.raises(WaLabError, match=f"{option} 'nonsense'"):
+        open_meter(**{"metric": "aepe", "backend": "classical", option: "nonsense"})
+
+
+def test_classical_flow_recovers_a_shift(meters):
+    values = meters["classical", "aepe"].measure(panning(3, 256, 256, step=(-4, 3)))
+    assert values["magnitude"] == pytest.approx([5, 5], abs=0.1)
+    assert values["aepe"].max() < 0.5
+
+
+def test_classical_interpolation_beats_the_blend_on_motion_and_is_exact_on_stills(meters):
+    meter = meters["classical", "smoothness"]
+    moving, still = meter.measure(panning(5, 256, 256)), meter.measure(panning(3, 256, 256, step=(0, 0)))
+    assert (moving["mse"] < moving["mse_blend"] / 10).all()
+    assert (still["mse"][0], still["ssim"][0]) == (0, pytest.approx(1))
+
+
+def test_the_classical_backend_never_imports_torch():
+    script = """
+import sys, numpy
+from wa_lab.metrics.meters import open_meter
+for metric in ("aepe", "smoothness"):
+    open_meter(metric, backend="classical").measure(numpy.zeros((3, 40, 40, 3), "uint8"))
+sys.exit("torch" in sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2]).returncode == 0
+
+
+def test_the_known_answer_check_passes_the_classical_backend_and_fails_seeded_weights(seeded_weights):
+    assert [check.passed for check in check_backend("classical")] == [True, True]
+    assert [check.passed for check in check_backend("official", seeded_weights)] == [False, False]

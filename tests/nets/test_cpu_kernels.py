@@ -1,0 +1,127 @@
+"""Each CPU kernel against the plain torch that it replaces."""
+
+import copy
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch import nn
+
+from wa_lab.nets.cpu import threads
+from wa_lab.nets.cpu.memory import reusing_memory
+from wa_lab.nets.cpu.winograd import WinogradConv
+from wa_lab.nets.tuning import tune
+from wa_lab.nets.warp import cpu_warp, plain_warp
+
+LAYERS = {
+    "stride 1": lambda inputs, outputs: nn.Conv2d(inputs, outputs, 3, 1, 1),
+    "stride 2": lambda inputs, outputs: nn.Conv2d(inputs, outputs, 3, 2, 1),
+    "transposed": lambda inputs, outputs: nn.ConvTranspose2d(inputs, outputs, 4, 2, 1),
+}
+channels, sides = st.integers(1, 140), st.integers(1, 40)
+
+
+@pytest.mark.parametrize("kind", LAYERS)
+@given(count=st.integers(1, 3), inputs=channels, outputs=channels, height=sides, width=sides)
+def test_winograd_matches_direct_convolution_at_any_size(kind, count, inputs, outputs, height, width):
+    torch.manual_seed(0)
+    layer = LAYERS[kind](inputs, outputs).requires_grad_(False)
+    x, slopes = torch.randn(count, inputs, height, width), torch.randn(outputs)
+    expected = layer(x).prelu(slopes)
+    torch.testing.assert_close(WinogradConv(layer, slopes)(x), expected, rtol=0, atol=1e-4)
+
+
+def test_winograd_keeps_nan_to_its_own_image():
+    x = torch.ones(2, 32, 8, 8)
+    x[0, -1, -1, -1] = torch.nan
+    result = WinogradConv(LAYERS["stride 1"](32, 32).requires_grad_(False), torch.zeros(1))(x)
+    assert result[0, :, -1, -1].isnan().all()
+    assert result[1].isfinite().all()
+
+
+def test_winograd_refuses_other_channels_than_its_own():
+    with pytest.raises(ValueError, match="expected 32 channels, got 33"):
+        WinogradConv(LAYERS["stride 1"](32, 32).requires_grad_(False), torch.ones(1))(torch.ones(1, 33, 8, 8))
+
+
+@pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() != "AVX512", reason="AVX2 is then what the others test")
+def test_winograd_with_avx2_vectors(tmp_path):
+    script = """
+import llvmlite.binding
+llvmlite.binding.get_host_cpu_features = dict
+from tests.nets.test_cpu_kernels import *
+from wa_lab.nets.cpu.vectors import LANES
+assert LANES == 16
+for kind in LAYERS:
+    test_winograd_matches_direct_convolution_at_any_size.hypothesis.inner_test(kind, 2, 37, 41, 19, 22)
+"""
+    haswell = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
+    root = Path(__file__).parents[2]
+    done = subprocess.run([sys.executable, "-c", script], cwd=root, env=os.environ | haswell, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+
+
+@pytest.mark.parametrize("activation", [nn.ReLU, nn.PReLU, nn.GELU])
+@pytest.mark.parametrize("width", [5, 64])
+@pytest.mark.parametrize("kind", LAYERS)
+def test_tuning_keeps_the_function(kind, width, activation):
+    torch.manual_seed(0)
+    plain = nn.Sequential(LAYERS[kind](width, width), activation(), nn.Conv2d(width, width, 3, 1, 1))
+    plain += nn.Sequential(nn.BatchNorm2d(width), activation())
+    x = torch.randn(2, width, 13, 10)
+    plain(x)  # moves the batch norm's statistics off their defaults
+    tuned = tune(copy.deepcopy(plain), torch.device("cpu"), torch.float32)
+    assert not any(isinstance(module, nn.BatchNorm2d) for module in tuned.modules())
+    torch.testing.assert_close(tuned(x), plain.eval()(x), rtol=0, atol=1e-4)
+
+
+@given(depth=st.integers(1, 40), height=st.integers(2, 70), width=st.integers(2, 20), reach=st.floats(0, 50))
+def test_cpu_warp_matches_grid_sample(depth, height, width, reach):
+    torch.manual_seed(0)
+    maps, flow = torch.rand(2, depth, height, width), reach * torch.randn(2, 2, height, width)
+    torch.testing.assert_close(cpu_warp(maps, flow), plain_warp(maps, flow), rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize(("shift", "corner"), [(torch.nan, 0), (-torch.inf, 0), (torch.inf, 11)])
+def test_cpu_warp_stays_inside_the_map(shift, corner):
+    assert (cpu_warp(torch.arange(12.0).view(1, 1, 3, 4), torch.full((1, 2, 3, 4), shift)) == corner).all()
+
+
+@pytest.fixture(params=["torch's threads", "a pool"])
+def in_parallel(request, monkeypatch):
+    if request.param == "a pool":
+        monkeypatch.setattr(threads, "_omp_parallel", None)
+    return threads.in_parallel
+
+
+def test_every_task_runs_once(in_parallel):
+    done, thread_count = [], torch.get_num_threads()
+    in_parallel(done.append, range(1000))
+    assert sorted(done) == list(range(1000))
+    assert torch.get_num_threads() == thread_count
+
+
+@pytest.mark.parametrize("failure", [MemoryError, KeyboardInterrupt])
+def test_a_tasks_failure_reaches_the_caller(in_parallel, failure):
+    def work(task):
+        if task == 3:
+            raise failure
+
+    with pytest.raises(failure):
+        in_parallel(work, range(8))
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
+def test_freed_memory_is_kept_and_then_given_back():
+    process, size = psutil.Process(), 200 * 2**20
+    with reusing_memory():
+        torch.ones(size, dtype=torch.uint8)
+        kept = process.memory_info().rss
+    assert kept - process.memory_info().rss > 0.9 * size

@@ -1,0 +1,117 @@
+"""Explicit SIMD for numba: a value of ``LANES`` floats that lives in registers, with ``+``, ``-`` and ``*``.
+
+numba's own vectorizer cannot keep a block of sums in registers, which a matrix product needs.
+Arrays are flat float32 and nothing checks their bounds. numba's cache does not notice edits to this file.
+"""
+
+# These functions run while numba compiles: their arguments are numba types and LLVM values.
+# mypy: disable-error-code="no-untyped-def"
+
+import operator
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+#: Six vectors of sums and one operand fill the registers: four each of AVX-512's 32, or two each of AVX2's 16.
+LANES = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+
+_INT = ir.IntType(32)
+_FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES)
+
+
+class Vector(types.Type):
+    pass
+
+
+vector = Vector("Vector")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager, numba_type):
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def _repeat(builder, scalar, vector_type):
+    single = builder.insert_element(vector_type(ir.Undefined), scalar, _INT(0))
+    return builder.shuffle_vector(single, single, _INTS(None))
+
+
+def _as_vector(context, builder, value, numba_type):
+    if numba_type == vector:
+        return value
+    return _repeat(builder, context.cast(builder, value, numba_type, types.float32), _FLOATS)
+
+
+def _address(context, builder, signature, arguments):
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), _FLOATS.as_pointer())
+
+
+def _first_lanes(builder, count):
+    return builder.icmp_signed("<", _INTS(list(range(LANES))), _repeat(builder, builder.trunc(count, _INT), _INTS))
+
+
+def _call(builder, name, result, *arguments):
+    function_type = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, function_type, name), arguments)
+
+
+@intrinsic
+def splat(typing, number):
+    """``number`` in every lane."""
+    return vector(number), lambda context, builder, _, arguments: _as_vector(context, builder, arguments[0], number)
+
+
+@intrinsic
+def load(typing, array, offset, count):
+    """The ``count`` values from ``offset`` on. Lanes beyond them hold zero, and touch no memory."""
+
+    def generate(context, builder, signature, arguments):
+        address, mask = _address(context, builder, signature, arguments), _first_lanes(builder, arguments[2])
+        return _call(builder, f"llvm.masked.load.v{LANES}f32.p0", _FLOATS, address, _INT(4), mask, _FLOATS(None))
+
+    return vector(array, types.int64, types.int64), generate
+
+
+@intrinsic
+def store(typing, array, offset, count, values):
+    """Write the first ``count`` lanes from ``offset`` on."""
+
+    def generate(context, builder, signature, arguments):
+        address, mask = _address(context, builder, signature, arguments), _first_lanes(builder, arguments[2])
+        _call(builder, f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), arguments[3], address, _INT(4), mask)
+
+    return types.void(array, types.int64, types.int64, vector), generate
+
+
+@intrinsic
+def prelu(typing, values, slopes):
+    """``values``, with the negative ones multiplied by ``slopes``."""
+
+    def generate(context, builder, signature, arguments):
+        negative = builder.fcmp_ordered("<", arguments[0], _FLOATS(None))
+        return builder.select(negative, builder.fmul(*arguments), arguments[0])
+
+    return vector(vector, vector), generate
+
+
+def _define(symbol, instruction):
+    @intrinsic
+    def apply(typing, left, right):
+        def generate(context, builder, signature, arguments):
+            operands = (_as_vector(context, builder, *pair) for pair in zip(arguments, signature.args, strict=True))
+            return getattr(builder, instruction)(*operands, flags=("contract",))
+
+        return vector(left, right), generate
+
+    @overload(symbol)
+    def choose(left, right):
+        return (lambda left, right: apply(left, right)) if vector in (left, right) else None
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")

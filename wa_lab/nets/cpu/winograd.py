@@ -1,0 +1,239 @@
+"""Convolution by Winograd's minimal filtering (Lavin and Gray, CVPR 2016), fused with bias and activation.
+
+A 6 × 6 tile of input and the filter are both evaluated at 6 × 6 interpolation points. There, convolution is one
+product per point, summed over the channels: 36 matrix products. Interpolating back gives a tile of output.
+
+    3 × 3 filter    4 × 4 outputs for 36 multiplications, in place of 144
+    2 × 2 filter    5 × 5 outputs for 36 multiplications, in place of 100
+
+A stride-2 layer is a 2 × 2 filter on the four phases (even or odd row and column) of its larger side.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from wa_lab.nets.cpu.threads import KERNEL, in_parallel
+from wa_lab.nets.cpu.vectors import LANES, load, prelu, splat, store
+from wa_lab.nets.layers import to_cells, to_maps
+
+# The points are 0, ±A, ±B and ∞. These lose several times less to rounding than the textbook's 1 and 2.
+A, B = 0.625, 1.5
+SIDE, POINTS = 6, 36
+#: Tiles whose sums one pass of ``_multiply`` keeps in registers.
+ROWS = 6
+#: Tiles to a task. More would spill from the cache; fewer would read the filters more often.
+MAX_TILES = 54
+
+
+class WinogradConv(nn.Module):
+    """A float32 3 × 3 convolution of stride 1 or 2, or a 4 × 4 transposed one of stride 2, each with padding 1.
+
+    Negative outputs are multiplied by ``slopes``: 1 for no activation, 0 for a ReLU, or a PReLU's weight.
+    """
+
+    def __init__(self, layer: nn.Conv2d | nn.ConvTranspose2d, slopes: Tensor) -> None:
+        super().__init__()
+        assert layer.bias is not None
+        self.inputs, self.outputs = layer.in_channels, layer.out_channels
+        self.shrink, self.grow = (1, 2) if layer.transposed else (layer.stride[0], 1)
+        filters = _phase_filters(layer)
+        self.step = SIDE + 1 - filters.shape[-1]
+        self.filters = _evaluate_filters(filters).numpy().ravel()
+        self.bias, self.slopes = layer.bias.numpy(), slopes.expand(self.outputs).contiguous().numpy()
+
+    def forward(self, x: Tensor) -> Tensor:
+        count, channels, height, width = x.shape
+        if channels != self.inputs:
+            raise ValueError(f"expected {self.inputs} channels, got {channels}")
+        rows, columns = (-(-side // self.shrink) for side in (height, width))
+        out = torch.empty(count, rows * self.grow, columns * self.grow, self.outputs)
+        down, across = (-(-(side + self.grow - 1) // self.step) for side in (rows, columns))
+
+        tiles, threads = count * down * across, torch.get_num_threads()
+        tasks = threads * -(-tiles // (threads * MAX_TILES))
+        size = ROWS * -(-tiles // (tasks * ROWS))
+        arrays = (to_cells(x).float().contiguous().numpy(), self.filters, self.bias, self.slopes, out.numpy())
+        geometry = (down, across, self.step, self.shrink, self.grow)
+        in_parallel(lambda first: _convolve(*arrays, geometry, first, min(size, tiles - first)), range(0, tiles, size))
+        return to_maps(out)
+
+
+def _phase_filters(layer: nn.Conv2d | nn.ConvTranspose2d) -> Tensor:
+    """The layer as stride-1 filters: output phases × outputs × (input phases · inputs) × taps × taps."""
+    if layer.transposed:  # output 2q − 1 + p takes tap 2 + p from input q − 1, and tap p from input q
+        weight = layer.weight.transpose(0, 1)
+        return torch.stack([weight[..., y::2, x::2].flip(2, 3) for y in (0, 1) for x in (0, 1)])
+    if layer.stride[0] == 2:  # output q takes taps p − 1 and p + 1 from inputs 2(q − 1) + p and 2q + p
+        weight = F.pad(layer.weight, (1, 0, 1, 0))
+        return torch.cat([weight[..., y::2, x::2] for y in (0, 1) for x in (0, 1)], dim=1)[None]
+    return layer.weight[None]
+
+
+def _evaluate_filters(filters: Tensor) -> Tensor:
+    """Laid out as ``_multiply`` reads them: phases × panels of outputs × 36 points × inputs × LANES."""
+    phases, outputs, inputs, taps, _ = filters.shape
+    finite = (0, A, -A, B, -B)
+    rows = [[p**tap / np.prod([p - q for q in finite if q != p]) for tap in range(taps)] for p in finite]
+    along_one_axis = torch.tensor([*rows, [0] * (taps - 1) + [1]], dtype=torch.float64)
+    evaluate = torch.kron(along_one_axis, along_one_axis).float()
+    panels = F.pad(filters.flatten(3), (0, 0, 0, 0, 0, -outputs % LANES)).unflatten(1, (-1, LANES))
+    evaluated = torch.empty(phases * panels.shape[1], POINTS, inputs * LANES)
+    for panel, result in zip(panels.flatten(0, 1), evaluated, strict=True):
+        torch.mm(evaluate, panel.permute(2, 1, 0).flatten(1), out=result)
+    return evaluated
+
+
+@numba.njit(inline="always", **KERNEL)
+def _aligned(size: int) -> np.ndarray:
+    """Scratch space that begins on a cache line."""
+    space = np.empty(size + 16, np.float32)
+    return space[-(np.int64(space.ctypes.data) // 4) % 16 :]
+
+
+@numba.njit(inline="always", **KERNEL)
+def _evaluate(d: Any, out: np.ndarray, at: int, stride: int, count: int) -> None:
+    """Six neighbouring inputs, as their values at the six points."""
+    even_a, odd_a = d[4] - B * B * d[2], A * (d[3] - B * B * d[1])
+    even_b, odd_b = d[4] - A * A * d[2], B * (d[3] - A * A * d[1])
+    store(out, at, count, d[4] - (A * A + B * B) * d[2] + A * A * B * B * d[0])
+    store(out, at + stride, count, even_a + odd_a)
+    store(out, at + 2 * stride, count, even_a - odd_a)
+    store(out, at + 3 * stride, count, even_b + odd_b)
+    store(out, at + 4 * stride, count, even_b - odd_b)
+    store(out, at + 5 * stride, count, d[5] - (A * A + B * B) * d[3] + A * A * B * B * d[1])
+
+
+@numba.njit(inline="always", **KERNEL)
+def _interpolate(values: np.ndarray, at: int, stride: int, step: int) -> None:
+    """Replace the sums at the six points by ``step`` (4 or 5) neighbouring outputs."""
+    m = _six(values, at, stride)
+    even_a, odd_a, even_b, odd_b = m[1] + m[2], m[1] - m[2], m[3] + m[4], m[3] - m[4]
+    fourth = A**3 * odd_a + B**3 * odd_b
+    store(values, at, LANES, m[0] + even_a + even_b)
+    store(values, at + stride, LANES, A * odd_a + B * odd_b)
+    store(values, at + 2 * stride, LANES, A * A * even_a + B * B * even_b)
+    if step == 4:
+        store(values, at + 3 * stride, LANES, fourth + m[5])
+    else:
+        store(values, at + 3 * stride, LANES, fourth)
+        store(values, at + 4 * stride, LANES, A**4 * even_a + B**4 * even_b + m[5])
+
+
+@numba.njit(inline="always", **KERNEL)
+def _six(values: np.ndarray, at: int, stride: int) -> Any:
+    return (
+        load(values, at, LANES),
+        load(values, at + stride, LANES),
+        load(values, at + 2 * stride, LANES),
+        load(values, at + 3 * stride, LANES),
+        load(values, at + 4 * stride, LANES),
+        load(values, at + 5 * stride, LANES),
+    )
+
+
+@numba.njit(**KERNEL)
+def _read_tile(
+    image: np.ndarray, top: int, left: int, stride: int, patch: np.ndarray, out: np.ndarray, depth: int
+) -> None:
+    """Evaluate 6 × 6 pixels, ``stride`` apart and zero outside the image, into rows of ``out`` ``depth`` apart."""
+    height, width, channels = image.shape
+    for channel in range(0, channels, LANES):
+        count = min(LANES, channels - channel)
+        for i in range(SIDE):
+            for j in range(SIDE):
+                y, x = top + stride * i, left + stride * j
+                inside = 0 <= y < height and 0 <= x < width
+                pixel = load(image, (y * width + x) * channels + channel, count if inside else 0)
+                store(patch, (SIDE * i + j) * LANES, LANES, pixel)
+        for j in range(SIDE):
+            _evaluate(_six(patch, j * LANES, SIDE * LANES), patch, j * LANES, SIDE * LANES, LANES)
+        for i in range(SIDE):
+            _evaluate(_six(patch, i * SIDE * LANES, LANES), out, i * SIDE * depth + channel, depth, count)
+
+
+@numba.njit(**KERNEL)
+def _multiply(tiles: np.ndarray, filters: np.ndarray, sums: np.ndarray, count: int, depth: int, pitch: int) -> None:
+    """At each point, multiply the tiles (count × depth) by one panel of filters (depth × LANES)."""
+    for point in range(POINTS):
+        for tile in range(0, count, ROWS):
+            s0 = s1 = s2 = s3 = s4 = s5 = splat(0)
+            for k in range(depth):
+                weights = load(filters, (point * depth + k) * LANES, LANES)
+                at = tile * pitch + point * depth + k
+                s0 = s0 + weights * tiles[np.uint64(at)]
+                s1 = s1 + weights * tiles[np.uint64(at + pitch)]
+                s2 = s2 + weights * tiles[np.uint64(at + 2 * pitch)]
+                s3 = s3 + weights * tiles[np.uint64(at + 3 * pitch)]
+                s4 = s4 + weights * tiles[np.uint64(at + 4 * pitch)]
+                s5 = s5 + weights * tiles[np.uint64(at + 5 * pitch)]
+            for row, total in enumerate((s0, s1, s2, s3, s4, s5)):
+                store(sums, ((tile + row) * POINTS + point) * LANES, LANES, total)
+
+
+@numba.njit(**KERNEL)
+def _write_tile(
+    sums: np.ndarray,
+    step: int,
+    bias: np.ndarray,
+    slopes: np.ndarray,
+    image: np.ndarray,
+    top: int,
+    left: int,
+    stride: int,
+    channel: int,
+) -> None:
+    """Turn one tile's sums into ``step`` × ``step`` pixels, ``stride`` apart, for the panel from ``channel`` on."""
+    height, width, channels = image.shape
+    count = min(LANES, channels - channel)
+    for j in range(SIDE):
+        _interpolate(sums, j * LANES, SIDE * LANES, step)
+    for i in range(step):
+        _interpolate(sums, i * SIDE * LANES, LANES, step)
+        for j in range(step):
+            y, x = top + stride * i, left + stride * j
+            if 0 <= y < height and 0 <= x < width:
+                pixel = load(sums, (SIDE * i + j) * LANES, LANES) + load(bias, channel, count)
+                store(image, (y * width + x) * channels + channel, count, prelu(pixel, load(slopes, channel, count)))
+
+
+@numba.njit(**KERNEL)
+def _convolve(
+    x: np.ndarray,
+    filters: np.ndarray,
+    bias: np.ndarray,
+    slopes: np.ndarray,
+    out: np.ndarray,
+    geometry: tuple[int, int, int, int, int],
+    first: int,
+    count: int,
+) -> None:
+    """Compute ``count`` tiles of ``out`` from ``x``, both N×H×W×C."""
+    down, across, step, shrink, grow = geometry
+    depth = shrink * shrink * x.shape[3]
+    pitch = POINTS * depth + 16  # the extra cache line keeps the tiles from competing for one cache set
+    padded = -(-count // ROWS) * ROWS
+    tiles, sums, patch = _aligned(padded * pitch), _aligned(padded * POINTS * LANES), _aligned(POINTS * LANES)
+    tiles[count * pitch :] = 0
+    corners = [
+        (t // (down * across), t // across % down * step, t % across * step) for t in range(first, first + count)
+    ]
+
+    for tile, (n, row, column) in enumerate(corners):
+        for phase in range(shrink * shrink):
+            top, left = shrink * (row - 1) + phase // 2, shrink * (column - 1) + phase % 2
+            _read_tile(x[n], top, left, shrink, patch, tiles[tile * pitch + phase * x.shape[3] :], depth)
+
+    for phase in range(grow * grow):
+        for channel in range(0, out.shape[3], LANES):
+            _multiply(tiles, filters, sums, count, depth, pitch)
+            filters = filters[POINTS * depth * LANES :]
+            for tile, (n, row, column) in enumerate(corners):
+                top, left = grow * (row - 1) + 1 + phase // 2, grow * (column - 1) + 1 + phase % 2
+                _write_tile(sums[tile * POINTS * LANES :], step, bias, slopes, out[n], top, left, grow, channel)
