@@ -13,6 +13,7 @@ from wa_lab.errors import VideoError, WaLabError
 from wa_lab.metrics.check import check_backend
 from wa_lab.metrics.meters import open_meter
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*is not the published")
 every_backend = pytest.mark.parametrize("backend", ["official", "classical"])
 every_metric = pytest.mark.parametrize("metric", ["aepe", "smoothness"])
 

@@ -15,6 +15,8 @@ from wa_lab.metrics import arithmetic
 from wa_lab.metrics.meters import open_meter
 from wa_lab.nets import devices
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*is not the published")
+
 #: Our name for each value: the kit's name, and its tolerance.
 KIT_VALUES = {
     "aepe": ("aepe", {"rel": 2e-4}),

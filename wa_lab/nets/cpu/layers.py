@@ -68,7 +68,7 @@ class PackedLayer(nn.Module):
                 self.operator, reorder = ops._convolution_pointwise, ops._reorder_convolution_weight
             self.weight = reorder(layer.weight, *geometry, [1, layer.in_channels, *TYPICAL_MAP])
         self.layout = torch.channels_last if geometry else torch.contiguous_format
-        self.arguments = (layer.bias, *geometry, "relu" if relu else "none", [], None)
+        self.arguments: tuple[object, ...] = (layer.bias, *geometry, "relu" if relu else "none", [], None)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.operator(

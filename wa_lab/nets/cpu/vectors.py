@@ -8,11 +8,14 @@ Arrays are flat float32 and nothing checks their bounds. numba's cache does not 
 # mypy: disable-error-code="no-untyped-def"
 
 import operator
+from typing import Any
 
 from llvmlite import binding, ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
+
+intrinsic: Any = extending.intrinsic  # its type hints count the typing context among the caller's arguments
 
 #: Six vectors of sums and one operand fill the registers: four each of AVX-512's 32, or two each of AVX2's 16.
 LANES = 64 if binding.get_host_cpu_features().get("avx512f") else 16
