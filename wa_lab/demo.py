@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
@@ -51,11 +50,11 @@ def write_reports(folder: Path, backend: str) -> Path:
     from wa_lab.views.report import write_report
 
     sources = {"runs": [str(_run_folder(folder, backend))], "manifest": str(folder / "manifest.jsonl")}
-    extras: dict[str, dict[str, Any]] = {"explore": {"backend": backend}, "gap_pairs": {"shortlist": False}}
     items = []
     for name, (title, summary) in _REPORTS.items():
         print(f"Writing the {name} report.", file=sys.stderr)
-        page = write_report(name, folder / "reports" / name, sources | extras.get(name, {}))
+        parameters = sources | ({"backend": backend} if name == "explore" else {})
+        page = write_report(name, folder / "reports" / name, parameters)
         link = tag("a", title, href=page.relative_to(folder).as_posix())
         items.append(tag("div", tag("h4", link), tag("p", summary), cls="wa-card"))
     introduction = (

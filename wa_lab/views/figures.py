@@ -62,7 +62,7 @@ def finish(figure: go.Figure, height: int, *, legend: bool = False, **layout: An
         legend={"orientation": "h", "x": 0, "y": 1, "yref": "container", "yanchor": "top", "traceorder": "normal"},
         hovermode="closest",
         hoverlabel={"align": "left"},
-        modebar={"bgcolor": "rgba(0,0,0,0)", "color": GREY, "activecolor": BLUE},
+        modebar={"bgcolor": "rgba(0,0,0,0)", "color": GREY, "activecolor": BLUE, "remove": ["sendChartToCloud"]},
     )
     axes = {"gridcolor": GRID, "zeroline": False, "automargin": True, "title_font_size": 12, "title_standoff": 8}
     figure.update_xaxes(**axes).update_yaxes(**axes).update_annotations(font_size=12)

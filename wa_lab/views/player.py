@@ -36,15 +36,6 @@ class Reel:
     start: int = 0
     timeline: bool = False  # the figure's x axis is the scene index, and there is a play button
 
-    def as_json(self, key: str) -> dict[str, Any]:
-        figure = self.figure and as_json(self.figure)
-        return vars(self) | {
-            "key": key,
-            "html": str(escape(self.html)),
-            "figure": figure,
-            "stops": list(self.stops.items()),
-        }
-
 
 @dataclass(frozen=True)
 class Scene:
@@ -83,17 +74,20 @@ class View(ABC):
         except WaLabError as error:
             return Scene(note(str(error))).as_json() | {"failed": True}
 
+    def _reel_json(self, key: str, static: bool) -> dict[str, Any]:
+        """A reel with its first scene, or for a report with all of them."""
+        reel = self._reel(key, static)
+        scenes = {
+            str(index): self._scene_json(key, index, static) for index in reel.stops if static or index == reel.start
+        }
+        parts = {"html": str(escape(reel.html)), "figure": reel.figure and as_json(reel.figure), "scenes": scenes}
+        return vars(reel) | parts | {"key": key, "stops": list(reel.stops.items())}
+
     def _static(self) -> dict[str, Any]:
+        reels = {key: self._reel_json(key, True) for key in dict.fromkeys([self._key, *self._static_keys()])}
         assets: dict[str, int] = {}  # neighbouring scenes share pictures
-        reels = {}
-        for key in dict.fromkeys([self._key, *self._static_keys()]):
-            reel = self._reel(key, True)
-            scenes = {str(index): self._scene_json(key, index, True) for index in reel.stops}
-            for row in (row for scene in scenes.values() for row in scene["rows"]):
-                row["panels"] = [
-                    panel | {"data": assets.setdefault(panel["data"], len(assets))} for panel in row["panels"]
-                ]
-            reels[key] = reel.as_json(key) | {"scenes": scenes}
+        for row in (row for reel in reels.values() for scene in reel["scenes"].values() for row in scene["rows"]):
+            row["panels"] = [panel | {"data": assets.setdefault(panel["data"], len(assets))} for panel in row["panels"]]
         return {"first": self._key, "reels": reels, "assets": list(assets)}
 
     @cached_property

@@ -25,12 +25,12 @@ class PlayerWidget(anywidget.AnyWidget):
     reel = traitlets.Dict().tag(sync=True)
 
     def __init__(self, view: View) -> None:
-        super().__init__(reel=view._reel(view._key, False).as_json(view._key))
+        super().__init__(reel=view._reel_json(view._key, False))
         self._view = view
         self.on_msg(self._answer)
 
     def refresh(self, notice: str = "") -> None:
-        reel = self._view._reel(self._view._key, False).as_json(self._view._key)
+        reel = self._view._reel_json(self._view._key, False)
         # The revision makes an unchanged reel arrive too, which ends the browser's wait.
         self.reel = reel | {"html": notice + reel["html"], "revision": self.reel.get("revision", 0) + 1}
 

@@ -128,7 +128,7 @@ class Panels {
     on("pointerleave", () => { this.cursor = this.anchor = null; this.position.value = ""; });
     on("pointerdown", (event) => { this.cursor = this.anchor = at(event); canvas.setPointerCapture(event.pointerId); });
     on("pointerup", () => { this.view = this.selection() ?? this.view; this.anchor = null; });
-    on("dblclick", () => { this.view = WHOLE; });
+    on("dblclick", (event) => { this.view = WHOLE; this.cursor = at(event); });
     this.shown.push({ panel, canvas, output });
     return element("figure", {}, caption, canvas, ...colourKey(panel));
   }

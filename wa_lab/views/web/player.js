@@ -1,8 +1,8 @@
 // Shows a view (views/player.py): a header, a figure, a slider and the scene at the slider's position.
 // The same code runs in JupyterLab, where `source` asks the kernel, and in reports, where it reads embedded data.
 
-const PLOT_OPTIONS = { responsive: true, displaylogo: false, modeBarButtonsToRemove: ["select2d", "lasso2d"] };
-const DECODED_PIXELS = 150e6, ENCODED_BYTES = 400e6, PLAY_MILLISECONDS = 160;
+const PLOT_OPTIONS = { responsive: true, displaylogo: false, showSendToCloud: false, modeBarButtonsToRemove: ["select2d", "lasso2d"] };
+const DECODED_PIXELS = 150e6, ENCODED_BYTES = 400e6, PLAY_MILLISECONDS = 160, RESEND_MILLISECONDS = 10000;
 
 // Keeps the most recently used values, up to a total size.
 class Recent {
@@ -106,7 +106,7 @@ class Player {
     this.root.classList.add("busy");
     try {
       const scene = await this.decoded.get(index, async () => {
-        const sent = await this.encoded.get(index, () => this.source.scene(reel.key, index));
+        const sent = await this.encoded.get(index, () => reel.scenes[index] ?? this.source.scene(reel.key, index));
         const decodeRow = async (row) => ({ ...row, panels: await Promise.all(row.panels.map(decodePanel)) });
         return { ...sent, rows: await Promise.all(sent.rows.map(decodeRow)) };
       });
@@ -138,8 +138,11 @@ function mountLive({ model, el }) {
     open: (key) => model.send({ open: key }),
     act: (act, fields) => model.send({ act, fields }),
     scene: (key, index) => new Promise((resolve) => {
-      waiting.set(`${index} ${key}`, resolve);
-      model.send({ key, index });
+      // A request sent while the kernel runs other cells has been seen to go unanswered, so it is repeated.
+      const ask = () => (el.isConnected ? model.send({ key, index }) : clearInterval(again));
+      const again = setInterval(ask, RESEND_MILLISECONDS);
+      waiting.set(`${index} ${key}`, (scene) => { clearInterval(again); resolve(scene); });
+      ask();
     }),
   });
   model.on("msg:custom", ({ key, index, scene }) => waiting.get(`${index} ${key}`)?.(scene));
@@ -148,10 +151,10 @@ function mountLive({ model, el }) {
 }
 
 function mountStatic(root, { first, reels, assets }) {
-  const restore = (row) => ({ ...row, panels: row.panels.map((panel) => ({ ...panel, data: assets[panel.data] })) });
+  const scenes = Object.values(reels).flatMap((reel) => Object.values(reel.scenes));
+  for (const panel of scenes.flatMap((scene) => scene.rows).flatMap((row) => row.panels)) panel.data = assets[panel.data];
   const player = new Player(root, {
     open: (key) => player.load(reels[key]),
-    scene: (key, index) => ({ ...reels[key].scenes[index], rows: reels[key].scenes[index].rows.map(restore) }),
     prepare(header) { // what the page does not hold cannot be chosen
       header.querySelectorAll("[data-live]").forEach((control) => control.remove());
       header.querySelectorAll("option").forEach((option) => option.value in reels || option.remove());

@@ -1,0 +1,100 @@
+"""What a user does in a page. The same steps run in JupyterLab and in the reports."""
+
+
+from playwright.sync_api import expect
+
+HOSTILE = "=<img src=x onerror=alert(1)> \"$a$\" '模型' &amp;"
+PROMPT = '=1+1 </script><script>alert(2)</script> "costs $5 or $6" 一只猫 %{x}'
+CASE = "0077"
+
+
+def pixels(canvas):
+    return canvas.evaluate("canvas => canvas.toDataURL()")
+
+
+def use_the_inspector(page):
+    scene, slider = page.locator(".wa-scene"), page.get_by_role("slider", name="Frame")
+    expect(scene.locator("figure > canvas")).to_have_count(8)
+    first, error_map = (scene.locator("figure > canvas").nth(i) for i in (0, 3))
+    before = pixels(first)
+
+    point = page.locator(".wa-figure .scatterlayer .point").nth(2)
+    point.scroll_into_view_if_needed()
+    box = point.bounding_box()
+    centre = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.move(*centre)
+    expect(page.locator(".hovertext")).to_contain_text("frame 2")
+    page.mouse.click(*centre)
+    expect(scene).to_have_attribute("data-index", "2")
+    assert (clicked := pixels(first)) != before
+
+    slider.press("ArrowRight")
+    expect(scene).to_contain_text("Frame 4")
+    assert (whole := pixels(first)) != clicked
+
+    error_map.hover()
+    expect(scene.locator("figcaption output").first).to_contain_text("RGB")
+    box = error_map.bounding_box()
+    page.mouse.down()
+    page.mouse.move(box["x"] + 0.7 * box["width"], box["y"] + 0.7 * box["height"])
+    page.mouse.up()
+    slider.hover()
+    assert pixels(first) != whole  # zooming one panel zooms another
+    error_map.dblclick()
+    slider.hover()
+    assert pixels(first) == whole
+
+    page.get_by_role("button", name="Play", exact=True).click()
+    expect(scene).not_to_have_attribute("data-index", "3")
+    page.get_by_role("button", name="Pause").click()
+
+    page.locator("select[data-opens]").select_option(index=1)
+    expect(scene.locator("figure > canvas")).to_have_count(16)
+    row = page.locator("tr[data-open]").nth(2)
+    case = row.locator("td").nth(1).inner_text()
+    row.click()
+    expect(page.locator(".wa h4")).to_contain_text(case)
+    expect(scene.locator("figure > canvas")).to_have_count(8)
+
+
+def move_the_quantile(page):
+    scene, figure = page.locator(".wa-scene"), page.locator(".wa-figure")
+    expect(scene).to_have_attribute("data-index", "45")
+
+    def state():
+        return *figure.evaluate("f => [f.layout.shapes[1].x0, f.data[0].text[1]]"), scene.locator("b").inner_text()
+
+    before = state()
+    page.get_by_role("slider", name="Quantile").press("Home")
+    expect(scene).to_have_attribute("data-index", "0")
+    assert all(new != old for new, old in zip(state(), before, strict=True))
+    expect(scene).to_contain_text("clips 50.0%")
+
+
+def watch(page, video):
+    video.scroll_into_view_if_needed()
+    video.evaluate("video => { video.pause(); video.currentTime = 0; return video.play(); }")
+    page.wait_for_function("video => video.currentTime > 0.3 && video.videoWidth > 0", arg=video.element_handle())
+
+
+def watch_a_pair(page):
+    videos = page.locator(".wa-card").first.locator("video")
+    expect(videos).to_have_count(2)
+    watch(page, videos.first)
+    page.wait_for_function("video => video.currentTime > 0.1 && !video.paused", arg=videos.last.element_handle())
+    videos.first.evaluate("video => { video.pause(); video.currentTime = 0.4; }")
+    page.wait_for_function("v => v.paused && Math.abs(v.currentTime - 0.4) < 0.01", arg=videos.last.element_handle())
+
+
+def turn_up_a_defect(page):
+    scene = page.locator(".wa-scene")
+    expect(scene).to_have_attribute("data-index", "2")
+    page.get_by_role("button", name="Freezing").click()
+    expect(page.locator(".wa-bar output")).to_have_text("last 25% frozen")
+    expect(scene.locator("figure > canvas")).to_have_count(3)
+    before = pixels(scene.locator("figure > canvas").first)
+    page.get_by_role("slider", name="Strength").press("End")
+    expect(scene).to_have_attribute("data-index", "8")
+    expect(scene.locator(".wa-tile b").first).to_have_text("100.0")
+    assert pixels(scene.locator("figure > canvas").first) != before
+    watch(page, scene.locator("video"))

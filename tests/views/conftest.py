@@ -1,0 +1,81 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import imageio.v3 as iio
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import wa_lab as wa
+from tests.made_up import pan, write_video
+from tests.views.browsing import CASE, HOSTILE, PROMPT
+from tests.views.lab import jupyterlab
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="package")
+def cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WA_LAB_CACHE", str(folder := tmp_path_factory.mktemp("cache 缓存")))
+        yield folder
+
+
+@pytest.fixture(scope="package")
+def demo(cache):
+    """``wa-lab demo``, run where the notebooks look for the demo, so that it is scored only once."""
+    folder = cache / f"demo-{wa.__version__}"
+    done = subprocess.run([sys.executable, "-m", "wa_lab", "demo", "--out", folder], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    (folder / "printed.txt").write_text(done.stdout, encoding="utf-8")
+    return folder
+
+
+@pytest.fixture(scope="package")
+def hostile(tmp_path_factory):
+    """A run whose model name and prompt would do harm as markup, mathematics or formulas."""
+    folder = tmp_path_factory.mktemp("users {text} 文本")
+    for model, noise in ((HOSTILE, 0), ("plain", 7)):
+        write_video(folder / "videos" / model / f"{CASE}.mp4", pan(frames=5, noise=noise))
+    iio.imwrite(folder / "input.png", pan()[0])
+    row = {"sample_id": CASE, "path": "input.png", "prompt_target": PROMPT, "style": PROMPT}
+    (folder / "manifest.jsonl").write_text(json.dumps(row))
+    wa.score(folder / "videos", folder / "run", backend="classical", progress=False)
+    return folder
+
+
+@pytest.fixture(scope="package")
+def browser():
+    if not (chromium := shutil.which("chromium")) and not os.environ.get("CI"):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def open_report(browser):
+    """Opens pages with the network off. None may ask for anything, raise an error or run a user's text."""
+    context = browser.new_context(offline=True, viewport={"width": 1280, "height": 900})
+    trouble = []
+
+    def open_page(path):
+        page = context.new_page()
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+        page.on("dialog", lambda dialog: (trouble.append("a user's script ran"), dialog.dismiss()))
+        page.on("request", lambda request: request.url.startswith("http") and trouble.append(request.url))
+        page.goto(Path(path).as_uri())
+        return page
+
+    yield open_page
+    context.close()
+    assert trouble == []
+
+
+@pytest.fixture(scope="package")
+def lab(browser, demo, tmp_path_factory):
+    with jupyterlab(browser, tmp_path_factory.mktemp("notebooks"), tmp_path_factory.mktemp("jupyter")) as started:
+        yield started

@@ -1,0 +1,52 @@
+import shutil
+
+from playwright.sync_api import expect
+
+import wa_lab as wa
+from tests.views import browsing
+from tests.views.browsing import CASE, HOSTILE, PROMPT
+
+
+def test_recalibrate(lab):
+    with lab.run_all("recalibrate") as page:
+        browsing.move_the_quantile(page)
+        expect(page.locator(".js-plotly-plot")).to_have_count(4)
+
+
+def test_inspect_frames(lab):
+    with lab.run_all("inspect_frames") as page:
+        browsing.use_the_inspector(page)
+        page.get_by_placeholder("Part of a model or case").fill("STEADY")
+        page.keyboard.press("Enter")
+        expect(page.locator("tr[data-open]")).to_have_count(12)
+
+
+def test_gap_pairs(lab):
+    with lab.run_all("gap_pairs") as page:
+        browsing.watch_a_pair(page)
+        card = page.locator(".wa-card").first
+        card.get_by_role("textbox").press_sequentially("a dd <b>")  # keys that are JupyterLab's shortcuts
+        card.get_by_role("button", name="Accept").click()
+        expect(card).to_contain_text("Observation: a dd <b>")
+    saved = wa.load_gap_pairs(lab.folder / "results/gap_pairs").table
+    assert saved[["review", "observation"]].iloc[0].tolist() == ["accepted", "a dd <b>"]
+
+
+def test_explore(lab):
+    with lab.run_all("explore", frames=5, max_side=128) as page:
+        browsing.turn_up_a_defect(page)
+
+
+def test_a_moved_video_and_users_text(lab, hostile, tmp_path):
+    shutil.copytree(hostile / "videos", tmp_path / "videos")
+    wa.score(tmp_path / "videos", tmp_path / "run", backend="classical", progress=False)
+    (tmp_path / "videos").rename(tmp_path / "moved")
+    parameters = {"runs": str(tmp_path / "run"), "manifest": str(hostile / "manifest.jsonl"), "model": HOSTILE}
+    with lab.run_all("inspect_frames", **parameters) as page:
+        expect(page.locator(".wa-lead b")).to_have_text(HOSTILE)
+        expect(page.locator(".wa-prompt")).to_have_text(PROMPT)
+        expect(page.locator(".wa-note")).to_contain_text("root=")
+        page.get_by_placeholder("The video's location").fill(str(tmp_path / "moved" / HOSTILE / f"{CASE}.mp4"))
+        page.get_by_role("button", name="Compute per-frame values").click()
+        expect(page.locator(".wa-scene figure > canvas")).to_have_count(8)
+        expect(page.locator("mjx-container")).to_have_count(0)

@@ -1,0 +1,107 @@
+import base64
+import json
+import zlib
+
+import numpy as np
+import pytest
+
+import wa_lab as wa
+from tests.made_up import A, B, corpus, pan, run_of, write_video
+from tests.views.browsing import HOSTILE
+from wa_lab.notebook import CalibrationPage, LeaderboardPage, PairReview
+
+pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
+
+
+def assert_maps_give_the_stored_values(run, inspector, frame):
+    stored, (flow, odd, rebuilt) = run.frames.set_index("frame"), inspector.maps(frame)
+    assert flow.error.mean(dtype=float) == pytest.approx(stored.aepe[frame], rel=2e-4)
+    assert flow.magnitude == pytest.approx(stored.magnitude[frame], rel=2e-4)
+    assert rebuilt.squared_error.mean(dtype=float) == pytest.approx(stored.mse[odd], rel=5e-4)
+    assert rebuilt.ssim.mean(dtype=float) == pytest.approx(stored.ssim[odd], abs=1e-4)
+    return rebuilt
+
+
+def test_maps_use_the_runs_own_size_cap_in_any_order():
+    clip = pan(frames=10, noise=3)
+    clip[7] //= 2
+    run = wa.score(clip, backend="classical", max_side=150, progress=False)
+    inspector = wa.inspect(run)
+    assert inspector.worst_frame == 7
+    for frame in (8, 0, 5, 4):
+        assert assert_maps_give_the_stored_values(run, inspector, frame).ssim.shape == (150, 150)
+    assert inspector.maps(4).flow is inspector.maps(4).flow
+    with pytest.raises(wa.WaLabError, match="frames 0 to 8"):
+        inspector.maps(9)
+
+
+def test_official_maps_find_the_runs_weights(seeded_weights):
+    run = wa.score(pan(frames=3), weights=seeded_weights, progress=False)
+    inspector = wa.inspect(run)
+    lpips = assert_maps_give_the_stored_values(run, inspector, 1).lpips
+    assert lpips.mean(dtype=float) == pytest.approx(run.videos.lpips[0], rel=5e-4)
+    panels = inspector._scene(inspector._key, 1, False).rows[1][1]
+    assert [panel["title"] for panel in panels] == ["True frame 1", "Rebuilt", "Squared error", "SSIM", "LPIPS"]
+    high, low = np.frombuffer(zlib.decompress(base64.b64decode(panels[4]["data"].split(",")[1])), np.uint8).reshape(
+        2, 256, 256
+    )
+    np.testing.assert_allclose((high.astype(np.uint16) << 8 | low).view(np.float16), lpips, rtol=1e-3)
+
+
+def test_a_changed_video_and_an_imported_row_say_what_to_do(tmp_path):
+    write_video(video := tmp_path / "m/c.mp4", pan(size=(96, 96)))
+    run = wa.score(video, backend="classical", progress=False)
+    write_video(video, pan(size=(96, 96), speed=4))
+    imported = run_of(tmp_path, [{"model": "m", "case": "c", "path": video, "aepe": 0.1}])
+    for source, advice in ((run, "has changed since it was scored"), (imported, "no per-frame values")):
+        inspector = wa.inspect(source, "m", "c")
+        with pytest.raises(wa.WaLabError, match=advice):
+            inspector.maps(0)
+        inspector.compute(backend="classical")
+        assert inspector.maps(0).flow.magnitude == pytest.approx(4, abs=0.2)
+
+
+def test_cards_can_hide_names_and_do_without_videos(hostile):
+    def everything(pairs):
+        review = PairReview(pairs)
+        return json.dumps([review._static(), review.finding().markup, review.rejected().markup], ensure_ascii=False)
+
+    run = wa.load(hostile / "run")
+    assert "模型" in HOSTILE
+    for min_motion in (0, 99):  # a card, and a refusal
+        assert "模型" in everything(wa.gap_pairs(run, shortlist=False, min_motion=min_motion))
+        assert "模型" not in everything(wa.gap_pairs(run, shortlist=False, min_motion=min_motion, show_names=False))
+    cards = everything(wa.gap_pairs(wa.load(A, B), shortlist=False))
+    assert all(words in cards for words in ("The video is missing", "input unverified", "provisional", "score only"))
+
+
+def test_exploring_shows_what_fools_the_metrics():
+    sweep = wa.explore(pan(frames=9, noise=2, size=(96, 96))).sweep().set_index(["defect", "strength"])
+    clean = sweep.loc["none", 0]
+    assert sweep.loc[("freeze", 1), ["aepe", "mse"]].tolist() == pytest.approx([0, 0], abs=1e-3)
+    assert sweep.aepe["repeat", 0.25] == pytest.approx(clean.aepe * 8 / 17, rel=0.01)
+    assert sweep.mse["blur", 0.5] < clean.mse < sweep.mse["flicker", 0.5]
+    assert sweep.aepe_status["resolution", 1] == "failed"  # 24 px leave nothing inside the crop
+    assert len(sweep) == 45
+
+
+@pytest.mark.parametrize(
+    ("columns", "component"),
+    [(["mse"], "mse"), (["aepe"], "aepe"), (["mse", "ssim", "lpips"], "ssim")],
+)
+@pytest.mark.parametrize("size", [1, 90])
+def test_pages_do_with_what_a_sparse_table_has(tmp_path, columns, component, size):
+    run = run_of(tmp_path, corpus(cases=30)[["model", "case", *columns]].head(size))
+    calibration, board = CalibrationPage(wa.calibrate(run, component, resamples=20)), LeaderboardPage(run)
+    views = [calibration.slider(), board.scores(), board.categories(), board.motion(), board.comparison()]
+    texts = [
+        calibration.finding(),
+        calibration.rules(),
+        calibration.leaderboards(),
+        calibration.wrap_around(),
+        board.finding(),
+    ]
+    shown = json.dumps([view._static() for view in views], allow_nan=False) + repr(texts)
+    assert "nan" not in shown.replace("dominan", "")
+    assert calibration.sensitivity().data
+    assert calibration.clipped().data
