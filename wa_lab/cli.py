@@ -277,8 +277,9 @@ def main() -> None:
             show_others(message, category, *where)
 
     warnings.showwarning = show  # type: ignore[assignment]
+    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     try:
         app(prog_name="wa-lab")
-    except (WaLabError, OSError, UnicodeEncodeError) as error:
+    except (WaLabError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -108,6 +108,8 @@ def _numbers(path: Path, cells: pd.DataFrame) -> pd.DataFrame:
     everything = pd.concat([pd.Series([], dtype="str"), *(cells[column] for column in cells)])
     commas = everything[everything.str.contains(",", regex=False)]
     decimal_comma = not everything.str.contains(".", regex=False).any() and not commas.str.fullmatch(_THOUSANDS).all()
+    for _, text in cells.items():
+        _refuse(path, text, text.str.contains(r"[.,].*[.,]"), "is not a plain number (remove its thousands marks)")
     numbers = {}
     for column, text in cells.items():
         plain = text.str.replace(",", ".") if decimal_comma else text

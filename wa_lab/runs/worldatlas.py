@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import pandas as pd
-from pydantic import BaseModel, Field, RootModel
+from pydantic import BaseModel, Field, RootModel, StringConstraints
 
 from wa_lab.errors import WaLabError, warn
 from wa_lab.protocol import BENCHMARK_MAX_SIDE, PUBLISHED, VERSIONS, WRAPPED, Protocol
@@ -28,6 +28,8 @@ NAMES = {
 }
 PUBLISHED_COLUMNS = ["suite", "model", "measure", "value", "count"]
 
+Word = Annotated[str, StringConstraints(strip_whitespace=True)]
+
 
 class Details(BaseModel):
     frame_count: float | None = None
@@ -45,9 +47,9 @@ class Components(BaseModel):
 class Result(BaseModel):
     raw: float | Components | None = None
     normalized: float | None = None
-    backend: str | None = None
+    backend: Word | None = None
     details: Details | None = None
-    eligibility_status: str | None = None
+    eligibility_status: Word | None = None
     error: str | None = None
 
 
@@ -61,12 +63,12 @@ class Sample(BaseModel):
     """What a report's rows and the benchmark manifest's rows have in common."""
 
     sample_id: str = Field(min_length=1)
-    suite: str | None = None
+    suite: Word | None = None
     path: str | None = None  # of the input, not of the video
-    style: str | None = None
-    environment: str | None = None
-    scene: str | None = None
-    motion_category: str | None = None
+    style: Word | None = None
+    environment: Word | None = None
+    scene: Word | None = None
+    motion_category: Word | None = None
 
     def facts(self) -> dict[str, Any]:
         labels = {label: getattr(self, label) for label in LABELS}
