@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -40,9 +41,10 @@ def command(videos, out, **options):
 
 
 @contextmanager
-def running(videos, out, **options):
+def running(videos, out, workers=2, **options):
+    environment = {**os.environ, "OPENCV_FOR_THREADS_NUM": str(workers)}
     with subprocess.Popen(
-        command(videos, out, **options), stderr=subprocess.PIPE, text=True, start_new_session=True
+        command(videos, out, **options), stderr=subprocess.PIPE, text=True, env=environment, start_new_session=True
     ) as process:
         try:
             yield process

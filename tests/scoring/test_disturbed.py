@@ -72,7 +72,7 @@ def stalled(corpus, out, sabotage, tmp_path):
             os.symlink(str(os.getpid()), {str(mark)!r})
             time.sleep(600)
     """)
-    with running(corpus, out) as process:
+    with running(corpus, out, workers=1) as process:
         wait_until(lambda: mark.is_symlink() and len(finished(out)) == 6)
         yield process, int(os.readlink(mark))
 

@@ -157,6 +157,13 @@ def test_mistakes_are_named_and_create_nothing(corpus, out, options, cause):
     assert not out.exists()
 
 
+def test_unusable_weights_create_nothing(corpus, out, tmp_path):
+    (tmp_path / "Tartan-C-T-TSKH-spring540x960-M.safetensors").write_bytes(b"cut")
+    with pytest.raises(WaLabError, match="spring540x960-M"):
+        score(corpus, out, backend="official", weights=tmp_path, metrics="aepe")
+    assert not out.exists()
+
+
 def test_something_else_is_never_written_into(corpus):
     for out, cause in ((corpus, "is not a wa_lab run"), (corpus / "a/case0.mp4", "is a file")):
         with pytest.raises(WaLabError, match=cause):

@@ -73,11 +73,13 @@ class Crew:
     def _hand_out(self) -> None:
         while self._waiting:
             task = self._waiting[0]
+            # The last few videos are not sent ahead: whoever is free first takes them.
+            ahead = not task.suspect and len(self._waiting) >= len(self._seats)
             free = [
                 seat
                 for seat in self._seats
                 if seat.hello is None
-                and len(seat.tasks) < (1 if task.suspect else JOBS_PER_WORKER)
+                and len(seat.tasks) < (JOBS_PER_WORKER if ahead else 1)
                 and not any(other.suspect for other in seat.tasks.values())
             ]
             if not free:

@@ -13,6 +13,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -30,6 +31,7 @@ from wa_lab.video.source import Pixels
 
 _FAILURES_KEPT = 10
 _MODELS_NAMED = 12
+_MOST_LOCAL_WORKERS = 8
 
 
 @dataclass
@@ -194,7 +196,9 @@ def _describe(models: Counter[str]) -> str:
 @contextmanager
 def _crew(settings: Settings, ray: str | None) -> Iterator[Crew]:
     if ray is None:
-        with closing(Crew(lambda: LocalWorker(settings), size=1)) as crew:
+        # The networks use every core, or a GPU. The classical meters keep little more than one busy.
+        size = min(cv2.getNumThreads(), _MOST_LOCAL_WORKERS) if settings.backend == "classical" else 1
+        with closing(Crew(lambda: LocalWorker(settings), size)) as crew:
             yield crew
     else:
         from wa_lab.runs.cluster import ray_crew

@@ -1,0 +1,140 @@
+"""How time and memory grow with the number of videos and of frames.
+
+    python benchmarks/growth.py [store] [scoring]
+
+"store" writes runs of 5,000 and 50,000 videos × 81 frames, with made-up values and stand-in video files, and times
+opening and resuming them. "scoring" scores synthetic videos with the classical backend. Every figure is the best of
+three, each in a fresh process, and leaves out the time to import.
+"""
+
+import hashlib
+import multiprocessing
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from wa_lab.protocol import METRICS, NO_WEIGHTS, RAW_VALUES, VERSIONS, Protocol
+from wa_lab.runs.jobs import Job, Result
+from wa_lab.runs.load import load
+from wa_lab.runs.scoring import score_into
+from wa_lab.runs.store_writer import open_writer
+from wa_lab.synthetic.scenes import SCENES
+from wa_lab.video.find import Video
+from wa_lab.video.preview import encode_mp4, fit
+from wa_lab.video.source import VideoInfo, video_stamp
+
+FRAMES, MODELS, REPEATS = 81, 10, 3
+MOST_TIME_RATIO, MOST_MEMORY_RATIO = 11, 1.05
+MOST_SECONDS = {"open run.videos": 5, "one video's frames": 0.2, "resume, nothing to do": 30}
+
+
+def write_run(folder, count):
+    rng = np.random.default_rng(0)
+    protocols = {m: str(Protocol("classical", NO_WEIGHTS, 1920, "reference", VERSIONS[m])) for m in METRICS}
+    models = [f"model_{number}" for number in range(MODELS)]
+    lengths = {"aepe": FRAMES - 1, "smoothness": (FRAMES - 1) // 2}
+    with open_writer(folder / "run", protocols, (0, 1), models) as writer:
+        writer._database.execute("PRAGMA synchronous = OFF")  # this part is not timed
+        for number in range(count):
+            model, case = models[number % MODELS], f"image_dynamic_stylized_rigid_{number // MODELS:04d}"
+            path = folder / "videos" / model / f"{case}.mp4"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(str(number))
+            job = Job(Video(model, case, "image_dynamic", path), METRICS, video_stamp(path), "")
+            facts = {"sha256": hashlib.sha256(path.read_bytes()).hexdigest(), "info": VideoInfo(832, 480, 16.0)}
+            values = {m: {name: rng.random(lengths[m]) for name in RAW_VALUES[m]} for m in METRICS}
+            writer.write(
+                job, [Result(m, {"weights_folder": None}, values[m], frame_count=FRAMES, **facts) for m in METRICS]
+            )
+
+
+def timed(action):
+    start = time.perf_counter()
+    result = action()
+    return time.perf_counter() - start, result
+
+
+def watched(videos, out):
+    """Scoring's seconds and summary, and the most MB that the writer and its worker held, sampled every 50 ms."""
+    me, peak = psutil.Process(), 0
+    with ThreadPoolExecutor(1) as thread:
+        scoring = thread.submit(timed, lambda: score_into(videos, out, backend="classical", progress=False))
+        while not scoring.done():
+            time.sleep(0.05)
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(process.memory_info().rss for process in (me, *me.children())))
+    return *scoring.result(), peak / 1e6
+
+
+def use_run(folder):
+    resuming, summary, megabytes = watched(folder / "videos", folder / "run")
+    loading, run = timed(lambda: load(folder / "run"))
+    tabling, videos = timed(lambda: run.videos)
+    one, frames = timed(lambda: run.frames_of(*videos.loc[len(videos) // 2, ["model", "case"]]))
+    every, all_frames = timed(lambda: run.frames)
+    assert (len(frames), len(all_frames), summary.kept) == (FRAMES, FRAMES * len(videos), len(videos))
+    return {
+        "open run.videos": loading + tabling,
+        "one video's frames": one,
+        "all of run.frames": every,
+        "resume, nothing to do": resuming,
+        "MB": megabytes,
+    }
+
+
+def write_videos(folder, count, frame_count):
+    frames = [fit(SCENES[0].draw(t), 192, 128) for t in (*range(10), *range(10, 0, -1))]
+    data = encode_mp4((frames[t % len(frames)] for t in range(frame_count)), 16)
+    folder.mkdir()
+    for number in range(count):
+        (folder / f"{number}.mp4").write_bytes(data)
+
+
+def score_videos(folder):
+    with tempfile.TemporaryDirectory() as out:
+        seconds, summary, megabytes = watched(folder, out)
+    assert summary.scored == len(list(folder.iterdir()))
+    return {"seconds": seconds, "MB": megabytes}
+
+
+def best(function, folder):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as fresh:
+        trials = [fresh.submit(function, folder).result() for _ in range(REPEATS)]
+    return {name: min(trial[name] for trial in trials) for name in trials[0]}
+
+
+def report(title, small, large):
+    print(title)
+    for name in small:
+        ratio, most = large[name] / small[name], MOST_MEMORY_RATIO if name == "MB" else MOST_TIME_RATIO
+        verdict = f"×{ratio:.2f} ({'within' if ratio <= most else 'OVER'} ×{most})"
+        if limit := MOST_SECONDS.get(name):
+            verdict += f", {'under' if large[name] < limit else 'OVER'} {limit} s"
+        print(f"  {name:24}{small[name]:9.3f} →{large[name]:9.3f}   {verdict}", flush=True)
+
+
+def main(parts):
+    with tempfile.TemporaryDirectory() as name:
+        root = Path(name)
+        if "store" in parts:
+            for count in (5_000, 50_000):
+                write_run(root / str(count), count)
+            report("5,000 → 50,000 stored videos, seconds", best(use_run, root / "5000"), best(use_run, root / "50000"))
+        if "scoring" in parts:
+            for title, *sizes in (
+                ("Scoring 50 → 500 videos of 3 frames", (50, 3), (500, 3)),
+                ("Scoring one video of 100 → 1,000 frames", (1, 100), (1, 1_000)),
+            ):
+                for size in sizes:
+                    write_videos(root / str(size), *size)
+                report(title, *(best(score_videos, root / str(size)) for size in sizes))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["store", "scoring"])
