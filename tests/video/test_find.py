@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from wa_lab.errors import WaLabError
+from wa_lab.errors import WaLabError, WaLabWarning
 from wa_lab.video.find import find_videos
 
 
@@ -55,10 +55,16 @@ def test_links_keep_their_own_names_and_broken_ones_are_not_skipped(tree):
     assert named(root / "m") == [("m", "x", None), ("m", "y", None)]
 
 
+def test_files_that_differ_only_in_suffix_are_both_scored(tree):
+    with pytest.warns(WaLabWarning, match=r"x\.gif has the same name as x\.mp4"):
+        videos = find_videos(tree("m/x.gif", "m/x.mp4", "n/x.gif"))
+    assert [(video.case, video.path.name) for video in videos] == [("x", "x.mp4"), ("x.gif", "x.gif"), ("x", "x.gif")]
+
+
 @pytest.mark.parametrize(
     ("files", "model", "cause"),
     [
-        (["x.mp4", "x.gif"], None, "both case 'x'"),
+        (["image_static/x.mp4", "video_static/x.mp4"], None, "both case 'x'"),
         (["x.mp4", "x/0.png"], None, "both case 'x'"),
         (["stray.mp4", "a/x.mp4"], None, "both a model's folder"),
         (["a/x.mp4", "b/y.mp4"], "mine", r"several models \(a, b\)"),

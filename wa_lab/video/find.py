@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from wa_lab.errors import WaLabError
+from wa_lab.errors import WaLabError, warn
 from wa_lab.files import PathLike
 from wa_lab.protocol import SUITES
 from wa_lab.video.source import FRAME_NAME, VIDEO_SUFFIXES
@@ -31,7 +31,7 @@ def find_videos(paths: PathLike | Iterable[PathLike], model: str | None = None) 
     for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
         path = Path(os.path.abspath(os.path.expanduser(given)))  # not resolved: a link's own name is the one meant
         try:
-            found = _videos_at(path)
+            found = _name_twins(_videos_at(path))
         except OSError as error:
             raise WaLabError(f"{error.filename}: {error.strerror}") from error
         if model is not None:
@@ -57,6 +57,22 @@ def distinct(videos: Iterable[Video]) -> list[Video]:
         except UnicodeEncodeError:
             raise WaLabError(f"{str(video.path)!a}: the name is not valid UTF-8; rename it") from None
     return [by_name[name] for name in sorted(by_name)]
+
+
+def _name_twins(videos: list[Video]) -> list[Video]:
+    """Of files that differ only in suffix, the first in ``VIDEO_SUFFIXES`` is the case. The others keep the suffix."""
+    rank = {suffix: place for place, suffix in enumerate(VIDEO_SUFFIXES)}
+    first: dict[tuple[Path, str], Path] = {}
+    named, twins = [], []
+    for video in sorted(videos, key=lambda video: rank.get(video.path.suffix.lower(), len(rank))):
+        main = first.setdefault((video.path.parent, video.case), video.path)
+        if main is not video.path and video.path.name != video.case:  # a folder of frames has no suffix to keep
+            video = replace(video, case=video.path.name)
+            twins.append(f"{video.path} has the same name as {main.name}, so it is scored as case {video.case!r}")
+        named.append(video)
+    if twins:
+        warn(twins[0] + (f"; likewise {len(twins) - 1:,} more." if twins[1:] else "."))
+    return named
 
 
 def _videos_at(path: Path) -> list[Video]:
