@@ -6,6 +6,7 @@ import platform
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 import pytest
@@ -14,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from wa_lab.nets.cpu import threads
+from wa_lab.nets.cpu import threads, winograd
 from wa_lab.nets.cpu.memory import reusing_memory
 from wa_lab.nets.cpu.winograd import WinogradConv
 from wa_lab.nets.tuning import tune
@@ -28,14 +29,16 @@ LAYERS = {
 channels, sides = st.integers(1, 140), st.integers(1, 40)
 
 
+@pytest.mark.parametrize("room", [0, 2**30], ids=["filters evaluated by each task", "filters evaluated once"])
 @pytest.mark.parametrize("kind", LAYERS)
 @given(count=st.integers(1, 3), inputs=channels, outputs=channels, height=sides, width=sides)
-def test_winograd_matches_direct_convolution_at_any_size(kind, count, inputs, outputs, height, width):
+def test_winograd_matches_direct_convolution_at_any_size(kind, room, count, inputs, outputs, height, width):
     torch.manual_seed(0)
     layer = LAYERS[kind](inputs, outputs).requires_grad_(False)
     x, slopes = torch.randn(count, inputs, height, width), torch.randn(outputs)
-    expected = layer(x).prelu(slopes)
-    torch.testing.assert_close(WinogradConv(layer, slopes)(x), expected, rtol=0, atol=1e-4)
+    with patch.object(winograd, "MAX_FILTER_BYTES", room):
+        fast = WinogradConv(layer, slopes)
+    torch.testing.assert_close(fast(x), layer(x).prelu(slopes), rtol=0, atol=1e-4)
 
 
 def test_winograd_keeps_nan_to_its_own_image():
@@ -60,7 +63,7 @@ from tests.nets.test_cpu_kernels import *
 from wa_lab.nets.cpu.vectors import LANES
 assert LANES == 16
 for kind in LAYERS:
-    test_winograd_matches_direct_convolution_at_any_size.hypothesis.inner_test(kind, 2, 37, 41, 19, 22)
+    test_winograd_matches_direct_convolution_at_any_size.hypothesis.inner_test(kind, 0, 2, 37, 41, 19, 22)
 """
     haswell = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
     root = Path(__file__).parents[2]

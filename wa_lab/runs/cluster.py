@@ -16,14 +16,14 @@ import cv2
 from wa_lab.errors import WaLabError
 from wa_lab.files import cache_folder, write_text
 from wa_lab.runs.crew import Crew
-from wa_lab.runs.jobs import JOBS_PER_WORKER, Identity, Job, Lost, Result, Settings
+from wa_lab.runs.jobs import JOBS_PER_WORKER, WORKER_ENVIRONMENT, Identity, Job, Lost, Result, Settings
 from wa_lab.runs.measure import Measurer
 
 try:
     import ray
     from ray._private import ray_constants
 except ImportError:
-    raise WaLabError("Ray is not installed: pip install 'wa-lab[ray]'.") from None
+    raise WaLabError("Ray is not installed: run pip install ray.") from None
 
 #: The most cores that one worker asks for. The classical backend gains little from more than one.
 _CORES = {"official": 4, "classical": 1}
@@ -37,7 +37,9 @@ def ray_crew(settings: Settings, address: str) -> Iterator[Crew]:
     home = str(Path.home()) if address == "local" else None
     with nullcontext() if address == "auto" and ray.is_initialized() else _connected(address):
         size, cores, gpus = share_out([node["Resources"] for node in ray.nodes() if node["Alive"]], settings)
-        actor = ray.remote(_Actor).options(num_cpus=cores, num_gpus=gpus, max_concurrency=JOBS_PER_WORKER)
+        actor = ray.remote(_Actor).options(
+            num_cpus=cores, num_gpus=gpus, max_concurrency=JOBS_PER_WORKER, runtime_env={"env_vars": WORKER_ENVIRONMENT}
+        )
         with closing(Crew(lambda: _RayWorker(actor.remote(settings, cores, home)), size)) as crew:
             yield crew
 

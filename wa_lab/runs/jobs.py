@@ -14,6 +14,8 @@ from wa_lab.video.source import VideoInfo
 
 #: A worker holds the video that it measures, and the next, which it begins to decode meanwhile.
 JOBS_PER_WORKER = 2
+#: Workers measure on a thread of their own, which can reuse large buffers only if it shares glibc's main heap.
+WORKER_ENVIRONMENT = {"MALLOC_ARENA_MAX": "1"}
 
 
 @dataclass(frozen=True)

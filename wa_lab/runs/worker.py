@@ -15,7 +15,7 @@ from contextlib import suppress
 from typing import IO, Any, cast
 
 from wa_lab.errors import WaLabError
-from wa_lab.runs.jobs import Identity, Job, Lost, Result, Settings
+from wa_lab.runs.jobs import WORKER_ENVIRONMENT, Identity, Job, Lost, Result, Settings
 
 
 class LocalWorker:
@@ -25,7 +25,7 @@ class LocalWorker:
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            env={**WORKER_ENVIRONMENT, **os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
             start_new_session=True,  # Ctrl-C reaches the parent alone
         )
         self._requests, self._replies = cast(IO[bytes], self._child.stdin), cast(IO[bytes], self._child.stdout)

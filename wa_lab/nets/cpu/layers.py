@@ -5,10 +5,8 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from wa_lab.nets.cpu.winograd import POINTS, WinogradConv
+from wa_lab.nets.cpu.winograd import WinogradConv
 
-#: Winograd's filters take four to sixteen times the layer's. Larger ones cost more memory than they save time.
-MAX_FILTER_BYTES = 40 * 2**20
 #: oneDNN wants an input shape to lay weights out for. Its choice is the same for all but tiny maps.
 TYPICAL_MAP = (64, 64)
 
@@ -25,18 +23,16 @@ def fused(layer: nn.Module, activation: nn.Module | None, dtype: torch.dtype) ->
 
 
 def _suits_winograd(layer: nn.Conv2d | nn.ConvTranspose2d, dtype: torch.dtype) -> bool:
-    phases = layer.stride[0] ** 2
-    # Winograd needs float32. It saves more than bfloat16 does, except at stride 2 and against Intel's matrix units.
-    saves_most = (
-        dtype == torch.bfloat16 and (layer.transposed or phases == 1) and not torch.cpu._is_amx_tile_supported()
-    )
+    strided, width = layer.stride[0] > 1, min(layer.in_channels, layer.out_channels)
+    if dtype == torch.float32:
+        gains = width >= (64 if strided else 32)
+    else:  # Winograd needs float32, but on wide layers saves more than bfloat16, unless Intel's matrix units run that
+        gains = width >= 64 and not strided and not torch.cpu._is_amx_tile_supported()
     return (
-        torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")  # elsewhere, masked loads are not native
-        and (dtype == torch.float32 or saves_most)
+        gains
+        and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")  # elsewhere, masked loads are not native
         and layer.groups == 1
         and layer.kernel_size == ((4, 4) if layer.transposed else (3, 3))
-        and min(layer.in_channels, layer.out_channels) >= (32 if phases == 1 else 64)
-        and 4 * POINTS * phases * layer.in_channels * layer.out_channels <= MAX_FILTER_BYTES
     )
 
 

@@ -7,14 +7,14 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -2, -3, -4  # from malloc.h
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4  # from malloc.h
 
 
 @contextmanager
 def reusing_memory() -> Iterator[None]:
     """Have glibc serve even large blocks from its heap, and never shrink it, until the block ends.
 
-    Threads other than the main one have heaps of 64 MB, so they reuse nothing larger unless ``MALLOC_ARENA_MAX`` is 1.
+    Threads other than the main one have heaps of 64 MB, so they gain less, unless ``MALLOC_ARENA_MAX`` is 1.
     """
     if platform.libc_ver()[0] != "glibc":
         yield
@@ -22,7 +22,6 @@ def reusing_memory() -> Iterator[None]:
     libc = ctypes.CDLL(None)
     libc.mallopt(_MMAP_MAX, 0)
     libc.mallopt(_TRIM_THRESHOLD, -1)
-    libc.mallopt(_TOP_PAD, 64 * 2**20)  # keeps those threads' empty heaps
     try:
         yield
     finally:
@@ -30,5 +29,4 @@ def reusing_memory() -> Iterator[None]:
         libc.mallopt(_MMAP_MAX, 65536)
         libc.mallopt(_MMAP_THRESHOLD, 32 * 2**20)
         libc.mallopt(_TRIM_THRESHOLD, 64 * 2**20)
-        libc.mallopt(_TOP_PAD, 128 * 2**10)
         libc.malloc_trim(0)

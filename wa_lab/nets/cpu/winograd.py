@@ -30,6 +30,8 @@ SIDE, POINTS = 6, 36
 ROWS = 6
 #: Tiles to a task. More would spill from the cache; fewer would read the filters more often.
 MAX_TILES = 54
+#: Evaluated filters take four to nine times the room of their taps. Larger ones are evaluated anew by each task.
+MAX_FILTER_BYTES = 16 * 2**20
 
 
 class WinogradConv(nn.Module):
@@ -45,7 +47,10 @@ class WinogradConv(nn.Module):
         self.shrink, self.grow = (1, 2) if layer.transposed else (layer.stride[0], 1)
         filters = _phase_filters(layer)
         self.step = SIDE + 1 - filters.shape[-1]
-        self.filters = _evaluate_filters(filters).numpy().ravel()
+        panels, basis = _panels(filters), _basis(filters.shape[-1])
+        if 4 * POINTS * panels[:, 0].numel() <= MAX_FILTER_BYTES:
+            panels, basis = basis @ panels, basis[:, :0]
+        self.filters, self.basis = panels.numpy().ravel(), basis.contiguous().numpy()
         self.bias, self.slopes = layer.bias.numpy(), slopes.expand(self.outputs).contiguous().numpy()
 
     def forward(self, x: Tensor) -> Tensor:
@@ -59,7 +64,8 @@ class WinogradConv(nn.Module):
         tiles, threads = count * down * across, torch.get_num_threads()
         tasks = threads * -(-tiles // (threads * MAX_TILES))
         size = ROWS * -(-tiles // (tasks * ROWS))
-        arrays = (to_cells(x).float().contiguous().numpy(), self.filters, self.bias, self.slopes, out.numpy())
+        cells = to_cells(x).float().contiguous().numpy()
+        arrays = (cells, self.filters, self.basis, self.bias, self.slopes, out.numpy())
         geometry = (down, across, self.step, self.shrink, self.grow)
         in_parallel(lambda first: _convolve(*arrays, geometry, first, min(size, tiles - first)), range(0, tiles, size))
         return to_maps(out)
@@ -76,18 +82,18 @@ def _phase_filters(layer: nn.Conv2d | nn.ConvTranspose2d) -> Tensor:
     return layer.weight[None]
 
 
-def _evaluate_filters(filters: Tensor) -> Tensor:
-    """Laid out as ``_multiply`` reads them: phases × panels of outputs × 36 points × inputs × LANES."""
-    phases, outputs, inputs, taps, _ = filters.shape
+def _panels(filters: Tensor) -> Tensor:
+    """The filters in groups of ``LANES`` outputs: (phases · panels) × taps² × (inputs · LANES)."""
+    padded = F.pad(filters.flatten(3), (0, 0, 0, 0, 0, -filters.shape[1] % LANES))
+    return padded.reshape(-1, LANES, *padded.shape[2:]).permute(0, 3, 2, 1).flatten(2)
+
+
+def _basis(taps: int) -> Tensor:
+    """36 × taps²: each tap's share in the filter's value at each point."""
     finite = (0, A, -A, B, -B)
     rows = [[p**tap / np.prod([p - q for q in finite if q != p]) for tap in range(taps)] for p in finite]
     along_one_axis = torch.tensor([*rows, [0] * (taps - 1) + [1]], dtype=torch.float64)
-    evaluate = torch.kron(along_one_axis, along_one_axis).float()
-    panels = F.pad(filters.flatten(3), (0, 0, 0, 0, 0, -outputs % LANES)).unflatten(1, (-1, LANES))
-    evaluated = torch.empty(phases * panels.shape[1], POINTS, inputs * LANES)
-    for panel, result in zip(panels.flatten(0, 1), evaluated, strict=True):
-        torch.mm(evaluate, panel.permute(2, 1, 0).flatten(1), out=result)
-    return evaluated
+    return torch.kron(along_one_axis, along_one_axis).float()
 
 
 @numba.njit(inline="always", **KERNEL)
@@ -159,22 +165,31 @@ def _read_tile(
 
 
 @numba.njit(**KERNEL)
+def _evaluate_panel(panel: np.ndarray, shares: np.ndarray, out: np.ndarray, size: int) -> None:
+    """A panel's values at one point, from its taps, which are ``size`` apart."""
+    for at in range(0, size, LANES):
+        total = splat(0)
+        for tap, share in enumerate(shares):
+            if share:
+                total = total + load(panel, tap * size + at, LANES) * share
+        store(out, at, LANES, total)
+
+
+@numba.njit(**KERNEL)
 def _multiply(tiles: np.ndarray, filters: np.ndarray, sums: np.ndarray, count: int, depth: int, pitch: int) -> None:
-    """At each point, multiply the tiles (count × depth) by one panel of filters (depth × LANES)."""
-    for point in range(POINTS):
-        for tile in range(0, count, ROWS):
-            s0 = s1 = s2 = s3 = s4 = s5 = splat(0)
-            for k in range(depth):
-                weights = load(filters, (point * depth + k) * LANES, LANES)
-                at = tile * pitch + point * depth + k
-                s0 = s0 + weights * tiles[np.uint64(at)]
-                s1 = s1 + weights * tiles[np.uint64(at + pitch)]
-                s2 = s2 + weights * tiles[np.uint64(at + 2 * pitch)]
-                s3 = s3 + weights * tiles[np.uint64(at + 3 * pitch)]
-                s4 = s4 + weights * tiles[np.uint64(at + 4 * pitch)]
-                s5 = s5 + weights * tiles[np.uint64(at + 5 * pitch)]
-            for row, total in enumerate((s0, s1, s2, s3, s4, s5)):
-                store(sums, ((tile + row) * POINTS + point) * LANES, LANES, total)
+    """At one point, multiply the tiles (count × depth) by a panel of filters (depth × LANES)."""
+    for tile in range(0, count, ROWS):
+        s0 = s1 = s2 = s3 = s4 = s5 = splat(0)
+        for k in range(depth):
+            weights, at = load(filters, k * LANES, LANES), tile * pitch + k
+            s0 = s0 + weights * tiles[np.uint64(at)]
+            s1 = s1 + weights * tiles[np.uint64(at + pitch)]
+            s2 = s2 + weights * tiles[np.uint64(at + 2 * pitch)]
+            s3 = s3 + weights * tiles[np.uint64(at + 3 * pitch)]
+            s4 = s4 + weights * tiles[np.uint64(at + 4 * pitch)]
+            s5 = s5 + weights * tiles[np.uint64(at + 5 * pitch)]
+        for row, total in enumerate((s0, s1, s2, s3, s4, s5)):
+            store(sums, (tile + row) * POINTS * LANES, LANES, total)
 
 
 @numba.njit(**KERNEL)
@@ -207,6 +222,7 @@ def _write_tile(
 def _convolve(
     x: np.ndarray,
     filters: np.ndarray,
+    basis: np.ndarray,
     bias: np.ndarray,
     slopes: np.ndarray,
     out: np.ndarray,
@@ -214,7 +230,7 @@ def _convolve(
     first: int,
     count: int,
 ) -> None:
-    """Compute ``count`` tiles of ``out`` from ``x``, both N×H×W×C."""
+    """Compute ``count`` tiles of ``out`` from ``x``, both N×H×W×C. With an empty basis, filters are evaluated."""
     down, across, step, shrink, grow = geometry
     depth = shrink * shrink * x.shape[3]
     pitch = POINTS * depth + 16  # the extra cache line keeps the tiles from competing for one cache set
@@ -230,10 +246,16 @@ def _convolve(
             top, left = shrink * (row - 1) + phase // 2, shrink * (column - 1) + phase % 2
             _read_tile(x[n], top, left, shrink, patch, tiles[tile * pitch + phase * x.shape[3] :], depth)
 
+    size, taps = depth * LANES, basis.shape[1]
+    evaluated = _aligned(size)
     for phase in range(grow * grow):
         for channel in range(0, out.shape[3], LANES):
-            _multiply(tiles, filters, sums, count, depth, pitch)
-            filters = filters[POINTS * depth * LANES :]
+            for point in range(POINTS):
+                if taps:
+                    _evaluate_panel(filters, basis[point], evaluated, size)
+                panel = evaluated if taps else filters[point * size :]
+                _multiply(tiles[point * depth :], panel, sums[point * LANES :], count, depth, pitch)
+            filters = filters[(taps or POINTS) * size :]
             for tile, (n, row, column) in enumerate(corners):
                 top, left = grow * (row - 1) + 1 + phase // 2, grow * (column - 1) + 1 + phase % 2
                 _write_tile(sums[tile * POINTS * LANES :], step, bias, slopes, out[n], top, left, grow, channel)
