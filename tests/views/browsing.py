@@ -1,6 +1,5 @@
 """What a user does in a page. The same steps run in JupyterLab and in the reports."""
 
-
 from playwright.sync_api import expect
 
 HOSTILE = "=<img src=x onerror=alert(1)> \"$a$\" '模型' &amp;"

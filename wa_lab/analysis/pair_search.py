@@ -6,7 +6,7 @@ import hashlib
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations, islice
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,8 @@ from wa_lab.video.match import MIN_INLIERS, first_frame_inliers
 
 SHORTLIST_LENGTH = 12
 _NEAR_MISSES = 5
+#: Later refusals give their first reason only: checking a first frame means encoding the video.
+_FULLY_EXPLAINED = 20
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 
 Quantiles = dict[str, float]
@@ -107,10 +109,11 @@ class Search:
                 pairs = _pairs(by_case.get_group(case))
                 remaining[case] = [(high, low) for high, low in pairs if not failed_gates(high.score, low.score, q)]
             high, low = remaining[case].pop(0)
-            if objection := next(self._objections(high, low), None):
-                reason, roles, model = objection
-                self.refused.append(self._refusal(high, low, reason))
-                remaining[case] = [pair for pair in remaining[case] if all(pair[role].model != model for role in roles)]
+            most = None if len(self.refused) < _FULLY_EXPLAINED else 1
+            if objections := list(islice(self._objections(high, low), most)):
+                self.refused.append(self._refusal(high, low, "; ".join(reason for reason, _, _ in objections)))
+                closed = [(place, model) for _, places, model in objections for place in places]
+                remaining[case] = [pair for pair in remaining[case] if all(pair[i].model != m for i, m in closed)]
                 if remaining[case]:
                     heapq.heappush(queue, (order(*(row.score for row in remaining[case][0])), case))
             else:
@@ -122,7 +125,7 @@ class Search:
     def _objections(self, high: Row, low: Row) -> Iterator[tuple[str, tuple[int, ...], str]]:
         """Each is a reason, the places in a pair that it closes (0 higher, 1 lower), and to which model.
 
-        Cheap checks come first: the caller stops at the first objection.
+        Cheap checks come first.
         """
         if high.path == low.path and pd.notna(high.path):
             yield "both sides are the same file", (), high.model

@@ -65,8 +65,8 @@ def finish(figure: go.Figure, height: int, *, legend: bool = False, **layout: An
         modebar={"bgcolor": "rgba(0,0,0,0)", "color": GREY, "activecolor": BLUE, "remove": ["sendChartToCloud"]},
     )
     axes = {"gridcolor": GRID, "zeroline": False, "automargin": True, "title_font_size": 12, "title_standoff": 8}
-    figure.update_xaxes(**axes).update_yaxes(**axes).update_annotations(font_size=12)
-    return figure.update_layout(**layout)
+    figure.update_layout(**layout).update_annotations(font_size=12)
+    return figure.update_xaxes(**axes).update_yaxes(**axes)
 
 
 def row_labels(labels: Iterable[object]) -> dict[str, Any]:

@@ -57,11 +57,7 @@ class LeaderboardPage:
                     continue
                 best = ranked.iloc[0]
                 status = html.status_badges(best[f"{metric}_status"], metric == "smoothness" and best.provisional)
-                flags = {"still": "are still", "repeating": "repeat frames"}
-                caveat = " and ".join(
-                    f"{best[flag]:,} {flags[flag]}" for flag in flags if pd.notna(best[flag]) and best[flag]
-                )
-                caveat = caveat and f", but of its videos {caveat}"
+                caveat = (flags := text.flag_counts(best)) and f", but its videos include {flags}"
                 runner_up = (
                     f", ahead of {ranked.model.iloc[1]} at {ranked[metric].iloc[1]:.1f}" if len(ranked) > 1 else ""
                 )
@@ -103,10 +99,14 @@ class LeaderboardPage:
         return Tabs(reels)
 
     def comparison(self, model_a: str | None = None, model_b: str | None = None) -> View:
-        """Two models on their shared cases: by default the two that lead."""
+        """Two models on their shared cases: by default the leaders among those that share any."""
         named = [pick(model, self._run.models, "model") for model in (model_a, model_b) if model]
-        ranked = self._board.model[self._board.model.isin(self._run.videos.model.unique())]
-        models = list(dict.fromkeys([*named, *ranked]))
+        videos = self._run.videos
+        shared = videos[videos.case.duplicated(keep=False)]
+        ranked = self._board.model[self._board.model.isin(shared.model.unique())]
+        first = [*named, *ranked][:1]
+        rivals = shared.model[shared.case.isin(shared.case[shared.model.isin(first)])].unique()
+        models = list(dict.fromkeys([*named, *first, *ranked[ranked.isin(rivals)], *ranked]))
         return ComparisonView(self._run, models, self._colours) if len(models) > 1 else Tabs({})
 
     def save(self, out: PathLike) -> Html:

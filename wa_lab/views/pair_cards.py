@@ -49,7 +49,7 @@ class PairReview(View):
                 html.status_badges(widest.status, widest.provisional),
             ),
             html.tiles(
-                ("Candidates", len(table), f"{table.verified.sum()} verified against their input"),
+                ("Candidates", len(table), f"{table.verified.sum()} with a verified input"),
                 ("Accepted", counts.get("accepted", 0), "by a reviewer"),
                 ("Proposed", counts.get("proposed", 0), "not reviewed by anyone"),
                 ("Rejected", refused, "by a check or a reviewer"),
@@ -159,7 +159,7 @@ class PairReview(View):
             "div",
             html.bar(tag("h4", f"{pair.sample_id} · {metric} gap {100 * pair.gap:.1f}"), *badges),
             html.small(" · ".join(f"{name}: {value}" for name, value in labels.items() if value)),
-            tag("p", *prompt),
+            tag("p", *prompt) if prompt else html.small("No prompt is known; a manifest adds prompts and labels."),
             tag("div", *grid, cls="wa-grid"),
             tag("p", tag("b", "Observation: "), observation) if observation else "",
             html.small(f"Higher and lower refer to the {metric} score only, not to the videos' overall quality."),

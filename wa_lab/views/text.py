@@ -88,10 +88,13 @@ def _standing(row: Any, metric: str) -> str:
 def _motion(row: Any) -> str:
     if row.magnitude_status == "published":
         return f"– (score {row.magnitude_score:.2f})"
-    flags = ", ".join(
-        f"{count:,} {flag}" for flag in ("still", "repeating") if pd.notna(count := getattr(row, flag)) and count
-    )
-    return number(row.magnitude, ".2f") + (flags and f" ({flags})")
+    return number(row.magnitude, ".2f") + ((flags := flag_counts(row)) and f" ({flags})")
+
+
+def flag_counts(row: Any) -> str:
+    """A leaderboard row's flagged videos, as in "9 still, 6 repeating"."""
+    counts = {"still": row.still, "repeating": row.repeating}
+    return ", ".join(f"{count:,} {flag}" for flag, count in counts.items() if pd.notna(count) and count)
 
 
 def leaderboard_text(board: pd.DataFrame) -> str:
