@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import warnings
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 import wa_lab as wa
-from wa_lab.errors import WaLabError, WaLabWarning
+from wa_lab.errors import WaLabError, print_warnings_plainly
 from wa_lab.protocol import BENCHMARK_MAX_SIDE
 
 if TYPE_CHECKING:
@@ -268,15 +267,7 @@ def _print_leaderboard(run: Run, **options: Any) -> None:
 
 
 def main() -> None:
-    show_others = warnings.showwarning
-
-    def show(message: Warning | str, category: type[Warning], *where: Any) -> None:
-        if issubclass(category, WaLabWarning):
-            print(f"Warning: {message}", file=sys.stderr)
-        else:
-            show_others(message, category, *where)
-
-    warnings.showwarning = show  # type: ignore[assignment]
+    print_warnings_plainly()
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     try:
         app(prog_name="wa-lab")

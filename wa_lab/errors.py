@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
+from typing import Any
 
 
 class WaLabError(Exception):
@@ -19,3 +21,16 @@ class WaLabWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, WaLabWarning, stacklevel=3)
+
+
+def print_warnings_plainly() -> None:
+    """For processes that are ours: our warnings print as one sentence, without a file name and a line of source."""
+    show_others = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *where: Any) -> None:
+        if issubclass(category, WaLabWarning):
+            print(f"Warning: {message}", file=sys.stderr)
+        else:
+            show_others(message, category, *where)
+
+    warnings.showwarning = show  # type: ignore[assignment]

@@ -37,7 +37,7 @@ def test_a_run_holds_what_the_meters_measure(corpus, out, capsys):
     assert (record["weights_folder"], record["meters"]["aepe"]["device"]) == (None, "cpu")
 
 
-def test_the_official_backend_reproduces_a_golden_clip(shared, seeded_weights, out):
+def test_the_official_backend_reproduces_a_golden_clip(shared, seeded_weights, out, capfd):
     clip = shared / "conformance/goldens/clip_b"
     expected = json.loads((clip / "expected.json").read_text())
     assert score(clip, out, backend="official", weights=seeded_weights, device="cpu") == (1, 0, 0)
@@ -47,6 +47,7 @@ def test_the_official_backend_reproduces_a_golden_clip(shared, seeded_weights, o
     assert results.lpips.max() == pytest.approx(expected["vfimamba"]["mean"]["lpips"], rel=5e-4)
     assert set(results.status) == {"proxy"}
     assert read_provenance(out)[0]["weights_folder"] == str(seeded_weights)
+    assert f"\nWarning: {seeded_weights}/VFIMamba.pkl is not the published" in capfd.readouterr().err
 
 
 def test_under_a_cap_size_and_magnitude_stay_in_source_pixels(tmp_path, out):

@@ -13,7 +13,7 @@ from typing import Any
 
 import cv2
 
-from wa_lab.errors import WaLabError
+from wa_lab.errors import WaLabError, print_warnings_plainly
 from wa_lab.files import cache_folder, write_text
 from wa_lab.runs.crew import Crew
 from wa_lab.runs.jobs import JOBS_PER_WORKER, WORKER_ENVIRONMENT, Identity, Job, Lost, Result, Settings
@@ -106,6 +106,7 @@ class _Actor:
         if home:
             os.environ["HOME"] = home  # the real one, where downloaded weights are cached
         cv2.setNumThreads(max(1, cores))  # Ray sees to torch's threads
+        print_warnings_plainly()
         self._measurer = Measurer(settings)
 
     def identify(self) -> Identity | WaLabError | Lost:

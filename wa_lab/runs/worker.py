@@ -14,7 +14,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import IO, Any, cast
 
-from wa_lab.errors import WaLabError
+from wa_lab.errors import WaLabError, print_warnings_plainly
 from wa_lab.runs.jobs import WORKER_ENVIRONMENT, Identity, Job, Lost, Result, Settings
 
 
@@ -68,6 +68,7 @@ def serve() -> None:
     """The child's side. It ends with its standard input, and so with its parent, however that died."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not land among the replies
+    print_warnings_plainly()
 
     from wa_lab.runs.measure import Measurer
 
