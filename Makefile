@@ -10,8 +10,9 @@ demo: install
 lab: install
 	$(BIN)/jupyter lab notebooks
 
+# Idle OpenMP threads would spin, and take the cores from the other test process.
 test: install
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check .

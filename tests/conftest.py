@@ -7,6 +7,14 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The views share one demo and one JupyterLab, which are slow to set up, so one process runs them all."""
+    for item in items:
+        if item.path.parent.name == "views":
+            item.add_marker(pytest.mark.xdist_group("views"))
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Real clips and published values, which may not be committed. Tests that need them skip without them."""
