@@ -109,6 +109,7 @@ def test_the_readmes_commands_and_python(wa_lab, tmp_path, monkeypatch, seeded_w
     for words in commands:
         status, _, err = wa_lab(*words)
         assert status == (words[0] == "weights"), err  # seeded weights fail the known-answer check
+        assert words[0] != "weights" or err.count("is not the published VFIMamba") == 1
     (python,) = re.findall(r"```python\n(.*?)```", README, re.DOTALL)
     exec(python, {})
     targets = re.findall(r"^make (\w+)", README, re.MULTILINE)

@@ -24,13 +24,15 @@ def warn(message: str) -> None:
 
 
 def print_warnings_plainly() -> None:
-    """For processes that are ours: our warnings print as one sentence, without a file name and a line of source."""
+    """For processes that are ours: our warnings print once each, without a file name and a line of source."""
     show_others = warnings.showwarning
+    shown: set[str] = set()
 
     def show(message: Warning | str, category: type[Warning], *where: Any) -> None:
-        if issubclass(category, WaLabWarning):
-            print(f"Warning: {message}", file=sys.stderr)
-        else:
+        if not issubclass(category, WaLabWarning):
             show_others(message, category, *where)
+        elif str(message) not in shown:
+            shown.add(str(message))
+            print(f"Warning: {message}", file=sys.stderr)
 
     warnings.showwarning = show  # type: ignore[assignment]
