@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 import warnings
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 
@@ -23,16 +25,24 @@ def warn(message: str) -> None:
     warnings.warn(message, WaLabWarning, stacklevel=3)
 
 
-def print_warnings_plainly() -> None:
-    """For processes that are ours: our warnings print once each, without a file name and a line of source."""
+def show_warnings_with(display: Callable[[str], object]) -> None:
+    """Hand the text of our warnings to ``display``, without a file name and a line of source."""
     show_others = warnings.showwarning
-    shown: set[str] = set()
 
     def show(message: Warning | str, category: type[Warning], *where: Any) -> None:
-        if not issubclass(category, WaLabWarning):
+        if issubclass(category, WaLabWarning):
+            display(str(message))
+        else:
             show_others(message, category, *where)
-        elif str(message) not in shown:
-            shown.add(str(message))
-            print(f"Warning: {message}", file=sys.stderr)
 
     warnings.showwarning = show  # type: ignore[assignment]
+
+
+def print_warnings_plainly() -> None:
+    """For processes that are ours. The cache makes each warning print once."""
+    show_warnings_with(cache(lambda message: print(f"Warning: {message}", file=sys.stderr)))
+
+
+def require(option: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise WaLabError(f"Unknown {option} {value!r}: choose {' or '.join(choices)}.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, overload
 
-from wa_lab.errors import WaLabError
+from wa_lab.errors import WaLabError, require
 from wa_lab.files import PathLike
 from wa_lab.metrics.base import FlowMaps, FlowMeter, Meter, SmoothnessMaps, SmoothnessMeter
 from wa_lab.metrics.classical import ClassicalFlowMeter, ClassicalSmoothnessMeter
@@ -49,9 +49,9 @@ def open_meter(
     device such as "cuda:1", by default CUDA if there is one. The classical backend has no weights, runs on
     the CPU and computes the same at either precision.
     """
-    _require("metric", metric, METRICS)
-    _require("backend", backend, BACKENDS)
-    _require("precision", precision, PRECISIONS)
+    require("metric", metric, METRICS)
+    require("backend", backend, BACKENDS)
+    require("precision", precision, PRECISIONS)
     if backend == "classical":
         if device not in (None, "cpu"):
             raise WaLabError(f"The classical backend runs on the CPU only, not on device {device!r}.")
@@ -61,8 +61,3 @@ def open_meter(
 
     official = OfficialFlowMeter if metric == "aepe" else OfficialSmoothnessMeter
     return official(weights=weights, device=device, precision=precision)
-
-
-def _require(option: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise WaLabError(f"Unknown {option} {value!r}: choose {' or '.join(choices)}.")

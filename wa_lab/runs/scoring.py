@@ -17,7 +17,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from wa_lab.errors import WaLabError
+from wa_lab.errors import WaLabError, require
 from wa_lab.files import PathLike, replacing
 from wa_lab.protocol import BACKENDS, BENCHMARK_MAX_SIDE, METRICS, PRECISIONS, VERSIONS, Protocol
 from wa_lab.runs.crew import Crew
@@ -25,6 +25,7 @@ from wa_lab.runs.jobs import Job, Result, Settings
 from wa_lab.runs.plan import parse_shard, plan, shard_of
 from wa_lab.runs.progress import Progress
 from wa_lab.runs.store_writer import check_destination, open_writer, writing
+from wa_lab.runs.table import listing
 from wa_lab.runs.worker import LocalWorker
 from wa_lab.video.find import Video, distinct, find_videos
 from wa_lab.video.source import Pixels
@@ -38,7 +39,6 @@ _MOST_LOCAL_WORKERS = 8
 class Summary:
     """Counts of videos. One that fails on either metric counts as failed."""
 
-    out: Path
     scored: int = 0
     kept: int = 0  # had every value already
     failed: int = 0
@@ -79,7 +79,7 @@ def score_into(
 
     settings = _settings(metrics, backend, weights, device, precision, max_side)
     index, count = parse_shard(shard)
-    summary = Summary(Path(out))
+    summary = Summary()
     folder = Path(os.path.abspath(os.path.expanduser(out)))
     check_destination(folder)
     try:
@@ -124,13 +124,10 @@ def _settings(
     max_side: int,
 ) -> Settings:
     names = [name.strip() for name in metrics.split(",")] if isinstance(metrics, str) else list(metrics)
-    for option, values, choices in (
-        ("metric", names or [""], METRICS),
-        ("backend", [backend], BACKENDS),
-        ("precision", [precision], PRECISIONS),
-    ):
-        if unknown := [value for value in values if value not in choices]:
-            raise WaLabError(f"Unknown {option} {unknown[0]!r}: choose {' or '.join(choices)}.")
+    for name in names or [""]:
+        require("metric", name, METRICS)
+    require("backend", backend, BACKENDS)
+    require("precision", precision, PRECISIONS)
     if not isinstance(max_side, Integral) or max_side < 32:
         raise WaLabError(f"The size cap (max side) is a whole number of pixels, at least 32; not {max_side!r}.")
     # Settled here, because workers on other machines have another working folder and environment.
@@ -187,10 +184,9 @@ def _keep_frames(frames: Pixels, folder: Path) -> None:
 
 
 def _describe(models: Counter[str]) -> str:
-    listed = [f"{model} ({count:,})" for model, count in sorted(models.items())[:_MODELS_NAMED]]
-    more = f" and {len(models) - len(listed):,} more" if len(models) > len(listed) else ""
+    listed = listing((f"{model} ({count:,})" for model, count in sorted(models.items())), _MODELS_NAMED)
     videos, kinds = (f"{n:,} {noun}{'s' * (n != 1)}" for n, noun in ((models.total(), "video"), (len(models), "model")))
-    return f"Found {videos} of {kinds}: {', '.join(listed)}{more}."
+    return f"Found {videos} of {kinds}: {listed}."
 
 
 @contextmanager

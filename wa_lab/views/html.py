@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup, escape
 
-from wa_lab.errors import WaLabWarning
+from wa_lab.errors import show_warnings_with
 from wa_lab.views.text import MEANINGS, glossary
 
 #: Marks an output as a warning, which a report places after the result that it qualifies.
@@ -161,12 +160,4 @@ def show_warnings_as_notes() -> None:
     """In a notebook, show wa_lab's warnings as notes, without file names and line numbers."""
     from IPython.display import display
 
-    show_others = warnings.showwarning
-
-    def show(message: Warning | str, category: type[Warning], *where: Any) -> None:
-        if issubclass(category, WaLabWarning):
-            display(Html(note(str(message))), metadata={NOTE: True})
-        else:
-            show_others(message, category, *where)
-
-    warnings.showwarning = show  # type: ignore[assignment]
+    show_warnings_with(lambda message: display(Html(note(message)), metadata={NOTE: True}))
