@@ -68,6 +68,13 @@ def test_calibrate_writes_bounds_or_the_videos_to_rescore(wa_lab, tmp_path):
     assert not (tmp_path / "mixed.json").exists()
 
 
+@pytest.mark.parametrize(("format", "out"), [("csv", "values.csv"), ("worldatlas", "reports")])
+def test_an_export_gives_the_same_leaderboard(wa_lab, format, out):
+    assert wa_lab("export", A, "--format", format, "--out", out)[0] == 0
+    (row,) = json.loads(wa_lab("leaderboard", out, "--format", "json")[1])
+    assert (row["aepe"], row["aepe_status"]) == (pytest.approx(90.1957, abs=1e-4), "official")
+
+
 def test_the_known_answer_check(wa_lab):
     status, out, _ = wa_lab("weights", "--backend", "classical")
     assert (status, out.count("passed")) == (0, 2)

@@ -79,7 +79,8 @@ def test_an_empty_result_shows_the_nearest_misses(tmp_path):
 def test_a_refused_side_gives_way_to_the_next_pair(filmed, tmp_path):
     pairs = wa.gap_pairs(filmed, inputs=tmp_path, shortlist=False)
     assert pairs.table[["high", "low", "verified"]].to_numpy().tolist() == [["steady", "noisy", True]]
-    assert [reason.split(":")[0] for reason in pairs.rejected.reason[0].split("; ")] == [
+    (reasons,) = pairs.rejected.reason
+    assert [reason.split(":")[0] for reason in reasons.split("; ")] == [
         "the higher side barely moves",
         "the lower side does not start from the input image",
     ]

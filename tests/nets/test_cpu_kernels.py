@@ -63,7 +63,8 @@ from tests.nets.test_cpu_kernels import *
 from wa_lab.nets.cpu.vectors import LANES
 assert LANES == 16
 for kind in LAYERS:
-    test_winograd_matches_direct_convolution_at_any_size.hypothesis.inner_test(kind, 0, 2, 37, 41, 19, 22)
+    for room in (0, 2**30):
+        test_winograd_matches_direct_convolution_at_any_size.hypothesis.inner_test(kind, room, 2, 37, 41, 19, 22)
 """
     haswell = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
     root = Path(__file__).parents[2]

@@ -3,6 +3,7 @@ import json
 import zlib
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import wa_lab as wa
@@ -105,3 +106,10 @@ def test_pages_do_with_what_a_sparse_table_has(tmp_path, columns, component, siz
     assert "nan" not in shown.replace("dominan", "")
     assert calibration.sensitivity().data
     assert calibration.clipped().data
+
+
+def test_the_default_comparison_is_between_models_that_share_a_case(tmp_path):
+    rows = [("alone", "x", 0.1), ("a", "y", 0.2), ("b", "z", 0.3), ("c", "y", 0.4), ("d", "z", 0.5)]
+    page = LeaderboardPage(run_of(tmp_path, pd.DataFrame(rows, columns=["model", "case", "aepe"])))
+    assert json.loads(page.comparison()._key) == ["a", "c"]
+    assert json.loads(page.comparison("d")._key) == ["d", "b"]
