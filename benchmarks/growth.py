@@ -12,9 +12,11 @@ import multiprocessing
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import psutil
@@ -22,7 +24,7 @@ import psutil
 from wa_lab.protocol import METRICS, NO_WEIGHTS, RAW_VALUES, VERSIONS, Protocol
 from wa_lab.runs.jobs import Job, Result
 from wa_lab.runs.load import load
-from wa_lab.runs.scoring import score_into
+from wa_lab.runs.scoring import Summary, score_into
 from wa_lab.runs.store_writer import open_writer
 from wa_lab.synthetic.scenes import SCENES
 from wa_lab.video.find import Video
@@ -33,8 +35,11 @@ FRAMES, MODELS, REPEATS = 81, 10, 3
 MOST_TIME_RATIO, MOST_MEMORY_RATIO = 11, 1.05
 MOST_SECONDS = {"open run.videos": 5, "one video's frames": 0.2, "resume, nothing to do": 30}
 
+T = TypeVar("T")
+Figures = dict[str, float]
 
-def write_run(folder, count):
+
+def write_run(folder: Path, count: int) -> None:
     rng = np.random.default_rng(0)
     protocols = {m: str(Protocol("classical", NO_WEIGHTS, 1920, "reference", VERSIONS[m])) for m in METRICS}
     models = [f"model_{number}" for number in range(MODELS)]
@@ -54,13 +59,13 @@ def write_run(folder, count):
             )
 
 
-def timed(action):
+def timed(action: Callable[[], T]) -> tuple[float, T]:
     start = time.perf_counter()
     result = action()
     return time.perf_counter() - start, result
 
 
-def watched(videos, out):
+def watched(videos: Path, out: Path | str) -> tuple[float, Summary, float]:
     """Scoring's seconds and summary, and the most MB that the writer and its worker held, sampled every 50 ms."""
     me, peak = psutil.Process(), 0
     with ThreadPoolExecutor(1) as thread:
@@ -72,7 +77,7 @@ def watched(videos, out):
     return *scoring.result(), peak / 1e6
 
 
-def use_run(folder):
+def use_run(folder: Path) -> Figures:
     resuming, summary, megabytes = watched(folder / "videos", folder / "run")
     loading, run = timed(lambda: load(folder / "run"))
     tabling, videos = timed(lambda: run.videos)
@@ -88,7 +93,7 @@ def use_run(folder):
     }
 
 
-def write_videos(folder, count, frame_count):
+def write_videos(folder: Path, count: int, frame_count: int) -> None:
     frames = [fit(SCENES[0].draw(t), 192, 128) for t in (*range(10), *range(10, 0, -1))]
     data = encode_mp4((frames[t % len(frames)] for t in range(frame_count)), 16)
     folder.mkdir()
@@ -96,20 +101,20 @@ def write_videos(folder, count, frame_count):
         (folder / f"{number}.mp4").write_bytes(data)
 
 
-def score_videos(folder):
+def score_videos(folder: Path) -> Figures:
     with tempfile.TemporaryDirectory() as out:
         seconds, summary, megabytes = watched(folder, out)
     assert summary.scored == len(list(folder.iterdir()))
     return {"seconds": seconds, "MB": megabytes}
 
 
-def best(function, folder):
+def best(function: Callable[[Path], Figures], folder: Path) -> Figures:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as fresh:
         trials = [fresh.submit(function, folder).result() for _ in range(REPEATS)]
     return {name: min(trial[name] for trial in trials) for name in trials[0]}
 
 
-def report(title, small, large):
+def report(title: str, small: Figures, large: Figures) -> None:
     print(title)
     for name in small:
         ratio, most = large[name] / small[name], MOST_MEMORY_RATIO if name == "MB" else MOST_TIME_RATIO
@@ -119,7 +124,7 @@ def report(title, small, large):
         print(f"  {name:24}{small[name]:9.3f} →{large[name]:9.3f}   {verdict}", flush=True)
 
 
-def main(parts):
+def main(parts: list[str]) -> None:
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
         if "store" in parts:
