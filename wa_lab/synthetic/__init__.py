@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import imageio.v3 as iio
 import numpy as np
-from PIL import Image
+
 
 from wa_lab.files import PathLike, replacing, write_text
 from wa_lab.synthetic.scenes import HEIGHT, SCENES, WIDTH, Scene, displace
@@ -87,7 +88,7 @@ def _draw_case(folder: Path, case: str, index: int) -> None:
     truth = np.stack([scene.draw(t) for t in range(FRAME_COUNT)])
     if not image.exists():
         with replacing(image) as scratch:
-            Image.fromarray(truth[0]).save(scratch)
+            iio.imwrite(scratch, truth[0], extension=".png")
     for number, (model, generate) in enumerate(GENERATORS.items()):
         if videos[model].exists():
             continue

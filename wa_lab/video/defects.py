@@ -126,6 +126,39 @@ def _shrink(frames: Pixels, scale: float, rng: Generator) -> Pixels:
     return np.stack([resize(frame, width, height) for frame in frames])
 
 
+def _slow(frames: Pixels, times: float, rng: Generator) -> Pixels:
+    """The start of the clip, stretched to its whole length by frames that follow the optical flow."""
+    return np.stack([_frame_at(frames, index / times) for index in range(len(frames))])
+
+
+def _frame_at(frames: Pixels, time: float) -> Pixels:
+    index, part = int(time), time % 1
+    if not part:
+        return frames[index]
+    height, width = frames.shape[1:3]
+    grid = np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
+    pair = frames[index : index + 2]
+    one, other = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in pair)
+    flow = cv2.calcOpticalFlowFarneback(one, other, np.zeros_like(grid), 0.5, 4, 15, 3, 5, 1.1, 0)
+    before, after = (
+        cv2.remap(frame, grid + way * flow, np.empty(0), cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        for frame, way in zip(pair, (-part, 1 - part), strict=True)
+    )
+    return _levels((1 - part) * before + part * after)
+
+
+def _flatten(frames: Pixels, kept: float, rng: Generator) -> Pixels:
+    mean = frames.mean()
+    return _levels(mean + kept * (np.arange(256) - mean))[frames]
+
+
+def _bars(frames: Pixels, share: float, rng: Generator) -> Pixels:
+    rows = math.ceil(share * frames.shape[1] / 2)
+    barred = frames.copy()
+    barred[:, :rows] = barred[:, -rows:] = 0
+    return barred
+
+
 DEFECTS = {
     "flicker": Defect("Flicker", lambda s: 0.4 * s, "brightness ±{:.0%}", _flicker),
     "jitter": Defect("Camera jitter", lambda s: 8 * s, "σ = {:.2g} px", _jitter),
@@ -138,4 +171,7 @@ DEFECTS = {
     "freeze": Defect("Freezing", lambda s: s, "last {:.0%} frozen", _freeze),
     "compression": Defect("Compression", lambda s: round(19 + 32 * s), "H.264 at CRF {}", _compress),
     "resolution": Defect("Lower resolution", lambda s: 0.25**s, "{:.0%} of width and height", _shrink),
+    "slow": Defect("Slow motion", lambda s: 4**s, "{:.2g} times slower", _slow),
+    "contrast": Defect("Lower contrast", lambda s: 0.25**s, "{:.0%} of the contrast", _flatten),
+    "bars": Defect("Black bars", lambda s: 0.6 * s, "{:.0%} of the frame covered", _bars),
 }

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import deque
+
 import cv2
 import numpy as np
 
@@ -15,26 +17,44 @@ _REACH = 4  # steps on either side
 
 
 class RepeatFinder:
-    """Takes a video's frames one at a time, and keeps one number for each step."""
+    """Takes a video's frames one at a time, and keeps only the last few steps."""
 
     def __init__(self) -> None:
         self._before: np.ndarray | None = None
-        self._changes: list[float] = []
+        self._changes = deque([0.0] * 2 * _REACH, 2 * _REACH + 1)
+        self._steps = self._repeats = 0
 
     def add(self, frame: Pixels) -> None:
-        cells = _shrink(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY).astype(np.float32))
+        self.add_cells(grey_cells(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)))
+
+    def add_cells(self, cells: np.ndarray) -> None:
         if self._before is not None:
             # The most changed block, not the mean: a small moving subject counts in full.
-            self._changes.append(float(_shrink(np.abs(cells - self._before)).max()))
+            self._changes.append(float(_shrink(cv2.absdiff(cells, self._before)).max()))
+            self._steps += 1
+            if self._steps > _REACH:
+                self._repeats += _is_repeat(list(self._changes))
         self._before = cells
 
     def share(self) -> float | None:
         """The share of steps whose frame repeats the one before, or None without any step."""
-        if not self._changes:
+        if not self._steps:
             return None
-        changes = np.array(self._changes)
-        around = np.lib.stride_tricks.sliding_window_view(np.pad(changes, _REACH), 2 * _REACH + 1).max(axis=1)
-        return float(np.mean(changes <= np.clip(around / _CONTRAST, _STILL, _NOISE)))
+        padded = [*self._changes, *[0.0] * _REACH]
+        last = sum(
+            _is_repeat(padded[-1 - 2 * _REACH - back :][: 2 * _REACH + 1]) for back in range(min(self._steps, _REACH))
+        )
+        return (self._repeats + last) / self._steps
+
+
+def _is_repeat(changes: list[float]) -> bool:
+    """Whether the middle one of these steps is a repeat."""
+    return changes[_REACH] <= min(max(max(changes) / _CONTRAST, _STILL), _NOISE)
+
+
+def grey_cells(grey: np.ndarray) -> np.ndarray:
+    """A grey picture as float32 means of 4×4 pixels, in which most of a codec's noise cancels."""
+    return _shrink(grey.astype(np.float32))
 
 
 def _shrink(picture: np.ndarray) -> np.ndarray:

@@ -1,0 +1,89 @@
+import tracemalloc
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from skimage import data
+
+from wa_lab.video.defects import apply_defect
+from wa_lab.video.describe import FACTS, Describer
+
+PHOTO = data.coffee()
+PAN = np.stack([PHOTO[100:228, 150 + 3 * t : 342 + 3 * t] for t in range(9)])
+
+
+def facts(frames):
+    describer = Describer()
+    for frame in frames:
+        describer.add(frame)
+    return describer.facts()
+
+
+def encoded(frames):
+    return apply_defect(frames, "compression", 0.3)  # CRF 29
+
+
+def test_sharpness_falls_with_blur_and_not_with_contrast():
+    clean, dull = facts(PAN), facts(apply_defect(PAN, "contrast", 0.5))
+    assert dull["contrast"] == pytest.approx(clean["contrast"] / 2, rel=0.01)
+    assert dull["sharpness"] == pytest.approx(clean["sharpness"], rel=0.03)
+    blurred = [facts(apply_defect(PAN, "blur", strength)) for strength in (0.25, 0.5, 1)]
+    assert 0.75 * clean["sharpness"] > blurred[0]["sharpness"] > blurred[1]["sharpness"] > blurred[2]["sharpness"]
+    assert blurred[1]["contrast"] > 0.9 * clean["contrast"]
+
+
+def test_enlarging_a_picture_adds_no_sharpness_and_takes_little():
+    sizes = [facts([cv2.resize(PHOTO, None, fx=k, fy=k, interpolation=cv2.INTER_CUBIC)] * 2) for k in (1, 2, 3)]
+    assert [size["sharpness"] for size in sizes] == pytest.approx([sizes[0]["sharpness"]] * 3, rel=0.05)
+
+
+def test_bars_and_a_still_picture_are_borders_through_codec_noise():
+    assert facts(encoded(PAN))["border_share"] == 0
+    assert facts(encoded(apply_defect(PAN, "bars", 0.5)))["border_share"] == pytest.approx(0.3, abs=0.06)
+    beside = facts(encoded(np.concatenate([PAN[[0] * 9], PAN], axis=2)))
+    assert beside["border_share"] == pytest.approx(0.5, abs=0.03)
+    assert beside["constant_share"] >= 0.48
+
+
+def test_a_fixed_camera_is_constant_but_no_border_until_it_gets_bars():
+    shot = PAN[[0] * 9]
+    for t, frame in enumerate(shot):
+        cv2.circle(frame, (70 + 5 * t, 64), 20, (30, 90, 250), -1)
+    seen = facts(encoded(shot))
+    assert (seen["constant_share"] > 0.8, seen["border_share"]) == (True, 0)
+    assert facts(encoded(apply_defect(shot, "bars", 0.5)))["border_share"] == pytest.approx(0.3, abs=0.06)
+
+
+def test_cuts_are_counted_and_flicker_shake_and_speed_are_not():
+    assert [facts(apply_defect(PAN, "cut", strength))["cuts"] for strength in (0, 0.25, 0.5)] == [0, 1, 2]
+    assert facts([*PAN, 0 * PAN[0]])["cuts"] == 1
+    for calm in (apply_defect(PAN, "flicker", 1), apply_defect(PAN, "jitter", 0.5), PAN[::4], 0 * PAN):
+        assert facts(calm)["cuts"] == 0
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.integers(0, 5), st.integers(1, 20), st.integers(1, 600), st.sampled_from([1, 256]))
+def test_any_clip_gets_numbers_or_none(count, height, width, levels):
+    seen = facts(np.random.default_rng(0).integers(0, levels, (count, height, width, 3), np.uint8))
+    assert tuple(seen) == FACTS
+    assert all(value is None or 0 <= value <= 255 for value in seen.values())
+
+
+def test_memory_does_not_grow_with_length():
+    describer, held = Describer(), []
+    tracemalloc.start()
+    for count in (50, 500):
+        for index in range(count):
+            describer.add(PAN[index % 9, :32, :32])
+        held.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert held[1] - held[0] < 4000
+
+
+def test_slow_motion_covers_less_ground_with_new_frames():
+    slow = apply_defect(PAN, "slow", 0.5)
+    assert np.array_equal(slow[::2], PAN[:5])
+    halfway = apply_defect(PAN[::2], "slow", 0.5)[1].astype(float)
+    assert np.abs(halfway - PAN[1]).mean() < np.abs(PAN[[0, 2]].mean(axis=0) - PAN[1]).mean() / 3
