@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from skimage import data
 
 from wa_lab.video.defects import apply_defect
-from wa_lab.video.describe import FACTS, Describer
+from wa_lab.video.describe import BORDERS, FACTS, Describer
 
 PHOTO = data.coffee()
 PAN = np.stack([PHOTO[100:228, 150 + 3 * t : 342 + 3 * t] for t in range(9)])
@@ -19,6 +19,11 @@ def facts(frames):
     for frame in frames:
         describer.add(frame)
     return describer.facts()
+
+
+def borders(frames):
+    seen = facts(encoded(frames))
+    return [seen[side] for side in BORDERS]
 
 
 def encoded(frames):
@@ -40,20 +45,18 @@ def test_enlarging_a_picture_adds_no_sharpness_and_takes_little():
 
 
 def test_bars_and_a_still_picture_are_borders_through_codec_noise():
-    assert facts(encoded(PAN))["border_share"] == 0
-    assert facts(encoded(apply_defect(PAN, "bars", 0.5)))["border_share"] == pytest.approx(0.3, abs=0.06)
-    beside = facts(encoded(np.concatenate([PAN[[0] * 9], PAN], axis=2)))
-    assert beside["border_share"] == pytest.approx(0.5, abs=0.03)
-    assert beside["constant_share"] >= 0.48
+    assert borders(PAN) == [0, 0, 0, 0]
+    assert borders(apply_defect(PAN, "bars", 0.5)) == pytest.approx([0, 0, 0.15, 0.15], abs=0.03)
+    assert borders(np.concatenate([PAN[[0] * 9], PAN], axis=2)) == pytest.approx([0.5, 0, 0, 0], abs=0.03)
 
 
 def test_a_fixed_camera_is_constant_but_no_border_until_it_gets_bars():
     shot = PAN[[0] * 9]
     for t, frame in enumerate(shot):
         cv2.circle(frame, (70 + 5 * t, 64), 20, (30, 90, 250), -1)
-    seen = facts(encoded(shot))
-    assert (seen["constant_share"] > 0.8, seen["border_share"]) == (True, 0)
-    assert facts(encoded(apply_defect(shot, "bars", 0.5)))["border_share"] == pytest.approx(0.3, abs=0.06)
+    assert facts(encoded(shot))["constant_share"] > 0.8
+    assert borders(shot) == [0, 0, 0, 0]
+    assert borders(apply_defect(shot, "bars", 0.5)) == pytest.approx([0, 0, 0.15, 0.15], abs=0.03)
 
 
 def test_cuts_are_counted_and_flicker_shake_and_speed_are_not():

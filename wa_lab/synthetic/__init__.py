@@ -13,7 +13,6 @@ import cv2
 import imageio.v3 as iio
 import numpy as np
 
-
 from wa_lab.files import PathLike, replacing, write_text
 from wa_lab.synthetic.scenes import HEIGHT, SCENES, WIDTH, Scene, displace
 from wa_lab.video.defects import apply_defect

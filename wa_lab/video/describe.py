@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 import cv2
 import numpy as np
 
 from wa_lab.video.repeats import RepeatFinder, grey_cells
 from wa_lab.video.source import Pixels
 
-FACTS = ("repeated_share", "sharpness", "contrast", "constant_share", "border_share", "cuts")
+#: How far a constant strip reaches into the frame from each side, as a share of the width or height.
+BORDERS = ("border_left", "border_right", "border_top", "border_bottom")
+FACTS = ("repeated_share", "sharpness", "contrast", "constant_share", "cuts", *BORDERS)
 
 _STRIDE = 3  # sharpness is taken on every third frame: many generators decode four at a time, and those differ
 _DETAIL_SIDE = 512  # larger frames are shrunk to this side first, so that sizes compare
@@ -16,8 +20,8 @@ _REBLUR = 1 / 256  # σ, as a share of the longer side
 
 _UNCHANGED = 6.0  # levels of 255 that a codec may add to a cell that stands still
 _STRAY = 0.05  # the share of a strip's line that may change nevertheless
-_SEAM = 3  # cells over which a codec smears a strip's edge
-_ABRUPT = 0.5  # the share of the line beyond the seam that must differ
+_SEAM = 2  # cells over which a codec smears a strip's edge
+_ABRUPT = 0.6  # the share of the line beyond the seam that must differ
 
 _THUMBNAIL = 48, 32
 _SHIFT = 6  # thumbnail pixels that the view may move between frames
@@ -67,8 +71,11 @@ class Describer:
             "sharpness": self._sharpness / self._sampled if self._sampled else None,
             "contrast": self._contrast / self._count,
             "constant_share": float(np.mean(self._high - self._low <= _UNCHANGED)),
-            "border_share": _border_share(self._low, self._high),
             "cuts": self._cuts,
+            **{
+                name: _strip(low, high)
+                for name, low, high in zip(BORDERS, _sides(self._low), _sides(self._high), strict=True)
+            },
         }
 
 
@@ -113,26 +120,21 @@ def _is_cut(before: np.ndarray, after: np.ndarray) -> bool:
     return min(spreads) < _FAINT or _likeness(before, after) < _ALIKE
 
 
-def _border_share(low: np.ndarray, high: np.ndarray) -> float:
-    """The share of the frame in constant strips along its four sides, from each cell's darkest and brightest level."""
-    inner = 1.0
-    for darkest, brightest in ((low, high), (low.T, high.T)):
-        lines = _strip(darkest, brightest) + _strip(darkest[::-1], brightest[::-1])
-        inner *= max(0, 1 - lines / len(darkest))
-    return 1 - inner
+def _sides(cells: np.ndarray) -> list[np.ndarray]:
+    """The picture turned so that each of ``BORDERS`` in turn lies along its first rows."""
+    return [cells.T, cells.T[::-1], cells, cells[::-1]]
 
 
-def _strip(low: np.ndarray, high: np.ndarray) -> int:
-    """How many of the first rows are a still picture or a bar of one colour.
+def _strip(low: np.ndarray, high: np.ndarray) -> float:
+    """The share of rows, from the first on, that are a still picture or a bar, given each cell's extreme levels.
 
     Either ends along a straight line, whereas the background of a fixed camera gives way to its subject by degrees.
     """
-    colour = np.median(low[0])
-    changing, not_bar = high - low > _UNCHANGED, np.maximum(high - colour, colour - low) > _UNCHANGED
-    found = 0
-    for differs in (changing, not_bar):
-        shares = differs.mean(axis=1)
+    colour, rows = np.median(low[0]), 0
+    over_time, from_colour = high - low, np.maximum(high - colour, colour - low)
+    for departure, noise in product((over_time, from_colour), (_UNCHANGED, _UNCHANGED / 2, _UNCHANGED / 4)):
+        shares = np.mean(departure > noise, axis=1)
         end = int(np.argmax(shares > _STRAY))
         if shares[end : end + _SEAM].max() >= _ABRUPT:
-            found = max(found, end)
-    return found
+            rows = max(rows, end)
+    return rows / len(low)
