@@ -20,12 +20,13 @@ from typing import TypeVar
 
 import numpy as np
 import psutil
-
-from wa_lab.protocol import METRICS, NO_WEIGHTS, RAW_VALUES, VERSIONS, Protocol
-from wa_lab.runs.jobs import Job, Result
-from wa_lab.runs.load import load
 from wa_lab.runs.scoring import Summary, score_into
 from wa_lab.runs.store_writer import open_writer
+
+from wa_lab.metrics import METRICS
+from wa_lab.protocol import NO_WEIGHTS, RAW_VALUES, VERSIONS, Protocol
+from wa_lab.runs.load import load
+from wa_lab.scoring.jobs import Job, Result
 from wa_lab.synthetic.scenes import SCENES
 from wa_lab.video.find import Video
 from wa_lab.video.preview import encode_mp4, fit

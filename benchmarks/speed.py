@@ -32,11 +32,11 @@ from benchmarks.speed_baseline import FlowBaseline, SmoothnessBaseline
 from benchmarks.speed_stages import Stages
 from tests.seeded import write_seeded_checkpoints
 from wa_lab.errors import WaLabWarning
-from wa_lab.metrics.meters import open_meter
+from wa_lab.metrics.backends import open_meter
 from wa_lab.nets.cpu.memory import reusing_memory
 from wa_lab.nets.devices import choose_device, device_name
 from wa_lab.nets.layers import conv
-from wa_lab.runs.jobs import WORKER_ENVIRONMENT
+from wa_lab.scoring.jobs import WORKER_ENVIRONMENT
 from wa_lab.video.decode import read_frames
 from wa_lab.video.preview import encode_mp4
 

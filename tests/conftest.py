@@ -30,3 +30,12 @@ def seeded_weights(tmp_path_factory):
     from tests.seeded import write_seeded_checkpoints
 
     return write_seeded_checkpoints(tmp_path_factory.mktemp("weights"))
+
+
+@pytest.fixture
+def wa_lab(monkeypatch, tmp_path):
+    """Runs the command in this process, in an empty folder. Returns its exit status and both outputs."""
+    from tests.commands import run_command
+
+    monkeypatch.chdir(tmp_path)
+    return run_command

@@ -11,23 +11,8 @@ import pandas as pd
 import pytest
 
 from tests.made_up import REPORTS, A, B, pan, write_video
-from wa_lab import cli
 
 README = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
-
-
-@pytest.fixture
-def wa_lab(monkeypatch, capsys, tmp_path):
-    """Runs the command in this process, in an empty folder. Returns its exit status and both outputs."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*words):
-        monkeypatch.setattr(sys, "argv", ["wa-lab", *map(str, words)])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_help_imports_nothing_heavy():

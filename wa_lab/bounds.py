@@ -10,14 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from wa_lab.files import PathLike, shipped, write_text
+from wa_lab.metrics import METRIC_OF, METRICS
 from wa_lab.protocol import Protocol
 from wa_lab.schema import check_version, read_json
 
 FORMAT_VERSION = 1
 #: Fitted to an MSE that wrapped modulo 256. A corrected MSE scored against it is provisional.
 WRAPPED_MSE_BOUND = 82.4014
-#: The metric that each bounded raw value belongs to.
-METRIC_OF = {"mse": "smoothness", "ssim": "smoothness", "lpips": "smoothness", "aepe": "aepe"}
 
 Scores = NDArray[np.float64]
 ProtocolText = Annotated[str, AfterValidator(lambda text: str(Protocol.parse(text)))]
@@ -89,16 +88,26 @@ class ZScale(_Record):
 class Bounds(_Record):
     """A named set of normalization ranges. A metric listed in ``protocols`` scores rows of that protocol only."""
 
+    model_config = ConfigDict(extra="allow")
+    #: The ranges of any further metric.
+    __pydantic_extra__: dict[str, Range]
+
     format: Literal["wa_lab.bounds"]
     version: Annotated[int, Field(ge=1), AfterValidator(lambda version: check_version(version, FORMAT_VERSION))]
     name: str
-    protocols: dict[Literal["aepe", "smoothness"], ProtocolText]
+    protocols: dict[str, ProtocolText]
     aepe: Range
     mse: Range
     ssim: Range
     lpips: Range
     magnitude: ZScale
     aepe_error_ref: float = Field(gt=0)
+
+    @model_validator(mode="after")
+    def _known(self) -> Self:
+        if unknown := (self.__pydantic_extra__.keys() - METRIC_OF) | (self.protocols.keys() - METRICS):
+            raise ValueError(f"{min(unknown)} is no metric or raw value")
+        return self
 
     @classmethod
     def read(cls, path: PathLike | None = None) -> Bounds:
@@ -109,10 +118,11 @@ class Bounds(_Record):
         write_text(Path(path), self.model_dump_json(indent=2) + "\n")
 
     def range_of(self, component: str) -> Range:
-        return getattr(self, component)
+        """A file from before a metric was added has the shipped range for it."""
+        return getattr(self, component, None) or getattr(Bounds.read(), component)
 
     def protocol_of(self, metric: str) -> str | None:
-        return next((text for name, text in self.protocols.items() if name == metric), None)
+        return self.protocols.get(metric)
 
     @property
     def provisional(self) -> bool:

@@ -11,7 +11,7 @@ from wa_lab import __version__
 from wa_lab.files import PathLike, cache_folder, write_text
 from wa_lab.runs.load import load
 from wa_lab.runs.run import Run
-from wa_lab.runs.scoring import score_into
+from wa_lab.scoring.score import score
 from wa_lab.synthetic import draw_corpus
 from wa_lab.views import html
 from wa_lab.views.html import tag
@@ -27,7 +27,7 @@ _REPORTS = {
 
 def score_demo(folder: Path, backend: str, *, progress: bool = True, bounds: PathLike | None = None) -> Run:
     draw_corpus(folder)
-    score_into(folder / "videos", _run_folder(folder, backend), backend=backend, progress=progress)
+    score(folder / "videos", _run_folder(folder, backend), backend=backend, progress=progress)
     return load(_run_folder(folder, backend), manifest=folder / "manifest.jsonl", bounds=bounds)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 from typing import Any
 
@@ -43,6 +43,6 @@ def print_warnings_plainly() -> None:
     show_warnings_with(cache(lambda message: print(f"Warning: {message}", file=sys.stderr)))
 
 
-def require(option: str, value: str, choices: tuple[str, ...]) -> None:
+def require(option: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise WaLabError(f"Unknown {option} {value!r}: choose {' or '.join(choices)}.")

@@ -1,10 +1,10 @@
-"""Where the package's own files live, and writing that is all or nothing."""
+"""Users' paths, where the package's own files live, and writing that is all or nothing."""
 
 from __future__ import annotations
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +15,26 @@ from wa_lab.errors import WaLabError
 PathLike = str | os.PathLike[str]
 
 
+def user_path(path: PathLike) -> Path:
+    """A path as a user typed it, with ``~`` expanded."""
+    return Path(os.path.expanduser(path))
+
+
+def absolute(path: PathLike) -> Path:
+    """Not resolved: a link's own name is the one meant."""
+    return Path(os.path.abspath(user_path(path)))
+
+
+def check_output(path: Path, kind: str, is_kind: Callable[[Path], bool], inputs: Iterable[Path] = ()) -> None:
+    """Refuse to write over one of ``inputs``, or over a file that ``is_kind`` does not take for ``kind``."""
+    if not path.is_file():
+        return
+    if any(source.exists() and path.samefile(source) for source in inputs):
+        raise WaLabError(f"{path} is one of the inputs, and would be lost: name another file to write.")
+    if path.stat().st_size and not is_kind(path):
+        raise WaLabError(f"{path} already exists and is not {kind}: name another file to write.")
+
+
 def shipped(name: str) -> Path:
     """A folder that the wheel carries inside the package and a checkout keeps beside it."""
     package = Path(__file__).parent
@@ -22,12 +42,13 @@ def shipped(name: str) -> Path:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("WA_LAB_CACHE") or platformdirs.user_cache_dir("wa_lab"))
+    return user_path(os.environ.get("WA_LAB_CACHE") or platformdirs.user_cache_dir("wa_lab"))
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside ``path``, which takes its place only if the block succeeds."""
+    path = user_path(path)
     if path.is_dir():
         raise WaLabError(f"{path} is a folder; name a file.")
     path.parent.mkdir(parents=True, exist_ok=True)

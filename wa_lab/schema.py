@@ -10,6 +10,7 @@ from typing import TextIO, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from wa_lab.errors import WaLabError
+from wa_lab.files import user_path
 
 #: A whole benchmark for one model takes about 10 MB.
 MAX_FILE_BYTES = 4 * 2**30
@@ -18,11 +19,12 @@ Schema = TypeVar("Schema", bound=BaseModel)
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
+def open_text(path: Path, limit: int | None = None) -> Iterator[TextIO]:
     """Open a user's UTF-8 file, with or without a byte-order mark."""
+    path, limit = user_path(path), limit or MAX_FILE_BYTES
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise WaLabError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB; split it.")
+        if path.stat().st_size > limit:
+            raise WaLabError(f"{path} is larger than the limit of {limit >> 20:,} MiB; split it.")
         with path.open(encoding="utf-8-sig") as file:
             yield file
     except UnicodeDecodeError:

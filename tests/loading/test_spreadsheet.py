@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import wa_lab as wa
-from wa_lab.runs.spreadsheet import read_csv, to_csv
+from wa_lab.formats.cells import to_csv
+from wa_lab.formats.spreadsheet import read_csv
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 CLEAN = "model,case,aepe,mse\n模型 é,0077,0.25,1288.5\nNA,bloom,0.5,\n"

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.seeded import write_seeded_checkpoints
-from wa_lab.metrics.meters import open_meter
+from wa_lab.metrics.backends import open_meter
 
 
 @pytest.fixture(scope="package")

@@ -10,8 +10,8 @@ import pytest
 import skimage.data
 
 from wa_lab.errors import VideoError, WaLabError
+from wa_lab.metrics.backends import open_meter
 from wa_lab.metrics.check import check_backend
-from wa_lab.metrics.meters import open_meter
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is not the published")
 every_backend = pytest.mark.parametrize("backend", ["official", "classical"])
@@ -132,7 +132,7 @@ def test_classical_interpolation_beats_the_blend_on_motion_and_is_exact_on_still
 def test_the_classical_backend_never_imports_torch():
     script = """
 import sys, numpy
-from wa_lab.metrics.meters import open_meter
+from wa_lab.metrics.backends import open_meter
 for metric in ("aepe", "smoothness"):
     open_meter(metric, backend="classical").measure(numpy.zeros((3, 40, 40, 3), "uint8"))
 sys.exit("torch" in sys.modules)

@@ -12,7 +12,7 @@ from tests.nets.helpers import DEVICES, needs_cuda, without_tf32
 from tests.seeded import GOLDENS
 from wa_lab.errors import VideoError, WaLabError
 from wa_lab.metrics import arithmetic
-from wa_lab.metrics.meters import open_meter
+from wa_lab.metrics.backends import open_meter
 from wa_lab.nets import devices
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is not the published")

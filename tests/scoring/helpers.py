@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -9,8 +10,13 @@ import pandas as pd
 import psutil
 
 from tests.video.clips import moving_clip, write_video
-from wa_lab.runs.scoring import score_into
-from wa_lab.runs.store import read_frames, read_results
+from wa_lab.files import absolute
+from wa_lab.formats.run_folder.read import frame_table, read_results, read_series
+from wa_lab.metrics import RAW
+from wa_lab.metrics.settings import Settings
+from wa_lab.names import Key
+from wa_lab.scoring.corpus import score_into
+from wa_lab.scoring.gather import gather
 
 
 def make_corpus(folder, cases):
@@ -25,18 +31,27 @@ def make_corpus(folder, cases):
     return folder
 
 
+def summary_of(videos, out, model=None, pattern=None, backend="classical", **options):
+    how = {name: options.pop(name) for name in ("shard", "ray", "replace", "prune", "progress") if name in options}
+    settings = Settings.of(backend=backend, **options)
+    corpus = gather(videos, absolute(out), model=model, pattern=pattern)
+    return score_into(corpus, absolute(out), settings, **{"progress": False} | how)
+
+
+def read_frames(folder, *key):
+    """What the folder holds, without ``wa.load``."""
+    return frame_table(sorted(read_series(folder, Key(*key) if key else None), key=lambda item: item[:2]), list(RAW))
+
+
 def score(videos, out, **options):
     """The counts of scored, kept and failed videos."""
-    summary = score_into(videos, out, **{"backend": "classical", "progress": False, **options})
+    summary = summary_of(videos, out, **options)
     return summary.scored, summary.kept, summary.failed
 
 
 def command(videos, out, **options):
     """A script with no main guard, as users write them."""
-    script = (
-        "from wa_lab.runs.scoring import score_into\n"
-        f"score_into({str(videos)!r}, {str(out)!r}, backend='classical', **{options!r})"
-    )
+    script = f"import wa_lab as wa\nwa.score({str(videos)!r}, {str(out)!r}, backend='classical', **{options!r})"
     return [sys.executable, "-c", script]
 
 
@@ -44,7 +59,12 @@ def command(videos, out, **options):
 def running(videos, out, workers=2, **options):
     environment = {**os.environ, "OPENCV_FOR_THREADS_NUM": str(workers)}
     with subprocess.Popen(
-        command(videos, out, **options), stderr=subprocess.PIPE, text=True, env=environment, start_new_session=True
+        command(videos, out, **options),
+        stderr=subprocess.PIPE,
+        text=True,
+        env=environment,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job would ignore Ctrl-C
     ) as process:
         try:
             yield process
@@ -74,4 +94,4 @@ def finished(folder):
 
 def assert_same_run(folder, reference):
     for read in (read_results, read_frames):
-        pd.testing.assert_frame_equal(read(folder), read(reference), rtol=1e-6)
+        pd.testing.assert_frame_equal(read(folder), read(reference), rtol=1e-6, check_like=True)

@@ -9,9 +9,19 @@ import time
 
 import pytest
 
-from tests.scoring.helpers import assert_same_run, command, finished, has_ended, running, score, wait_until
+from tests.scoring.helpers import (
+    assert_same_run,
+    command,
+    finished,
+    has_ended,
+    running,
+    score,
+    wait_until,
+)
 from wa_lab.errors import WaLabError
-from wa_lab.runs.store import is_run, missing_shards, read_results
+from wa_lab.formats.run_folder.layout import is_run
+from wa_lab.formats.run_folder.read import read_results
+from wa_lab.formats.run_folder.shards import shards_due
 
 
 def test_twenty_kills_lose_nothing(large, out):
@@ -24,6 +34,7 @@ def test_twenty_kills_lose_nothing(large, out):
                 time.sleep(rng.uniform(0, 0.5))
             else:  # while it measures and writes
                 next((line for line in process.stderr if "videos/s" in line), None)
+                wait_until(lambda done=done: process.poll() is not None or finished(out) > done)
                 time.sleep(rng.uniform(0, 0.04))
         now = finished(out) if is_run(out) else set()
         assert now >= done
@@ -107,7 +118,7 @@ def test_shards_write_one_folder_at_the_same_time(large, out):
     videos, undisturbed = large
     with running(videos, out, shard="0/2") as first, running(videos, out, shard="1/2") as second:
         assert (first.wait(), second.wait()) == (0, 0)
-    assert missing_shards([out]) == []
+    assert shards_due([out]) == []
     assert_same_run(out, undisturbed)
 
 

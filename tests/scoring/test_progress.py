@@ -8,31 +8,22 @@ import termios
 import nbformat
 from nbclient import NotebookClient
 
-from wa_lab.runs import progress
-
 LINE = r"3/3 videos, +[\d.]+ videos/s, 00:00 left, 1 failed"
 SCRIPT = """
-from wa_lab.runs.progress import Progress
-shown = Progress(3, shown=True)
-for failed in (False, True, False):
-    shown.advance(failed=failed)
-shown.close()
+from wa_lab.scoring.corpus import _progress_bar
+with _progress_bar(3, shown=True) as bar:
+    bar.set_postfix_str("1 failed", refresh=False)
+    for _ in range(3):
+        bar.update()
 """
 
 
-def test_a_log_file_gets_whole_lines_now_and_then(monkeypatch):
+def test_a_log_file_gets_a_few_whole_lines(monkeypatch):
     monkeypatch.setattr(sys, "stderr", io.StringIO())
-    clock = iter(range(0, 1000, 10))
-    monkeypatch.setattr(progress, "monotonic", lambda: next(clock))
-    shown = progress.Progress(6, shown=True)
-    for number in range(6):
-        shown.advance(failed=number == 2)
-    assert sys.stderr.getvalue().split("\n") == [
-        "1/6 videos,  0.10 videos/s, 00:50 left, 0 failed",
-        "4/6 videos,  0.10 videos/s, 00:20 left, 1 failed",
-        "6/6 videos,  0.10 videos/s, 00:00 left, 1 failed",
-        "",
-    ]
+    exec(SCRIPT, {})
+    first, last = filter(None, map(str.strip, sys.stderr.getvalue().split("\n")))
+    assert first.startswith("0/3 videos")
+    assert re.fullmatch(LINE, last)
 
 
 def test_a_terminal_gets_a_bar(monkeypatch):

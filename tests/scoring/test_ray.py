@@ -10,12 +10,11 @@ import pytest
 
 from tests.scoring.helpers import assert_same_run, running, score, wait_until
 from wa_lab.errors import WaLabError
-from wa_lab.runs.jobs import Settings
+from wa_lab.metrics.settings import Settings
 
 ray = pytest.importorskip("ray")
 from ray.cluster_utils import Cluster  # noqa: E402
-
-from wa_lab.runs.cluster import loopback_only, ray_crew, share_out  # noqa: E402
+from wa_lab.runs.cluster import loopback_only, ray_pool, share_out  # noqa: E402
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -26,7 +25,7 @@ def own_cache(tmp_path_factory):
 
 
 def settings(backend, device=None):
-    return Settings(("aepe",), backend, None, device, "reference", 1920)
+    return Settings.of(metrics="aepe", backend=backend, device=device)
 
 
 def test_a_worker_for_each_gpu_or_group_of_cores():
@@ -36,7 +35,7 @@ def test_a_worker_for_each_gpu_or_group_of_cores():
     assert share_out(nodes, settings("classical")) == (26, 1, 0)
     with pytest.raises(WaLabError, match="no cores"):
         share_out(nodes[:1], settings("classical"))
-    with pytest.raises(WaLabError, match="its own GPU"), ray_crew(settings("official", "cuda:1"), "local"):
+    with pytest.raises(WaLabError, match="its own GPU"), ray_pool(settings("official", "cuda:1"), "local"):
         pass
 
 
@@ -49,8 +48,8 @@ def test_a_local_ray_gives_the_same_run_and_leaves_nothing_behind(corpus, out, t
     assert dict(os.environ) == environment
 
     # Once more in the same process, as in a notebook, to look at its sockets.
-    with ray_crew(settings("classical"), "local") as crew:
-        crew.start()
+    with ray_pool(settings("classical"), "local") as pool:
+        pool.start()
         started = set(psutil.Process().children(recursive=True)) - others
         sockets = [socket for socket in psutil.net_connections() if socket.pid in {p.pid for p in started}]
         hosts = {end.ip.removeprefix("::ffff:") for socket in sockets for end in (socket.laddr, socket.raddr) if end}

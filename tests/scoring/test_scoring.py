@@ -5,17 +5,18 @@ import os
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from tests.scoring.helpers import assert_same_run, finished, score
+from tests.scoring.helpers import assert_same_run, finished, read_frames, score, summary_of
 from tests.video.clips import moving_clip, write_animation, write_video
-from wa_lab.errors import WaLabError
-from wa_lab.metrics.meters import open_meter
-from wa_lab.runs import plan
-from wa_lab.runs.scoring import score_into
-from wa_lab.runs.store import is_run, missing_shards, read_frames, read_provenance, read_results
+from wa_lab.errors import WaLabError, WaLabWarning
+from wa_lab.formats.run_folder.layout import is_run
+from wa_lab.formats.run_folder.read import read_provenance, read_results
+from wa_lab.formats.run_folder.shards import shards_due
+from wa_lab.metrics.backends import open_meter
+from wa_lab.scoring import plan
 from wa_lab.video import decode
-from wa_lab.video.find import Video
 
 
 def test_a_run_holds_what_the_meters_measure(corpus, out, capsys):
@@ -37,17 +38,18 @@ def test_a_run_holds_what_the_meters_measure(corpus, out, capsys):
     assert (record["weights_folder"], record["meters"]["aepe"]["device"]) == (None, "cpu")
 
 
-def test_the_official_backend_reproduces_a_golden_clip(shared, seeded_weights, out, capfd):
+def test_the_official_backend_reproduces_a_golden_clip(shared, seeded_weights, out):
     clip = shared / "conformance/goldens/clip_b"
     expected = json.loads((clip / "expected.json").read_text())
-    assert score(clip, out, backend="official", weights=seeded_weights, device="cpu") == (1, 0, 0)
+    with pytest.warns(WaLabWarning) as heard:
+        assert score(clip, out, backend="official", weights=seeded_weights, device="cpu") == (1, 0, 0)
     results = read_results(out)
     assert results.aepe.max() == pytest.approx(expected["sea_raft_m"]["mean"]["aepe"], rel=2e-4)
     assert results.mse.max() == pytest.approx(expected["vfimamba"]["mean"]["mse_float"], rel=5e-4)
     assert results.lpips.max() == pytest.approx(expected["vfimamba"]["mean"]["lpips"], rel=5e-4)
     assert set(results.status) == {"proxy"}
     assert read_provenance(out)[0]["weights_folder"] == str(seeded_weights)
-    assert f"\nWarning: {seeded_weights}/VFIMamba.pkl is not the published" in capfd.readouterr().err
+    assert any(f"{seeded_weights}/VFIMamba.pkl is not the published" in str(one.message) for one in heard)
 
 
 def test_under_a_cap_size_and_magnitude_stay_in_source_pixels(tmp_path, out):
@@ -62,7 +64,7 @@ def test_bad_videos_fail_by_metric_and_only_they_are_tried_again(corpus, out):
     write_video(corpus / "a/case1.mp4", moving_clip(2))
     write_video(corpus / "a/case2.mp4", moving_clip(20, 24, 24))
     write_animation(corpus / "b/merged.gif", moving_clip()[[0, 1, 1, 2, 3]])
-    summary = score_into(corpus, out, backend="classical")
+    summary = summary_of(corpus, out)
     assert (summary.scored, summary.failed, summary.failures[0]) == (4, 3, f"a/case0: {corpus}/a/case0.mp4: is empty")
     results = read_results(out).set_index(["model", "case", "metric"])
     assert list(results.status["a"]) == ["failed", "failed", "proxy", "failed", "failed", "failed"]
@@ -130,7 +132,7 @@ def test_frames_in_memory_are_kept_in_the_run_and_move_with_it(out, tmp_path):
 
 
 def test_videos_can_be_named_by_the_caller(corpus, out):
-    score([Video("m", "c", "video_static", corpus / "a/case0.mp4")], out)
+    score(pd.DataFrame([{"model": "m", "case": "c", "suite": "video_static", "path": corpus / "a/case0.mp4"}]), out)
     assert read_results(out).loc[0, ["model", "case", "suite"]].tolist() == ["m", "c", "video_static"]
 
 
@@ -148,8 +150,8 @@ def test_videos_can_be_named_by_the_caller(corpus, out):
         ({"device": "cuda"}, "CPU only"),
         ({"videos": []}, "No videos"),
         ({"videos": [3]}, "not int"),
-        ({"videos": np.zeros((3, 48, 64, 3))}, "not float64"),
-        ({"videos": np.zeros((3, 3, 48, 64), np.uint8)}, "T×H×W×3"),
+        ({"videos": np.full((3, 48, 64, 3), 9.0)}, "value_range"),
+        ({"videos": np.zeros((3, 3, 48, 64), np.uint8)}, "pass layout"),
     ],
 )
 def test_mistakes_are_named_and_create_nothing(corpus, out, options, cause):
@@ -176,20 +178,20 @@ def test_shards_in_folders_of_their_own_cover_the_corpus_once(corpus, tmp_path):
     folders = [tmp_path / f"shard{index}" for index in range(3)]
     for index in (0, 2):
         score(corpus, folders[index], shard=f"{index}/3")
-    assert missing_shards(folders[::2]) == ["1/3"]
+    assert shards_due(folders[::2]) == ["1/3"]
     score(corpus, folders[1], shard="1/3")
-    assert missing_shards(folders) == []
+    assert shards_due(folders) == []
     assert sum(len(finished(folder)) for folder in folders) == len(set().union(*map(finished, folders))) == 12
 
 
 def test_another_split_builds_on_what_any_shard_did(corpus, out, tmp_path):
     first = score(corpus, out, shard="0/2")[0]
     assert 0 < first < 6
-    assert missing_shards([out]) == ["1/2"]
+    assert shards_due([out]) == ["1/2"]
     for path in corpus.glob("b/*"):
         write_video(path, moving_clip(speed=3))
     score(corpus, out)
-    assert missing_shards([out]) == []
+    assert shards_due([out]) == []
     assert score(corpus, out, shard="0/2") == (0, first, 0)
     score(corpus, tmp_path / "at once")
     assert_same_run(out, tmp_path / "at once")

@@ -14,9 +14,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.scoring.helpers import score
+from tests.scoring.helpers import read_frames, score
 from wa_lab.errors import WaLabError
-from wa_lab.runs.store import missing_shards, read_frames, read_provenance, read_results
+from wa_lab.formats.run_folder.read import read_provenance, read_results
+from wa_lab.formats.run_folder.shards import shards_due
 
 STORED = Path(__file__).parents[1] / "data" / "run_v1"
 SHARD = "results-0-of-2.sqlite"
@@ -28,7 +29,7 @@ def run(tmp_path):
 
 
 def read_all(folder):
-    return read_results(folder), read_frames(folder), read_provenance(folder), missing_shards([folder])
+    return read_results(folder), read_frames(folder), read_provenance(folder), shards_due([folder])
 
 
 def test_version_1_opens_and_resumes(run):
@@ -44,7 +45,7 @@ def test_version_1_opens_and_resumes(run):
 
 def test_reading_imports_no_decoder_and_no_torch(run):
     script = (
-        f"import sys; from wa_lab.runs import store; store.read_results({str(run)!r})\n"
+        f"import sys; from wa_lab.formats.run_folder import read; read.read_results({str(run)!r})\n"
         "print(sorted({'torch', 'av', 'cv2'} & sys.modules.keys()))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
@@ -52,13 +53,13 @@ def test_reading_imports_no_decoder_and_no_torch(run):
 
 def test_an_unknown_video_has_no_frames(run):
     assert read_frames(run, "nobody", "nothing").dtypes.equals(read_frames(run).dtypes)
-    assert read_frames(run, "nobody").empty
+    assert read_frames(run, "nobody", "fast").empty
 
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 2', "2 is newer.*upgrade"),
+        ('"version": 1', '"version": 3', "3 is newer.*upgrade"),
         ("wa_lab run", "other tool", "format"),
         ("classical/", "", "is not a protocol"),
         ("}", "", "Invalid JSON"),
@@ -74,8 +75,8 @@ def test_a_bad_header_is_named_by_readers_and_writers(run, old, new, cause):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ("PRAGMA user_version = 2", "2 is newer.*upgrade"),
-        ("UPDATE results SET aepe = 'high'", "results.aepe"),
+        ("PRAGMA user_version = 3", "3 is newer.*upgrade"),
+        ("UPDATE results SET aepe = 'high'", "the type of aepe"),
         ("UPDATE results SET frame_count = 1 << 50", "do not fit"),
         ("UPDATE results SET protocol = 'official/published/1920/reference/v1'", "unlike the rest"),
         ("UPDATE provenance SET record = '{}'", "started"),
@@ -97,7 +98,7 @@ def test_cut_results_are_named_and_deleting_them_is_a_way_out(run, size):
         with pytest.raises(WaLabError, match=f"{SHARD}.*delete it"):
             use(run)
     (run / SHARD).unlink()
-    assert missing_shards([run]) == ["0/2"]
+    assert shards_due([run]) == ["0/2"]
 
 
 @pytest.mark.parametrize("name", ["run.json", SHARD])

@@ -1,9 +1,9 @@
 import json
 
 import pytest
-
 from wa_lab.runs.scoring import score_into
 from wa_lab.runs.store import read_results
+
 from wa_lab.synthetic import REDRAWN, draw_corpus
 from wa_lab.video.decode import VideoInfo, probe
 from wa_lab.video.find import find_videos

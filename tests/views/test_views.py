@@ -83,7 +83,7 @@ def test_exploring_shows_what_fools_the_metrics():
     assert sweep.aepe["repeat", 0.25] == pytest.approx(clean.aepe * 8 / 17, rel=0.01)
     assert sweep.mse["blur", 0.5] < clean.mse < sweep.mse["flicker", 0.5]
     assert sweep.aepe_status["resolution", 1] == "failed"  # 24 px leave nothing inside the crop
-    assert len(sweep) == 45
+    assert len(sweep) == 57
 
 
 @pytest.mark.parametrize(

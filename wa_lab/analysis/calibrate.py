@@ -11,15 +11,17 @@ import numpy as np
 import pandas as pd
 
 from wa_lab.analysis import bootstrap
-from wa_lab.analysis.leaderboard import labelled, pooled, tabulate
+from wa_lab.analysis.leaderboard import labelled, tabulate
 from wa_lab.analysis.rules import RULES, Corpus, needed_column
 from wa_lab.analysis.snippets import write_snippets
-from wa_lab.bounds import METRIC_OF, WRAPPED_MSE_BOUND, Bounds, Origin, Range
+from wa_lab.bounds import WRAPPED_MSE_BOUND, Bounds, Origin, Range
 from wa_lab.errors import WaLabError, warn
 from wa_lab.files import PathLike
+from wa_lab.metrics import METRIC_OF
+from wa_lab.names import KEY, listing, pick
 from wa_lab.protocol import MEASURED
-from wa_lab.runs.run import Run, pick
-from wa_lab.runs.table import KEY, has_lpips, listing, scored_mse, video_names
+from wa_lab.runs.run import Run
+from wa_lab.table import metric_scores, pooled, video_names
 
 #: The corpus size at which the tests show the default interval to cover as it should.
 ENOUGH_CASES = 200
@@ -119,18 +121,9 @@ class Calibration:
     def _old_means(self) -> pd.Series:
         return self._means(self._run.bounds)
 
-    @cached_property
-    def _ranked(self) -> pd.DataFrame:
-        videos = self._videos.assign(mse=scored_mse(self._videos), has_lpips=has_lpips(self._videos))
-        return videos.set_index(["suite", "model"])[[*METRIC_OF, "has_lpips"]]
-
     def _means(self, bounds: Bounds) -> pd.Series:
-        raw = self._ranked
-        if self.metric == "aepe":
-            scores = bounds.aepe.score(raw.aepe)
-        else:
-            scores = bounds.smoothness(raw.mse, raw.ssim, raw.lpips, has_lpips=raw.has_lpips)
-        return pd.Series(100 * scores, raw.index).groupby(["suite", "model"]).mean()
+        videos = self._videos
+        return 100 * metric_scores(videos, self.metric, bounds).groupby([videos.suite, videos.model]).mean()
 
     def __repr__(self) -> str:
         interval = "no interval" if self.interval is None else "95 % interval {:.6g} to {:.6g}".format(*self.interval)

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from wa_lab.analysis.bootstrap import mean_interval
-from wa_lab.analysis.leaderboard import format_differences, labelled, pooled, where_all_move
+from wa_lab.analysis.leaderboard import format_differences, labelled, where_all_move
 from wa_lab.errors import WaLabError, warn
-from wa_lab.protocol import METRICS
-from wa_lab.runs.run import Run, pick
-from wa_lab.runs.table import has_lpips, scored_mse
+from wa_lab.metrics import METRICS
+from wa_lab.names import pick
+from wa_lab.runs.run import Run
+from wa_lab.table import component_points, pooled
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,7 +53,7 @@ def compare(run: Run, model_a: str, model_b: str, *, min_motion: float | None = 
         score_a, score_b = 100 * a[f"{metric}_score"], 100 * b[f"{metric}_score"]
         motion = {"magnitude_a": a.magnitude.mean(), "magnitude_b": b.magnitude.mean()}
         summary.append({"metric": metric, **_difference(score_a, score_b), **motion, **marks})
-        parts_a, parts_b = (_component_points(run, side, metric) for side in (a, b))
+        parts_a, parts_b = (100 * component_points(side, metric, run.bounds) for side in (a, b))
         components += [
             {"metric": metric, "component": part, **_difference(parts_a[part], parts_b[part]), **marks}
             for part in parts_a
@@ -92,18 +93,6 @@ def _paired(videos: pd.DataFrame, metric: str, model_a: str, model_b: str) -> tu
         warn(f"{unlike:,} shared cases are left out of the {metric} comparison: their protocols differ.")
     a, b = (shared[shared.model == model].set_index("case").sort_index() for model in (model_a, model_b))
     return a, b
-
-
-def _component_points(run: Run, videos: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """What each component adds to each video's score."""
-    if metric == "aepe":
-        return pd.DataFrame({"aepe": 100 * videos.aepe_score})
-    raw = {"mse": scored_mse(videos), "ssim": videos.ssim} | (
-        {"lpips": videos.lpips} if has_lpips(videos).all() else {}
-    )
-    return pd.DataFrame(
-        {part: 100 / len(raw) * run.bounds.range_of(part).score(raw[part]) for part in raw}, videos.index
-    )
 
 
 def _difference(a: pd.Series, b: pd.Series) -> dict[str, Any]:

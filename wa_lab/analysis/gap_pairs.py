@@ -12,16 +12,16 @@ from typing import Any
 
 import pandas as pd
 
-from wa_lab.analysis.leaderboard import pooled
 from wa_lab.analysis.pair_manifest import FILE_NAME, VERSION, Decision, Identity, Manifest, Pair, Refusal
 from wa_lab.analysis.pair_search import Search
 from wa_lab.errors import WaLabError, warn
 from wa_lab.files import PathLike, replacing, write_text
-from wa_lab.protocol import METRICS
-from wa_lab.runs.run import Run, pick
-from wa_lab.runs.table import MIN_MOTION
-from wa_lab.runs.worldatlas import NAMES
+from wa_lab.formats.worldatlas import NAMES
+from wa_lab.metrics import METRICS
+from wa_lab.names import pick
+from wa_lab.runs.run import Run
 from wa_lab.schema import read_json
+from wa_lab.table import MIN_MOTION, pooled
 from wa_lab.video.match import web_picture
 from wa_lab.video.preview import web_copy
 

@@ -7,11 +7,12 @@ import pandas as pd
 
 from wa_lab.analysis.bootstrap import mean_interval
 from wa_lab.errors import warn
-from wa_lab.protocol import MEASURED, METRICS
-from wa_lab.runs.run import Run, pick
-from wa_lab.runs.table import LABELS, listing
+from wa_lab.metrics import METRICS
+from wa_lab.names import listing, pick
+from wa_lab.protocol import MEASURED
+from wa_lab.runs.run import Run
+from wa_lab.table import LABELS, NO_SUITE, pooled
 
-NO_SUITE = "no suite"
 UNLABELLED = "unlabelled"
 _COUNTS = ("scored", "failed", "missing", "excluded")
 _PARTS = ("low", "high", "status", *_COUNTS, "protocol")
@@ -48,24 +49,12 @@ def where_all_move(videos: pd.DataFrame, min_motion: float) -> pd.DataFrame:
     return videos[moving == videos.model.groupby(suite).transform("nunique")]
 
 
-def pooled(videos: pd.DataFrame, measurement: str, within: list[str]) -> pd.Series:
-    """Which rows enter their group's mean: those of its most trusted, and then commonest, protocol."""
-    status, protocol = f"{measurement}_status", f"{measurement}_protocol"
-    usable = videos.loc[videos[f"{measurement}_score"].notna(), [*within, status, protocol]]
-    if usable[protocol].nunique() > 1:
-        counts = usable.value_counts().reset_index()
-        best = counts.sort_values(status, key=lambda text: text.map(MEASURED.index), kind="stable")
-        best = best.drop_duplicates(within) if within else best.head(1)
-        usable = usable.reset_index(names="row").merge(best).set_index("row")
-    return pd.Series(videos.index.isin(usable.index), videos.index)
-
-
 def tabulate(run: Run, videos: pd.DataFrame, *, by: str | None = None, whole: bool = True) -> pd.DataFrame:
     """The leaderboard of ``videos``. ``whole`` says that they are all the run has, not a selection."""
     videos = labelled(videos)
     strata = ["suite", by] if by else ["suite"]
     keys = [*strata, "model"]
-    expected = labelled(run._expected) if whole and run._expected is not None else videos.head(0)
+    expected = labelled(run.expected) if whole and run.expected is not None else videos.head(0)
     board = videos.groupby(keys)[["still", "repeating"]].sum(min_count=1)
     for metric in METRICS:
         board = board.join(_metric_columns(videos, metric, keys, expected))
@@ -108,7 +97,7 @@ def _metric_columns(videos: pd.DataFrame, metric: str, keys: list[str], expected
     table[metric] = 100 * scores[f"{metric}_score"].mean()
     if metric == "aepe":
         return table.assign(aepe_error_ref=100 * scores.aepe_error_ref.mean())
-    return table.assign(provisional=scores.provisional.any())
+    return table.assign(provisional=scores.provisional.any()) if METRICS[metric].has_legacy else table
 
 
 def _with_published(board: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
-from wa_lab.runs.worldatlas import NAMES
+from wa_lab.formats.worldatlas import NAMES
 from wa_lab.schema import check_version
 from wa_lab.video.decode import video_hash
 from wa_lab.video.match import MIN_INLIERS

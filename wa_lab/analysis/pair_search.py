@@ -15,9 +15,9 @@ import pandas as pd
 
 from wa_lab.analysis.pair_manifest import Pair, Refusal, Side, Verification
 from wa_lab.errors import WaLabError
+from wa_lab.formats.worldatlas import NAMES
 from wa_lab.runs.run import Run
-from wa_lab.runs.table import LABELS
-from wa_lab.runs.worldatlas import NAMES
+from wa_lab.table import LABELS
 from wa_lab.video.decode import video_hash
 from wa_lab.video.match import MIN_INLIERS, first_frame_inliers
 

@@ -10,7 +10,7 @@ import yaml
 
 from wa_lab.bounds import Bounds
 from wa_lab.files import write_text
-from wa_lab.runs.worldatlas import NAMES
+from wa_lab.formats.worldatlas import NAMES
 
 MIGRATION_NOTE = (
     "The benchmark pins leaderboard_scoring_v1.json by its hash, so changing it needs a policy migration. "

@@ -11,9 +11,10 @@ import pandas as pd
 from wa_lab.bounds import Bounds
 from wa_lab.errors import VideoError, WaLabError
 from wa_lab.files import PathLike
-from wa_lab.metrics.meters import open_meter
-from wa_lab.protocol import BENCHMARK_MAX_SIDE, RAW_VALUES, VERSIONS, Protocol
-from wa_lab.runs.table import RAW, conform, scored
+from wa_lab.metrics import METRICS, RAW
+from wa_lab.metrics.backends import open_meter
+from wa_lab.protocol import BENCHMARK_MAX_SIDE, Protocol
+from wa_lab.table import conform, scored
 from wa_lab.video.decode import capped_size, read_frames, resize
 from wa_lab.video.defects import DEFECTS, apply_defect
 from wa_lab.video.source import Pixels
@@ -85,12 +86,12 @@ class Experiment:
         values: dict[str, np.ndarray] = {}
         row: dict[str, object] = {}
         for metric, meter in (("aepe", self.flow_meter), ("smoothness", self.smoothness_meter)):
-            protocol = Protocol(self._backend, meter.weights, self._cap, "reference", VERSIONS[metric])
+            protocol = Protocol(self._backend, meter.weights, self._cap, "reference", METRICS[metric].version)
             try:
                 values |= meter.measure(frames)
                 row |= {f"{metric}_status": protocol.status, f"{metric}_protocol": str(protocol)}
             except VideoError as error:
                 row |= {f"{metric}_status": "failed", f"{metric}_error": str(error)}
         row |= {name: series.mean() for name, series in values.items()}
-        facts = [f"{metric}_{fact}" for metric in RAW_VALUES for fact in ("score", "status", "error")]
+        facts = [f"{metric}_{fact}" for metric in METRICS for fact in ("score", "status", "error")]
         return Trial(values, scored(conform(pd.DataFrame([row])), self.bounds).iloc[0][[*RAW, *facts, "provisional"]])

@@ -1,42 +1,72 @@
-"""What every meter offers, whatever its backend, and the checks on what goes in and comes out."""
+"""What describes a metric, and what every meter offers, with the checks on what goes in and comes out."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import cv2
 import numpy as np
 
-from wa_lab.errors import VideoError
-from wa_lab.metrics.arithmetic import CROP
-from wa_lab.protocol import RAW_VALUES
+from wa_lab.errors import VideoError, WaLabError
+from wa_lab.protocol import NO_WEIGHTS
+
+if TYPE_CHECKING:
+    from wa_lab.metrics.backends import Backend
 
 #: Source size over measured size, along x and y.
 Scale = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class FlowMaps:
-    """One step between two frames, pixel by pixel. SEA-RAFT's fields are a pixel short on an odd side."""
+class Value:
+    """One raw value of a metric. A video's is the mean of its frames'."""
 
-    flow: np.ndarray  # H×W×2 float32, forward; x then y, in pixels of the measured frame
-    error: np.ndarray  # (H − 2·crop)×(W − 2·crop) float32 round-trip error; its mean is ``aepe``
-    aepe: float
-    magnitude: float  # in source pixels
-    crop: int = CROP
+    title: str
+    unit: str
+    #: It has a range in the bounds file, and is a component of the metric's score.
+    scored: bool = False
+    #: Only a backend with weights measures it. Without it, the score is the mean of the other components.
+    needs_weights: bool = False
+    #: The raw value that is scored in its place in legacy rows.
+    legacy: str | None = None
+    #: The benchmark measures it in a pass of its own, so tables give it a status of its own.
+    apart: bool = False
 
 
 @dataclass(frozen=True)
-class SmoothnessMaps:
-    """One rebuilt frame, pixel by pixel. Each map is H×W float32, and its mean is the frame's raw value."""
+class Metric:
+    """All that the rest of the package knows about a metric."""
 
-    rebuilt: np.ndarray  # H×W×3 uint8 RGB
-    squared_error: np.ndarray
-    ssim: np.ndarray
-    lpips: np.ndarray | None  # None for the classical backend
+    name: str
+    title: str
+    #: Its scoring version, the last part of its protocol.
+    version: str
+    raw: dict[str, Value]
+    #: Frames ``first``, ``first + stride``, … carry values, each from ``stride + 1`` frames.
+    first: int
+    stride: int
+    #: The estimator of a ``Backend`` that it needs, if any.
+    needs: str | None
+    #: Its meter on a backend's estimators.
+    meter: Callable[[Backend], Meter]
+
+    @property
+    def components(self) -> list[str]:
+        """The raw values whose scores are averaged. The first is the one that orders frames and videos."""
+        return [name for name, value in self.raw.items() if value.scored]
+
+    @property
+    def min_frames(self) -> int:
+        return self.stride + 1
+
+    @property
+    def has_legacy(self) -> bool:
+        """Its arithmetic was corrected, so its scores can be legacy or provisional."""
+        return any(value.legacy for value in self.raw.values())
 
 
 class Meter(ABC):
@@ -90,27 +120,33 @@ class Meter(ABC):
             raise VideoError(f"too short: {self.title} needs {self.min_frames} frames, and there are {count}")
 
 
-class FlowMeter(Meter):
-    """AEPE and motion magnitude for each of the N − 1 steps. ``scale`` puts magnitude in source pixels."""
+class ArrayMeter(Meter):
+    """A meter that calls a backend's estimators on NumPy arrays, one step at a time."""
 
-    names = RAW_VALUES["aepe"]
-    min_frames = 2
+    weights = NO_WEIGHTS
+    min_side = 32
 
-    def maps(self, first: np.ndarray, second: np.ndarray, *, scale: Scale = (1.0, 1.0)) -> FlowMaps:
-        return self._maps(list(self._checked([first, second])), scale)
+    def __init__(self, backend: Backend, metric: Metric) -> None:
+        self.backend = backend
+        self.title, self.min_frames = f"{backend.name} {metric.title}", metric.min_frames
+        self.names = tuple(name for name, value in metric.raw.items() if not value.needs_weights)
+        self.provenance = {
+            "device": "cpu",
+            "weights": [],
+            "versions": {"numpy": np.__version__, "opencv": cv2.__version__},
+        }
 
-    @abstractmethod
-    def _maps(self, pair: list[np.ndarray], scale: Scale) -> FlowMaps: ...
-
-
-class SmoothnessMeter(Meter):
-    """The errors of each of the ⌊(N − 1)/2⌋ odd frames when it is rebuilt from its neighbours."""
-
-    names = RAW_VALUES["smoothness"]
-    min_frames = 3
-
-    def maps(self, before: np.ndarray, truth: np.ndarray, after: np.ndarray) -> SmoothnessMaps:
-        return self._maps(list(self._checked([before, truth, after])))
-
-    @abstractmethod
-    def _maps(self, window: list[np.ndarray]) -> SmoothnessMaps: ...
+    def _estimate(self, estimator: str, one: np.ndarray, other: np.ndarray, depth: int, dtype: type) -> np.ndarray:
+        """The answer of ``flow`` or ``interpolate``. It gets copies, which it may change."""
+        answer = getattr(self.backend, estimator)(one.copy(), other.copy())
+        if hasattr(answer, "detach"):  # a tensor, on any device
+            answer = (answer.float() if answer.is_floating_point() else answer).detach().cpu()
+        answer, shape = np.asarray(answer), (*one.shape[:2], depth)
+        if answer.shape != shape or not np.can_cast(answer.dtype, dtype, "same_kind"):
+            raise WaLabError(
+                f"The {estimator} of the backend {self.backend.name!r} must return {np.dtype(dtype)} of shape "
+                f"{shape}, not {answer.dtype} of shape {answer.shape}."
+            )
+        if not np.isfinite(answer).all():
+            raise VideoError(f"{self.title} gave a non-finite {estimator}")
+        return np.array(answer, dtype, order="C")

@@ -8,7 +8,9 @@ import numpy as np
 import skimage.data
 
 from wa_lab.files import PathLike
-from wa_lab.metrics.meters import FlowMeter, SmoothnessMeter, open_meter
+from wa_lab.metrics.aepe import FlowMeter
+from wa_lab.metrics.backends import open_meter
+from wa_lab.metrics.smoothness import SmoothnessMeter
 from wa_lab.nets.weights import WeightsFile, fetch_weights
 
 __all__ = ["Check", "WeightsFile", "check_backend", "fetch_weights"]

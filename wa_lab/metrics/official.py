@@ -17,7 +17,9 @@ from torch import Tensor
 from wa_lab.errors import VideoError
 from wa_lab.files import PathLike
 from wa_lab.metrics import batched
-from wa_lab.metrics.base import FlowMaps, FlowMeter, Meter, Scale, SmoothnessMaps, SmoothnessMeter
+from wa_lab.metrics.aepe import FlowMaps, FlowMeter
+from wa_lab.metrics.base import Meter, Scale
+from wa_lab.metrics.smoothness import SmoothnessMaps, SmoothnessMeter
 from wa_lab.nets import devices, lpips, sea_raft
 from wa_lab.nets.checkpoints import ALEXNET, SEA_RAFT, VFIMAMBA, Checkpoint
 from wa_lab.nets.cpu.memory import reusing_memory

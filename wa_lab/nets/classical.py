@@ -6,16 +6,15 @@ import cv2
 import numpy as np
 
 
-def flows_between(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Forward and backward flow (H×W×2 float32; x then y, in pixels) by dense inverse search.
+def flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The flow from one picture to another (H×W×2 float32; x then y, in pixels) by dense inverse search.
 
     Kroeger et al., "Fast Optical Flow using Dense Inverse Search", ECCV 2016. Like the benchmark's
     SEA-RAFT, the medium preset estimates at half size.
     """
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     one, other = (cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in (first, second))
-    no_guess = np.empty(0, np.float32)
-    return search.calc(one, other, no_guess), search.calc(other, one, no_guess)
+    return search.calc(one, other, np.empty(0, np.float32))
 
 
 def interpolate(before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -23,8 +22,7 @@ def interpolate(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 
     The flow from the middle frame assumes steady motion (Jiang et al., "Super SloMo", CVPR 2018, equation 4).
     """
-    forward, backward = flows_between(before, after)
-    onward = (forward - backward) / 4
+    onward = (flow(before, after) - flow(after, before)) / 4
     return cv2.addWeighted(_warp(before, -onward), 0.5, _warp(after, onward), 0.5, 0)
 
 

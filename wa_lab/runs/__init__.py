@@ -1,1 +1,1 @@
-"""Scoring a corpus, the run folder, and WorldAtlas files in and out."""
+"""``Run``: loading, merging, selecting and exporting raw values."""

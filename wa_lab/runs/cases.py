@@ -7,10 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from wa_lab.errors import WaLabError, warn
+from wa_lab.formats.worldatlas import Sample
+from wa_lab.names import listing
 from wa_lab.protocol import SUITES
-from wa_lab.runs.table import CASE_FACTS, conform, listing
-from wa_lab.runs.worldatlas import Sample
 from wa_lab.schema import read_json_lines
+from wa_lab.table import CASE_FACTS, conform
 
 _SUITE = "|".join(SUITES)
 _NUMBERED_ID = r"^(image_(?:static|dynamic)_.+_)\d{4,}$"

@@ -13,24 +13,20 @@ import pandas as pd
 from wa_lab import __version__
 from wa_lab.errors import WaLabError, warn
 from wa_lab.files import write_text
+from wa_lab.formats.cells import to_csv, write_csv
+from wa_lab.formats.worldatlas import MANIFEST_FILE, MISSING, NAMES, ROWS_FILE, SUMMARY_FILE
 from wa_lab.protocol import CORRECTED, Protocol
 from wa_lab.runs.run import Run
-from wa_lab.runs.spreadsheet import to_csv
-from wa_lab.runs.table import LABELS, MEASUREMENTS
-from wa_lab.runs.worldatlas import MANIFEST_FILE, MISSING, NAMES, ROWS_FILE, SUMMARY_FILE
+from wa_lab.table import LABELS, MEASUREMENTS
 
 _DIMENSIONS = {"optical_flow_aepe": "consistency_3d_4d", "motion_magnitude": "physics", "motion_smoothness": "physics"}
 _SCORES = {"aepe": "aepe_error_ref", "magnitude": "magnitude_score", "smoothness": "smoothness_score"}
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
-    write_text(path, "\ufeff" + to_csv(table))  # without the mark, Excel misreads all but ASCII
-
-
 def export_csv(run: Run, path: Path) -> None:
     if run.videos.empty:
         raise WaLabError("There are no per-video rows to export: published summaries hold only means.")
-    write_csv(run.videos.drop(columns=[f"{name}_source" for name in MEASUREMENTS]), path)
+    write_csv(run.videos.drop(columns=[f"{name}_source" for name in MEASUREMENTS]), path, run.sources)
 
 
 def export_worldatlas(run: Run, out: Path) -> list[Path]:

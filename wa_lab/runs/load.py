@@ -1,31 +1,39 @@
-"""``wa.load``: our run folders, WorldAtlas reports, CSV files and published summaries, merged into one run."""
+"""``wa.load``: our run folders, WorldAtlas reports, tables and published summaries, merged into one run."""
 
 from __future__ import annotations
 
+import os
 import re
+import shlex
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path, PureWindowsPath
+from typing import TypeAlias
 
 import pandas as pd
 
 from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabError, warn
-from wa_lab.files import PathLike
-from wa_lab.protocol import METRICS
-from wa_lab.runs import cases, store, worldatlas
+from wa_lab.files import PathLike, absolute, user_path
+from wa_lab.formats.readers import STORED_KEY, find_sources
+from wa_lab.formats.run_folder.shards import shards_due
+from wa_lab.formats.spreadsheet import read_csv
+from wa_lab.formats.worldatlas import PUBLISHED_COLUMNS
+from wa_lab.metrics import METRICS
+from wa_lab.names import KEY, Key, counted, listing, pick
+from wa_lab.runs import cases
 from wa_lab.runs.merge import merge
-from wa_lab.runs.run import Run, pick
-from wa_lab.runs.spreadsheet import read_csv
-from wa_lab.runs.table import KEY, MEASUREMENTS, VIDEO_NUMBERS, conform, listing
+from wa_lab.runs.run import Run
+from wa_lab.table import MEASUREMENTS, conform, in_order, video_names
+from wa_lab.video.source import exists
 
-_SEARCH_DEPTH = 3  # artifacts/benchmark/reports/<model>
+Source: TypeAlias = PathLike | pd.DataFrame
 
 
 def load(
-    *sources: PathLike | Iterable[PathLike],
+    *sources: Source | Iterable[Source],
     bounds: PathLike | Bounds | None = None,
     manifest: PathLike | None = None,
     root: PathLike | None = None,
@@ -33,96 +41,94 @@ def load(
 ) -> Run:
     """Load and merge stored raw values, and score them.
 
-    Each source is a run folder, a WorldAtlas report folder, a folder of those, a CSV file of per-video values, or
-    the benchmark site's leaderboard (JSON). ``bounds`` replaces the benchmark's bounds, ``manifest`` adds prompts,
-    labels and input images, ``root`` is where moved videos and images are now, and ``names`` renames models.
-    """
-    given = [path for source in sources for path in ([source] if isinstance(source, str) else _listed(source))]
-    if not given:
-        raise WaLabError("Name at least one run, report folder or CSV file to load.")
-    bounds = bounds if isinstance(bounds, Bounds) else Bounds.read(bounds)
-    expected = cases.read_manifest(Path(manifest)) if manifest else None
-    paths = list(dict.fromkeys(found for path in given for found in _find(Path(path).expanduser())))
-    ours = [path for path in paths if store.is_run(path)]
-    if absent := store.missing_shards(ours):
-        warn(f"The run is incomplete: no results from shard {listing(absent, 20)}.")
+    Args:
+        sources: Run folders, WorldAtlas report folders, folders of those, CSV files or DataFrames of per-video
+            values, or the benchmark site's leaderboard (JSON). A table's own columns are kept, as labels.
+        bounds: A bounds file, or ``Bounds``, in place of the benchmark's.
+        manifest: The benchmark manifest, which adds prompts, labels and input images.
+        root: Where moved videos and images are now.
+        names: Old and new names of models.
 
-    tables = {str(path): table for path in paths if (table := _read_videos(path)) is not None}
-    summaries = [_read_published(path) for path in paths if str(path) not in tables]
-    table = pd.concat([conform(pd.DataFrame()), *tables.values()], ignore_index=True)
-    published = pd.concat(summaries) if summaries else pd.DataFrame(columns=worldatlas.PUBLISHED_COLUMNS)
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"model": "mine", "case": ["a", "b"], "aepe": [0.1, 0.3], "lens": ["wide", "long"]})
+    >>> wa.load(table.assign(status="proxy")).videos.groupby("lens").aepe_score.mean().round(2).to_dict()
+    {'long': 0.75, 'wide': 0.92}
+    """
+    bounds = bounds if isinstance(bounds, Bounds) else Bounds.read(bounds)
+    expected = cases.read_manifest(user_path(manifest)) if manifest else None
+    paths, tables, summaries = _read(sources)
+    folders = [name for name, table in tables.items() if STORED_KEY[0] in table]
+    table = pd.concat([conform(pd.DataFrame(columns=STORED_KEY)), *tables.values()], ignore_index=True)
+    tables.clear()
+    published = pd.concat(summaries) if summaries else pd.DataFrame(columns=PUBLISHED_COLUMNS)
     stored_names = sorted({*table.model.unique(), *published.model})
     renamed = {name: name for name in stored_names}
     renamed |= {pick(old, stored_names, "model"): new for old, new in (names or {}).items()}
-    folders = {str(path): {name: renamed[name] for name in tables[str(path)].model.unique()} for path in ours}
-    tables.clear()
     table["model"] = table.model.map(renamed).astype("str")
     published = published.assign(model=published.model.map(renamed))
     published = published.drop_duplicates(["suite", "model", "measure"], keep="last")
 
-    table, replaced = merge(cases.identify(table, expected))
-    table = cases.describe(table, expected).sort_values(KEY, ignore_index=True)
-    _warn_of_aliases(table)
+    table = cases.identify(table, expected)
     if root:
-        table = _relocate(table, Path(root).expanduser().absolute())
+        table = _relocate(table, absolute(root))
+    ours = {folder: table[table.aepe_source == folder] for folder in folders}
+    _warn_of_loose_ends(ours)
+    stored = {folder: rows[[*KEY, *STORED_KEY]] for folder, rows in ours.items()}
+    table, replaced = merge(table.drop(columns=STORED_KEY))
+    table = in_order(cases.describe(table, expected))
+    _warn_of_aliases(table)
     if expected is not None:
         expected = expected.assign(case=cases.current_ids(expected))
-    return Run(table, bounds, published, replaced, folders, expected)
+    return Run(table, bounds, published, replaced, tuple(paths), expected, _folders=stored)
 
 
-def _listed(source: PathLike | Iterable[PathLike]) -> Iterable[PathLike]:
-    return source if isinstance(source, Iterable) else [source]
+def _read(sources: Iterable[object]) -> tuple[list[Path], dict[str, pd.DataFrame], list[pd.DataFrame]]:
+    """The paths that were read, each source's videos by its name, and the published means."""
+    single = str | os.PathLike | pd.DataFrame
+    given = [one for s in sources for one in (s if isinstance(s, Iterable) and not isinstance(s, single) else [s])]
+    if not given:
+        raise WaLabError("Name at least one run, report folder or CSV file to load.")
+    paths, tables, summaries = [], {}, []
+    for number, source in enumerate(given, start=1):
+        if isinstance(source, pd.DataFrame):
+            tables[f"DataFrame {number}"] = read_csv(source)
+            continue
+        if not isinstance(source, str | os.PathLike):
+            raise WaLabError(f"A source to load is a path or a DataFrame, not {type(source).__name__}.")
+        for path, format in find_sources(user_path(source)).items():
+            if path not in paths:
+                paths.append(path)
+                if format.means:
+                    summaries.append(format.read(path))
+                else:
+                    tables[str(path)] = format.read(path)
+    for name, table in tables.items():
+        table[[f"{measurement}_source" for measurement in MEASUREMENTS]] = name
+    return paths, tables, summaries
 
 
-def _find(path: Path) -> list[Path]:
-    if not path.exists():
-        raise WaLabError(f"{path} does not exist.")
-    if path.name in (worldatlas.ROWS_FILE, worldatlas.SUMMARY_FILE, "run.json"):
-        path = path.parent
-    found = [path.resolve()] if path.is_file() else _search(path.resolve(), _SEARCH_DEPTH)
-    if not found:
-        raise WaLabError(f"{path} holds no run and no WorldAtlas report. To score videos, use wa-lab score.")
-    if len(found) == 1:
-        return found
-    return sorted(found, key=lambda folder: worldatlas.read_run_manifest(folder).generated_at or "~")  # retries last
-
-
-def _search(folder: Path, depth: int) -> list[Path]:
-    """Runs and reports at or below ``folder``, never inside one another: shards repeat their parent's rows."""
-    if store.is_run(folder) or worldatlas.is_report(folder):
-        return [folder]
-    children = sorted(child for child in folder.iterdir() if child.is_dir() and not child.name.startswith("."))
-    return [found for child in children for found in _search(child, depth - 1)] if depth else []
-
-
-def _read_videos(path: Path) -> pd.DataFrame | None:
-    """A source's per-video table, or None if it holds published means only."""
-    if path.is_file() and path.suffix.lower() in (".csv", ".tsv", ".txt"):
-        table = read_csv(path)
-    elif store.is_run(path):
-        table = _side_by_side(store.read_results(path))
-    elif worldatlas.has_rows(path):
-        table = worldatlas.read_report(path)
-    else:
-        return None
-    return table.assign(**{f"{name}_source": str(path) for name in MEASUREMENTS})
-
-
-def _read_published(path: Path) -> pd.DataFrame:
-    if path.is_dir():
-        return worldatlas.read_summary(path)
-    if path.suffix.lower() == ".json":
-        return worldatlas.read_site_leaderboard(path)
-    raise WaLabError(f"{path} is not a run folder, a WorldAtlas report folder, a CSV file or a leaderboard in JSON.")
-
-
-def _side_by_side(results: pd.DataFrame) -> pd.DataFrame:
-    """From the run folder's row per metric to a row per video."""
-    table = results.groupby(KEY)[["suite", "path", "sha256", "warning", *VIDEO_NUMBERS]].last()
-    for name, values in MEASUREMENTS.items():
-        rows = results[results.metric == (name if name in METRICS else "aepe")].set_index(KEY)
-        table = table.join([rows[values], rows[["status", "error", "protocol"]].add_prefix(f"{name}_")])
-    return conform(table.reset_index())
+def _warn_of_loose_ends(folders: dict[str, pd.DataFrame]) -> None:
+    """Videos that our runs have yet to score, and those that they should no longer hold."""
+    if not folders:
+        return
+    rows = pd.concat(folders.values())
+    untried = (rows[[f"{metric}_status" for metric in METRICS]] == "not_run").all(axis=1)
+    waiting = rows[untried.groupby([rows[part] for part in KEY]).transform("all")].drop_duplicates(KEY)
+    due = shards_due(folders, map(Key._make, waiting[STORED_KEY].to_numpy()))
+    lacks = [f"no results from shard {listing(due, 20)}"] if due else []
+    lacks += [f"{counted(len(waiting), 'video')} still to score ({video_names(waiting, 3)})"] if len(waiting) else []
+    if lacks:
+        warn(f"The run is incomplete: {' for '.join(lacks)}.")
+    for folder, videos in folders.items():
+        gone = videos[[not exists(path) for path in videos.path]]
+        twice = videos[videos.path.duplicated(keep=False)]
+        # With none of its videos in place, the run was only taken elsewhere.
+        for stale, state in ((gone, "deleted or renamed since"), (twice, "one file under several names")):
+            if len(stale) and len(gone) < len(videos):
+                warn(
+                    f"{folder} counts {counted(len(stale), 'video')} that may not belong, {state}: "
+                    f"{video_names(stale, 4)}. Score the folder again with --prune to remove such videos."
+                )
 
 
 def _warn_of_aliases(table: pd.DataFrame) -> None:
@@ -131,11 +137,13 @@ def _warn_of_aliases(table: pd.DataFrame) -> None:
     for model in table.model.unique():
         spellings[re.sub(r"[\s_-]|\.$", "", unicodedata.normalize("NFKC", model).casefold())].append(model)
     folders = table[["model"]].assign(folder=table.path.str.replace(r"[^/\\]*$", "", regex=True))
-    sharing = folders[folders.folder.str.len() > 0].drop_duplicates().groupby("folder").model.agg(list)
+    # A pattern may well find several models in one folder, so only imported rows, which have no hash, are asked.
+    folders = folders[(folders.folder.str.len() > 0) & table.sha256.isna()]
+    sharing = folders.drop_duplicates().groupby("folder").model.agg(list)
     for group in sorted({tuple(group) for group in (*spellings.values(), *sharing) if len(group) > 1}):
         warn(
             f"{listing(group)} may be one model: their names or video folders match. To merge them, "
-            f"pass names={{{group[1]!r}: {group[0]!r}}} or --name '{group[1]}={group[0]}'."
+            f"pass names={{{group[1]!r}: {group[0]!r}}} or --name {shlex.quote(f'{group[1]}={group[0]}')}."
         )
 
 
@@ -157,7 +165,7 @@ def _relocate(table: pd.DataFrame, root: Path) -> pd.DataFrame:
         moved = {
             stored: str(found)
             for stored in table[column].dropna().unique()
-            if (found := next((path for path in candidates(stored) if path.exists()), None))
+            if (found := next((path for path in candidates(stored) if exists(path)), None))
         }
         # Models share file names, so a file claimed by several stored paths belongs to none that we can tell.
         claims = pd.Series(moved, dtype="str")

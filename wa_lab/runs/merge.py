@@ -1,19 +1,22 @@
-"""Merging sources that hold the same model, case and metric."""
+"""Merging sources that hold the same video and metric."""
 
 from __future__ import annotations
 
 import pandas as pd
 
 from wa_lab.errors import WaLabError, warn
-from wa_lab.runs.table import CASE_FACTS, KEY, MEASUREMENTS, VIDEO_NUMBERS, VIDEO_TEXT, facts_of, listing, video_names
+from wa_lab.metrics import RAW
+from wa_lab.names import KEY, listing
+from wa_lab.table import CASE_FACTS, MEASUREMENTS, VIDEO_NUMBERS, VIDEO_TEXT, facts_of, own_labels, video_names
 
 _STRENGTH = {"not_run": 0, "missing": 1, "failed": 2, "legacy": 3, "proxy": 4, "official": 4}
 
 
 def merge(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
-    """Reduce rows, given in source order, to one per model and case. Also counts the results that were replaced.
+    """Reduce rows, given in source order, to one per video. Also counts the results that were replaced.
 
-    A value beats a failure, corrected beats legacy, and then the later row wins.
+    A value beats a failure, corrected beats legacy, and then the later row wins. An official value that
+    replaces a legacy one keeps its wrapped MSE, if it has none of its own.
     """
     repeated = table.duplicated(KEY, keep=False)
     rivals = table[repeated]
@@ -21,7 +24,7 @@ def merge(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
         return table, dict.fromkeys(MEASUREMENTS, 0)
     strength = pd.DataFrame({name: rivals[f"{name}_status"].map(_STRENGTH) for name in MEASUREMENTS})
     by_strength = rivals.loc[strength.max(axis=1).sort_values(kind="stable").index]
-    merged = by_strength.groupby(KEY)[CASE_FACTS + VIDEO_TEXT + VIDEO_NUMBERS].last()
+    merged = by_strength.groupby(KEY)[CASE_FACTS + VIDEO_TEXT + VIDEO_NUMBERS + own_labels(table)].last()
     replaced = {}
     for name, values in MEASUREMENTS.items():
         _refuse_official_against_proxy(rivals, name)
@@ -29,6 +32,9 @@ def merge(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
         beaten = ranked.duplicated(KEY, keep="last")
         replaced[name] = int((beaten & (ranked[f"{name}_status"] != "not_run")).sum())
         merged = merged.join(ranked[~beaten].set_index(KEY)[values + facts_of(name)])
+        for legacy in filter(None, (RAW[value].legacy for value in values)):
+            old = rivals[rivals[f"{name}_status"] == "legacy"].groupby(KEY)[legacy].last().reindex(merged.index)
+            merged[legacy] = merged[legacy].fillna(old.where(merged[f"{name}_status"] == "official"))
     if any(replaced.values()):
         counts = listing(f"{count:,} of {name}" for name, count in replaced.items() if count)
         warn(f"Some videos were listed more than once; a better or later result replaced {counts}.")

@@ -3,25 +3,40 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from wa_lab.errors import WaLabError, warn
 from wa_lab.files import PathLike
+from wa_lab.names import Key
 from wa_lab.protocol import SUITES
 from wa_lab.video.source import FRAME_NAME, VIDEO_SUFFIXES
 
 
 @dataclass(frozen=True, slots=True)
 class Video:
-    model: str
-    case: str
+    key: Key
     suite: str | None
     path: Path
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def model(self) -> str:
+        return self.key.model
+
+    @property
+    def case(self) -> str:
+        return self.key.case
 
 
-def find_videos(paths: PathLike | Iterable[PathLike], model: str | None = None) -> list[Video]:
+class Found(NamedTuple):
+    videos: list[Video]
+    left_out: list[str]
+
+
+def find_videos(paths: PathLike | Iterable[PathLike], model: str | None = None, pattern: str | None = None) -> Found:
     """The videos under ``paths``, sorted by model and case, with absolute paths.
 
     Each path is a video, a folder of numbered frames, a model's folder (``<case>.mp4``, ``<suite>/<case>.mp4`` or
@@ -37,16 +52,16 @@ def find_videos(paths: PathLike | Iterable[PathLike], model: str | None = None) 
         if model is not None:
             if len(models := sorted({video.model for video in found})) > 1:
                 raise WaLabError(f"{path} holds several models ({', '.join(models)}), so it cannot be named {model!r}")
-            found = [replace(video, model=model) for video in found]
+            found = [replace(video, key=video.key._replace(model=model)) for video in found]
         videos += found
-    return distinct(videos)
+    return Found(distinct(videos), [])
 
 
 def distinct(videos: Iterable[Video]) -> list[Video]:
     """``videos`` in order, each once. Refuses two files for one model and case, and names that cannot be stored."""
-    by_name: dict[tuple[str, str], Video] = {}
+    by_name: dict[Key, Video] = {}
     for video in videos:
-        other = by_name.setdefault((video.model, video.case), video)
+        other = by_name.setdefault(video.key, video)
         if other is not video and other.path != video.path:
             raise WaLabError(
                 f"{other.path} and {video.path} are both case {video.case!r} of model {video.model!r}: "
@@ -67,7 +82,7 @@ def _name_twins(videos: list[Video]) -> list[Video]:
     for video in sorted(videos, key=lambda video: rank.get(video.path.suffix.lower(), len(rank))):
         main = first.setdefault((video.path.parent, video.case), video.path)
         if main is not video.path and video.path.name != video.case:  # a folder of frames has no suffix to keep
-            video = replace(video, case=video.path.name)
+            video = replace(video, key=video.key._replace(case=video.path.name))
             twins.append(f"{video.path} has the same name as {main.name}, so it is scored as case {video.case!r}")
         named.append(video)
     if twins:
@@ -114,9 +129,9 @@ def _model_videos(folder: Path) -> Iterator[Video]:
 def _video(path: Path, *, is_folder: bool) -> Video:
     case, folder = path.name if is_folder else path.stem, path.parent
     if folder.name in SUITES:
-        return Video(folder.parent.name or "model", case, folder.name, path)
+        return Video(Key(folder.parent.name or "model", case), folder.name, path)
     suite = next((suite for suite in SUITES if case.startswith(f"{suite}_")), None)
-    return Video(folder.name or "model", case, suite, path)
+    return Video(Key(folder.name or "model", case), suite, path)
 
 
 def _holds_frames(folder: Path) -> bool:

@@ -63,6 +63,10 @@ def numbered_frames(folder: Path) -> list[re.Match[str]]:
     return sorted(matches, key=lambda match: (int(match["number"]), match.string))
 
 
+def exists(path: PathLike) -> bool:
+    return os.path.exists(path)
+
+
 def video_hash(path: PathLike) -> str:
     """The SHA-256 of a file; for a folder of frames, that of the frames' digests in order."""
     path = Path(path)

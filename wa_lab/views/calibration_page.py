@@ -10,17 +10,20 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from wa_lab.analysis.calibrate import Calibration, calibrate, kendall_tau
-from wa_lab.analysis.leaderboard import NO_SUITE
 from wa_lab.analysis.rules import RULES
 from wa_lab.analysis.snippets import MIGRATION_NOTE
 from wa_lab.errors import WaLabError, WaLabWarning
 from wa_lab.files import PathLike
-from wa_lab.runs.export import write_csv
-from wa_lab.views import calibration_figures as figures
-from wa_lab.views import html, text
-from wa_lab.views.figures import model_colours
+from wa_lab.formats.cells import write_csv
+from wa_lab.plot import bound as figures
+from wa_lab.plot.style import model_colours
+from wa_lab.table import NO_SUITE
+from wa_lab.views import html
+from wa_lab.views.calibration_text import agreement_in_words, rank_cells, rule_in_words
 from wa_lab.views.html import Html, tag
+from wa_lab.views.leaderboard_text import leaderboard_cells
 from wa_lab.views.player import Reel, Scene, View
+from wa_lab.words import TITLES, interval_in_words, with_unit
 
 
 class CalibrationPage:
@@ -31,19 +34,19 @@ class CalibrationPage:
         result = self._result
         origin, clipped = result.bounds.range_of(result.component).calibration, result.clipped.iloc[0]
         assert origin is not None
-        title = text.TITLES[result.component]
+        title = TITLES[result.component]
         return Html(
             html.lead(
                 f"On this corpus the {title} bound should be ",
                 tag("b", f"{result.bound:.4g}"),
-                f" ({text.interval_in_words(result.interval)}), in place of {result.old_bound:g}. ",
+                f" ({interval_in_words(result.interval)}), in place of {result.old_bound:g}. ",
                 html.status_badges(result.status),
             ),
             html.tiles(
                 (
-                    f"Bound on {text.with_unit(result.component)}",
+                    f"Bound on {with_unit(result.component)}",
                     f"{result.old_bound:.4g} → {result.bound:.4g}",
-                    text.interval_in_words(result.interval),
+                    interval_in_words(result.interval),
                 ),
                 (
                     "Videos clipped",
@@ -53,11 +56,11 @@ class CalibrationPage:
                 (
                     "Models that change rank",
                     f"{(result.ranks.move != 0).sum()} of {len(result.ranks)}",
-                    f"Kendall's τ {text.agreement_in_words(result.kendall_tau)}",
+                    f"Kendall's τ {agreement_in_words(result.kendall_tau)}",
                 ),
             ),
             html.small(
-                f"Our rule, {text.rule_in_words(result)}. Protocol {result.bounds.protocol_of(result.metric)}; "
+                f"Our rule, {rule_in_words(result)}. Protocol {result.bounds.protocol_of(result.metric)}; "
                 f"corpus {origin.fingerprint[:12]}; {origin.resamples:,} resamples of cases, seed {origin.seed}."
             ),
             html.synthetic_note(origin.models),
@@ -93,9 +96,7 @@ class CalibrationPage:
             else:
                 share = other.bounds.range_of(other.component).clips(other._videos[other.component]).mean()
                 name = f"{rule} {other.q:g}" if other.q else rule
-                rows.append(
-                    (name, meaning, f"{other.bound:.4g}", text.interval_in_words(other.interval), f"{share:.1%}")
-                )
+                rows.append((name, meaning, f"{other.bound:.4g}", interval_in_words(other.interval), f"{share:.1%}"))
         return Html(
             html.table(
                 pd.DataFrame(rows, columns=["Rule", "The bound is", f"Bound ({result.status})", "Certainty", "Clipped"])
@@ -104,13 +105,13 @@ class CalibrationPage:
 
     def leaderboards(self) -> Html:
         result = self._result
-        ranks = html.table(text.rank_cells(result, result.ranks), self._colours)
+        ranks = html.table(rank_cells(result, result.ranks), self._colours)
         boards = {"old": result.old_leaderboard, "new": result.new_leaderboard}
         details = (
             tag(
                 "details",
                 tag("summary", f"The {age} leaderboard, with intervals"),
-                html.table(text.leaderboard_cells(board), self._colours),
+                html.table(leaderboard_cells(board), self._colours),
             )
             for age, board in boards.items()
         )
@@ -168,8 +169,8 @@ class QuantileSlider(View):
         row = self._result.sensitivity.iloc[index]
         ranks = self._ranks_at(row.bound)
         own = ranks[ranks.suite == key]
-        interval = text.interval_in_words((row.low, row.high))
+        interval = interval_in_words((row.low, row.high))
         summary = f" ({interval}) clips {row.clipped:.1%} of the videos. Rank changes: {(own.move != 0).sum()}; "
-        summary += f"Kendall's τ {text.agreement_in_words(kendall_tau(own))}. "
+        summary += f"Kendall's τ {agreement_in_words(kendall_tau(own))}. "
         sentence = tag("p", "Bound ", tag("b", f"{row.bound:.4g}"), summary, html.status_badges(self._result.status))
         return Scene(sentence, update=self._figures[key].update(row.bound, row.low, row.high, ranks))

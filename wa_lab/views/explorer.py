@@ -12,17 +12,17 @@ from plotly.subplots import make_subplots
 from wa_lab.analysis.sweep import STRENGTHS, Experiment, Trial
 from wa_lab.bounds import Bounds
 from wa_lab.files import PathLike
-from wa_lab.runs.export import write_csv
-from wa_lab.runs.run import pick
+from wa_lab.formats.cells import write_csv
+from wa_lab.names import pick
+from wa_lab.plot.style import GREY, RED, finish, row_labels
 from wa_lab.video.decode import probe
 from wa_lab.video.defects import DEFECTS, apply_defect
 from wa_lab.video.preview import DEFAULT_FPS, encode_mp4
 from wa_lab.video.source import Pixels
 from wa_lab.views import html
-from wa_lab.views.figures import GREY, RED, finish, row_labels
 from wa_lab.views.panels import Encoder, video_panel
 from wa_lab.views.player import Reel, Scene, View
-from wa_lab.views.text import TITLES, marks, number, with_unit
+from wa_lab.words import TITLES, marks, number, with_unit
 
 _STEPS = 8
 #: The errors that the sweep shows, each with a size below which it counts as none.

@@ -12,7 +12,7 @@ import pandas as pd
 from markupsafe import Markup, escape
 
 from wa_lab.errors import show_warnings_with
-from wa_lab.views.text import MEANINGS, glossary
+from wa_lab.words import MEANINGS, glossary
 
 #: Marks an output as a warning, which a report places after the result that it qualifies.
 NOTE = "wa_lab_note"

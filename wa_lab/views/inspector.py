@@ -10,21 +10,23 @@ from typing import NamedTuple
 import pandas as pd
 from markupsafe import Markup
 
+from wa_lab.analysis.maps import VideoMaps
 from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike
-from wa_lab.metrics.meters import FlowMaps, SmoothnessMaps
-from wa_lab.protocol import BACKENDS, METRICS
-from wa_lab.runs.maps import VideoMaps
-from wa_lab.runs.run import Run, pick
-from wa_lab.runs.score import score
-from wa_lab.video.find import Video
+from wa_lab.metrics import METRICS
+from wa_lab.metrics.aepe import FlowMaps
+from wa_lab.metrics.backends import BUILT_IN
+from wa_lab.metrics.smoothness import SmoothnessMaps
+from wa_lab.names import pick
+from wa_lab.plot.frames import cursor_at, timeline, worst_frame
+from wa_lab.plot.style import model_colours
+from wa_lab.runs.run import Run
+from wa_lab.scoring.score import score
 from wa_lab.views import html
-from wa_lab.views.figures import model_colours
 from wa_lab.views.html import tag
 from wa_lab.views.panels import REPORT_NOTE, Encoder, Panel
 from wa_lab.views.player import Reel, Scene, View
-from wa_lab.views.text import TITLES, marks, number, with_unit
-from wa_lab.views.timeline import cursor_at, timeline, worst_frame
+from wa_lab.words import TITLES, marks, number, with_unit
 
 _ROWS_LISTED = 200
 #: A report holds this many moments of the chosen video, and a few of each of the worst videos.
@@ -92,7 +94,7 @@ class Inspector(View):
             )
         backend = backend or _backend(video)
         options = {"weights": video.weights, "device": self._device} if backend == "official" else {}
-        run = score([Video(model, case, None, Path(path))], backend=backend, progress=False, **options)  # type: ignore[arg-type]
+        run = score(Path(path), model=model, case=case, backend=backend, progress=False, **options)  # type: ignore[arg-type]
         self._computed[model, case] = run.under(self._run.bounds)
         self._maps.cache_clear()
         self._refresh()
@@ -316,6 +318,6 @@ def _offer(video: VideoMaps) -> Markup:
         placeholder="The video's location",
     )
     backends = tag(
-        "select", *(tag("option", name, selected=name == _backend(video)) for name in BACKENDS), name="backend"
+        "select", *(tag("option", name, selected=name == _backend(video)) for name in BUILT_IN), name="backend"
     )
     return html.bar(path, "backend", backends, tag("button", "Compute per-frame values", data_act="compute"), live=True)

@@ -12,16 +12,18 @@ from wa_lab.analysis.compare import Comparison, compare
 from wa_lab.analysis.leaderboard import UNLABELLED, labelled, leaderboard, tabulate, where_all_move
 from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike
-from wa_lab.protocol import METRICS
-from wa_lab.runs.export import write_csv
-from wa_lab.runs.run import Run, pick
-from wa_lab.runs.table import MIN_MOTION
-from wa_lab.views import html, text
-from wa_lab.views import leaderboard_figures as figures
-from wa_lab.views.figures import model_colours
+from wa_lab.formats.cells import write_csv
+from wa_lab.metrics import METRICS
+from wa_lab.names import pick
+from wa_lab.plot import ranking as figures
+from wa_lab.plot.style import model_colours
+from wa_lab.runs.run import Run
+from wa_lab.table import MIN_MOTION
+from wa_lab.views import html
 from wa_lab.views.html import Html, tag
+from wa_lab.views.leaderboard_text import flag_counts, leaderboard_cells
 from wa_lab.views.player import Reel, View
-from wa_lab.views.text import TITLES, marks, number
+from wa_lab.words import TITLES, interval_in_words, marks, number
 
 _CASES_LISTED = 5
 
@@ -57,7 +59,7 @@ class LeaderboardPage:
                     continue
                 best = ranked.iloc[0]
                 status = html.status_badges(best[f"{metric}_status"], metric == "smoothness" and best.provisional)
-                caveat = (flags := text.flag_counts(best)) and f", but its videos include {flags}"
+                caveat = (flags := flag_counts(best)) and f", but its videos include {flags}"
                 runner_up = (
                     f", ahead of {ranked.model.iloc[1]} at {ranked[metric].iloc[1]:.1f}" if len(ranked) > 1 else ""
                 )
@@ -128,7 +130,7 @@ class LeaderboardPage:
         return board[board.category != UNLABELLED]
 
     def _table(self, board: pd.DataFrame) -> str:
-        return html.table(text.leaderboard_cells(board).drop(columns="Suite"), self._colours)
+        return html.table(leaderboard_cells(board).drop(columns="Suite"), self._colours)
 
     def _motion_reel(self, board: pd.DataFrame, videos: pd.DataFrame) -> Reel:
         if board.empty:
@@ -178,7 +180,7 @@ def _totals(comparison: Comparison) -> str:
     tiles = []
     for row in comparison.summary.round(1).itertuples():
         label = f"{TITLES[row.metric]}, A − B on {row.cases:,} shared cases"
-        remark = f"{text.interval_in_words((row.low, row.high))}; {marks(row.status, row.provisional)}"
+        remark = f"{interval_in_words((row.low, row.high))}; {marks(row.status, row.provisional)}"
         tiles.append((label, f"{row.difference:+.1f}", remark))
     return html.tiles(*tiles)
 

@@ -12,14 +12,14 @@ from markupsafe import Markup
 from wa_lab.analysis.gap_pairs import GapPairs
 from wa_lab.analysis.pair_manifest import Pair, Side
 from wa_lab.errors import WaLabError
+from wa_lab.plot.style import BLUE, RED, finish, model_colours
 from wa_lab.video.decode import read_frames
 from wa_lab.video.preview import fit
 from wa_lab.views import html
-from wa_lab.views.figures import BLUE, RED, finish, model_colours
 from wa_lab.views.html import tag
 from wa_lab.views.panels import picture_url
 from wa_lab.views.player import Reel, View
-from wa_lab.views.text import TITLES, marks, number, with_unit
+from wa_lab.words import TITLES, marks, number, with_unit
 
 _SELECTED = "selected"
 _ROLES = {"high": "Higher", "low": "Lower"}

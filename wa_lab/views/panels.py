@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from wa_lab.metrics.meters import FlowMaps, SmoothnessMaps
+from wa_lab.metrics.aepe import FlowMaps
+from wa_lab.metrics.smoothness import SmoothnessMaps
 from wa_lab.video.source import Pixels
 from wa_lab.views.html import data_url
 

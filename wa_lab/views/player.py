@@ -17,7 +17,7 @@ import plotly.graph_objects as go
 from markupsafe import escape
 
 from wa_lab.errors import WaLabError
-from wa_lab.views.figures import as_json
+from wa_lab.plot.style import as_json
 from wa_lab.views.html import note
 from wa_lab.views.panels import Panel
 

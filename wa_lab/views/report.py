@@ -17,7 +17,7 @@ from pydantic import TypeAdapter
 
 from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike, shipped, write_text
-from wa_lab.runs.run import pick
+from wa_lab.names import pick
 from wa_lab.schema import open_text
 from wa_lab.views.page import notebook_page
 from wa_lab.views.player import REPORT_VARIABLE

@@ -1,0 +1,17 @@
+"""The ``wa-lab`` command. Each subcommand imports what it needs, so that ``--help`` answers at once."""
+
+import sys
+
+from wa_lab.cli import audit, calibration, maintaining, ranking, reports, scoring, weights  # noqa: F401
+from wa_lab.cli.options import app
+from wa_lab.errors import WaLabError, print_warnings_plainly
+
+
+def main() -> None:
+    print_warnings_plainly()
+    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
+    try:
+        app(prog_name="wa-lab")
+    except (WaLabError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,62 @@
+"""The command itself, and the options that several of its subcommands share."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import wa_lab as wa
+from wa_lab.errors import WaLabError
+
+if TYPE_CHECKING:
+    from wa_lab.runs.run import Run
+
+app = typer.Typer(
+    help="Optical Flow AEPE and Motion Smoothness of generated video, as the WorldAtlas benchmark measures them.",
+    epilog="Exit status: 0, all done; 1, finished, but some videos failed; 2, nothing could be done.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+RUNS_HELP = "Run folders, WorldAtlas report folders, or CSV files of raw values."
+Runs = Annotated[list[Path], Argument(metavar="RUN...", help=RUNS_HELP)]
+BoundsFile = Annotated[Path | None, Option("--bounds", help="A bounds file to use in place of the benchmark's.")]
+ManifestFile = Annotated[Path | None, Option("--manifest", help="The benchmark manifest: prompts, labels, images.")]
+Root = Annotated[Path | None, Option("--root", help="Where moved videos and images are now.")]
+Names = Annotated[list[str] | None, Option("--name", metavar="OLD=NEW", help="Rename a model. May be repeated.")]
+Backend = Annotated[str, Option(help="official (the benchmark's networks) or classical (no weights; proxy values).")]
+Weights = Annotated[Path | None, Option(help="A folder of weights (or WA_LAB_WEIGHTS). What it lacks is downloaded.")]
+Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1 and so on. By default a GPU if there is one.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"wa-lab {wa.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def load(
+    runs: list[Path], bounds: Path | None, manifest: Path | None, root: Path | None, names: list[str] | None
+) -> Run:
+    return wa.load(*runs, bounds=bounds, manifest=manifest, root=root, names=renames(names))
+
+
+def renames(names: list[str] | None) -> dict[str, str]:
+    pairs = [name.rpartition("=")[::2] for name in names or []]
+    if not all(old and new for old, new in pairs):
+        raise WaLabError("Write --name as OLD=NEW.")
+    return dict(pairs)

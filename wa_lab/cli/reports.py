@@ -1,0 +1,89 @@
+"""``wa-lab demo``, ``report`` and ``notebooks``."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from wa_lab.cli.options import (
+    RUNS_HELP,
+    Backend,
+    BoundsFile,
+    ManifestFile,
+    Names,
+    Root,
+    app,
+    renames,
+)
+from wa_lab.cli.ranking import print_leaderboard
+from wa_lab.errors import WaLabError
+
+if TYPE_CHECKING:
+    pass
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, Option(help="Where the corpus, run and reports go.")] = Path("data/demo"),
+    backend: Backend = "classical",
+) -> None:
+    """Draw and score a synthetic corpus, and write every report."""
+    from wa_lab.demo import score_demo, write_reports
+
+    run = score_demo(out, backend)
+    print("Synthetic videos by imaginary generators:")
+    print_leaderboard(run)
+    print(f"\nReports: {write_reports(out, backend)}")
+
+
+@app.command(context_settings={"ignore_unknown_options": True})
+def report(
+    notebook: Annotated[str, Argument(help="recalibrate, leaderboard, inspect_frames, gap_pairs, explore, or a file.")],
+    out: Annotated[Path, Option(help="The folder for the page, the executed notebook and its result files.")],
+    words: Annotated[
+        list[str] | None,
+        Argument(metavar="[RUN]... [-p NAME VALUE]...", help=f"{RUNS_HELP} Each -p sets a notebook parameter."),
+    ] = None,
+    bounds: BoundsFile = None,
+    manifest: ManifestFile = None,
+    root: Root = None,
+    names: Names = None,
+) -> None:
+    """Run a notebook and write one self-contained HTML page."""
+    from wa_lab.views.report import write_report
+
+    runs, typed = _split_parameters(words or [])
+    given = {"runs": runs, "bounds": bounds, "manifest": manifest, "root": root, "names": renames(names)}
+    parameters = {name: str(value) if isinstance(value, Path) else value for name, value in given.items() if value}
+    print(write_report(notebook, out, parameters | typed))
+
+
+@app.command()
+def notebooks(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+    """Copy the notebooks into a folder. Files already there are kept."""
+    from wa_lab.files import shipped, write_text
+
+    for notebook in sorted(shipped("notebooks").glob("*.ipynb")):
+        if (copy := folder / notebook.name).exists():
+            print(f"Kept {copy}: it already exists.", file=sys.stderr)
+        else:
+            write_text(copy, notebook.read_text(encoding="utf-8"))
+            print(copy)
+
+
+def _split_parameters(words: list[str]) -> tuple[list[str], dict[str, str]]:
+    """Typer has no repeatable option of two values, so ``-p NAME VALUE`` arrives among the arguments."""
+    runs, parameters, rest = [], {}, list(words)
+    while rest:
+        if (word := rest.pop(0)) == "-p":
+            if len(rest) < 2:
+                raise WaLabError("Write -p as -p NAME VALUE.")
+            parameters[rest[0]], rest = rest[1], rest[2:]
+        elif word.startswith("-"):
+            raise WaLabError(f"There is no option {word}; a notebook's parameter is set with -p NAME VALUE.")
+        else:
+            runs.append(word)
+    return runs, parameters

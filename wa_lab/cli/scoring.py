@@ -1,0 +1,84 @@
+"""``wa-lab score``."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import wa_lab as wa
+from wa_lab.cli.options import (
+    Backend,
+    Device,
+    Weights,
+    app,
+)
+from wa_lab.cli.ranking import print_leaderboard
+from wa_lab.errors import WaLabError
+from wa_lab.protocol import BENCHMARK_MAX_SIDE
+
+if TYPE_CHECKING:
+    pass
+
+
+@app.command()
+def score(
+    paths: Annotated[
+        list[Path], Argument(metavar="PATH...", help="Videos; folders of frames, videos or models; or CSV lists.")
+    ],
+    out: Annotated[Path | None, Option(help="The run folder. What it already holds is kept.")] = None,
+    model: Annotated[str | None, Option(help="The model's name. By default its folder's.")] = None,
+    pattern: Annotated[
+        str | None, Option(help="Names the parts of each path, as in '{model}/*/{case}-{sample}.mp4'.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="List what would be scored, as what, as CSV.")] = False,
+    replace: Annotated[bool, Option("--replace", help="Let a video take the place of another of its name.")] = False,
+    prune: Annotated[bool, Option("--prune", help="Remove videos that were deleted or renamed.")] = False,
+    metrics: Annotated[str | None, Option(help="aepe, smoothness, or by default all. Motion comes with aepe.")] = None,
+    backend: Backend = "official",
+    weights: Weights = None,
+    device: Device = None,
+    precision: Annotated[
+        str, Option(help="reference, or fast: half precision, proxy values, and only 1.1 to 1.2× as fast on a CPU.")
+    ] = "reference",
+    max_side: Annotated[
+        int, Option(help="Shrink larger frames. Any other cap gives proxy values.")
+    ] = BENCHMARK_MAX_SIDE,
+    frames: Annotated[str | None, Option(metavar="A:B", help="Only frames A to B − 1; proxy values.")] = None,
+    fps: Annotated[float | None, Option(metavar="N", help="Drop frames down to this rate; proxy values.")] = None,
+    crop: Annotated[str | None, Option(metavar="W:H:X:Y", help="Only these pixels; proxy values.")] = None,
+    shard: Annotated[str | None, Option(metavar="I/N", help="Score only share I of N, counting from 0.")] = None,
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Spread the work: local, or a Ray cluster's address.")
+    ] = None,
+) -> None:
+    """Score videos into a run folder. Run it again to resume."""
+    from wa_lab.files import absolute
+    from wa_lab.formats.cells import to_csv
+    from wa_lab.metrics import RAW
+    from wa_lab.metrics.settings import Settings
+    from wa_lab.scoring.corpus import score_into
+    from wa_lab.scoring.gather import gather
+
+    if dry_run:
+        return print(to_csv(wa.score(paths, out, model=model, pattern=pattern, dry_run=True)), end="")
+    if out is None:
+        raise WaLabError("Name the run folder with --out.")
+    choice: dict[str, Any] = {"max_side": max_side, "frames": frames, "fps": fps, "crop": crop}
+    settings = Settings.of(
+        metrics=metrics, backend=backend, weights=weights, device=device, precision=precision, **choice
+    )
+    corpus = gather(paths, folder := absolute(out), model=model, pattern=pattern)
+    summary = score_into(corpus, folder, settings, shard=shard, ray=ray, replace=replace, prune=prune)
+    for failure in summary.failures:
+        print(f"Failed: {failure}", file=sys.stderr)
+    if summary.failed > len(summary.failures):
+        print(f"{summary.failed:,} videos failed in all; wa-lab export lists every reason.", file=sys.stderr)
+    if shard is not None:  # a shard's share makes no leaderboard
+        raise typer.Exit(1 if summary.failed else 0)
+    print_leaderboard(run := wa.load(out))
+    if summary.failed:
+        raise typer.Exit(1 if run.videos[list(RAW)].notna().any(axis=None) else 2)

@@ -1,0 +1,1 @@
+"""A module for each stored format. ``readers`` is the table that ``wa.load`` goes by."""

@@ -1,0 +1,61 @@
+"""Optical Flow AEPE, and the motion magnitude that comes with it."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from wa_lab.metrics.arithmetic import CROP, median_magnitude, round_trip_error
+from wa_lab.metrics.base import ArrayMeter, Meter, Metric, Scale, Value
+from wa_lab.protocol import FIRST
+
+AEPE: Metric = Metric(
+    name="aepe",
+    title="AEPE",
+    version=FIRST,
+    raw={"aepe": Value("AEPE", "px", scored=True), "magnitude": Value("Motion", "px/frame", apart=True)},
+    first=0,
+    stride=1,
+    needs="flow",
+    meter=lambda backend: ArrayFlowMeter(backend, AEPE),
+)
+
+
+@dataclass(frozen=True)
+class FlowMaps:
+    """One step between two frames, pixel by pixel. SEA-RAFT's fields are a pixel short on an odd side."""
+
+    flow: np.ndarray  # H×W×2 float32, forward; x then y, in pixels of the measured frame
+    error: np.ndarray  # (H − 2·crop)×(W − 2·crop) float32 round-trip error; its mean is ``aepe``
+    aepe: float
+    magnitude: float  # in source pixels
+    crop: int = CROP
+
+
+class FlowMeter(Meter):
+    """AEPE and motion magnitude for each of the N − 1 steps. ``scale`` puts magnitude in source pixels."""
+
+    names = tuple(AEPE.raw)
+    min_frames = AEPE.min_frames
+
+    def maps(self, first: np.ndarray, second: np.ndarray, *, scale: Scale = (1.0, 1.0)) -> FlowMaps:
+        return self._maps(list(self._checked([first, second])), scale)
+
+    @abstractmethod
+    def _maps(self, pair: list[np.ndarray], scale: Scale) -> FlowMaps: ...
+
+
+class ArrayFlowMeter(ArrayMeter, FlowMeter):
+    def _rows(self, frames: Iterator[np.ndarray], scale: Scale) -> Iterator[Iterable[float]]:
+        for pair in pairwise(frames):
+            maps = self._maps(list(pair), scale)
+            yield maps.aepe, maps.magnitude
+
+    def _maps(self, pair: list[np.ndarray], scale: Scale) -> FlowMaps:
+        forward, backward = (self._estimate("flow", one, other, 2, np.float32) for one, other in (pair, pair[::-1]))
+        error = round_trip_error(forward, backward)
+        return FlowMaps(forward, error.astype(np.float32), float(error.mean()), median_magnitude(forward, scale))

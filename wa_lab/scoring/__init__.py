@@ -1,0 +1,1 @@
+"""A corpus into a run folder: gather, plan, measure, write. ``measure`` does one clip and stores nothing."""

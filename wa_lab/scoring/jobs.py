@@ -1,0 +1,56 @@
+"""The messages between the process that writes a run and the workers that measure for it."""
+
+from __future__ import annotations
+
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from wa_lab.errors import WaLabError
+from wa_lab.formats.run_folder.write import Result
+from wa_lab.video.find import Video
+
+#: A worker holds the video that it measures, and the next, which it begins to decode meanwhile.
+JOBS_PER_WORKER = 2
+#: Workers measure on a thread of their own, which can reuse large buffers only if it shares glibc's main heap.
+WORKER_ENVIRONMENT = {"MALLOC_ARENA_MAX": "1"}
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    video: Video
+    metrics: tuple[str, ...]
+    stamp: str  # taken before anything was read
+    sha256: str  # empty if the video has not been hashed yet
+
+
+@dataclass(frozen=True)
+class Ready:
+    """A worker's word that it is ready, and with what."""
+
+    weights: dict[str, str]  # by metric, as a protocol names them
+    provenance: dict[str, Any]
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Done:
+    """A result for each of a job's metrics. Among their facts is the ``sha256`` of what was measured."""
+
+    results: list[Result]
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Lost:
+    """The worker died, or met an error after which it cannot be trusted."""
+
+    reason: str
+
+
+class Worker(Protocol):
+    """Trouble comes back as a value: the futures never raise."""
+
+    def prepare(self) -> Future[Ready | WaLabError | Lost]: ...
+    def submit(self, job: Job) -> Future[Done | Lost]: ...
+    def stop(self) -> None: ...

@@ -1,0 +1,72 @@
+"""``wa.score``: measure videos into a run folder and load it."""
+
+from __future__ import annotations
+
+import atexit
+import dataclasses
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from wa_lab.files import PathLike, absolute
+from wa_lab.metrics.backends import Backend
+from wa_lab.metrics.settings import Settings
+from wa_lab.runs.load import load
+from wa_lab.scoring.corpus import announce, score_into
+from wa_lab.scoring.gather import gather
+
+
+def score(
+    videos: Any,
+    out: PathLike | None = None,
+    *,
+    model: str | None = None,
+    case: str | None = None,
+    pattern: str | None = None,
+    layout: str | None = None,
+    value_range: Sequence[float] | None = None,
+    shard: str | None = None,
+    ray: str | None = None,
+    replace: bool = False,
+    prune: bool = False,
+    dry_run: bool = False,
+    progress: bool = True,
+    **options: Any,
+) -> Any:
+    """Score videos into a run folder, and return the ``Run``. Results that the folder already holds are kept.
+
+    Args:
+        videos: A video, a folder, a CSV file or DataFrame with the columns ``model``, ``case`` and ``path``, or a
+            list of those; or one clip in any form that ``wa.measure`` takes, with its ``layout`` and ``value_range``.
+        out: The run folder. Without it the run lasts until Python exits.
+        model: The model's name, by default its folder's.
+        case: The case's name, for one video or clip.
+        pattern: Names the parts of each path, as in ``"{model}/*/{case}-{sample}.mp4"``.
+        shard: "I/N" scores only share I of N, counting from 0.
+        ray: "local", "auto" or a cluster's address spreads the work.
+        replace: Let a video take the place of another file that the run holds under the same name.
+        prune: Remove the run's videos that were deleted or renamed.
+        dry_run: Score nothing, and return a DataFrame of what would be scored, as what.
+        progress: False silences standard error, except for warnings.
+        options: How to measure. ``backend`` is "official", "classical" or a ``wa.Backend``; ``metrics`` names some
+            of "aepe" and "smoothness"; ``weights`` is a folder; ``device`` is such as "cuda:1"; ``precision`` is
+            "reference" or "fast". ``max_side``, ``frames="A:B"``, ``fps`` and ``crop="W:H:X:Y"`` choose the frames
+            and pixels. Anything but the defaults gives ``proxy`` values, ``metrics`` and ``device`` aside.
+
+    >>> wa.score("videos/model_a", out="runs/short", backend="classical", frames="0:3").videos.frame_count.tolist()
+    [3.0, 3.0, 3.0, 3.0]
+    """
+    settings = Settings.of(**options)
+    if out is None:
+        out = tempfile.mkdtemp(prefix="wa_lab-")
+        atexit.register(shutil.rmtree, out, ignore_errors=True)
+    folder: Path = absolute(out)
+    corpus = gather(videos, folder, model=model, case=case, pattern=pattern, layout=layout, value_range=value_range)
+    if dry_run:
+        announce(corpus, None if progress else lambda message: None)
+        return corpus.table()
+    score_into(corpus, folder, settings, shard=shard, ray=ray, replace=replace, prune=prune, progress=progress)
+    own = settings.backend if isinstance(settings.backend, Backend) else None
+    return dataclasses.replace(load(folder), backend=own)

@@ -1,0 +1,1 @@
+"""Where measuring happens: in this process, in child processes, or in Ray actors."""

@@ -1,0 +1,142 @@
+"""Workers as long-lived Ray actors: one for each GPU, or for each group of cores."""
+
+from __future__ import annotations
+
+import logging
+import os
+import site
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from wa_lab.errors import WaLabError, show_warnings_with
+from wa_lab.files import cache_folder, write_text
+from wa_lab.metrics.settings import Settings
+from wa_lab.scoring.jobs import JOBS_PER_WORKER, WORKER_ENVIRONMENT, Done, Job, Lost, Ready
+from wa_lab.scoring.measurer import Measurer
+from wa_lab.scoring.workers.pool import Pool
+
+try:
+    import ray
+    from ray._private import ray_constants
+except ImportError:
+    raise WaLabError("Ray is not installed: run pip install ray.") from None
+
+#: The most cores that one worker asks for. The classical backend gains little from more than one.
+_CORES = 4
+
+
+@contextmanager
+def ray_pool(settings: Settings, address: str) -> Iterator[Pool]:
+    """A pool on a Ray of our own ("local"), on the cluster at ``address``, or on the one in use ("auto")."""
+    if settings.device not in (None, "cpu", "cuda"):
+        raise WaLabError(f"Ray gives each worker its own GPU: the device is cpu or cuda, not {settings.device!r}.")
+    home = str(Path.home()) if address == "local" else None
+    with nullcontext() if address == "auto" and ray.is_initialized() else _connected(address):
+        size, cores, gpus = share_out([node["Resources"] for node in ray.nodes() if node["Alive"]], settings)
+        actor = ray.remote(_Actor).options(
+            num_cpus=cores, num_gpus=gpus, max_concurrency=JOBS_PER_WORKER, runtime_env={"env_vars": WORKER_ENVIRONMENT}
+        )
+        with closing(Pool(lambda: _RayWorker(actor.remote(settings, cores, home)), size)) as pool:
+            yield pool
+
+
+def share_out(nodes: list[dict[str, float]], settings: Settings) -> tuple[int, int, int]:
+    """How many workers the nodes' resources hold, and the cores and GPUs of each."""
+    most = 1 if settings.backend == "classical" else _CORES
+    with_gpus = [(int(node.get("CPU", 0)), int(node["GPU"])) for node in nodes if node.get("GPU", 0) >= 1]
+    if with_gpus and settings.backend != "classical" and settings.device != "cpu":
+        return sum(gpus for _, gpus in with_gpus), min(most, *(cpus // gpus for cpus, gpus in with_gpus)), 1
+    counts = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1]
+    if not counts:
+        raise WaLabError("The Ray cluster has no cores to give: start its worker nodes first.")
+    cores = min(most, *counts)
+    return sum(count // cores for count in counts), cores, 0
+
+
+@contextmanager
+def loopback_only() -> Iterator[None]:
+    """A Ray that is started within this block talks to this machine only.
+
+    Left alone it listens on the network, reports usage, and, even with reporting off, asks cloud metadata addresses
+    where it runs, unless it finds ``~/ray_bootstrap_config.yaml``. Hence the stand-in home folder.
+    """
+    # Always the same folder: Ray keeps a token there, which a process that starts Ray twice expects to find again.
+    home = cache_folder().absolute() / "ray_home"
+    write_text(home / "ray_bootstrap_config.yaml", "{}")
+    changes = {
+        "HOME": str(home),
+        "PYTHONUSERBASE": site.getuserbase(),  # packages installed in the real home stay importable
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too: keeps 127.0.0.1 as the node's address
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "",  # some heads report that reporting is off
+    }
+    environment, clusters = dict(os.environ), ray_constants.ENABLE_RAY_CLUSTER
+    os.environ.update(changes)
+    ray_constants.ENABLE_RAY_CLUSTER = False  # this process read the variable when it imported Ray
+    try:
+        yield
+    finally:
+        ray_constants.ENABLE_RAY_CLUSTER = clusters
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
+        os.environ.update(environment)
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[None]:
+    if ray.is_initialized():
+        raise WaLabError('This process is already connected to Ray: pass ray="auto" to use that, or shut it down.')
+    with loopback_only() if address == "local" else nullcontext():
+        try:
+            try:
+                ray.init(address, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
+            except (ConnectionError, ValueError, RuntimeError) as error:
+                raise WaLabError(f"Ray at {address!r} cannot be used: {error}") from error
+            yield
+        finally:
+            ray.shutdown()
+
+
+class _Actor:
+    def __init__(self, settings: Settings, cores: int, home: str | None) -> None:
+        if home:
+            os.environ["HOME"] = home  # the real one, where downloaded weights are cached
+        cv2.setNumThreads(max(1, cores))  # Ray sees to torch's threads
+        self._measurer = Measurer(settings, ThreadPoolExecutor(1))
+        show_warnings_with(self._measurer.warnings.append)
+
+    def prepare(self) -> Ready | WaLabError | Lost:
+        return self._measurer.prepare().result()
+
+    def measure(self, job: Job) -> Done | Lost:
+        return self._measurer.submit(job).result()
+
+
+class _RayWorker:
+    def __init__(self, actor: Any) -> None:
+        self._actor = actor
+
+    def prepare(self) -> Future[Ready | WaLabError | Lost]:
+        return _reply(self._actor.prepare.remote())
+
+    def submit(self, job: Job) -> Future[Done | Lost]:
+        return _reply(self._actor.measure.remote(job))
+
+    def stop(self) -> None:
+        ray.kill(self._actor)
+
+
+def _reply(reference: Any) -> Future[Any]:
+    reply: Future[Any] = Future()
+
+    def settle(done: Future[Any]) -> None:
+        error = done.exception()
+        reply.set_result(Lost(f"the Ray worker was lost: {' '.join(str(error).split())}") if error else done.result())
+
+    reference.future().add_done_callback(settle)
+    return reply

@@ -1,0 +1,85 @@
+"""A worker in a child process, so that a crash or an out-of-memory kill costs one video and not the run.
+
+Requests and replies are pickled over the child's standard input and output.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import IO, Any, cast
+
+from wa_lab.errors import WaLabError, show_warnings_with
+from wa_lab.metrics.settings import Settings
+from wa_lab.scoring.jobs import WORKER_ENVIRONMENT, Done, Job, Lost, Ready
+from wa_lab.scoring.measurer import Measurer
+
+
+class ProcessWorker:
+    def __init__(self, settings: Settings) -> None:
+        # Unlike multiprocessing, this never runs the user's script again, so that needs no main guard.
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**WORKER_ENVIRONMENT, **os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            start_new_session=True,  # Ctrl-C reaches the parent alone
+        )
+        self._requests, self._replies = cast(IO[bytes], self._child.stdin), cast(IO[bytes], self._child.stdout)
+        self._reader = ThreadPoolExecutor(1)
+        self._send(settings)
+
+    def prepare(self) -> Future[Ready | WaLabError | Lost]:
+        self._send(None)
+        return self._reader.submit(self._receive)
+
+    def submit(self, job: Job) -> Future[Done | Lost]:
+        self._send(job)
+        return self._reader.submit(self._receive)
+
+    def stop(self) -> None:
+        self._child.kill()
+        self._child.wait()
+        self._reader.shutdown()
+        self._replies.close()
+        with suppress(BrokenPipeError):
+            self._requests.close()
+
+    def _send(self, request: Settings | Job | None) -> None:
+        with suppress(BrokenPipeError):  # the reply will tell
+            pickle.dump(request, self._requests)
+            self._requests.flush()
+
+    def _receive(self) -> Any:
+        try:
+            return pickle.load(self._replies)
+        except (EOFError, pickle.UnpicklingError):
+            code = self._child.wait()
+        if code >= 0:
+            return Lost(f"the worker exited with status {code}")
+        hint = ", as happens when memory runs out" if code == -signal.SIGKILL else ""
+        return Lost(f"the worker was ended by signal {-code} ({signal.strsignal(-code)}){hint}")
+
+
+def serve() -> None:
+    """The child's side. It ends with its standard input, and so with its parent, however that died."""
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a library prints must not land among the replies
+
+    def reply(answer: Future[Any]) -> None:
+        with suppress(BrokenPipeError):
+            pickle.dump(answer.result(), replies)
+            replies.flush()
+
+    with suppress(EOFError):
+        measurer = Measurer(pickle.load(sys.stdin.buffer), ThreadPoolExecutor(1))
+        show_warnings_with(measurer.warnings.append)
+        while True:
+            job = pickle.load(sys.stdin.buffer)
+            (measurer.submit(job) if job else measurer.prepare()).add_done_callback(reply)
+    os._exit(0)  # without waiting for the video in hand
