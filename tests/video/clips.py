@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from wa_lab.video.decode import probe
+
 
 def moving_clip(count=7, width=64, height=48, *, speed=1.0, seed=0):
     """A smooth random texture that moves ``speed`` pixels to the right in each frame."""
@@ -16,8 +18,10 @@ def moving_clip(count=7, width=64, height=48, *, speed=1.0, seed=0):
     return np.stack([cv2.warpAffine(texture, move, (width, height), borderMode=cv2.BORDER_WRAP) for move in shifts])
 
 
-def write_video(path, frames, *, codec="libx264", pixels="yuv420p", times=None, rotation=0, rate=8, options=None):
-    """``times`` are in ticks of 1/``rate`` seconds."""
+def write_video(
+    path, frames, *, codec="libx264", pixels="yuv420p", times=None, rotation=0, rate=8, options=None, **tags
+):
+    """``times`` are in ticks of 1/``rate`` seconds. ``tags`` are attributes of the encoder."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if options is None:
         options = {"movflags": "+faststart"} if path.suffix == ".mp4" else {}
@@ -25,6 +29,8 @@ def write_video(path, frames, *, codec="libx264", pixels="yuv420p", times=None, 
         stream = container.add_stream(codec, rate)
         stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], pixels
         stream.codec_context.thread_count = 1
+        for name, value in tags.items():
+            setattr(stream.codec_context, name, value)
         if rotation:
             stream.set_display_rotation(rotation)
         for index, frame in enumerate(frames):
@@ -46,6 +52,12 @@ def write_animation(path, frames, duration=120):
     first, *rest = map(Image.fromarray, frames)
     first.save(path, save_all=True, append_images=rest, duration=duration, lossless=True)
     return path
+
+
+def basics(path):
+    """A video's width, height, rate and warning."""
+    info = probe(path)
+    return info.width, info.height, info.fps, info.warning
 
 
 def opencv_frames(path):

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from tests.video.clips import moving_clip, opencv_frames, write_animation, write_frames, write_video
+from tests.video.clips import basics, moving_clip, opencv_frames, write_animation, write_frames, write_video
 from wa_lab.errors import VideoError
 from wa_lab.video import source
-from wa_lab.video.decode import VideoInfo, capped_size, probe, read_frames, read_picture, video_hash
+from wa_lab.video.decode import capped_size, probe, read_frames, read_picture, video_hash
 
 CLIP = moving_clip(12)
 CODECS = {"mp4": "libx264", "mov": "libx264", "mkv": "libx264", "webm": "libvpx-vp9", "avi": "mpeg4"}
@@ -32,7 +32,7 @@ def write(path, frames=CLIP):
 def test_files_read_as_opencv_reads_them(tmp_path, suffix):
     path = write(tmp_path / f"clip.{suffix}")
     assert np.array_equal(read(path), opencv_frames(path))
-    assert probe(path) == VideoInfo(64, 48, 8.0)
+    assert basics(path) == (64, 48, 8.0, None)
 
 
 @pytest.mark.parametrize("degrees", [90, 180, -90])
@@ -45,7 +45,7 @@ def test_rotation_is_applied(tmp_path, degrees):
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi"])
 def test_rounded_timestamps_give_the_exact_rate_and_no_warning(tmp_path, suffix):
     path = write_video(tmp_path / f"ntsc.{suffix}", CLIP, rate=Fraction(30000, 1001))
-    assert probe(path) == VideoInfo(64, 48, 30000 / 1001)
+    assert basics(path) == (64, 48, 30000 / 1001, None)
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi"])
@@ -62,8 +62,8 @@ def test_a_fragmented_mp4_is_whole_although_it_declares_no_frames(tmp_path):
 
 def test_animations(tmp_path):
     assert np.array_equal(read(write_animation(tmp_path / "a.webp", CLIP, 125)), CLIP)
-    assert probe(tmp_path / "a.webp") == VideoInfo(64, 48, 8.0)
-    assert probe(write_animation(tmp_path / "a.gif", CLIP, 0)) == VideoInfo(64, 48, None)
+    assert basics(tmp_path / "a.webp") == (64, 48, 8.0, None)
+    assert basics(write_animation(tmp_path / "a.gif", CLIP, 0)) == (64, 48, None, None)
     merged = write_animation(tmp_path / "merged.gif", CLIP[[0, 1, 1, 2]])
     assert len(read(merged)) == 3
     assert "merged duplicates" in probe(merged).warning
@@ -107,7 +107,7 @@ def test_frames_are_in_numeric_order_and_gaps_are_told(tmp_path):
     (tmp_path / "._frame_3.png").write_bytes(b"resource fork")
     Image.new("RGB", (8, 8)).save(tmp_path / "thumbnail.png")
     assert np.array_equal(read(tmp_path), CLIP)
-    assert probe(tmp_path) == VideoInfo(64, 48, None)
+    assert basics(tmp_path) == (64, 48, None, None)
     (tmp_path / "frame_4.png").unlink()
     assert "gaps" in probe(tmp_path).warning
 
@@ -189,7 +189,7 @@ def test_hashes_follow_content_and_order_but_not_names(tmp_path):
         video_hash(tmp_path / "absent.mp4")
 
 
-@pytest.mark.parametrize("suffix", ["mp4", "webm", "avi", "gif", "webp"])
+@pytest.mark.parametrize("suffix", ["mp4", "webm", "avi", "gif", "webp", "png"])
 def test_any_damage_gives_frames_or_a_video_error(tmp_path, suffix):
     path = write(tmp_path / f"fuzzed.{suffix}", CLIP[:4])
     whole = path.read_bytes()

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.video.clips import moving_clip, write_frames, write_video
+from tests.video.clips import basics, moving_clip, write_frames, write_video
 from wa_lab.errors import WaLabError
-from wa_lab.video.decode import VideoInfo, probe, read_frames
+from wa_lab.video.decode import read_frames
 from wa_lab.video.match import MIN_INLIERS, count_inliers, first_frame_inliers, web_picture
 from wa_lab.video.preview import encode_mp4, fit, web_copy
 from wa_lab.video.repeats import RepeatFinder
@@ -37,7 +37,7 @@ def test_encoding_is_what_browsers_play_and_is_repeatable(tmp_path):
     with av.open(io.BytesIO(data)) as container:
         assert (container.streams.video[0].name, container.streams.video[0].pix_fmt) == ("h264", "yuv420p")
     path = saved(tmp_path, data)
-    assert probe(path) == VideoInfo(130, 96, 12.5)
+    assert basics(path) == (130, 96, 12.5, None)
     assert np.abs(np.array(list(read_frames(path)), float) - clip[:, :96, :130]).mean() < 2.5
     with pytest.raises(WaLabError, match="at least one frame"):
         encode_mp4([], 8)
@@ -46,9 +46,9 @@ def test_encoding_is_what_browsers_play_and_is_repeatable(tmp_path):
 def test_a_web_copy_is_small_and_lasts_as_long(tmp_path):
     ramp = [np.full((720, 720, 3), 8 * level, np.uint8) for level in range(15)]
     path = saved(tmp_path, web_copy(write_video(tmp_path / "big.mp4", ramp, rate=30)))
-    assert probe(path) == VideoInfo(360, 360, 12.0)
+    assert basics(path) == (360, 360, 12.0, None)
     assert [round(frame.mean() / 8) for frame in read_frames(path)] == [0, 3, 5, 8, 10, 13]
-    assert probe(saved(tmp_path, web_copy(write_frames(tmp_path / "frames", moving_clip())))) == VideoInfo(64, 48, 8.0)
+    assert basics(saved(tmp_path, web_copy(write_frames(tmp_path / "frames", moving_clip())))) == (64, 48, 8.0, None)
 
 
 def test_a_web_picture_is_a_fitted_jpeg(tmp_path):

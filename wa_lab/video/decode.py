@@ -12,25 +12,25 @@ from wa_lab.errors import VideoError
 from wa_lab.files import PathLike
 from wa_lab.video import containers, pictures
 from wa_lab.video.pictures import read_picture
-from wa_lab.video.source import ANIMATION_SUFFIXES, Pixels, VideoInfo, video_hash
+from wa_lab.video.source import Pixels, VideoInfo, is_frames, video_hash
 
 __all__ = ["VideoInfo", "capped_size", "probe", "read_frames", "read_picture", "resize", "video_hash"]
 
 
 def probe(path: PathLike) -> VideoInfo:
-    """The size and frame rate of a video file or a folder of frames, and a warning if its timing is uneven."""
+    """The size and frame rate of a video file or of frames, how it is stored, and what to beware of in it."""
     path = Path(path)
-    if path.is_dir():
+    if is_frames(path):
         return pictures.probe_folder(path)
-    return pictures.probe_animation(path) if path.suffix.lower() in ANIMATION_SUFFIXES else containers.probe(path)
+    return pictures.probe_animation(path) if pictures.is_picture(path) else containers.probe(path)
 
 
 def read_frames(path: PathLike, *, max_side: int | None = None) -> Iterator[Pixels]:
     """Every stored frame in turn, upright, H×W×3, and shrunk as the benchmark does if a side exceeds ``max_side``."""
     path = Path(path)
-    if path.is_dir():
+    if is_frames(path):
         frames = pictures.folder_frames(path)
-    elif path.suffix.lower() in ANIMATION_SUFFIXES:
+    elif pictures.is_picture(path):
         frames = pictures.animation_frames(path)
     else:
         frames = containers.frames(path)

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import io
+from pathlib import Path
 
 import av
 import cv2
+import imageio.v3 as iio
 import numpy as np
 from PIL import Image
 
 from wa_lab.files import PathLike
 from wa_lab.video.decode import read_picture
 from wa_lab.video.preview import web_copy
-from wa_lab.video.source import Pixels
+from wa_lab.video.source import Pixels, naming
 
 #: A first frame passes with at least this many inliers.
 MIN_INLIERS = 40
@@ -41,16 +43,15 @@ def count_inliers(input_picture: Pixels, first_frame: Pixels) -> int:
 
 def first_frame_inliers(image_path: PathLike, video_path: PathLike) -> int:
     """``count_inliers`` on the web copies of an input image and of a video, as the benchmark runs it."""
-    picture = np.asarray(Image.open(io.BytesIO(web_picture(image_path))))
-    with av.open(io.BytesIO(web_copy(video_path)), "r") as container:
+    picture = iio.imread(web_picture(image_path), plugin="pillow")
+    with naming(Path(video_path), av.FFmpegError), av.open(io.BytesIO(web_copy(video_path)), "r") as container:
         frame = next(container.decode(video=0)).to_ndarray(format="rgb24")
-    return count_inliers(picture, np.asarray(frame, np.uint8))
+    with naming(Path(image_path), cv2.error):
+        return count_inliers(picture, np.asarray(frame, np.uint8))
 
 
 def web_picture(path: PathLike) -> bytes:
     """The benchmark's web copy of an input image: within 960×720 by Lanczos, as JPEG of quality 90."""
     image = Image.fromarray(read_picture(path))
-    image.thumbnail((960, 720), Image.Resampling.LANCZOS)
-    jpeg = io.BytesIO()
-    image.save(jpeg, "JPEG", quality=90)
-    return jpeg.getvalue()
+    image.thumbnail((960, 720), Image.Resampling.LANCZOS)  # imageio does not resize
+    return iio.imwrite("<bytes>", np.asarray(image), plugin="pillow", extension=".jpg", quality=90)

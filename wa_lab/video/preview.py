@@ -14,10 +14,11 @@ import numpy as np
 from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike
 from wa_lab.video.decode import probe, read_frames, resize
-from wa_lab.video.source import Pixels
+from wa_lab.video.source import Pixels, naming
 
 DEFAULT_FPS = 8.0
 _WEB_SIZE, _WEB_FPS, _WEB_CRF = (640, 360), 12.0, 25
+_SLOWEST_FPS = 0.01
 _BT601 = 6  # FFmpeg's AVCOL_SPC_SMPTE170M
 
 
@@ -39,7 +40,7 @@ def encode_mp4(frames: Iterable[Pixels], fps: float, *, crf: int = 23) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "video.mp4")  # moving the index to the front takes a real file
         with av.open(path, "w", options={"movflags": "+faststart"}) as container:
-            stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001))
+            stream = container.add_stream("libx264", Fraction(max(fps, _SLOWEST_FPS)).limit_denominator(1001))
             stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
             stream.options = {"crf": str(crf), "preset": "fast", "x264-params": "cpu-independent=1"}
             stream.codec_context.thread_count = 1  # x264's output depends on its thread count
@@ -55,7 +56,8 @@ def web_copy(path: PathLike) -> bytes:
     """The benchmark's web copy of a video: within 640×360, at most 12 frames a second, H.264 at CRF 25."""
     fps = probe(path).fps or DEFAULT_FPS
     frames = _thin(read_frames(path), min(1.0, _WEB_FPS / fps))
-    return encode_mp4((fit(frame, *_WEB_SIZE) for frame in frames), min(fps, _WEB_FPS), crf=_WEB_CRF)
+    with naming(Path(path), av.FFmpegError):
+        return encode_mp4((fit(frame, *_WEB_SIZE) for frame in frames), min(fps, _WEB_FPS), crf=_WEB_CRF)
 
 
 def _thin(frames: Iterable[Pixels], share: float) -> Iterator[Pixels]:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from wa_lab.errors import VideoError
 from wa_lab.files import PathLike
+from wa_lab.video.series import frame_files, is_series
 
 #: uint8 RGB, H×W×3; a clip is T×H×W×3.
 Pixels = NDArray[np.uint8]
@@ -35,6 +36,11 @@ class VideoInfo:
     height: int
     fps: float | None
     warning: str | None = None
+    codec: str | None = None
+    pixel_format: str | None = None  # as FFmpeg names it
+    colour: str | None = None  # the tags; None if there are none
+    pixel_aspect: float | None = None  # a pixel's width over its height, after rotation
+    bits_per_pixel: float | None = None  # of the stored frames, without sound
 
 
 def check_size(path: Path, width: int, height: int) -> None:
@@ -57,10 +63,36 @@ def naming(path: Path, *errors: type[Exception]) -> Iterator[None]:
         raise VideoError(f"{path}: cannot be read ({getattr(error, 'strerror', None) or error})") from error
 
 
-def numbered_frames(folder: Path) -> list[re.Match[str]]:
-    """The numbered pictures of a folder, as ``FRAME_NAME`` matches, with frame_2 before frame_10."""
-    matches = filter(None, map(FRAME_NAME.fullmatch, os.listdir(folder)))
-    return sorted(matches, key=lambda match: (int(match["number"]), match.string))
+def file_start(path: PathLike) -> bytes:
+    """A file's first bytes, which tell its format. A pipe, which would wait for its writer, has none."""
+    if not os.stat(path).st_size:
+        return b""
+    with open(path, "rb") as file:
+        return file.read(4096)
+
+
+def is_frames(path: Path) -> bool:
+    """Whether ``path`` is a folder of frames, or one series within a folder, and not a file."""
+    return os.path.isdir(path) or is_series(path)
+
+
+def exists(path: PathLike) -> bool:
+    """Whether a stored path is still there: a file, a folder, or a series such as ``folder/cat_*.png``."""
+    path = Path(path)
+    try:
+        return bool(frame_files(path)) if is_series(path) else path.exists()
+    except OSError:
+        return False
+
+
+def present_frames(path: Path) -> list[Path]:
+    """The frames of a folder or a series, in order. There is at least one."""
+    with naming(path):
+        files = frame_files(path)
+    if not files:
+        raise VideoError(f"{path}: holds no numbered frames")
+    check_length(path, len(files))
+    return files
 
 
 def exists(path: PathLike) -> bool:
@@ -68,19 +100,19 @@ def exists(path: PathLike) -> bool:
 
 
 def video_hash(path: PathLike) -> str:
-    """The SHA-256 of a file; for a folder of frames, that of the frames' digests in order."""
+    """The SHA-256 of a file; for frames, that of their digests in order."""
     path = Path(path)
     with naming(path):
-        if not path.is_dir():
+        if not is_frames(path):
             return _digest(path).hex()
-        return hashlib.sha256(b"".join(_digest(path / frame.string) for frame in numbered_frames(path))).hexdigest()
+        return hashlib.sha256(b"".join(map(_digest, present_frames(path)))).hexdigest()
 
 
 def video_stamp(path: Path) -> str:
     """Size, modification time and change time. While they stand, the video need not be hashed again."""
     with naming(path):
-        frames = [path / frame.string for frame in numbered_frames(path)] if path.is_dir() else []
-        stats = [file.stat() for file in (path, *frames)]
+        files = [] if is_series(path) else [path]
+        stats = [file.stat() for file in files + (present_frames(path) if is_frames(path) else [])]
     return ":".join(
         str(sum(getattr(stat, field) for stat in stats)) for field in ("st_size", "st_mtime_ns", "st_ctime_ns")
     )
