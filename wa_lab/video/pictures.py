@@ -48,6 +48,19 @@ def is_picture(path: Path) -> bool:
         return bool(_SIGNATURES.match(file_start(path)))
 
 
+def is_animated(path: Path) -> bool | None:
+    """Whether a picture file holds several frames, from its header; None if that cannot be read."""
+    try:
+        with naming(path):
+            start = file_start(path)
+        if start[8:15] == b"WEBPVP8" and len(start) > 20:  # Pillow would read the whole file
+            return start[15:16] == b"X" and bool(start[20] & 2)
+        with _header(path) as header:
+            return header.format in ("PNG", "GIF") and getattr(header, "is_animated", False)
+    except VideoError:
+        return None
+
+
 def read_picture(path: PathLike) -> Pixels:
     """A picture as uint8 RGB: upright, with alpha dropped, and 16-bit values divided by 257."""
     path = Path(path)
@@ -151,7 +164,6 @@ def _one_series(path: Path) -> list[Path]:
 
 
 def _read_frame(file: Path) -> Pixels:
-    with _header(file) as header:
-        if header.format in ("PNG", "WEBP") and getattr(header, "is_animated", False):
-            raise VideoError(f"{file}: is an animation, not a frame; move it out of the folder of frames")
+    if is_animated(file):
+        raise VideoError(f"{file}: is an animation, not a frame; move it out of the folder of frames")
     return read_picture(file)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,14 +19,10 @@ from wa_lab.video.series import frame_files, is_series
 #: uint8 RGB, H×W×3; a clip is T×H×W×3.
 Pixels = NDArray[np.uint8]
 
-ANIMATION_SUFFIXES = (".gif", ".webp")
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", *ANIMATION_SUFFIXES)
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".gif", ".webp")
 
 MAX_PIXELS = 8192 * 8192
 MAX_FRAMES = 1_000_000
-
-#: A frame's file name: the series it belongs to, and the last number in it.
-FRAME_NAME = re.compile(r"(?!\.)(?P<before>.*?)(?P<number>[0-9]+)(?P<after>[^0-9]*)\.(?:png|jpe?g)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -68,7 +63,7 @@ def file_start(path: PathLike) -> bytes:
     if not os.stat(path).st_size:
         return b""
     with open(path, "rb") as file:
-        return file.read(4096)
+        return file.read(32)
 
 
 def is_frames(path: Path) -> bool:
