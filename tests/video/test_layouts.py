@@ -8,7 +8,7 @@ import pytest
 import wa_lab as wa
 from tests.cases import CASES
 from tests.video.test_find import advised, keys, touch
-from wa_lab.errors import WaLabError
+from wa_lab.errors import WaLabError, WaLabWarning
 from wa_lab.video.decode import read_frames
 from wa_lab.video.find import find_videos
 
@@ -104,7 +104,8 @@ def test_checkpoints_are_scored_with_a_numeric_label(made, tmp_path):
 
 @pytest.mark.slow
 def test_worldscore_is_scored_with_its_labels(made, tmp_path):
-    videos = score(made("worldscore"), tmp_path, pattern=WORLDSCORE).videos
+    with pytest.warns(WaLabWarning, match=r"Left out 3 videos .*output\.mp4"):
+        videos = score(made("worldscore"), tmp_path, pattern=WORLDSCORE).videos
     assert videos[["model", "case", "style", "motion_category", "frame_count"]].to_numpy().tolist() == [
         ["m", "photorealistic_fluid_000", "photorealistic", "fluid", 9],
         ["m", "photorealistic_rigid_000", "photorealistic", "rigid", 9],
@@ -114,7 +115,7 @@ def test_worldscore_is_scored_with_its_labels(made, tmp_path):
 
 @pytest.mark.slow
 def test_series_animated_png_and_decomposed_names_keep_their_frames(made, tmp_path):
-    series = find_videos(made("comfyui") / "sequences", pattern="{case}_*_.png").videos
+    series = [video.path for video in find_videos(made("comfyui") / "sequences", pattern="{case}_*_.png").videos]
     run = score([*series, made("comfyui") / "m/horse_00001_.png", made("decomposed_name")], tmp_path)
     assert run.frames.groupby("case").size().to_dict() == {"café": 9, "cat": 9, "dog": 9, "horse_00001_": 9}
     assert run.videos.codec.tolist() == ["png", "h264", "png", "png"]

@@ -41,8 +41,7 @@ class Video:
         return self.key.case
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(NamedTuple):
     videos: list[Video]
     left_out: list[str]  # a sentence for each reason, with a count, an example, and what would take it
 

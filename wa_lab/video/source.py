@@ -90,10 +90,6 @@ def present_frames(path: Path) -> list[Path]:
     return files
 
 
-def exists(path: PathLike) -> bool:
-    return os.path.exists(path)
-
-
 def video_hash(path: PathLike) -> str:
     """The SHA-256 of a file; for frames, that of their digests in order."""
     path = Path(path)
