@@ -186,13 +186,12 @@ def test_a_label_that_differs_only_between_models_leaves_their_cases_paired(tree
         ("{case}{sample}.mp4", "nothing between {case} and {sample}"),
         ("/data/{case}.mp4", "inside the folder"),
         ("../{case}.mp4", "inside the folder"),
-        ("{fps}/{case}.mp4", "label {fps}, which is a column"),
         ("{case}.mp4", r"no videos that fit '{case}.mp4'. Left out 1 video .*--pattern '{folder1}/{case}.mp4'"),
     ],
 )
 def test_a_bad_pattern_is_explained(tree, pattern, cause):
     with pytest.raises(WaLabError, match=cause):
-        find_videos(tree("a/x.mp4"), pattern=pattern, reserved={"fps"})
+        find_videos(tree("a/x.mp4"), pattern=pattern)
 
 
 @pytest.mark.parametrize(

@@ -120,3 +120,8 @@ def test_series_animated_png_and_decomposed_names_keep_their_frames(made, tmp_pa
     assert run.frames.groupby("case").size().to_dict() == {"café": 9, "cat": 9, "dog": 9, "horse_00001_": 9}
     assert run.videos.codec.tolist() == ["png", "h264", "png", "png"]
     assert run.videos.aepe.nunique() == 4
+
+
+def test_a_label_cannot_be_named_like_a_column(tmp_path):
+    with pytest.raises(WaLabError, match="label cannot be called 'fps'"):
+        score(touch(tmp_path / "videos", "8/x.mp4"), tmp_path / "run", pattern="{fps}/{case}.mp4")

@@ -51,20 +51,19 @@ def find_videos(
     model: str | None = None,
     pattern: str | None = None,
     *,
-    reserved: Collection[str] = (),
     known_cases: Collection[str] = (),
 ) -> Found:
     """The videos under ``paths``, in natural order and with absolute paths, and those that were left out.
 
     Without a ``pattern``, each path is a video, a folder of numbered frames, a model's folder (``<case>.mp4``,
     ``<suite>/<case>.mp4`` or ``<case>/<frames>``), or a folder of models' folders. ``model`` replaces the model's name.
-    No label may have a ``reserved`` name. A case keeps its labels in its name if that name is among ``known_cases``.
+    A case keeps its labels in its name if that name is among ``known_cases``.
 
     >>> found = find_videos("videos", pattern="model_{model}/{case}.mp4")
     >>> found.videos[0].key
     Key(model='a', case='bloom', sample='')
     """
-    search = _Search(model, None if pattern is None else Pattern(pattern, reserved))
+    search = _Search(model, None if pattern is None else Pattern(pattern))
     given = [absolute(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     taken = [pair for path in given for pair in search.take(path)]
     videos = distinct(search.settle(taken, set(known_cases)))

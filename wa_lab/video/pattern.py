@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from wa_lab.errors import WaLabError
 from wa_lab.names import KEY
@@ -22,7 +22,7 @@ class Pattern:
     {'model': 'wan', 'case': 'red_boat', 'sample': '7'}
     """
 
-    def __init__(self, text: str, reserved: Collection[str] = ()) -> None:
+    def __init__(self, text: str) -> None:
         self.text = text
         self.fields: list[str] = []  # in order, as often as each is written
         segments = [segment for segment in text.split("/") if segment not in ("", ".")]
@@ -40,8 +40,6 @@ class Pattern:
         self.names_pictures = text.lower().endswith(PICTURE_SUFFIXES)
         if "case" not in self.fields and not self.names_pictures:
             raise self._error("has no {case}, as in '{model}/*/{case}.mp4'")
-        if taken := [name for name in self.labels if name in reserved]:
-            raise self._error(f"has the label {{{taken[0]}}}, which is a column of the results: rename it, or write *")
 
     def match(self, parts: Sequence[str]) -> dict[str, str] | None:
         """The fields' values in the path that has these parts, if it fits. A repeated field must have one value."""
@@ -55,7 +53,8 @@ class Pattern:
         return values if agree else None
 
     def _segment(self, segment: str) -> str:
-        wildcards, texts = [], [""]
+        wildcards: list[str] = []
+        texts = [""]
         for brace, wildcard, stray, text in _TOKEN.findall(segment):
             if stray:
                 raise self._error(f"has a lone {stray}: close it, or double it to mean the character itself")

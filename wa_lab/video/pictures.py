@@ -11,10 +11,12 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
 import cv2
 import imageio.v3 as iio
 import numpy as np
+from imageio.plugins.pillow import PillowPlugin
 from PIL import Image, ImageFile, UnidentifiedImageError
 
 from wa_lab.errors import VideoError
@@ -149,7 +151,8 @@ def _animation(path: Path) -> Iterator[tuple[Pixels, float]]:
         first = int(header.info.get("default_image", False))  # an animated PNG's cover is not one of its frames
         index = -1
         with iio.imopen(file, "r", plugin="pillow") as reader:
-            for index, frame in itertools.islice(enumerate(reader.iter(mode="RGB")), first, None):
+            frames = cast(PillowPlugin, reader).iter(mode="RGB")
+            for index, frame in itertools.islice(enumerate(frames), first, None):
                 check_size(path, frame.shape[1], frame.shape[0])
                 yield frame, reader.metadata(index=index).get("duration", 0)
         if index + 1 < declared:

@@ -119,7 +119,8 @@ def _sort_out(folder: Path, files: list[str]) -> tuple[list[str], list[str], lis
     """
     videos = [name for name in files if name.lower().endswith(VIDEO_SUFFIXES) and not name.lower().endswith(".webp")]
     has_videos, stems = bool(videos), set(map(_stem, videos))
-    pictures, stills = [], []
+    pictures: list[str] = []
+    stills: list[str] = []
     for family in series.families(name for name in files if name.lower().endswith(series.PICTURE_SUFFIXES)):
         is_webp = family[0].lower().endswith(".webp")
         if is_webp or family[0].lower().endswith(".png"):
