@@ -22,7 +22,7 @@ from wa_lab.views import html
 from wa_lab.views.calibration_text import agreement_in_words, rank_cells, rule_in_words
 from wa_lab.views.html import Html, tag
 from wa_lab.views.leaderboard_text import leaderboard_cells
-from wa_lab.views.player import Reel, Scene, View
+from wa_lab.views.player import Screen, Scene, View
 from wa_lab.words import TITLES, interval_in_words, with_unit
 
 
@@ -139,7 +139,7 @@ class CalibrationPage:
 
 
 class QuantileSlider(View):
-    """A reel for each suite, and a scene for each quantile."""
+    """A screen for each suite, and a scene for each quantile."""
 
     def __init__(self, result: Calibration, colours: dict[str, str]) -> None:
         self._result = result
@@ -153,7 +153,7 @@ class QuantileSlider(View):
     def _static_keys(self) -> list[str]:
         return list(self._figures)
 
-    def _reel(self, key: str, static: bool) -> Reel:
+    def _screen(self, key: str, static: bool) -> Screen:
         quantiles = self._result.sensitivity.q
         suites = (
             html.bar("Ranks in", html.choices({suite: suite for suite in self._figures}, key))
@@ -161,7 +161,7 @@ class QuantileSlider(View):
             else ""
         )
         start = int((quantiles - (self._result.q or 0.95)).abs().idxmin())
-        return Reel(
+        return Screen(
             suites, self._figures[key].figure(), "Quantile", {i: f"q = {q:g}" for i, q in quantiles.items()}, start
         )
 

@@ -21,7 +21,7 @@ from wa_lab.video.preview import DEFAULT_FPS, encode_mp4
 from wa_lab.video.source import Pixels
 from wa_lab.views import html
 from wa_lab.views.panels import Encoder, video_panel
-from wa_lab.views.player import Reel, Scene, View
+from wa_lab.views.player import Screen, Scene, View
 from wa_lab.words import TITLES, marks, number, with_unit
 
 _STEPS = 8
@@ -121,7 +121,7 @@ class Explorer(View):
     def _static_keys(self) -> list[str]:
         return list(DEFECTS)
 
-    def _reel(self, key: str, static: bool) -> Reel:
+    def _screen(self, key: str, static: bool) -> Screen:
         figure = make_subplots(1, 2, horizontal_spacing=0.08)
         curves = _curves(self._experiment.clean)
         for name, colour in (("clean", GREY), ("with the defect", RED)):
@@ -141,7 +141,7 @@ class Explorer(View):
         figure.update_xaxes(title_text="Frame")
         stops = {step: DEFECTS[key].describe(step / _STEPS) for step in range(0, _STEPS + 1, 2 if static else 1)}
         header = html.bar(html.choices({name: defect.label for name, defect in DEFECTS.items()}, key))
-        return Reel(header, finish(figure, 250, legend=True), "Strength", stops, _STEPS // 4)
+        return Screen(header, finish(figure, 250, legend=True), "Strength", stops, _STEPS // 4)
 
     def _scene(self, key: str, index: int, static: bool) -> Scene:
         experiment = self._experiment

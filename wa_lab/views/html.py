@@ -11,7 +11,6 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup, escape
 
-from wa_lab.errors import show_warnings_with
 from wa_lab.words import MEANINGS, glossary
 
 #: Marks an output as a warning, which a report places after the result that it qualifies.
@@ -40,8 +39,8 @@ class Html:
         return self.markup.striptags()
 
 
-def join(parts: Iterable[str]) -> Markup:
-    return Markup("").join(parts)
+def join(parts: Iterable[str], between: str = "") -> Markup:
+    return escape(between).join(parts)
 
 
 def tag(name: str, /, *children: object, cls: str | None = None, **attributes: object) -> Markup:
@@ -109,7 +108,7 @@ def table(
     chosen: str | None = None,
     short: bool = False,
 ) -> Markup:
-    """A table of ready-made text. Clicking row i opens the reel ``opens[i]``."""
+    """A table of ready-made text. Clicking row i opens the screen ``opens[i]``."""
 
     def cell(column: str, value: Any) -> Markup:
         if colours and column in ("Model", "Higher", "Lower") and value in colours:
@@ -127,8 +126,24 @@ def table(
     return box + (small(" ".join(glossary(cells))) if glossary(cells) and not short else "")
 
 
+def as_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """Any table as ready-made text."""
+
+    def text(value: Any) -> str:
+        if pd.api.types.is_scalar(value) and pd.isna(value):
+            return "–"
+        if pd.api.types.is_float(value):
+            return format(value, ".0f" if 9999 < abs(value) < 1e9 else ".4g")
+        return value if isinstance(value, str) else str(value)
+
+    named = any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index)
+    cells = (frame.reset_index(allow_duplicates=True) if named else frame).astype(object).map(text)
+    names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in cells.columns]
+    return cells.set_axis(names, axis=1)
+
+
 def choices(options: Mapping[str, str], chosen: str) -> Markup:
-    """A button for each reel, given as key and label."""
+    """A button for each screen, given as key and label."""
     return join(
         tag("button", label, data_open=key, cls="chosen" if key == chosen else None) for key, label in options.items()
     )
@@ -154,10 +169,3 @@ def synthetic_note(models: Iterable[str]) -> Markup:
 
 def files_written(paths: Iterable[Path]) -> Markup:
     return tag("p", "Written: ", Markup(", ").join(tag("code", path.name, title=path) for path in paths), ".")
-
-
-def show_warnings_as_notes() -> None:
-    """In a notebook, show wa_lab's warnings as notes, without file names and line numbers."""
-    from IPython.display import display
-
-    show_warnings_with(lambda message: display(Html(note(message)), metadata={NOTE: True}))

@@ -25,7 +25,7 @@ from wa_lab.scoring.score import score
 from wa_lab.views import html
 from wa_lab.views.html import tag
 from wa_lab.views.panels import REPORT_NOTE, Encoder, Panel
-from wa_lab.views.player import Reel, Scene, View
+from wa_lab.views.player import Screen, Scene, View
 from wa_lab.words import TITLES, marks, number, with_unit
 
 _ROWS_LISTED = 200
@@ -129,7 +129,7 @@ class Inspector(View):
         else:
             self.compute(fields["path"].strip(), fields["backend"])
 
-    def _reel(self, key: str, static: bool) -> Reel:
+    def _screen(self, key: str, static: bool) -> Screen:
         choice = Choice(*json.loads(key))
         videos = self._videos(choice)
         first = videos[0]
@@ -154,16 +154,16 @@ class Inspector(View):
             else "",
         ]
         if not first.metrics:
-            return Reel(html.join(header))
+            return Screen(html.join(header))
         figure = timeline({video.video.model: video.values for video in videos}, self._colours, self._run.bounds)
         if first.problem:
-            return Reel(html.join(header), figure)
+            return Screen(html.join(header), figure)
         start, frames = _worst(first, choice.metric), list(range(len(first.values) - 1))
         if static:
             peaks = [_worst(first, metric) for metric in first.metrics]
             frames.sort(key=lambda frame: min(abs(frame - peak) for peak in peaks))
             frames = sorted(frames[: _REPORT_MOMENTS if choice[:2] == self._choice[:2] else _MOMENTS_OF_OTHERS])
-        return Reel(html.join(header), figure, "Frame", {i: f"{i} → {i + 1}" for i in frames}, start, timeline=True)
+        return Screen(html.join(header), figure, "Frame", {i: f"{i} → {i + 1}" for i in frames}, start, timeline=True)
 
     def _picker(self, choice: Choice) -> Markup:
         videos = _worst_first(self._run.videos, choice.metric)

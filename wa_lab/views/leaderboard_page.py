@@ -22,26 +22,26 @@ from wa_lab.table import MIN_MOTION
 from wa_lab.views import html
 from wa_lab.views.html import Html, tag
 from wa_lab.views.leaderboard_text import flag_counts, leaderboard_cells
-from wa_lab.views.player import Reel, View
+from wa_lab.views.player import Screen, View
 from wa_lab.words import TITLES, interval_in_words, marks, number
 
 _CASES_LISTED = 5
 
 
 class Tabs(View):
-    """Reels chosen by buttons."""
+    """Screens chosen by buttons."""
 
-    def __init__(self, reels: dict[str, Reel]) -> None:
-        self._reels = reels or {"": Reel(tag("p", "These sources hold nothing for this section."))}
-        self._key = next(iter(self._reels))
+    def __init__(self, screens: dict[str, Screen]) -> None:
+        self._screens = screens or {"": Screen(tag("p", "These sources hold nothing for this section."))}
+        self._key = next(iter(self._screens))
 
     def _static_keys(self) -> list[str]:
-        return list(self._reels)
+        return list(self._screens)
 
-    def _reel(self, key: str, static: bool) -> Reel:
-        reel = self._reels[key]
-        buttons = html.bar(html.choices({name: name for name in self._reels}, key)) if len(self._reels) > 1 else ""
-        return Reel(html.join([buttons, reel.html]), reel.figure)
+    def _screen(self, key: str, static: bool) -> Screen:
+        screen = self._screens[key]
+        buttons = html.bar(html.choices({name: name for name in self._screens}, key)) if len(self._screens) > 1 else ""
+        return Screen(html.join([buttons, screen.html]), screen.figure)
 
 
 class LeaderboardPage:
@@ -76,29 +76,29 @@ class LeaderboardPage:
     def scores(self) -> View:
         return Tabs(
             {
-                suite: Reel(self._table(board), figures.scores(board, self._colours))
+                suite: Screen(self._table(board), figures.scores(board, self._colours))
                 for suite, board in self._suites.items()
             }
         )
 
     def categories(self) -> View:
         boards = self._by_category.groupby("suite")
-        return Tabs({suite: Reel("", figures.by_category(board, self._colours)) for suite, board in boards})
+        return Tabs({suite: Screen("", figures.by_category(board, self._colours)) for suite, board in boards})
 
     def motion(self) -> View:
         """Score against motion, over all cases and over those in which every model moves."""
-        reels = {}
+        screens = {}
         for suite, board in self._suites.items():
             videos = labelled(self._run.videos).query("suite == @suite")
             prefix = f"{suite}: " if len(self._suites) > 1 else ""
             if board.magnitude_score.notna().any():
-                reels[f"{prefix}All cases"] = self._motion_reel(board, videos)
+                screens[f"{prefix}All cases"] = self._motion_screen(board, videos)
             if videos.magnitude.notna().any():
                 moving = where_all_move(videos, self._min_motion)
-                reels[f"{prefix}Only cases where every model moves"] = self._motion_reel(
+                screens[f"{prefix}Only cases where every model moves"] = self._motion_screen(
                     tabulate(self._run, moving, whole=False), moving
                 )
-        return Tabs(reels)
+        return Tabs(screens)
 
     def comparison(self, model_a: str | None = None, model_b: str | None = None) -> View:
         """Two models on their shared cases: by default the leaders among those that share any."""
@@ -132,9 +132,9 @@ class LeaderboardPage:
     def _table(self, board: pd.DataFrame) -> str:
         return html.table(leaderboard_cells(board).drop(columns="Suite"), self._colours)
 
-    def _motion_reel(self, board: pd.DataFrame, videos: pd.DataFrame) -> Reel:
+    def _motion_screen(self, board: pd.DataFrame, videos: pd.DataFrame) -> Screen:
         if board.empty:
-            return Reel(tag("p", f"In no case does every model move {self._min_motion:g} px a frame or more."))
+            return Screen(tag("p", f"In no case does every model move {self._min_motion:g} px a frame or more."))
         correlations = " and ".join(
             f"{both[metric].corr(both.magnitude_score, 'spearman'):+.2f} for {TITLES[metric]} ({len(both)} models)"
             for metric in METRICS
@@ -144,11 +144,11 @@ class LeaderboardPage:
         cases = f"{videos.case.nunique():,} cases. " if len(videos) else ""
         summary = tag("p", cases, correlations and f"The rank correlation of score with motion is {correlations}.")
         table = tag("details", tag("summary", "The leaderboard on these cases"), self._table(board))
-        return Reel(summary + table, figures.against_motion(board, videos, self._colours))
+        return Screen(summary + table, figures.against_motion(board, videos, self._colours))
 
 
 class ComparisonView(View):
-    """A reel for each ordered pair of models. A report holds the first against the next few."""
+    """A screen for each ordered pair of models. A report holds the first against the next few."""
 
     def __init__(self, run: Run, models: list[str], colours: dict[str, str]) -> None:
         self._run, self._models, self._colours, self._key = run, models, colours, json.dumps(models[:2])
@@ -156,7 +156,7 @@ class ComparisonView(View):
     def _static_keys(self) -> list[str]:
         return [json.dumps([self._models[0], other]) for other in self._models[1:5]]
 
-    def _reel(self, key: str, static: bool) -> Reel:
+    def _screen(self, key: str, static: bool) -> Screen:
         a, b = json.loads(key)
         menus = html.bar(
             "A",
@@ -167,9 +167,9 @@ class ComparisonView(View):
         try:
             comparison = compare(self._run, a, b)
         except WaLabError as error:
-            return Reel(menus + html.note(str(error)))
+            return Screen(menus + html.note(str(error)))
         figure = tag("div", data_figure=figures.differences(comparison, self._colours).to_json())
-        return Reel(
+        return Screen(
             html.join(
                 [menus, _totals(comparison), figure, html.small("The cases that make the gap:"), _cases(comparison)]
             )

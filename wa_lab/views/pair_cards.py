@@ -18,7 +18,7 @@ from wa_lab.video.preview import fit
 from wa_lab.views import html
 from wa_lab.views.html import tag
 from wa_lab.views.panels import picture_url
-from wa_lab.views.player import Reel, View
+from wa_lab.views.player import Screen, View
 from wa_lab.words import TITLES, marks, number, with_unit
 
 _SELECTED = "selected"
@@ -83,10 +83,10 @@ class PairReview(View):
         else:
             (self._pairs.accept if name == "accept" else self._pairs.observe)(case, text)
 
-    def _reel(self, key: str, static: bool) -> Reel:
+    def _screen(self, key: str, static: bool) -> Screen:
         table, reviews = self._pairs.table, self._pairs._reviews()
         if table.empty:
-            return Reel("")
+            return Screen("")
         keys = [f"{pair.metric} {pair.sample_id}" for pair, _ in reviews]
         cells = {
             "Case": table.case,
@@ -109,7 +109,7 @@ class PairReview(View):
             for own, (pair, review) in zip(keys, reviews, strict=True)
             if own == key or (key == _SELECTED and review in ("accepted", "proposed"))
         ]
-        return Reel(html.join([back, *cards, listing] if static else [back, listing, *cards]))
+        return Screen(html.join([back, *cards, listing] if static else [back, listing, *cards]))
 
     def _card(self, pair: Pair, review: str) -> Markup:
         metric, check = TITLES.get(pair.our_metric, pair.metric), pair.input_verification

@@ -22,17 +22,17 @@ class PlayerWidget(anywidget.AnyWidget):
         f"{web_file('panels.js')}\n{web_file('player.js')}\nexport default {{ render: mountLive }};\n"
     )
     _css = web_file("style.css")
-    reel = traitlets.Dict().tag(sync=True)
+    screen = traitlets.Dict().tag(sync=True)
 
     def __init__(self, view: View) -> None:
-        super().__init__(reel=view._reel_json(view._key, False))
+        super().__init__(screen=view._screen_json(view._key, False))
         self._view = view
         self.on_msg(self._answer)
 
     def refresh(self, notice: str = "") -> None:
-        reel = self._view._reel_json(self._view._key, False)
-        # The revision makes an unchanged reel arrive too, which ends the browser's wait.
-        self.reel = reel | {"html": notice + reel["html"], "revision": self.reel.get("revision", 0) + 1}
+        screen = self._view._screen_json(self._view._key, False)
+        # The revision makes an unchanged screen arrive too, which ends the browser's wait.
+        self.screen = screen | {"html": notice + screen["html"], "revision": self.screen.get("revision", 0) + 1}
 
     def _answer(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
         view = self._view

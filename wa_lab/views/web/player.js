@@ -64,53 +64,53 @@ class Player {
     });
   }
 
-  async load(reel) {
+  async load(screen) {
     this.root.querySelectorAll(".js-plotly-plot").forEach((figure) => Plotly.purge(figure));
-    this.reel = reel;
+    this.screen = screen;
     this.playing = false;
     this.encoded = new Recent(ENCODED_BYTES, overPanels((panel) => panel.data.length));
     this.decoded = new Recent(DECODED_PIXELS, overPanels(({ shape = [0, 0] }) => shape[0] * shape[1]));
-    const header = element("div", { innerHTML: reel.html });
+    const header = element("div", { innerHTML: screen.html });
     this.figure = element("div", { className: "wa-figure" });
     this.scene = element("div", { className: "wa-scene" });
-    this.slider = element("input", { type: "range", max: reel.stops.length - 1, ariaLabel: reel.label, oninput: () => this.show() });
-    this.slider.value = reel.stops.findIndex(([index]) => index === reel.start);
+    this.slider = element("input", { type: "range", max: screen.stops.length - 1, ariaLabel: screen.label, oninput: () => this.show() });
+    this.slider.value = screen.stops.findIndex(([index]) => index === screen.start);
     this.readout = element("output");
-    this.button = element("button", { onclick: () => this.play(), hidden: !reel.timeline, style: "width: 64px" }, "Play");
-    const bar = element("div", { className: "wa-bar", hidden: !reel.stops.length }, this.button, reel.label, this.slider, this.readout);
-    this.root.replaceChildren(header, ...(reel.timeline ? [this.figure, bar, this.scene] : [bar, this.scene, this.figure]));
+    this.button = element("button", { onclick: () => this.play(), hidden: !screen.timeline, style: "width: 64px" }, "Play");
+    const bar = element("div", { className: "wa-bar", hidden: !screen.stops.length }, this.button, screen.label, this.slider, this.readout);
+    this.root.replaceChildren(header, ...(screen.timeline ? [this.figure, bar, this.scene] : [bar, this.scene, this.figure]));
     this.root.classList.remove("busy");
     this.source.prepare?.(header);
     header.querySelectorAll("[data-figure]").forEach((target) => plot(target, JSON.parse(target.dataset.figure)));
     header.querySelectorAll(".wa-card").forEach((card) => keepInStep([...card.querySelectorAll("video")]));
     header.querySelectorAll("tr.chosen").forEach((row) => { row.closest(".wa-scroll").scrollTop = row.offsetTop - 60; });
-    if (reel.figure) {
-      const figure = await plot(this.figure, reel.figure);
-      if (reel.timeline) figure.on("plotly_click", ({ points }) => this.goTo(points[0].x));
+    if (screen.figure) {
+      const figure = await plot(this.figure, screen.figure);
+      if (screen.timeline) figure.on("plotly_click", ({ points }) => this.goTo(points[0].x));
     }
-    if (reel.stops.length) await this.show();
+    if (screen.stops.length) await this.show();
   }
 
   goTo(index) {
-    const distances = this.reel.stops.map(([stop]) => Math.abs(stop - index));
+    const distances = this.screen.stops.map(([stop]) => Math.abs(stop - index));
     this.slider.value = distances.indexOf(Math.min(...distances));
     return this.show();
   }
 
   // One scene is fetched at a time; when it arrives, the slider may have moved on, and the newest position wins.
   async show() {
-    const { reel } = this, [index, label] = reel.stops[this.slider.valueAsNumber] ?? [];
+    const { screen } = this, [index, label] = screen.stops[this.slider.valueAsNumber] ?? [];
     this.readout.value = label ?? "";
     if (this.loading || index === undefined) return;
     this.loading = true;
     this.root.classList.add("busy");
     try {
       const scene = await this.decoded.get(index, async () => {
-        const sent = await this.encoded.get(index, () => reel.scenes[index] ?? this.source.scene(reel.key, index));
+        const sent = await this.encoded.get(index, () => screen.scenes[index] ?? this.source.scene(screen.key, index));
         const decodeRow = async (row) => ({ ...row, panels: await Promise.all(row.panels.map(decodePanel)) });
         return { ...sent, rows: await Promise.all(sent.rows.map(decodeRow)) };
       });
-      if (reel === this.reel) {
+      if (screen === this.screen) {
         this.scene.replaceChildren(element("div", { innerHTML: scene.html }), ...this.panels.build(scene.rows));
         if (scene.update && this.figure.layout) await Plotly.update(this.figure, ...structuredClone(scene.update));
         this.scene.dataset.index = index;
@@ -119,14 +119,14 @@ class Player {
       this.loading = false;
       this.root.classList.remove("busy");
     }
-    if (reel !== this.reel || reel.stops[this.slider.valueAsNumber][0] !== index) await this.show();
+    if (screen !== this.screen || screen.stops[this.slider.valueAsNumber][0] !== index) await this.show();
   }
 
   async play() {
     const turn = (this.playing = !this.playing && {}), { button } = this;
     button.textContent = turn ? "Pause" : "Play";
     while (turn && this.playing === turn && this.root.isConnected) {
-      if (!this.loading) this.slider.value = (this.slider.valueAsNumber + 1) % this.reel.stops.length;
+      if (!this.loading) this.slider.value = (this.slider.valueAsNumber + 1) % this.screen.stops.length;
       await Promise.all([this.show(), new Promise((done) => setTimeout(done, PLAY_MILLISECONDS))]);
     }
   }
@@ -146,25 +146,25 @@ function mountLive({ model, el }) {
     }),
   });
   model.on("msg:custom", ({ key, index, scene }) => waiting.get(`${index} ${key}`)?.(scene));
-  model.on("change:reel", () => player.load(model.get("reel")));
-  player.load(model.get("reel"));
+  model.on("change:screen", () => player.load(model.get("screen")));
+  player.load(model.get("screen"));
 }
 
-function mountStatic(root, { first, reels, assets }) {
-  const scenes = Object.values(reels).flatMap((reel) => Object.values(reel.scenes));
+function mountStatic(root, { first, screens, assets }) {
+  const scenes = Object.values(screens).flatMap((screen) => Object.values(screen.scenes));
   for (const panel of scenes.flatMap((scene) => scene.rows).flatMap((row) => row.panels)) panel.data = assets[panel.data];
   const player = new Player(root, {
-    open: (key) => player.load(reels[key]),
+    open: (key) => player.load(screens[key]),
     prepare(header) { // what the page does not hold cannot be chosen
       header.querySelectorAll("[data-live]").forEach((control) => control.remove());
-      header.querySelectorAll("option").forEach((option) => option.value in reels || option.remove());
+      header.querySelectorAll("option").forEach((option) => option.value in screens || option.remove());
       header.querySelectorAll("[data-open]").forEach((control) => {
-        if (control.dataset.open in reels) return;
+        if (control.dataset.open in screens) return;
         if (control.matches("button")) control.remove();
         control.removeAttribute("data-open");
         control.style.opacity = 0.6;
       });
     },
   });
-  player.load(reels[first]);
+  player.load(screens[first]);
 }
