@@ -22,7 +22,7 @@ from wa_lab.views import html
 from wa_lab.views.calibration_text import agreement_in_words, rank_cells, rule_in_words
 from wa_lab.views.html import Html, tag
 from wa_lab.views.leaderboard_text import leaderboard_cells
-from wa_lab.views.player import Screen, Scene, View
+from wa_lab.views.player import Scene, Screen, View
 from wa_lab.words import TITLES, interval_in_words, with_unit
 
 

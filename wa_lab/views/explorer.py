@@ -21,7 +21,7 @@ from wa_lab.video.preview import DEFAULT_FPS, encode_mp4
 from wa_lab.video.source import Pixels
 from wa_lab.views import html
 from wa_lab.views.panels import Encoder, video_panel
-from wa_lab.views.player import Screen, Scene, View
+from wa_lab.views.player import Scene, Screen, View
 from wa_lab.words import TITLES, marks, number, with_unit
 
 _STEPS = 8

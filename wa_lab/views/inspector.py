@@ -25,7 +25,7 @@ from wa_lab.scoring.score import score
 from wa_lab.views import html
 from wa_lab.views.html import tag
 from wa_lab.views.panels import REPORT_NOTE, Encoder, Panel
-from wa_lab.views.player import Screen, Scene, View
+from wa_lab.views.player import Scene, Screen, View
 from wa_lab.words import TITLES, marks, number, with_unit
 
 _ROWS_LISTED = 200
