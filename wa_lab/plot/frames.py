@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
+from wa_lab.analysis.pair_manifest import Pair
 from wa_lab.bounds import Bounds
-from wa_lab.metrics import METRIC_OF
-from wa_lab.plot.style import GREY, finish, plain
-from wa_lab.words import TITLES, UNITS
+from wa_lab.metrics import METRIC_OF, METRICS
+from wa_lab.plot.style import BLUE, GREY, RED, finish, plain
+from wa_lab.words import TITLES, UNITS, marks, with_unit
 
 CURVES = ("aepe", "magnitude", "mse", "ssim", "lpips")
 _SHORT_UNITS = {"aepe": "px", "magnitude": "px/frame", "mse": "levels²"}
@@ -64,3 +66,16 @@ def timeline(videos: dict[str, pd.DataFrame], colours: dict[str, str], bounds: B
 
 def cursor_at(index: int) -> tuple[dict[str, Any], dict[str, Any], list[int]]:
     return {}, {"shapes[0].x0": index, "shapes[0].x1": index + 1}, []
+
+
+def pair(pair: Pair, colours: Sequence[str] = (BLUE, RED)) -> go.Figure:
+    """The per-frame error of a gap pair's two videos. It names no model."""
+    figure = go.Figure()
+    for label, side, colour in zip(("Higher", "Lower"), (pair.high, pair.low), colours, strict=True):
+        if values := side.per_frame:
+            figure.add_scatter(x=list(values), y=list(values.values()), name=label, line_color=colour)
+    figure.update_traces(mode="lines+markers")
+    figure.update_xaxes(title_text=f"Frame ({marks(pair.high.status, pair.high.provisional)})")
+    if metric := METRICS.get(pair.our_metric):
+        figure.update_yaxes(title_text=with_unit(metric.components[0]), rangemode="tozero")
+    return finish(figure, 240, legend=True, margin={"l": 50, "r": 8, "t": 28, "b": 36})
