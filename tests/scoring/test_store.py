@@ -3,21 +3,27 @@
 It was scored with the classical backend from the three small synthetic videos inside it, as shards 0/2 and 1/2.
 """
 
+import os
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import wa_lab as wa
 from tests.scoring.helpers import read_frames, score
 from wa_lab.errors import WaLabError
+from wa_lab.formats.run_folder.layout import read_header
 from wa_lab.formats.run_folder.read import read_provenance, read_results
-from wa_lab.formats.run_folder.shards import shards_due
+from wa_lab.formats.run_folder.shards import Shard, shards_due
+from wa_lab.formats.run_folder.write import open_writer
 
 STORED = Path(__file__).parents[1] / "data" / "run_v1"
 SHARD = "results-0-of-2.sqlite"
@@ -121,3 +127,66 @@ def test_any_damage_gives_tables_or_an_error_that_names_the_run(run, name):
             assert set(results.status) <= {"proxy", "failed", "not_run"}
 
     check()
+
+
+def released(name):
+    """A table as the release that wrote the run loaded it."""
+    return pd.read_csv(STORED.with_name(f"run_v1_{name}.csv"), float_precision="round_trip")
+
+
+def assert_whole(run):
+    loaded = wa.load(run)
+    for name in ("videos", "frames"):
+        table, expected = getattr(loaded, name), released(name)
+        pd.testing.assert_frame_equal(table[expected.columns], expected, check_dtype=False, rtol=1e-12)
+
+
+def versions(run):
+    with closing(sqlite3.connect(run / SHARD)) as database:
+        return read_header(run).version, database.execute("PRAGMA user_version").fetchone()[0]
+
+
+def test_version_1_opens_whole_without_being_written_to(run):
+    before = {path: path.read_bytes() for path in run.iterdir() if path.is_file()}
+    assert_whole(run)
+    assert {path: path.read_bytes() for path in run.iterdir() if path.is_file()} == before
+
+
+@pytest.mark.slow
+def test_version_1_opens_on_a_read_only_file_system(run):
+    if subprocess.run("unshare -rm true", shell=True, capture_output=True).returncode:
+        pytest.skip("a read-only file system cannot be mounted here")
+    script = 'mount --bind "$1" "$1" && mount -o remount,bind,ro "$1" && ! touch "$1/x" && "$2" -c "$3" "$1"'
+    program = "import sys, wa_lab as wa; print(len(wa.load(sys.argv[1]).frames))"
+    assert (
+        subprocess.check_output(["unshare", "-rm", "sh", "-c", script, "sh", run, sys.executable, program]) == b"13\n"
+    )
+
+
+@pytest.mark.parametrize("statement", ["DROP TABLE videos", "DROP TABLE series", "PRAGMA user_version = 2"])
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_kill_during_migration_loses_nothing(run, statement):
+    def migrate():
+        with open_writer(run, read_header(run).protocols, Shard(0, 2), []):
+            pass
+
+    if (child := os.fork()) == 0:
+        connect = sqlite3.connect
+
+        def doomed(*arguments, **options):
+            database = connect(*arguments, **options)
+            database.execute("PRAGMA cache_size = 1")  # so that changes reach the file before the commit
+            database.set_trace_callback(lambda text: text == statement and os.kill(os.getpid(), signal.SIGKILL))
+            return database
+
+        try:
+            sqlite3.connect = doomed
+            migrate()
+        finally:
+            os._exit(0)
+    assert os.waitpid(child, 0)[1] == signal.SIGKILL
+    assert_whole(run)
+    assert versions(run) == (2, 1)
+    migrate()
+    assert versions(run) == (2, 2)
+    assert_whole(run)

@@ -14,6 +14,7 @@ from wa_lab.protocol import BENCHMARK_MAX_SIDE, Protocol
 from wa_lab.video.decode import capped_size, resize
 from wa_lab.video.source import Pixels
 
+_CROP = r"([1-9]\d{0,5}):([1-9]\d{0,5}):(\d{1,6}):(\d{1,6})"
 _RATE_SLACK = 0.01  # 29.97 frames a second count as 30
 
 
@@ -29,10 +30,12 @@ class Choice:
     @classmethod
     def of(cls, max_side: int, frames: Any = None, fps: Any = None, crop: Any = None) -> Choice:
         """From text as on the command line, or from numbers."""
-        span = _numbers(frames, r"(\d*):(\d*)", "Frames are A:B, from frame A up to but without B, such as 4:20 or 4:")
+        span = _numbers(
+            frames, r"(\d{0,9}):(\d{0,9})", "Frames are A:B, from frame A up to but without B, such as 4:20 or 4:"
+        )
         if span and span[1] is not None and span[1] <= (span[0] or 0):
             raise WaLabError(f"The frames {frames!r} are none: B must exceed A.")
-        box = _numbers(crop, r"([1-9]\d*):([1-9]\d*):(\d+):(\d+)", "A crop is W:H:X:Y in pixels, such as 640:360:0:60")
+        box = _numbers(crop, _CROP, "A crop is W:H:X:Y in pixels, such as 640:360:0:60")
         try:
             rate = None if fps is None else float(fps)
         except (TypeError, ValueError):
@@ -103,6 +106,6 @@ def _text(value: Any) -> str:
 def _numbers(value: Any, form: str, advice: str) -> Any:
     if value is None:
         return None
-    if not (match := re.fullmatch(form, text := _text(value).replace(" ", ""), re.ASCII)) or len(text) > 36:
+    if not (match := re.fullmatch(form, _text(value).replace(" ", ""), re.ASCII)):
         raise WaLabError(f"{advice}; not {value!r}.")
     return tuple(int(part) if part else None for part in match.groups())

@@ -1,0 +1,160 @@
+"""No video is lost, mixed up with another, or counted after it has gone."""
+
+import errno
+import fcntl
+import io
+import shutil
+import sqlite3
+import unicodedata
+import warnings
+from contextlib import closing
+
+import imageio.v3 as iio
+import numpy as np
+import pandas as pd
+import pytest
+
+import wa_lab as wa
+from tests.cases import CASES
+from tests.video.clips import moving_clip, write_video
+from wa_lab.formats.run_folder.shards import Shard
+from wa_lab.names import Key
+from wa_lab.nets import classical
+
+HERE = wa.Backend("here", classical.flow, classical.interpolate)  # starts no process
+
+
+def score(videos, out, **options):
+    return wa.score(videos, out, **{"backend": HERE, "metrics": "aepe", "progress": False} | options)
+
+
+def keys(run):
+    return [f"{model}/{case}" for model, case in run.videos[["model", "case"]].to_numpy()]
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "second"),
+    [
+        ("same_folder_name", "model_a/videos", "model_b/videos"),
+        ("same_case_in_two_suites", "m/image_static", "m/image_dynamic"),
+    ],
+)
+def test_another_file_of_the_same_name_is_refused(tmp_path, out, name, first, second):
+    CASES[name](tmp_path)
+    before = score(tmp_path / first, out).videos
+    with pytest.raises(wa.WaLabError, match="is another video.*--model or --pattern.*--replace"):
+        score(tmp_path / second, out)
+    assert wa.load(out).videos.equals(before)
+    assert len(score(tmp_path / second, shutil.copytree(out, tmp_path / "both"), model="other").videos) == 2
+    with pytest.warns(wa.WaLabWarning, match="New content replaces the stored results of 1 video"):
+        (replaced,) = score(tmp_path / second, out, replace=True).videos.itertuples()
+    assert second in replaced.path
+    assert replaced.aepe != before.aepe[0]
+
+
+def test_other_frames_under_one_case_are_refused_too(out):
+    score(moving_clip(), out, case="c")
+    with pytest.raises(wa.WaLabError, match="--replace"):
+        score(moving_clip(speed=3), out, case="c")
+
+
+def test_deleted_and_renamed_videos_are_warned_of_until_pruned(corpus, out):
+    score(corpus, out)
+    (corpus / "a/case0.mp4").unlink()
+    (corpus / "b").rename(corpus / "c")
+    with pytest.warns(wa.WaLabWarning, match="4 videos.*deleted or renamed.*a/case0, b/case0.*--prune"):
+        assert len(score(corpus, out).videos) == 9
+    with warnings.catch_warnings(action="error"):
+        run = score(corpus, out, prune=True)
+    assert keys(run) == ["a/case1", "a/case2", "c/case0", "c/case1", "c/case2"]
+    assert set(run.frames.model) == {"a", "c"}
+    with pytest.warns(wa.WaLabWarning, match="one file under several names"):
+        score(corpus / "c", out, model="d")
+    assert score(corpus / "c", out, model="d", prune=True).models == ["a", "d"]
+
+
+def test_a_run_that_was_taken_elsewhere_draws_no_warning(corpus, out):
+    score(corpus / "a", out)
+    shutil.rmtree(corpus)
+    with warnings.catch_warnings(action="error"):
+        assert len(wa.load(out).videos) == 3
+
+
+def test_a_folder_that_grows_while_it_is_scored_fails_alone(tmp_path, out):
+    frames = moving_clip(30)
+    for case in ("growing", "whole"):
+        (tmp_path / "m" / case).mkdir(parents=True)
+        for number, frame in enumerate(frames[:-2]):
+            iio.imwrite(tmp_path / f"m/{case}/{number:03d}.png", frame)
+
+    def flow(first, second):
+        for number in (28, 29):
+            iio.imwrite(tmp_path / f"m/growing/{number:03d}.png", frames[number])
+        return np.zeros((*first.shape[:2], 2))
+
+    options = {"backend": wa.Backend("slow", flow, lambda before, after: before), "metrics": None}
+    run = score(tmp_path / "m", out, **options)
+    assert run.videos.smoothness_status.tolist() == run.videos.aepe_status.tolist() == ["failed", "proxy"]
+    assert "changed while it was being scored" in run.videos.aepe_error[0]
+    assert run.frames.case.tolist() == ["whole"] * 28
+    assert score(tmp_path / "m", out, **options).videos.frame_count.tolist() == [30, 28]
+
+
+@pytest.mark.filterwarnings("ignore:The run is incomplete")
+def test_a_shard_shows_what_another_has_left(corpus, out, capsys):
+    for shard in ("0/2", "1/2"):
+        score(corpus, out, shard=shard)
+    case = next(f"new{n}" for n in range(99) if Shard.holding(Key("a", f"new{n}"), 2).number == 1)
+    write_video(corpus / f"a/{case}.mp4", moving_clip(seed=9))
+    with pytest.warns(wa.WaLabWarning, match=f"no results from shard 1/2 for 1 video still to score .a/{case}"):
+        score(corpus, out, shard="0/2", progress=True)
+    assert "Shard 1/2 has 1 video left to score" in capsys.readouterr().err
+    with warnings.catch_warnings(action="error"):
+        assert score(corpus, out, shard="1/2").videos.aepe.count() == 7
+
+
+def test_a_name_that_version_1_stored_decomposed_keeps_its_frames_and_results(tmp_path, out, capsys):
+    CASES["decomposed_name"](tmp_path / "videos")
+    assert len(score(tmp_path / "videos", out).frames) == 9
+    with closing(sqlite3.connect(out / "results.sqlite")) as database, database:
+        for table in ("videos", "results", "series"):
+            database.execute(f"UPDATE {table} SET [case] = ?", [unicodedata.normalize("NFD", "café")])
+    run = score(tmp_path / "videos", out, progress=True)
+    assert "1 already scored, 0 to do" in capsys.readouterr().err
+    assert (len(run.videos), len(run.frames), len(run.frames_of("modèle", "cafe\u0301"))) == (1, 9, 9)
+
+
+def test_a_list_names_videos_samples_and_labels(corpus, out, wa_lab):
+    text = "Model;Case;Sample;Path;step\nm;0077;1;a/case0.mp4;500\nm;0077;2;a/case1.mp4;1000\nm;x;;gone.mp4;500\n"
+    (corpus / "list.csv").write_text(text)
+    status, listed, _ = wa_lab("score", corpus / "list.csv", "--dry-run", "--out", out)
+    assert (status, out.exists()) == (0, False)
+    for source in (corpus / "list.csv", pd.read_csv(io.StringIO(listed), dtype=str)):
+        videos = score(source, out).videos
+        expected = [["0077", "1", 500, "proxy"], ["0077", "2", 1000, "proxy"], ["x", "", 500, "failed"]]
+        assert videos[["case", "sample", "step", "aepe_status"]].to_numpy().tolist() == expected
+    assert wa.load(out).frames.groupby("sample").size().to_dict() == {"1": 5, "2": 6}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("model,case\nm,c\n", "no column 'path'"),
+        ("model,case,path\nm,c,\n", "line 2: path is empty"),
+        ("model,case,path\nm,c,nowhere.mp4\n", "None of the videos"),
+        ("model,case,path\nm,c,a/case0.mp4\nm,c,a/case1.mp4\n", "case1.mp4"),
+    ],
+)
+def test_a_bad_list_is_named(corpus, out, text, cause):
+    (corpus / "list.csv").write_text(text)
+    with pytest.raises(wa.WaLabError, match=cause):
+        score(corpus / "list.csv", out)
+
+
+def test_a_file_system_without_locks_gets_the_way_out(corpus, out, monkeypatch):
+    def flock(file, how):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(fcntl, "flock", flock)
+    with pytest.raises(wa.WaLabError, match="without locks.*local disk"):
+        score(corpus, out)
