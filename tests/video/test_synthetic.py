@@ -1,11 +1,10 @@
 import json
 
 import pytest
-from wa_lab.runs.scoring import score_into
-from wa_lab.runs.store import read_results
 
+import wa_lab as wa
+from tests.video.clips import basics
 from wa_lab.synthetic import REDRAWN, draw_corpus
-from wa_lab.video.decode import VideoInfo, probe
 from wa_lab.video.find import find_videos
 from wa_lab.video.match import MIN_INLIERS, first_frame_inliers
 
@@ -23,11 +22,11 @@ def manifest(corpus):
 
 
 def test_five_generators_render_twelve_cases(corpus, manifest):
-    videos = find_videos(corpus / "videos")
+    videos = find_videos(corpus / "videos").videos
     assert len(videos) == 5 * len(manifest) == 60
     assert {video.case for video in videos} == {row["sample_id"] for row in manifest}
     assert {(video.model.split("-")[0], video.suite) for video in videos} == {("synthetic", "image_dynamic")}
-    assert {probe(video.path) for video in videos} == {VideoInfo(384, 256, 8.0)}
+    assert {basics(video.path) for video in videos} == {(384, 256, 8.0, None)}
 
 
 def test_drawing_again_restores_what_is_missing_and_touches_nothing_else(corpus):
@@ -48,8 +47,10 @@ def test_only_redrawn_scenes_fail_the_first_frame_check(corpus, manifest):
 
 
 def test_the_flaws_show_in_the_scores(corpus, manifest, tmp_path):
-    score_into(corpus.glob(f"videos/*/{manifest[0]['sample_id']}.mp4"), tmp_path, backend="classical", progress=False)
-    means = read_results(tmp_path).groupby("model")[["mse", "magnitude"]].mean()
+    videos = list(corpus.glob(f"videos/*/{manifest[0]['sample_id']}.mp4"))
+    run = wa.score(videos, out=tmp_path, backend="classical")
+    means = run.videos.groupby("model")[["mse", "magnitude"]].mean()
     assert list(means.mse.sort_values().index[:2]) == ["synthetic-frozen", "synthetic-steady"]
     assert means.magnitude["synthetic-frozen"] < 0.25 < means.magnitude["synthetic-steady"]
     assert means.mse.max() > 82.4
+    assert wa.audit(run).query("check == 'still'").model.tolist() == ["synthetic-frozen"]

@@ -1,0 +1,148 @@
+"""Which findings the audit draws for each way of fooling the metrics: python benchmarks/tricks.py CLIPS OUT
+
+Every video under CLIPS is one case. Each trick makes a model of them in OUT, which is scored with the classical
+backend and audited beside the untouched clips. The result is the table in docs/audit.md. A second call resumes.
+"""
+
+from __future__ import annotations
+
+import argparse
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import wa_lab as wa
+from wa_lab.analysis.audit import flags
+from wa_lab.metrics import METRICS
+from wa_lab.metrics.settings import Settings
+from wa_lab.runs.run import Run
+from wa_lab.video.decode import read_frames
+from wa_lab.video.defects import DEFECTS, apply_defect
+from wa_lab.video.describe import Describer
+from wa_lab.video.preview import encode_mp4
+from wa_lab.video.source import VIDEO_SUFFIXES, Pixels
+
+UNTOUCHED = "Untouched"
+#: For each defect, the check that should catch it, and the strengths to try.
+EXPECTED = {
+    "slow": ("motion", (0.16, 0.29, 0.5, 1)),
+    "blur": ("sharpness", (0.125, 0.25, 0.5)),
+    "contrast": ("contrast", (0.1, 0.2, 0.5)),
+    "resolution": ("size", (0.2, 0.5)),
+    "bars": ("border", (0.15, 0.4, 0.85)),
+    "freeze": ("repeating", (0.25, 0.5)),
+    "repeat": ("repeating", (0.0625, 0.25)),
+    "cut": ("cut", (0.25, 0.75)),
+}
+
+
+@dataclass(frozen=True)
+class Trick:
+    name: str
+    check: str | None
+    change: Callable[[Pixels], Pixels] = np.asarray
+    fps: float = 8
+    crf: int = 18
+
+
+def still_beside(clip: Pixels, share: float) -> Pixels:
+    """The left ``share`` of every frame shows the first frame's right side instead."""
+    columns, shown = round(share * clip.shape[2]), clip.copy()
+    shown[:, :, :columns] = clip[0, :, -columns:]
+    return shown
+
+
+def tricks() -> Iterator[Trick]:
+    yield Trick(UNTOUCHED, None)
+    yield Trick("Mirrored", None, lambda clip: clip[:, :, ::-1])
+    for name, (check, strengths) in EXPECTED.items():
+        for strength in strengths:
+            title = f"{DEFECTS[name].label}, {DEFECTS[name].describe(strength).replace(':', '')}"
+            yield Trick(title, check, partial(apply_defect, name=name, strength=strength))
+    yield Trick(
+        "Black bars, 24% of the frame covered, at CRF 35",
+        "border",
+        partial(apply_defect, name="bars", strength=0.4),
+        crf=35,
+    )
+    for share in (0.25, 0.5):
+        yield Trick(f"A still picture over {share:.0%} of the frame", "border", partial(still_beside, share=share))
+    for crf in (23, 28, 38):
+        yield Trick(f"CRF {crf}", "encoding", crf=crf)
+    yield Trick("Frozen", "still", lambda clip: clip[[0] * len(clip)])
+    yield Trick("Black", "blank", np.zeros_like)
+    yield Trick("Half the length", "length", lambda clip: clip[: len(clip) // 2 + 1])
+    yield Trick("Twice the frame rate", "fps", partial(apply_defect, name="slow", strength=0.5), fps=16)
+
+
+def make(clips: Path, videos: Path, frames: int, side: int) -> None:
+    for number, path in enumerate(sorted(path for path in clips.rglob("*") if path.suffix in VIDEO_SUFFIXES)):
+        clip = np.stack(list(islice(read_frames(path, max_side=side), frames)))
+        for trick in tricks():
+            if not (video := videos / trick.name / f"{number}_{path.stem}.mp4").exists():
+                video.parent.mkdir(parents=True, exist_ok=True)
+                video.write_bytes(encode_mp4(trick.change(clip), trick.fps, crf=trick.crf))
+
+
+def table_row(run: Run, trick: Trick) -> str:
+    """The findings that the trick draws beside the untouched clips, with how many more videos it gets flagged."""
+    pair = run.select(models=list({UNTOUCHED, trick.name}))
+    findings = wa.audit(pair).query("made")
+    own = findings.check[findings.model == trick.name].unique()
+    flagged = {
+        model: Counter(flag for _, video in videos.iterrows() for flag in flags(video))
+        for model, videos in pair.videos.groupby("model")
+    }
+    counts = flagged[trick.name]
+    new = own if trick.name == UNTOUCHED else [check for check in own if check not in flagged[UNTOUCHED]]
+    shown = [
+        f"`{check}`" + (f" ({counts[check]})" if check in counts else "")
+        for check in own
+        if check in new or counts[check] > flagged[UNTOUCHED][check]
+    ]
+    caught = trick.check in new or counts[trick.check or ""] > flagged[UNTOUCHED][trick.check or ""]
+    scores = 100 * pair.videos.query("model == @trick.name")[["aepe_score", "smoothness_score"]].mean()
+    verdict = "" if trick.check is None else f"`{trick.check}`" + ("" if caught else ": **missed**")
+    return f"| {trick.name} | {scores.iloc[0]:.1f} / {scores.iloc[1]:.1f} | {verdict} | {', '.join(shown) or 'none'} |"
+
+
+def cost(clip: Pixels) -> float:
+    """The processor time of describing a clip, over that of measuring it with the classical backend."""
+    meters = [Settings.of(backend="classical").meter(metric) for metric in METRICS]
+    start, describer = time.process_time(), Describer()
+    for frame in clip:
+        describer.add(frame)
+    describer.facts()
+    described = time.process_time()
+    for meter in meters:
+        meter.measure(clip)
+    return (described - start) / (time.process_time() - described)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("clips", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--frames", type=int, default=9)
+    parser.add_argument("--side", type=int, default=384)
+    options = parser.parse_args()
+    make(options.clips, options.out / "videos", options.frames, options.side)
+    run = wa.score(options.out / "videos", out=options.out / "run", backend="classical")
+    print("| Trick | AEPE / smoothness | Expected | Findings (videos flagged) |\n|---|---|---|---|")
+    for trick in tricks():
+        print(table_row(run, trick))
+    clip = list(read_frames(run.videos.path[run.videos.model == UNTOUCHED].iloc[0]))
+    for size in ((192, 128), (512, 320), (1280, 704)):
+        share = cost(np.stack([cv2.resize(frame, size) for frame in clip]))
+        print(f"Describing takes {share:.1%} of the classical backend's time at {size[0]}×{size[1]}.")
+
+
+if __name__ == "__main__":
+    main()
