@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo lab test lint install
+.PHONY: demo lab test quick lint install
 
 demo: install
 	$(BIN)/wa-lab demo
@@ -13,6 +13,9 @@ lab: install
 # Idle OpenMP threads would spin, and take the cores from the other test process.
 test: install
 	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+quick: install
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
 
 lint: install
 	$(BIN)/ruff check .

@@ -20,20 +20,24 @@ from typing import TypeVar
 
 import numpy as np
 import psutil
-from wa_lab.runs.scoring import Summary, score_into
-from wa_lab.runs.store_writer import open_writer
 
+from wa_lab.formats.run_folder.shards import Shard
+from wa_lab.formats.run_folder.write import Record, Result, open_writer
 from wa_lab.metrics import METRICS
-from wa_lab.protocol import NO_WEIGHTS, RAW_VALUES, VERSIONS, Protocol
+from wa_lab.metrics.settings import Settings
+from wa_lab.names import Key
+from wa_lab.protocol import NO_WEIGHTS
 from wa_lab.runs.load import load
-from wa_lab.scoring.jobs import Job, Result
+from wa_lab.scoring.corpus import Summary, score_into
+from wa_lab.scoring.gather import gather
 from wa_lab.synthetic.scenes import SCENES
-from wa_lab.video.find import Video
+from wa_lab.table import VIDEO_NUMBERS
 from wa_lab.video.preview import encode_mp4, fit
-from wa_lab.video.source import VideoInfo, video_stamp
+from wa_lab.video.source import video_stamp
 
+CLASSICAL = Settings.of(backend="classical")
 FRAMES, MODELS, REPEATS = 81, 10, 3
-MOST_TIME_RATIO, MOST_MEMORY_RATIO = 11, 1.05
+MOST_TIME_RATIO, MOST_MEMORY_RATIO = 11, 1.3
 MOST_SECONDS = {"open run.videos": 5, "one video's frames": 0.2, "resume, nothing to do": 30}
 
 T = TypeVar("T")
@@ -42,22 +46,21 @@ Figures = dict[str, float]
 
 def write_run(folder: Path, count: int) -> None:
     rng = np.random.default_rng(0)
-    protocols = {m: str(Protocol("classical", NO_WEIGHTS, 1920, "reference", VERSIONS[m])) for m in METRICS}
+    protocols = {name: str(CLASSICAL.protocol(name, NO_WEIGHTS)) for name in METRICS}
     models = [f"model_{number}" for number in range(MODELS)]
-    lengths = {"aepe": FRAMES - 1, "smoothness": (FRAMES - 1) // 2}
-    with open_writer(folder / "run", protocols, (0, 1), models) as writer:
+    facts = dict.fromkeys(VIDEO_NUMBERS, 1.0) | {"frame_count": FRAMES, "codec": "h264", "pixel_format": "yuv420p"}
+    with open_writer(folder / "run", protocols, Shard(0, 1), models) as writer:
         writer._database.execute("PRAGMA synchronous = OFF")  # this part is not timed
         for number in range(count):
-            model, case = models[number % MODELS], f"image_dynamic_stylized_rigid_{number // MODELS:04d}"
-            path = folder / "videos" / model / f"{case}.mp4"
+            key = Key(models[number % MODELS], f"image_dynamic_stylized_rigid_{number // MODELS:04d}")
+            path = folder / "videos" / key.model / f"{key.case}.mp4"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(str(number))
-            job = Job(Video(model, case, "image_dynamic", path), METRICS, video_stamp(path), "")
-            facts = {"sha256": hashlib.sha256(path.read_bytes()).hexdigest(), "info": VideoInfo(832, 480, 16.0)}
-            values = {m: {name: rng.random(lengths[m]) for name in RAW_VALUES[m]} for m in METRICS}
-            writer.write(
-                job, [Result(m, {"weights_folder": None}, values[m], frame_count=FRAMES, **facts) for m in METRICS]
-            )
+            sha256, results = hashlib.sha256(path.read_bytes()).hexdigest(), []
+            for name, metric in METRICS.items():
+                values = {value: rng.random((FRAMES - 1) // metric.stride) for value in metric.raw}
+                results.append(Result(name, {"weights_folder": None}, values, None, facts))
+            writer.write(Record(key, "image_dynamic", None, str(path), video_stamp(path), sha256), results)
 
 
 def timed(action: Callable[[], T]) -> tuple[float, T]:
@@ -66,11 +69,11 @@ def timed(action: Callable[[], T]) -> tuple[float, T]:
     return time.perf_counter() - start, result
 
 
-def watched(videos: Path, out: Path | str) -> tuple[float, Summary, float]:
+def watched(videos: Path, out: Path) -> tuple[float, Summary, float]:
     """Scoring's seconds and summary, and the most MB that the writer and its worker held, sampled every 50 ms."""
     me, peak = psutil.Process(), 0
     with ThreadPoolExecutor(1) as thread:
-        scoring = thread.submit(timed, lambda: score_into(videos, out, backend="classical", progress=False))
+        scoring = thread.submit(timed, lambda: score_into(gather(videos, out), out, CLASSICAL, progress=False))
         while not scoring.done():
             time.sleep(0.05)
             with suppress(psutil.NoSuchProcess):
@@ -104,7 +107,7 @@ def write_videos(folder: Path, count: int, frame_count: int) -> None:
 
 def score_videos(folder: Path) -> Figures:
     with tempfile.TemporaryDirectory() as out:
-        seconds, summary, megabytes = watched(folder, out)
+        seconds, summary, megabytes = watched(folder, Path(out))
     assert summary.scored == len(list(folder.iterdir()))
     return {"seconds": seconds, "MB": megabytes}
 

@@ -87,10 +87,8 @@ def test_what_is_ambiguous_or_wrong_is_said(clip, options, cause):
 def test_it_gives_the_row_and_frames_that_scoring_stores(tmp_path):
     run = wa.score(TENSOR.permute(3, 0, 1, 2) / 255, model="m", case="pan", backend="classical", progress=False)
     result = wa.measure(CLIP, backend="classical")
-    same = [name for name in run.videos if name not in ("model", "case") and not name.endswith("_source")]
-    same = [
-        name for name in same if name not in ("path", "sha256", "sample_id", "codec", "pixel_format", "bits_per_pixel")
-    ]
+    of_the_file = "^(model|case|path|sha256|sample_id|codec|pixel_.*|bits_per_pixel|.*_source)$"
+    same = run.videos.columns[~run.videos.columns.str.match(of_the_file)]
     pd.testing.assert_series_equal(result.values[same], run.video("m", "pan")[same], check_names=False)
     pd.testing.assert_frame_equal(result.frames.iloc[:, 2:], run.frames.iloc[:, 2:])
     assert "proxy, provisional" in repr(result)

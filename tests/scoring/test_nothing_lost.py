@@ -42,7 +42,7 @@ def keys(run):
 def test_another_file_of_the_same_name_is_refused(tmp_path, out, name, first, second):
     CASES[name](tmp_path)
     before = score(tmp_path / first, out).videos
-    with pytest.raises(wa.WaLabError, match="is another video.*--model or --pattern.*--replace"):
+    with pytest.raises(wa.WaLabError, match=r"is another video.*--model or --pattern.*--replace"):
         score(tmp_path / second, out)
     assert wa.load(out).videos.equals(before)
     assert len(score(tmp_path / second, shutil.copytree(out, tmp_path / "both"), model="other").videos) == 2
@@ -62,7 +62,7 @@ def test_deleted_and_renamed_videos_are_warned_of_until_pruned(corpus, out):
     score(corpus, out)
     (corpus / "a/case0.mp4").unlink()
     (corpus / "b").rename(corpus / "c")
-    with pytest.warns(wa.WaLabWarning, match="4 videos.*deleted or renamed.*a/case0, b/case0.*--prune"):
+    with pytest.warns(wa.WaLabWarning, match=r"4 videos.*deleted or renamed.*a/case0, b/case0.*--prune"):
         assert len(score(corpus, out).videos) == 9
     with warnings.catch_warnings(action="error"):
         run = score(corpus, out, prune=True)
@@ -124,6 +124,13 @@ def test_a_name_that_version_1_stored_decomposed_keeps_its_frames_and_results(tm
     assert (len(run.videos), len(run.frames), len(run.frames_of("modèle", "cafe\u0301"))) == (1, 9, 9)
 
 
+def test_a_case_keeps_its_long_name_when_scored_apart_from_its_namesake(tmp_path, out):
+    CASES["same_case_in_two_suites"](tmp_path)
+    both = keys(score(tmp_path / "m", out))
+    assert keys(score(tmp_path / "m/image_static", out)) == both == ["m/image_dynamic_0001", "m/image_static_0001"]
+
+
+@pytest.mark.filterwarnings("ignore:.*may not belong")
 def test_a_list_names_videos_samples_and_labels(corpus, out, wa_lab):
     text = "Model;Case;Sample;Path;step\nm;0077;1;a/case0.mp4;500\nm;0077;2;a/case1.mp4;1000\nm;x;;gone.mp4;500\n"
     (corpus / "list.csv").write_text(text)
@@ -156,5 +163,5 @@ def test_a_file_system_without_locks_gets_the_way_out(corpus, out, monkeypatch):
         raise OSError(errno.ENOSYS, "Function not implemented")
 
     monkeypatch.setattr(fcntl, "flock", flock)
-    with pytest.raises(wa.WaLabError, match="without locks.*local disk"):
+    with pytest.raises(wa.WaLabError, match=r"without locks.*local disk"):
         score(corpus, out)

@@ -131,7 +131,7 @@ def test_any_damage_gives_tables_or_an_error_that_names_the_run(run, name):
 
 def released(name):
     """A table as the release that wrote the run loaded it."""
-    return pd.read_csv(STORED.with_name(f"run_v1_{name}.csv"), float_precision="round_trip")
+    return pd.read_csv(STORED.with_name(f"run_v1_{name}.csv"))
 
 
 def assert_whole(run):

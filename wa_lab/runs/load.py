@@ -123,7 +123,7 @@ def _warn_of_loose_ends(folders: dict[str, pd.DataFrame]) -> None:
         gone = videos[[not exists(path) for path in videos.path]]
         twice = videos[videos.path.duplicated(keep=False)]
         # With none of its videos in place, the run was only taken elsewhere.
-        for stale, state in ((gone, "deleted or renamed since"), (twice, "one file under several names")):
+        for stale, state in ((gone, "missing, deleted or renamed"), (twice, "one file under several names")):
             if len(stale) and len(gone) < len(videos):
                 warn(
                     f"{folder} counts {counted(len(stale), 'video')} that may not belong, {state}: "

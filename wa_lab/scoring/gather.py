@@ -16,6 +16,8 @@ import pandas as pd
 from wa_lab.errors import WaLabError
 from wa_lab.files import absolute, replacing, user_path
 from wa_lab.formats.cells import read_cells
+from wa_lab.formats.run_folder.layout import is_run
+from wa_lab.formats.run_folder.read import joined
 from wa_lab.formats.run_folder.write import writing
 from wa_lab.formats.spreadsheet import is_table
 from wa_lab.names import KEY, Key
@@ -74,7 +76,7 @@ def gather(
             listed += _listed(item, model)
         else:
             paths.append(item)
-    videos, left_out = find_videos(paths, model, pattern) if paths else ([], [])
+    videos, left_out = find_videos(paths, model, pattern, known_cases=_cases_in(run_folder)) if paths else ([], [])
     videos = distinct(videos + listed) if listed else videos
     if ours := {name for video in videos for name in dict(video.labels)} & COLUMNS - set(CASE_FACTS):
         raise WaLabError(
@@ -83,6 +85,13 @@ def gather(
     if case and len(videos) > 1:
         raise WaLabError(f"case= names one video, and there are {len(videos):,}.")
     return Corpus([replace(videos[0], key=videos[0].key._replace(case=case))] if case else videos, left_out)
+
+
+def _cases_in(run_folder: Path) -> set[str]:
+    if not is_run(run_folder):
+        return set()
+    with joined(run_folder, results=False) as stored:
+        return {case for (case,) in stored.execute("SELECT DISTINCT [case] FROM videos WHERE path IS NOT NULL")}
 
 
 def _name(name: object, what: str) -> str | None:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from wa_lab.bounds import Bounds
 from wa_lab.errors import VideoError, warn
-from wa_lab.files import PathLike, user_path
+from wa_lab.files import PathLike, absolute
 from wa_lab.formats.run_folder.read import Series, frame_table
 from wa_lab.formats.run_folder.write import Result
 from wa_lab.metrics import METRICS, RAW
@@ -23,6 +23,7 @@ from wa_lab.protocol import Protocol
 from wa_lab.scoring.clip import Clip
 from wa_lab.table import MEASURED_BY, conform, scored
 from wa_lab.video.arrays import as_frames
+from wa_lab.video.source import is_frames
 from wa_lab.words import number, result_html, standing, with_unit
 
 
@@ -107,8 +108,8 @@ def measure(
     settings = Settings.of(backend=backend, **options)
     bounds = bounds if isinstance(bounds, Bounds) else Bounds.read(bounds)
     if isinstance(clip, str | os.PathLike):
-        path = user_path(clip).absolute()
-        key, source = Key(path.parent.name, path.name if path.is_dir() else path.stem), Clip(path, settings.choice)
+        path = absolute(clip)
+        key, source = Key(path.parent.name, path.name if is_frames(path) else path.stem), Clip(path, settings.choice)
         source.facts["path"] = str(path)
     else:
         key, source = Key("frames", "clip"), Clip(as_frames(clip, layout, value_range), settings.choice)

@@ -13,6 +13,7 @@ from itertools import islice
 from pathlib import Path
 
 from wa_lab.errors import VideoError, WaLabError, warn
+from wa_lab.formats.run_folder.layout import OF_VIDEO
 from wa_lab.formats.run_folder.shards import Shard, begun_shards
 from wa_lab.formats.run_folder.write import Record
 from wa_lab.names import Key, counted, listing
@@ -21,7 +22,6 @@ from wa_lab.video.find import Video
 from wa_lab.video.source import exists, video_hash, video_stamp
 
 _COLUMNS = "model, [case], sample, suite, labels, path, stamp, sha256"
-_OF_VIDEO = "model = ? AND [case] = ? AND sample = ?"
 _AT_ONCE = 1000
 
 
@@ -65,7 +65,7 @@ class Planner:
                     clashes.append((job.video, self._folder / old.path))
                 elif old.sha256:
                     changed.append(job.video.key)
-            tried = dict(self._rows(f"SELECT metric, error FROM results WHERE {_OF_VIDEO} AND sha256 = ?", record))
+            tried = self._errors(record)
             if due := tuple(metric for metric in metrics if tried.get(metric, "untried") is not None):
                 # Failures come last, so that videos which end their workers cannot keep the rest from being scored.
                 (retries if tried.keys() >= set(due) else plan.jobs).append(Job(job.video, due, job.stamp, job.sha256))
@@ -80,12 +80,14 @@ class Planner:
         plan.others = self._new_to_others(videos, shard) if shard.of > 1 else []
         return plan
 
-    def _rows(self, query: str, record: Record) -> sqlite3.Cursor:
-        return self._stored.execute(query, [*record.key, record.sha256])
+    def _errors(self, record: Record) -> dict[str, str | None]:
+        """Of each metric that was tried on this content; None where there is a value."""
+        query = f"SELECT metric, error FROM results WHERE {OF_VIDEO} AND sha256 = ?"
+        return dict(self._stored.execute(query, [*record.key, record.sha256]))
 
     def _old(self, key: Key) -> Record | None:
         key = self._spelling.get(key, key)
-        row = self._stored.execute(f"SELECT {_COLUMNS} FROM videos WHERE {_OF_VIDEO}", key).fetchone()
+        row = self._stored.execute(f"SELECT {_COLUMNS} FROM videos WHERE {OF_VIDEO}", key).fetchone()
         return row and Record(key, *row[3:])
 
     def _identified(self, videos: Iterator[Video], metrics: tuple[str, ...]) -> Iterator[tuple[Job, Record | None]]:

@@ -19,6 +19,9 @@ HEADER = "run.json"
 BUSY_SECONDS = 120
 MAX_SHARDS = 100_000
 
+#: SQL that picks out one video, given its key.
+OF_VIDEO = "model = ? AND [case] = ? AND sample = ?"
+
 _KEY = {"model": "TEXT NOT NULL", "case": "TEXT NOT NULL", "sample": "TEXT NOT NULL"}
 _CONTENT = {"sha256": "TEXT NOT NULL", "written": "INTEGER NOT NULL"}
 _OF_METRIC = _KEY | {"metric": "TEXT NOT NULL"}

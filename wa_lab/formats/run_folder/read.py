@@ -15,12 +15,11 @@ from pydantic import TypeAdapter
 from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike
 from wa_lab.formats.run_folder import layout
-from wa_lab.formats.run_folder.layout import TABLES, Provenance, quoted
+from wa_lab.formats.run_folder.layout import OF_VIDEO, TABLES, Provenance, quoted
 from wa_lab.names import KEY, Key
 from wa_lab.protocol import Protocol
 from wa_lab.schema import parse
 
-_OF_VIDEO = "model = ? AND [case] = ? AND sample = ?"
 _LABELS = TypeAdapter(dict[str, str])
 
 
@@ -36,48 +35,54 @@ class Series(NamedTuple):
 
 
 @contextmanager
-def joined(folder: Path, key: Key | None = None) -> Iterator[sqlite3.Connection]:
+def joined(folder: Path, key: Key | None = None, *, results: bool = True) -> Iterator[sqlite3.Connection]:
     """A scratch database of what all the writers' files say together, about every video or one.
 
     The newest record of a video says what it now is. Among the results for that content, a value beats a failure,
     and then the newest wins. SQLite keeps it on disk, so memory does not grow with the run.
     """
     layout.read_header(folder)  # a newer version is told before its tables are touched
-    with closing(sqlite3.connect("", uri=True, timeout=layout.BUSY_SECONDS, isolation_level=None)) as database:
+    with _scratch() as database:
         layout.create_table(database, "videos", TABLES["videos"])
         layout.create_table(database, "results", TABLES["results"] | {"file": "TEXT", "frame_count": "REAL"})
-        where, values = (_OF_VIDEO, list(key)) if key else ("1", [])
-        for table, wins in (
-            ("videos", "held.written > new.written"),
-            ("results", "(held.error IS NULL, held.written) > (new.error IS NULL, new.written)"),
-        ):
+        for copy in (_copy_videos, _copy_results) if results else (_copy_videos,):
             for file in layout.results_files(folder):
                 with _attached(database, file) as version:
-                    _copy(
-                        database, table, version, file, f"{where} AND NOT EXISTS ({_rival(table)} AND {wins})", values
-                    )
+                    copy(database, version, file, key)
         yield database
 
 
-def _rival(table: str) -> str:
-    same = [*KEY, "metric"] if table == "results" else KEY
-    return f"SELECT 1 FROM main.{table} AS held WHERE " + " AND ".join(f"held.[{c}] = new.[{c}]" for c in same)
+def _copy_videos(database: sqlite3.Connection, version: int, file: Path, key: Key | None) -> None:
+    source = layout.as_today("videos", version, "file")
+    _copy(database, "videos", list(TABLES["videos"]), source, "held.written > new.written", key)
 
 
-def _copy(database: sqlite3.Connection, table: str, version: int, file: Path, where: str, values: list[str]) -> None:
-    names = dict(TABLES[table])
-    if table == "videos":
-        source = layout.as_today(table, version, "file")
-    else:
-        names |= layout.columns_of(database, table, "file") | {"file": "TEXT"}
-        layout.add_columns(database, table, names)
-        current = f"JOIN (SELECT {quoted(KEY)}, sha256 FROM main.videos) USING ({quoted(KEY)}, sha256)"
-        source, values = (
-            f"(SELECT *, ? AS file FROM {layout.as_today(table, version, 'file')} {current})",
-            [file.name, *values],
-        )
-    rows = f"SELECT {', '.join(f'new.[{name}]' for name in names)} FROM {source} AS new WHERE {where}"
-    database.execute(f"INSERT OR REPLACE INTO main.{table} ({quoted(names)}) {rows}", values)
+def _copy_results(database: sqlite3.Connection, version: int, file: Path, key: Key | None) -> None:
+    columns = TABLES["results"] | layout.columns_of(database, "results", "file") | {"file": "TEXT"}
+    layout.add_columns(database, "results", columns)
+    content = f"{quoted(KEY)}, sha256"
+    current = (
+        f"{layout.as_today('results', version, 'file')} JOIN (SELECT {content} FROM main.videos) USING ({content})"
+    )
+    beaten = "(held.error IS NULL, held.written) > (new.error IS NULL, new.written)"
+    _copy(database, "results", list(columns), f"(SELECT *, ? AS file FROM {current})", beaten, key, file.name)
+
+
+def _copy(
+    database: sqlite3.Connection, table: str, columns: list[str], source: str, beaten: str, key: Key | None, *bound: str
+) -> None:
+    """Take each ``new`` row of ``source``, unless it is ``beaten`` by the one that is ``held`` under its key."""
+    same = " AND ".join(f"held.[{name}] = new.[{name}]" for name in (*KEY, "metric") if name in columns)
+    database.execute(
+        f"INSERT OR REPLACE INTO main.{table} ({quoted(columns)}) "
+        f"SELECT {', '.join(f'new.[{name}]' for name in columns)} FROM {source} AS new "
+        f"WHERE {OF_VIDEO if key else 1} AND NOT EXISTS (SELECT 1 FROM main.{table} AS held WHERE {same} AND {beaten})",
+        [*bound, *(key or ())],
+    )
+
+
+def _scratch() -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect("", uri=True, timeout=layout.BUSY_SECONDS, isolation_level=None))
 
 
 @contextmanager
@@ -183,7 +188,7 @@ def frame_table(series: list[Series], names: list[str]) -> pd.DataFrame:
 def read_provenance(folder: PathLike) -> list[dict[str, Any]]:
     """Weights, devices and versions for each time the run was written to, oldest first."""
     records = []
-    with closing(sqlite3.connect("", uri=True, timeout=layout.BUSY_SECONDS, isolation_level=None)) as database:
+    with _scratch() as database:
         for file in layout.results_files(Path(folder)):
             with _attached(database, file):
                 for (text,) in database.execute("SELECT record FROM file.provenance ORDER BY id"):

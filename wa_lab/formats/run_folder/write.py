@@ -143,7 +143,7 @@ class Writer:
 
 @contextmanager
 def _locked(file: Path, *, wait: bool) -> Iterator[None]:
-    """The system's own lock, which ends with its process however that dies. FileLock may fall back to one that stays."""
+    """The system's own lock, which ends with its process. FileLock may fall back to one that outlives a kill."""
     import fcntl  # here, so that everything but writing a run works where there is none
 
     with writing(file.parent):
