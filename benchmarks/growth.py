@@ -1,10 +1,11 @@
 """How time and memory grow with the number of videos and of frames.
 
-    python benchmarks/growth.py [store] [scoring]
+    python benchmarks/growth.py [store] [scoring] [measure]
 
 "store" writes runs of 5,000 and 50,000 videos × 81 frames, with made-up values and stand-in video files, and times
 opening and resuming them. "scoring" scores synthetic videos with the classical backend. Every figure is the best of
-three, each in a fresh process, and leaves out the time to import.
+three, each in a fresh process, and leaves out the time to import. "measure" sets a repeated ``wa.measure`` of a small
+clip beside its meters alone.
 """
 
 import hashlib
@@ -30,6 +31,7 @@ from wa_lab.protocol import NO_WEIGHTS
 from wa_lab.runs.load import load
 from wa_lab.scoring.corpus import Summary, score_into
 from wa_lab.scoring.gather import gather
+from wa_lab.scoring.measure import measure
 from wa_lab.synthetic.scenes import SCENES
 from wa_lab.table import VIDEO_NUMBERS
 from wa_lab.video.preview import encode_mp4, fit
@@ -128,9 +130,24 @@ def report(title: str, small: Figures, large: Figures) -> None:
         print(f"  {name:24}{small[name]:9.3f} →{large[name]:9.3f}   {verdict}", flush=True)
 
 
+def overhead() -> None:
+    clip = np.stack([SCENES[0].draw(t) for t in range(9)])
+    ways = {
+        "the meters alone": lambda: [CLASSICAL.meter(metric).measure(clip) for metric in METRICS],
+        "wa.measure": lambda: measure(clip, backend="classical"),
+        "and its row of values": lambda: measure(clip, backend="classical").values,
+    }
+    seconds = np.median([[timed(way)[0] for way in ways.values()] for _ in range(15)], axis=0)
+    print(f"A clip of {len(clip)} frames at {clip.shape[2]}×{clip.shape[1]}, seconds")
+    for name, taken in zip(ways, seconds, strict=True):
+        print(f"  {name:24}{taken:9.3f}   ×{taken / seconds[0]:.2f}")
+
+
 def main(parts: list[str]) -> None:
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
+        if "measure" in parts:
+            overhead()
         if "store" in parts:
             for count in (5_000, 50_000):
                 write_run(root / str(count), count)
@@ -146,4 +163,4 @@ def main(parts: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["store", "scoring"])
+    main(sys.argv[1:] or ["store", "scoring", "measure"])

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import wa_lab as wa
-from tests.made_up import write_video
+from tests.video.clips import write_frames
 from wa_lab.files import shipped
 
 STORED = Path(__file__).parent / "data" / "run_v1"
@@ -47,7 +47,7 @@ def test_the_guides_toy_metric_goes_through_score_load_and_leaderboard(tmp_path)
     bounds.write_text(json.dumps(json.loads(bounds.read_text()) | {"flicker": flicker}))
 
     for model, levels in (("calm", [100, 100, 100]), ("blinking", [100, 120, 100])):
-        write_video(tmp_path / f"videos/{model}/c.mp4", [np.full((48, 48, 3), level, np.uint8) for level in levels])
+        write_frames(tmp_path / f"videos/{model}/c", [np.full((48, 48, 3), level, np.uint8) for level in levels])
     done = subprocess.run(
         [sys.executable, "-c", SCRIPT, STORED, STORED.with_name("bounds_v1.json")],
         cwd=tmp_path,
@@ -57,9 +57,9 @@ def test_the_guides_toy_metric_goes_through_score_load_and_leaderboard(tmp_path)
     )
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout)
-    assert found["frames"] == pytest.approx([20, 20], abs=1)
-    assert found["board"] == pytest.approx({"calm": 100, "blinking": 50}, abs=2.5)
-    assert found["compared"] == pytest.approx(50, abs=2.5)
-    assert found["from a table"] == pytest.approx([0.5, 1], abs=0.025)
+    assert found["frames"] == [20, 20]
+    assert found["board"] == pytest.approx({"calm": 100, "blinking": 50})
+    assert found["compared"] == pytest.approx(50)
+    assert found["from a table"] == pytest.approx([0.5, 1])
     assert (found["status"], found["old run"]) == (["proxy"] * 2, ["not_run"] * 3)
     assert "Steadiness" in found["text"]

@@ -13,7 +13,7 @@ TITLES = {name: value.title for name, value in RAW.items()} | {name: metric.titl
 UNITS = {name: value.unit for name, value in RAW.items()}
 MEANINGS = {
     "proxy": "not the benchmark's networks or procedure, so not comparable with its numbers",
-    "provisional": "corrected MSE under the bound that was fitted to wrapped MSE; recalibrate to clear the mark",
+    "provisional": "corrected MSE under a bound that was not fitted to it; recalibrate to clear the mark",
     "legacy": "from MSE that wrapped modulo 256; rescore the videos",
     "published": "a mean as published, with no per-video values behind it",
 }

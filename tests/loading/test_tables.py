@@ -158,3 +158,11 @@ def test_a_table_is_written_over_nothing_but_its_like(run, tmp_path, monkeypatch
     (tmp_path / "notes.csv").write_text("day,note\n")
     with pytest.raises(wa.WaLabError, match="is not such a table"):
         cells.write_csv(run.videos, tmp_path / "notes.csv")
+
+
+def test_a_rescoring_keeps_the_wrapped_mse_and_a_failed_one_leaves_a_trace():
+    old = pd.DataFrame({"model": "m", "case": ["a", "b"], "mse": [40, 50], "ssim": 1, "lpips": 0, "status": "legacy"})
+    new = old.assign(mse=[90, None], status=["official", "failed"], smoothness_error=[None, "is empty"])
+    videos = wa.load(old, new).videos
+    assert (videos.mse_wrapped.tolist(), videos.smoothness_status.tolist()) == ([40, 50], ["official", "legacy"])
+    assert videos.smoothness_error.fillna("").tolist() == ["", "rescoring failed: is empty"]

@@ -9,14 +9,14 @@ from wa_lab.metrics import RAW
 from wa_lab.names import KEY, listing
 from wa_lab.table import CASE_FACTS, MEASUREMENTS, VIDEO_NUMBERS, VIDEO_TEXT, facts_of, own_labels, video_names
 
+RESCORING_FAILED = "rescoring failed: "
 _STRENGTH = {"not_run": 0, "missing": 1, "failed": 2, "legacy": 3, "proxy": 4, "official": 4}
 
 
 def merge(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
     """Reduce rows, given in source order, to one per video. Also counts the results that were replaced.
 
-    A value beats a failure, corrected beats legacy, and then the later row wins. An official value that
-    replaces a legacy one keeps its wrapped MSE, if it has none of its own.
+    A value beats a failure, corrected beats legacy, and then the later row wins.
     """
     repeated = table.duplicated(KEY, keep=False)
     rivals = table[repeated]
@@ -32,15 +32,25 @@ def merge(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
         beaten = ranked.duplicated(KEY, keep="last")
         replaced[name] = int((beaten & (ranked[f"{name}_status"] != "not_run")).sum())
         merged = merged.join(ranked[~beaten].set_index(KEY)[values + facts_of(name)])
-        for legacy in filter(None, (RAW[value].legacy for value in values)):
-            old = rivals[rivals[f"{name}_status"] == "legacy"].groupby(KEY)[legacy].last().reindex(merged.index)
-            merged[legacy] = merged[legacy].fillna(old.where(merged[f"{name}_status"] == "official"))
+        _keep_traces(merged, rivals, name)
     if any(replaced.values()):
         counts = listing(f"{count:,} of {name}" for name, count in replaced.items() if count)
         warn(f"Some videos were listed more than once; a better or later result replaced {counts}.")
     if (differing := rivals.groupby(KEY).sha256.nunique().loc[lambda count: count > 1]).size:
         warn(f"The sources scored different files for {video_names(differing.reset_index())}.")
     return pd.concat([table[~repeated], merged.reset_index()], ignore_index=True), replaced
+
+
+def _keep_traces(merged: pd.DataFrame, rivals: pd.DataFrame, name: str) -> None:
+    """An official value keeps the wrapped MSE that it replaces, and a legacy one notes a failed rescoring."""
+    status, error = f"{name}_status", f"{name}_error"
+
+    def last(of_status: str, column: str) -> pd.Series:
+        return rivals[rivals[status] == of_status].groupby(KEY)[column].last().reindex(merged.index)
+
+    for legacy in filter(None, (RAW[value].legacy for value in MEASUREMENTS[name])):
+        merged[legacy] = merged[legacy].fillna(last("legacy", legacy).where(merged[status] == "official"))
+        merged[error] = merged[error].fillna(RESCORING_FAILED + last("failed", error).where(merged[status] == "legacy"))
 
 
 def _refuse_official_against_proxy(rivals: pd.DataFrame, name: str) -> None:
