@@ -8,7 +8,8 @@ demo: install
 	$(BIN)/wa-lab demo
 
 lab: install
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/wa-lab notebooks .
+	$(BIN)/jupyter lab
 
 # Idle OpenMP threads would spin, and take the cores from the other test process.
 test: install

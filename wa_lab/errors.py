@@ -12,6 +12,10 @@ from typing import Any
 class WaLabError(Exception):
     """A problem the user can fix. The message names the file or option, and the cause."""
 
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of a traceback."""
+        return [str(self)]
+
 
 class VideoError(WaLabError):
     """One video cannot be read or measured. Scoring records it as ``failed`` and goes on."""

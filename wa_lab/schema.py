@@ -14,6 +14,8 @@ from wa_lab.files import user_path
 
 #: A whole benchmark for one model takes about 10 MB.
 MAX_FILE_BYTES = 4 * 2**30
+#: Of what is held in memory whole: a JSON file, and one line of JSON Lines.
+MAX_JSON_BYTES, MAX_LINE = 256 * 2**20, 4 * 2**20
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -30,7 +32,7 @@ def open_text(path: Path, limit: int | None = None) -> Iterator[TextIO]:
     except UnicodeDecodeError:
         raise WaLabError(f"{path} is not UTF-8 text; save it as UTF-8 (in a spreadsheet: 'CSV UTF-8').") from None
     except OSError as error:
-        raise WaLabError(f"{path} cannot be read: {error.strerror}.") from None
+        raise WaLabError(f"{path.absolute()} cannot be read: {error.strerror}.") from None
 
 
 def parse(schema: type[Schema], text: str, where: object, what: str) -> Schema:
@@ -44,13 +46,18 @@ def parse(schema: type[Schema], text: str, where: object, what: str) -> Schema:
 
 
 def read_json(path: Path, schema: type[Schema], what: str) -> Schema:
-    with open_text(path) as file:
+    with open_text(path, MAX_JSON_BYTES) as file:
         return parse(schema, file.read(), path, what)
 
 
 def read_json_lines(path: Path, schema: type[Schema], what: str) -> Iterator[Schema]:
     with open_text(path) as file:
-        for number, line in enumerate(file, start=1):
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), start=1):
+            if len(line) > MAX_LINE:
+                raise WaLabError(
+                    f"{path}, line {number}, is longer than the limit of {MAX_LINE >> 20} MiB; "
+                    "JSON Lines holds one record a line."
+                )
             if not line.isspace():
                 yield parse(schema, line, f"{path}, line {number},", what)
 

@@ -61,15 +61,17 @@ def own_labels(table: pd.DataFrame) -> list[str]:
 def conform(table: pd.DataFrame) -> pd.DataFrame:
     """Give a reader's table all the columns and their types, and keep a user's own. Empty text becomes missing."""
     defaults = {"sample": ""} | {f"{name}_status": "not_run" for name in MEASUREMENTS}
-    nothing = pd.Series(np.nan, table.index, dtype="str")
-    columns = {}
-    for name in TEXT:
-        text = (own := table[name].astype("str")).mask(own == "") if name in table else nothing
+    absent = {value: pd.Series(value, table.index, dtype="str").array for value in (None, *defaults.values())}
+    columns = {name: absent[defaults.get(name)].copy() for name in TEXT}
+    for name in table.columns.intersection(TEXT):
+        text = table[name].astype("str")
         if name in KEY and not text.str.isascii().all():  # macOS stores accents apart from their letters
             text = tidy_names(text, lambda names: names.str.normalize("NFC"))
-        columns[name] = text.fillna(defaults[name]) if name in defaults else text
-    numbers = table.reindex(columns=NUMBERS).astype(float)
-    return pd.concat([pd.DataFrame(columns), numbers, table[own_labels(table)]], axis=1)
+        if (blank := text.array.isin(["", np.nan])).any():
+            text = text.mask(blank, defaults.get(name))
+        columns[name] = text.array
+    texts, numbers = pd.DataFrame(columns, table.index, copy=False), table.reindex(columns=NUMBERS).astype(float)
+    return pd.concat([texts, numbers, table[own_labels(table)]], axis=1)
 
 
 def tidy_names(names: pd.Series, tidy: Callable[[pd.Series], pd.Series]) -> pd.Series:

@@ -18,7 +18,6 @@ from wa_lab.files import absolute, replacing, user_path
 from wa_lab.formats.cells import read_cells
 from wa_lab.formats.run_folder.layout import is_run
 from wa_lab.formats.run_folder.read import joined
-from wa_lab.formats.run_folder.write import writing
 from wa_lab.formats.spreadsheet import is_table
 from wa_lab.names import KEY, Key
 from wa_lab.table import CASE_FACTS, COLUMNS
@@ -44,7 +43,7 @@ class Corpus:
         """As PNG files, which lose nothing, so that the clip can be inspected later."""
         for index, frame in enumerate(() if self.frames is None else self.frames):
             if not (file := self.videos[0].path / f"{index:06d}.png").exists():
-                with writing(file.parent), replacing(file) as scratch:
+                with replacing(file) as scratch:
                     iio.imwrite(scratch, frame, compress_level=1)
 
 
