@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -9,14 +12,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from wa_lab.files import PathLike, shipped, write_text
+from wa_lab.errors import WaLabError, warn
+from wa_lab.files import PathLike, check_output, shipped, user_path, write_text
 from wa_lab.metrics import METRIC_OF, METRICS
-from wa_lab.protocol import Protocol
+from wa_lab.protocol import UNSTATED, Protocol
 from wa_lab.schema import check_version, read_json
 
 FORMAT_VERSION = 1
-#: Fitted to an MSE that wrapped modulo 256. A corrected MSE scored against it is provisional.
+#: Fitted to an MSE that wrapped modulo 256.
 WRAPPED_MSE_BOUND = 82.4014
+#: Beside ``name.json``, these files give its bounds in the words of the benchmark's settings.
+SNIPPET_ENDINGS = (".benchmark.yaml", ".leaderboard_scoring_v1.json", ".leaderboard_direct_scoring_v1.json")
 
 Scores = NDArray[np.float64]
 ProtocolText = Annotated[str, AfterValidator(lambda text: str(Protocol.parse(text)))]
@@ -27,18 +33,18 @@ class _Record(BaseModel):
 
 
 class Origin(_Record):
-    """How a bound was calibrated, and on what."""
+    """How a bound was calibrated, and on what. One that was set by hand needs only a ``rule``, in any words."""
 
     rule: str
-    q: float | None
-    interval: tuple[float, float] | None
-    resamples: int
-    seed: int
-    status: str
-    videos: int
-    cases: int
-    models: list[str]
-    fingerprint: str
+    q: float | None = None
+    interval: tuple[float, float] | None = None
+    resamples: int = 0
+    seed: int = 0
+    status: str = UNSTATED
+    videos: int = 0
+    cases: int = 0
+    models: list[str] = []
+    fingerprint: str = ""
 
 
 class Range(_Record):
@@ -59,6 +65,10 @@ class Range(_Record):
     def worst(self) -> float:
         """The end that scores 0: "the bound"."""
         return self.lower if self.higher_is_better else self.upper
+
+    @property
+    def best(self) -> float:
+        return self.upper if self.higher_is_better else self.lower
 
     def score(self, raw: ArrayLike) -> Scores:
         position = (np.asarray(raw, dtype=float) - self.lower) / (self.upper - self.lower)
@@ -114,8 +124,64 @@ class Bounds(_Record):
         """Read a bounds file; without a path, the benchmark's own bounds."""
         return read_json(Path(path or shipped("data/bounds") / "worldatlas.json"), cls, "a bounds file")
 
-    def save(self, path: PathLike) -> None:
-        write_text(Path(path), self.model_dump_json(indent=2) + "\n")
+    def save(
+        self,
+        path: PathLike,
+        *,
+        snippets: Callable[[Bounds], Mapping[str, str]] = lambda bounds: {},
+        inputs: Iterable[Path] = (),
+    ) -> list[Path]:
+        """Write a bounds file, losing no bound that it holds. Returns the files written.
+
+        Where the file has a bound of its own and these have the benchmark's, the file's stays. Where both have their
+        own, the file is first copied. Snippets of what it held before are removed.
+
+        Args:
+            path: A new file, or a bounds file.
+            snippets: Gives the text of each snippet, by its ending, for the bounds as they are written.
+            inputs: Files that must not be written over.
+        """
+        path, inputs = user_path(path), list(inputs)
+        check_output(path, "a bounds file", _is_bounds, inputs)
+        earlier = Bounds.read(path) if _is_bounds(path) else Bounds.read()
+        bounds, replaced = self._onto(earlier, path)
+        stem, texts = path.name.removesuffix(".json"), snippets(bounds)
+        beside = {ending: path.parent / (stem + ending) for ending in SNIPPET_ENDINGS}
+        twin = path.parent / (stem if stem != path.name else f"{stem}.json")
+        if _is_bounds(twin) and (texts or any(map(_is_snippet, beside.values()))):
+            raise WaLabError(f"{path} would share its snippets with {twin}: name another file to write.")
+        for ending in texts:
+            check_output(beside[ending], "a snippet of wa-lab's", _is_snippet, inputs)
+        if replaced:
+            content = path.read_text(encoding="utf-8")
+            copy = path.with_name(f"{stem}.earlier-{hashlib.sha256(content.encode()).hexdigest()[:8]}.json")
+            write_text(copy, content)
+            was = " and ".join(f"{name} {earlier.range_of(name).worst:.6g}" for name in replaced)
+            warn(f"{path} held another bound ({was}). That file is kept as {copy.name}.")
+        for stale in filter(_is_snippet, beside.values() if bounds != earlier else ()):
+            stale.unlink()
+        write_text(path, bounds.model_dump_json(indent=2) + "\n")
+        for ending, text in texts.items():
+            write_text(beside[ending], text)
+        return [path, *(beside[ending] for ending in texts)]
+
+    def _onto(self, earlier: Bounds, path: Path) -> tuple[Bounds, list[str]]:
+        """These bounds with what only ``earlier`` has changed, and the components in which they replace its own."""
+        benchmark, protocols = Bounds.read(), dict(self.protocols)
+        kept = {name: own for name, own in earlier if getattr(self, name, None) == getattr(benchmark, name, None)}
+        kept = {name: own for name, own in kept.items() if name not in ("name", "protocols", "format", "version")}
+        replaced = []
+        for name, metric in METRIC_OF.items():
+            if (own := earlier.range_of(name)) == benchmark.range_of(name):
+                continue
+            if name not in kept:
+                replaced += [name] if own != self.range_of(name) else []
+            elif (theirs := earlier.protocol_of(metric)) and protocols.setdefault(metric, theirs) != theirs:
+                raise WaLabError(
+                    f"{path} holds a bound on {name} for protocol {theirs}, which cannot stand beside one for "
+                    f"{protocols[metric]}: name another file to write."
+                )
+        return self.model_copy(update=kept | {"protocols": protocols}), replaced
 
     def range_of(self, component: str) -> Range:
         """A file from before a metric was added has the shipped range for it."""
@@ -126,7 +192,11 @@ class Bounds(_Record):
 
     @property
     def provisional(self) -> bool:
-        return self.mse.upper == WRAPPED_MSE_BOUND
+        """Whether the MSE bound has no origin of its own, and so is still the one made for wrapped MSE."""
+        if (origin := self.mse.calibration) is None:
+            return True
+        low, high = origin.interval or (self.mse.upper,) * 2
+        return self.mse.upper == WRAPPED_MSE_BOUND and not low <= self.mse.upper <= high  # put back by hand
 
     def smoothness(self, mse: ArrayLike, ssim: ArrayLike, lpips: ArrayLike, *, has_lpips: ArrayLike = True) -> Scores:
         """The mean of the independently normalized components. The classical backend has no LPIPS."""
@@ -136,3 +206,18 @@ class Bounds(_Record):
     def error_ref_score(self, aepe: ArrayLike) -> Scores:
         """The AEPE score in the benchmark's current report files. Its leaderboard uses the linear one."""
         return 1 / (1 + np.maximum(0, np.asarray(aepe, dtype=float)) / self.aepe_error_ref)
+
+
+def _is_bounds(path: Path) -> bool:
+    return re.search(r'"format"\s*:\s*"wa_lab.bounds"', _beginning(path)) is not None
+
+
+def _is_snippet(path: Path) -> bool:
+    return _beginning(path).startswith(("# The benchmark pins ", '{\n  "metrics": {\n'))
+
+
+def _beginning(path: Path) -> str:
+    if not path.is_file():
+        return ""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(100_000)

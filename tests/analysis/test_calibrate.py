@@ -153,7 +153,7 @@ def test_the_bounds_file_applies_to_its_own_protocol_only(tmp_path):
     assert legacy.smoothness_error.str.contains("are for protocol official/").all()
     assert legacy.aepe_score.notna().all()
     origin = json.loads(bounds.read_text())["mse"]["calibration"]
-    assert (origin["rule"], tuple(origin["interval"])) == ("quantile", result.interval)
+    assert (origin["rule"], origin["interval"], origin["cases"]) == ("quantile", None, 5)
     assert origin["fingerprint"] == wa.calibrate(wa.load(B, A)).bounds.mse.calibration.fingerprint
     assert origin["fingerprint"] != wa.calibrate(wa.load(A)).bounds.mse.calibration.fingerprint
     settings = yaml.safe_load(config.read_text())["benchmark"]["normalization"]["motion_smoothness"]

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -11,59 +10,150 @@ import numpy as np
 import pandas as pd
 
 from wa_lab.analysis import bootstrap
-from wa_lab.analysis.leaderboard import labelled, tabulate
-from wa_lab.analysis.rules import RULES, Corpus, needed_column
-from wa_lab.analysis.snippets import write_snippets
+from wa_lab.analysis.bootstrap import Floats
+from wa_lab.analysis.corpus import Corpus
+from wa_lab.analysis.corpus import MixedCorpusError as MixedCorpusError
+from wa_lab.analysis.leaderboard import tabulate
+from wa_lab.analysis.rules import RULES, Fit, Rule, fewest_cases, more_to_halve, needed_column
+from wa_lab.analysis.snippets import snippets
 from wa_lab.bounds import WRAPPED_MSE_BOUND, Bounds, Origin, Range
 from wa_lab.errors import WaLabError, warn
 from wa_lab.files import PathLike
-from wa_lab.metrics import METRIC_OF
-from wa_lab.names import KEY, listing, pick
-from wa_lab.protocol import MEASURED
+from wa_lab.metrics import METRIC_OF, METRICS
+from wa_lab.names import counted, listing, natural, pick
 from wa_lab.runs.run import Run
-from wa_lab.table import metric_scores, pooled, video_names
+from wa_lab.table import metric_scores, video_names
+from wa_lab.words import TITLES, interval_in_words, marks, result_html
 
-#: The corpus size at which the tests show the default interval to cover as it should.
+#: Under this many cases, the default bound rests on fewer than ten.
 ENOUGH_CASES = 200
 _QUANTILES = np.arange(50, 100) / 100
-
-
-class MixedCorpusError(WaLabError):
-    """Rows of different protocols were offered for one bound. ``videos`` lists all that need rescoring."""
-
-    def __init__(self, message: str, videos: pd.DataFrame) -> None:
-        super().__init__(message)
-        self.videos = videos
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Calibration:
     """A bound, how sure it is, and what it changes."""
 
-    component: str
-    rule: str
-    q: float | None
+    corpus: Corpus
     bound: float
-    #: 95 % bootstrap interval over cases; None for an extreme value or a single case.
+    #: The 95 % interval; None where it would cover too seldom, and then ``warnings`` says why.
     interval: tuple[float, float] | None
-    status: str
-    #: The run's bounds with this one replaced.
-    bounds: Bounds
     #: The quantile rule's ``bound``, interval and ``clipped`` share at each ``q``.
     sensitivity: pd.DataFrame
-    #: The ``bound`` with each ``model`` left out, and its relative ``change``.
-    leave_one_out: pd.DataFrame
-    warnings: list[str]
-    _run: Run
-    _videos: pd.DataFrame
+    resamples: int
+    seed: int
+    _rule: Rule
+    _q: float
+    _fit: Fit
+
+    @property
+    def component(self) -> str:
+        return self.corpus.component
 
     @property
     def metric(self) -> str:
-        return METRIC_OF[self.component]
+        return self.corpus.metric
+
+    @property
+    def status(self) -> str:
+        return self.corpus.status
+
+    @property
+    def rule(self) -> str:
+        """The rule's name. That of your own function begins with ``custom``."""
+        if not callable(self._rule):
+            return self._rule
+        return f"custom {name}" if (name := getattr(self._rule, "__name__", "")).isidentifier() else "custom"
+
+    @property
+    def q(self) -> float | None:
+        return self._q if self.rule == "quantile" else None
 
     @property
     def old_bound(self) -> float:
-        return self._run.bounds.range_of(self.component).worst
+        return self._fit.old.worst
+
+    @property
+    def estimate(self) -> str:
+        """``estimated from 1,600 of 32,560 videos`` for a sample; otherwise empty."""
+        corpus = self.corpus
+        return f"estimated from {len(corpus.videos):,} of {corpus.total:,} videos" if corpus.is_sample else ""
+
+    @property
+    def marks(self) -> tuple[str, str]:
+        """The status and any provisional mark of the scores under the old and the new bound."""
+        corrected = METRICS[self.metric].has_legacy and self.status != "legacy"
+        old, new = (
+            marks(self.status, corrected and each.provisional) for each in (self.corpus.run.bounds, self.bounds)
+        )
+        return old, new
+
+    @cached_property
+    def bounds(self) -> Bounds:
+        """The run's bounds with this one replaced."""
+        corpus, videos = self.corpus, self.corpus.videos
+        origin = Origin(
+            rule=", ".join(filter(None, [self.rule, self.estimate])),
+            q=self.q,
+            interval=self.interval,
+            resamples=self.resamples,
+            seed=self.seed,
+            status=self.status,
+            videos=len(videos),
+            cases=videos.case.nunique(),
+            models=sorted(videos.model.unique()),
+            fingerprint=corpus.fingerprint([self.component, needed_column(self._rule, self.component)]),
+        )
+        name = [self.component, self.rule.split()[0], self.status, origin.fingerprint[:8]] + [
+            "estimate"
+        ] * corpus.is_sample
+        protocols = corpus.run.bounds.protocols | {self.metric: corpus.protocol}
+        bounds = _with_bound(corpus.run.bounds, self.component, self.bound, origin)
+        return bounds.model_copy(update={"name": "-".join(name), "protocols": protocols})
+
+    @cached_property
+    def leave_one_out(self) -> pd.DataFrame:
+        """The ``bound`` with each ``model`` left out, and its relative ``change``."""
+        model, names = pd.factorize(self._fit.rows.model)
+        models = sorted(names, key=natural) if len(names) > 1 else []
+        without = [
+            self._fit.refit((model != names.get_loc(name)).astype(np.int64), self._rule, self._q) for name in models
+        ]
+        bounds, best = np.array(without, dtype=float), self._fit.old.best
+        return pd.DataFrame({"model": models, "bound": bounds, "change": (bounds - best) / (self.bound - best) - 1})
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        videos, notes = self.corpus.videos, []
+        if self.corpus.is_sample:
+            notes.append(self.sample_note)
+        if self.rule == "matched" and not self._fit.clipped_before.any():
+            notes.append("The old bound clipped none of these videos, so matched gives the worst value.")
+        if (cases := videos.case.nunique()) < ENOUGH_CASES:
+            notes.append(
+                f"The corpus is too small: with {counted(cases, 'case')} (under {ENOUGH_CASES}), few decide the bound."
+            )
+        shares = videos.model.value_counts(normalize=True)
+        if shares.iloc[0] > 0.6:
+            notes.append(f"One model dominates the corpus: {shares.index[0]} made {shares.iloc[0]:.0%} of the videos.")
+        if (decisive := self.leave_one_out[self.leave_one_out.change.abs() > 0.25]).size:
+            moves = listing(f"{row.model} ({row.change:+.0%})" for row in decisive.itertuples())
+            notes.append(f"One model dominates the bound: it moves by over a quarter without {moves}.")
+        if self.interval is None:
+            cause = _no_interval(self.corpus, self._fit, self._rule, self._q)
+            notes.append(f"There is no interval: {cause or 'resamples do not fall on both sides of the bound'}.")
+        return notes + self.corpus.caveats()
+
+    @property
+    def sample_note(self) -> str:
+        """What an estimate rests on, and what more rescoring would give."""
+        drawn, total = len(self.corpus.videos), self.corpus.total
+        more = more_to_halve(drawn, total)
+        gain = f"About {more:,} more would halve the interval, and rescoring" if more else "Rescoring"
+        return (
+            f"The bound is an estimate from {drawn:,} of {total:,} videos, and shares and ranks are of that sample. "
+            f"{gain} the other {total - drawn:,} gives the corpus's own bound."
+        )
 
     @cached_property
     def clipped(self) -> pd.DataFrame:
@@ -71,25 +161,25 @@ class Calibration:
 
         ``wrapped`` is the share that the benchmark's MSE bound clipped before the fix, where that is known.
         """
-        videos, values = self._videos, self._videos[self.component]
-        before, after = (bounds.range_of(self.component).clips(values) for bounds in (self._run.bounds, self.bounds))
+        videos, values = self.corpus.videos, self.corpus.videos[self.component]
+        before, after = self._fit.old.clips(values), self.bounds.range_of(self.component).clips(values)
         wrapped = (videos.mse_wrapped > WRAPPED_MSE_BOUND).astype(float).where(videos.mse_wrapped.notna())
         flags = pd.DataFrame(
             {"wrapped": wrapped if self.component == "mse" else np.nan, "before": before, "after": after}
         )
         parts = []
         for by in ("all", "model", "style", "category"):
-            groups = flags.groupby(videos[by].to_numpy() if by != "all" else np.full(len(flags), "all"))
+            groups = flags.groupby(videos[by].to_numpy() if by != "all" else np.full(len(flags), "all"), sort=False)
             parts.append(groups.mean().assign(by=by, videos=groups.size()).reset_index(names="name"))
         return pd.concat(parts, ignore_index=True)[["by", "name", "videos", "wrapped", "before", "after"]]
 
     @cached_property
     def old_leaderboard(self) -> pd.DataFrame:
-        return tabulate(self._run, self._run.videos)
+        return tabulate(self.corpus.run, self.corpus.run.videos)
 
     @cached_property
     def new_leaderboard(self) -> pd.DataFrame:
-        run = self._run.under(self.bounds)
+        run = self.corpus.run.under(self.bounds)
         return tabulate(run, run.videos)
 
     @cached_property
@@ -104,100 +194,99 @@ class Calibration:
 
     def ranks_at(self, bound: float) -> pd.DataFrame:
         """``ranks`` as they would be under another value of the bound."""
-        bounds = _with_bound(self._run.bounds, self.component, bound)
+        bounds = _with_bound(self.corpus.run.bounds, self.component, bound)
         table = pd.DataFrame({"old": self._old_means, "new": self._means(bounds)}).dropna()
         for age in ("old", "new"):
             table[f"{age}_rank"] = table[age].round(9).groupby("suite").rank(ascending=False, method="min").astype(int)
         table = table.assign(move=table.old_rank - table.new_rank, status=self.status)
         return table.reset_index().sort_values(["suite", "new_rank"], ignore_index=True)
 
+    def at(self, q: float) -> Calibration:
+        """The quantile rule's result at one of the values of ``sensitivity.q``, from the same resamples."""
+        if (rows := self.sensitivity[np.isclose(self.sensitivity.q, q, rtol=1e-12, atol=0)]).empty:
+            raise WaLabError(f"There is no result at q = {q}: call wa.calibrate with it.")
+        q, bound, low, high = rows[["q", "bound", "low", "high"]].iloc[0].tolist()
+        _with_bound(self.corpus.run.bounds, self.component, bound)
+        return replace(self, bound=bound, interval=None if np.isnan(low) else (low, high), _rule="quantile", _q=q)
+
     def save(self, path: PathLike) -> list[Path]:
-        """Write the bounds file and, for official values, the snippets for the benchmark's two settings files."""
-        self.bounds.save(path)
-        snippets = write_snippets(self.bounds, self.metric, Path(path)) if self.status == "official" else []
-        return [Path(path), *snippets]
+        """Write the bounds file and, for official values, the snippets for the benchmark's settings.
+
+        Other fitted bounds in the file stay, and one that is replaced is kept in a copy. Returns the files written.
+        """
+        return self.bounds.save(path, snippets=snippets, inputs=self.corpus.run.sources)
 
     @cached_property
     def _old_means(self) -> pd.Series:
-        return self._means(self._run.bounds)
+        return self._means(self.corpus.run.bounds)
 
     def _means(self, bounds: Bounds) -> pd.Series:
-        videos = self._videos
-        return 100 * metric_scores(videos, self.metric, bounds).groupby([videos.suite, videos.model]).mean()
+        return 100 * self.corpus.model_means(metric_scores(self.corpus.videos, self.metric, bounds))
 
     def __repr__(self) -> str:
         interval = "no interval" if self.interval is None else "95 % interval {:.6g} to {:.6g}".format(*self.interval)
+        facts = filter(None, [interval, f"{self.rule} {self.q:g}" if self.q else self.rule, self.status, self.estimate])
+        return f"{self.component} bound {self.bound:.6g} ({'; '.join(facts)}), was {self.old_bound:.6g}"
+
+    def _repr_html_(self) -> str:
         rule = f"{self.rule} {self.q:g}" if self.q else self.rule
-        return f"{self.component} bound {self.bound:.6g} ({interval}; {rule}; {self.status}), was {self.old_bound:.6g}"
+        facts = "; ".join(filter(None, [interval_in_words(self.interval), rule, self.status, self.estimate]))
+        clipped, (old, new) = self.clipped.iloc[0], self.marks
+        ranks = self.ranks.drop(columns="status").rename(columns={"old": f"old ({old})", "new": f"new ({new})"})
+        return result_html(
+            f"The {TITLES[self.component]} bound is {self.bound:.4g} ({facts}), "
+            f"in place of {self.old_bound:g}. It clips {clipped.after:.1%} of {counted(int(clipped.videos), 'video')}, "
+            f"and the old one {clipped.before:.1%}.",
+            ranks,
+        )
 
 
 def calibrate(
     run: Run,
     component: str = "mse",
-    rule: str = "quantile",
+    rule: Rule = "quantile",
     q: float = 0.95,
     *,
     resamples: int = bootstrap.RESAMPLES,
     seed: int = 0,
 ) -> Calibration:
-    """Fit the bound of ``component`` (mse, ssim, lpips or aepe) to a run's per-video values.
+    """Fit a bound to a run's raw values. Beside legacy rows, an even sample of rescored videos gives an estimate.
 
-    ``rule`` is quantile (at ``q``), matched, baseline or max; docs/calibration.md explains each.
+    Args:
+        run: The corpus. A model's samples of one case are averaged first.
+        component: mse, ssim, lpips or aepe.
+        rule: quantile, matched, baseline or max (docs/calibration.md explains each), or your own function from a
+            table, with a row per model and case, to the bound. It is called again for every resample.
+        q: The share of the videos that the quantile rule leaves unclipped.
+        resamples: Of the bootstrap.
+        seed: Likewise.
+
+    >>> result = wa.calibrate(run, rule=lambda videos: 3 * videos.mse.median(), resamples=50)
+    >>> result.bound == 3 * float(run.videos.mse.median()), result.status
+    (True, 'proxy')
     """
-    component, rule = pick(component, METRIC_OF, "component"), pick(rule, RULES, "rule")
+    component, rule = pick(component, METRIC_OF, "component"), rule if callable(rule) else pick(rule, RULES, "rule")
     if not 0 < q < 1:
         raise WaLabError(f"q must lie between 0 and 1, such as 0.95, not {q}; for the worst video use the rule max.")
     if resamples < 2 or seed < 0:
         raise WaLabError("The bootstrap needs at least 2 resamples and a seed that is not negative.")
-    metric = METRIC_OF[component]
-    videos = _corpus(run, component, rule)
-    old = run.bounds.range_of(component)
-    corpus = Corpus.of(videos, component, old)
-    bound = corpus.bound(corpus.once_each, rule, q)
+    corpus = Corpus.of(run, component)
+    _require_columns(corpus.videos, component, rule)
+    fit = Fit.of(corpus.means, component, run.bounds.range_of(component))
+    bound = fit.bound(rule, q)
     _with_bound(run.bounds, component, bound)  # refuses a degenerate bound before the slow part
 
     quantiles = np.unique([*_QUANTILES, q])
-    resampled = [
-        [corpus.bound(weights, rule, q), *corpus.quantile(weights, quantiles)]
-        for weights in bootstrap.video_weights(corpus.case, resamples=resamples, seed=seed)
-    ]
-    cases = videos.case.nunique()
-    low, high = bootstrap.interval(resampled) if cases > 1 else np.full((2, len(quantiles) + 1), np.nan)
-    clipped_none = rule == "matched" and not corpus.clipped_before.any()
-    interval = None if rule == "max" or clipped_none or cases == 1 else (float(low[0]), float(high[0]))
-    sensitivity = pd.DataFrame({"q": quantiles, "bound": corpus.quantile(corpus.once_each, quantiles)})
-    beyond = np.less if old.higher_is_better else np.greater
-    clipped = [beyond(corpus.values, value).mean() for value in sensitivity.bound]
-    sensitivity = sensitivity.assign(low=low[1:], high=high[1:], clipped=clipped)
-
-    models = sorted(videos.model.unique())
-    without = [corpus.bound((corpus.model != i).astype(np.int64), rule, q) for i in range(len(models)) if models[1:]]
-    leave_one_out = pd.DataFrame({"model": models if without else [], "bound": np.array(without, dtype=float)})
-    best = old.upper if old.higher_is_better else old.lower
-    leave_one_out["change"] = (leave_one_out.bound - best) / (bound - best) - 1
-
-    status, protocol = videos.iloc[0][[f"{metric}_status", f"{metric}_protocol"]]
-    origin = Origin(
-        rule=rule,
-        q=q if rule == "quantile" else None,
-        interval=interval,
-        resamples=resamples,
-        seed=seed,
-        status=status,
-        videos=len(videos),
-        cases=cases,
-        models=models,
-        fingerprint=_fingerprint(videos, [component, needed_column(rule, component)]),
-    )
-    naming = {"name": f"{component}-{rule}-{status}-{origin.fingerprint[:8]}"}
-    bounds = _with_bound(run.bounds, component, bound, origin)
-    bounds = bounds.model_copy(update=naming | {"protocols": run.bounds.protocols | {metric: protocol}})
-    notes = _warnings(videos, leave_one_out, clipped_none)
-    for note in notes:
+    curve = fit.quantile(np.ones(len(fit.rows), np.int64), quantiles)
+    low, high = _intervals(corpus, fit, rule, q, quantiles, np.array([bound, *curve]), resamples, seed)
+    beyond = np.less if fit.old.higher_is_better else np.greater
+    clipped = [beyond(corpus.videos[component].to_numpy(), value).mean() for value in curve]
+    sensitivity = pd.DataFrame({"q": quantiles, "bound": curve, "low": low[1:], "high": high[1:], "clipped": clipped})
+    interval = None if np.isnan(low[0]) else (float(low[0]), float(high[0]))
+    result = Calibration(corpus, bound, interval, sensitivity, resamples, seed, rule, q, fit)
+    for note in result.warnings:
         warn(note)
-    return Calibration(
-        component, rule, origin.q, bound, interval, status, bounds, sensitivity, leave_one_out, notes, run, videos
-    )
+    return result
 
 
 def kendall_tau(ranks: pd.DataFrame) -> dict[str, float]:
@@ -206,66 +295,55 @@ def kendall_tau(ranks: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def _corpus(run: Run, component: str, rule: str) -> pd.DataFrame:
-    """The rows to calibrate on, all of one protocol."""
-    metric = METRIC_OF[component]
-    videos = run.videos[run.videos[f"{metric}_status"].isin(MEASURED)]
-    if videos.empty:
-        raise WaLabError(f"There are no per-video {metric} values to calibrate on (a published mean has none).")
-    protocols = videos[f"{metric}_protocol"]
-    kept = pooled(videos.assign(**{f"{metric}_score": 0}), metric, [])
-    wrapped = videos[f"{metric}_status"] == "legacy"
-    stale = videos[~kept | (wrapped & (component == "mse"))]
-    if len(stale):
-        cause = (
-            "their MSE is wrapped, and no conversion to the corrected MSE exists"
-            if wrapped[stale.index].all()
-            else f"protocols are never pooled, and they are not {protocols[kept].iloc[0]}"
-        )
-        message = f"Rescore {len(stale):,} videos before calibrating; {cause}: {video_names(stale, 20)}."
-        raise MixedCorpusError(message, stale[[*KEY, "path", f"{metric}_status", f"{metric}_protocol"]])
-    if (required := run.bounds.protocol_of(metric)) not in (None, protocols.iloc[0]):
-        raise WaLabError(f"The bounds '{run.bounds.name}' are for protocol {required}, not {protocols.iloc[0]}.")
+def _intervals(
+    corpus: Corpus, fit: Fit, rule: Rule, q: float, quantiles: Floats, bounds: Floats, resamples: int, seed: int
+) -> Floats:
+    """The ends for the rule and then for each quantile, and NaN where they would cover too seldom."""
+    # A plan draws videos one by one from a corpus whose cases are given. Otherwise the luck is in the cases.
+    units = np.arange(len(fit.rows)) if corpus.is_sample else pd.factorize(fit.rows.case, sort=True)[0]
+    refused = [bool(_no_interval(corpus, fit, rule, q))] + [units.max() + 1 < fewest_cases(each) for each in quantiles]
+    resampled = np.array(
+        [
+            [np.nan if refused[0] else fit.refit(weights, rule, q), *fit.quantile(weights, quantiles)]
+            for weights in bootstrap.video_weights(units, resamples=resamples, seed=seed)
+        ]
+    )
+    if callable(rule):  # it may be an extreme value, like max, or fail on some resamples
+        own = resampled[:, 0]
+        refused[0] = not (np.isfinite(own).all() and own.min() < bounds[0] < own.max())
+    ends = fit.interval(bounds, resampled, len(corpus.videos) / corpus.total if corpus.is_sample else None)
+    return np.where(refused, np.nan, ends)
+
+
+def _no_interval(corpus: Corpus, fit: Fit, rule: Rule, q: float) -> str | None:
+    share = {"quantile": q, "matched": 1 - fit.clipped_before.mean(), "max": 1}.get("" if callable(rule) else rule)
+    if share in (0, 1):
+        return "the bound is an extreme value, which no resample can exceed"
+    count, unit = (len(fit.rows), "video") if corpus.is_sample else (fit.rows.case.nunique(), "case")
+    if count < (needed := fewest_cases(share)):
+        return f"to cover 90 % of the time, this rule's needs {needed:,} {unit}s, and the corpus has {count:,}"
+    return None
+
+
+def _require_columns(videos: pd.DataFrame, component: str, rule: Rule) -> None:
     if rule == "baseline" and component != "mse":
         raise WaLabError("The rule baseline is for mse only: the plain blend's other errors are not stored.")
     for column in (component, needed_column(rule, component)):
         if (lacking := videos[videos[column].isna()]).size:
             raise WaLabError(
-                f"Calibrating {component} by the rule {rule} needs the column {column}, which {len(lacking):,} videos "
-                f"lack ({video_names(lacking, 3)}); imported reports have no mse_wrapped or mse_blend beside the "
-                "corrected MSE, and the classical backend has no lpips."
+                f"Calibrating {component} by {'your rule' if callable(rule) else f'the rule {rule}'} needs the column "
+                f"{column}, which {len(lacking):,} videos lack ({video_names(lacking, 3)}); imported reports have no "
+                "mse_wrapped or mse_blend beside the corrected MSE, and the classical backend has no lpips."
             )
-    return labelled(videos).reset_index(drop=True)
 
 
 def _with_bound(bounds: Bounds, component: str, bound: float, origin: Origin | None = None) -> Bounds:
     old = bounds.range_of(component)
     lower, upper = (bound, old.upper) if old.higher_is_better else (old.lower, bound)
     if upper <= lower:
-        raise WaLabError(f"The {component} bound would be {bound:g}, a perfect value: too many videos have no error.")
+        raise WaLabError(
+            f"The {component} bound would be {bound:g}, no worse than a perfect value: too many videos have no error, "
+            "or the rule does not suit this component."
+        )
     new = Range(lower=lower, upper=upper, higher_is_better=old.higher_is_better, calibration=origin)
     return bounds.model_copy(update={component: new})
-
-
-def _fingerprint(videos: pd.DataFrame, columns: list[str]) -> str:
-    """SHA-256 of the model, case and raw values used, whatever files and order they came in."""
-    ordered = videos.sort_values(KEY)
-    names = "\n".join(ordered.model + "\t" + ordered.case).encode()
-    return hashlib.sha256(names + ordered[columns].to_numpy("<f8").tobytes()).hexdigest()
-
-
-def _warnings(videos: pd.DataFrame, leave_one_out: pd.DataFrame, clipped_none: bool) -> list[str]:
-    notes = []
-    if clipped_none:
-        notes.append("The old bound clipped none of these videos, so matched gives the worst value, with no interval.")
-    if (cases := videos.case.nunique()) < ENOUGH_CASES:
-        notes.append(
-            f"The corpus is too small: with {cases} cases (under {ENOUGH_CASES}) the interval may be too narrow."
-        )
-    shares = videos.model.value_counts(normalize=True)
-    if shares.iloc[0] > 0.6:
-        notes.append(f"One model dominates the corpus: {shares.index[0]} made {shares.iloc[0]:.0%} of the videos.")
-    if (decisive := leave_one_out[leave_one_out.change.abs() > 0.25]).size:
-        moves = listing(f"{row.model} ({row.change:+.0%})" for row in decisive.itertuples())
-        notes.append(f"One model dominates the bound: it moves by over a quarter without {moves}.")
-    return notes

@@ -1,15 +1,20 @@
-"""Rules that turn a corpus of raw values into a bound. All four are ours: the benchmark publishes none."""
+"""Rules that turn raw values into a bound, and their intervals. All four are ours: the benchmark publishes none."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from wa_lab.analysis.bootstrap import Floats, Integers, weighted_quantile
+from wa_lab.analysis import bootstrap
+from wa_lab.analysis.bootstrap import Floats, Integers
 from wa_lab.bounds import WRAPPED_MSE_BOUND, Range
+from wa_lab.errors import WaLabError
 
 RULES = {
     "quantile": "the value that a chosen share of the videos stay within",
@@ -17,44 +22,84 @@ RULES = {
     "baseline": "the mean error of blending the two neighbouring frames, with no interpolator at all",
     "max": "the worst video's value, so that none is clipped",
 }
+#: One of ``RULES``, or a function from a table of videos to the bound.
+Rule = str | Callable[[pd.DataFrame], float]
 
 
-def needed_column(rule: str, component: str) -> str:
+def needed_column(rule: Rule, component: str) -> str:
     """The raw value that a rule reads, beyond the component itself."""
-    return {("matched", "mse"): "mse_wrapped", ("baseline", "mse"): "mse_blend"}.get((rule, component), component)
+    others = {("matched", "mse"): "mse_wrapped", ("baseline", "mse"): "mse_blend"}
+    return component if callable(rule) else others.get((rule, component), component)
+
+
+def fewest_cases(q: float | None) -> int:
+    """The cases that an interval needs to cover 90 % of the time, by benchmarks/calibration.py.
+
+    A quantile needs two of them on either side. ``None`` stands for any other statistic.
+    """
+    return 40 if q is None else max(12, math.ceil(round(2 / min(q, 1 - q), 6)))
 
 
 @dataclass(frozen=True)
-class Corpus:
-    """Per-video arrays in ascending order of the component. Each estimate takes a count for every video."""
+class Fit:
+    """Rows in ascending order of the component. Each estimate takes a count for every row."""
 
+    rows: pd.DataFrame
     values: Floats
-    case: Integers
-    model: Integers
-    blend: Floats
     clipped_before: Floats  # 1 where the old bound clipped the value that it was made for
-    higher_is_better: bool
+    old: Range
 
     @classmethod
-    def of(cls, videos: pd.DataFrame, component: str, old: Range) -> Corpus:
-        videos = videos.sort_values(component, kind="stable")
-        before = videos.mse_wrapped > WRAPPED_MSE_BOUND if component == "mse" else old.clips(videos[component])
-        case, model = (pd.factorize(videos[column], sort=True)[0] for column in ("case", "model"))
-        blend = videos.mse_blend.to_numpy()
-        return cls(videos[component].to_numpy(), case, model, blend, np.asarray(before, float), old.higher_is_better)
-
-    @property
-    def once_each(self) -> Integers:
-        return np.ones(len(self.values), dtype=np.int64)
+    def of(cls, rows: pd.DataFrame, component: str, old: Range) -> Fit:
+        rows = rows.sort_values(component, kind="stable")
+        before = rows.mse_wrapped > WRAPPED_MSE_BOUND if component == "mse" else old.clips(rows[component])
+        return cls(rows, rows[component].to_numpy(), np.asarray(before, float), old)
 
     def quantile(self, weights: Integers, q: ArrayLike) -> Floats:
-        """The value that a share ``q`` of the videos is no worse than."""
+        """The value that a share ``q`` of the rows is no worse than."""
         share = np.asarray(q, dtype=float)
-        return weighted_quantile(self.values, weights, 1 - share if self.higher_is_better else share)
+        return bootstrap.weighted_quantile(self.values, weights, 1 - share if self.old.higher_is_better else share)
 
-    def bound(self, weights: Integers, rule: str, q: float) -> float:
+    def bound(self, rule: Rule, q: float) -> float:
+        if not callable(rule):
+            return self.refit(np.ones(len(self.rows), np.int64), rule, q)
+        bound = rule(self.rows.sort_index())
+        if not isinstance(bound, Real) or not math.isfinite(bound):
+            answer = bound if isinstance(bound, Real) else type(bound).__name__
+            raise WaLabError(f"A rule must return one finite number, and yours returned {answer}.")
+        return float(bound)
+
+    def refit(self, weights: Integers, rule: Rule, q: float) -> float:
+        """The bound of a resample or a part. NaN where a user's rule misses a row or group that it names."""
+        if callable(rule):
+            drawn = np.repeat(np.arange(len(weights)), weights)
+            try:
+                return float(rule(self.rows.take(drawn).reset_index(drop=True)))
+            except (LookupError, ValueError, ArithmeticError):
+                return math.nan
         if rule == "baseline":
-            return float(np.average(self.blend, weights=weights))
+            return float(np.average(self.rows.mse_blend, weights=weights))
         if rule == "matched":
             q = 1 - np.average(self.clipped_before, weights=weights)
         return float(self.quantile(weights, 1 if rule == "max" else q))
+
+    def interval(self, bounds: Floats, resampled: Floats, share: float | None = None) -> Floats:
+        """The low and the high ends for each column of ``resampled``.
+
+        A resample holds nothing worse than the worst row, so its percentiles fall short of a far quantile. Each end
+        is therefore also mirrored, as a ratio of errors, and the wider is kept. For a sample that is a ``share`` of
+        its corpus the interval is of that corpus's bound, and narrows as the share grows.
+        """
+        sign = -1 if self.old.higher_is_better else 1
+        error = np.maximum(sign * (bounds - self.old.best), np.finfo(float).eps)
+        low, high = bootstrap.interval(sign * (resampled - self.old.best)).clip(0) / error
+        ratios = np.array([np.minimum(low, 1 / np.maximum(high, 1)), np.maximum(high, 1 / np.maximum(low, 0.25))])
+        if share is not None:
+            ratios **= math.sqrt(max(1 - share, 0.25))
+        return np.sort(self.old.best + sign * error * ratios, axis=0)
+
+
+def more_to_halve(drawn: int, total: int) -> int | None:
+    """How many more videos halve a sample's interval, which goes as √(1/n − 1/N) until three quarters are drawn."""
+    needed = 4 * drawn * total / (total + 3 * drawn)
+    return round(float(f"{needed - drawn:.2g}")) if needed <= 0.75 * total else None

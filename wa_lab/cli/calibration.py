@@ -1,26 +1,38 @@
-"""``wa-lab calibrate``."""
+"""``wa-lab plan`` and ``wa-lab calibrate``."""
 
 from __future__ import annotations
 
+import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 import wa_lab as wa
-from wa_lab.cli.options import (
-    BoundsFile,
-    ManifestFile,
-    Names,
-    Root,
-    Runs,
-    app,
-    load,
-)
-from wa_lab.errors import WaLabError
+from wa_lab.cli.options import BoundsFile, ManifestFile, Names, Root, Runs, app, load
+from wa_lab.names import counted
 
-if TYPE_CHECKING:
-    pass
+
+@app.command()
+def plan(
+    runs: Runs,
+    out: Annotated[Path, Option(help="The CSV file to write, which wa-lab score takes.")],
+    videos: Annotated[int, Option(help="How many to choose.")] = 1600,
+    seed: Annotated[int, Option(help="With one seed, a larger plan contains a smaller.")] = 0,
+    bounds: BoundsFile = None,
+    manifest: ManifestFile = None,
+    root: Root = None,
+    names: Names = None,
+) -> None:
+    """Choose an even sample of videos to rescore, from which the bound can be estimated."""
+    from wa_lab.analysis.plan import write_list
+
+    run = load(runs, bounds, manifest, root, names)
+    write_list(chosen := wa.plan(run, videos, seed), out, run.sources)
+    spread = f"{counted(chosen.model.nunique(), 'model')} and {counted(chosen.case.nunique(), 'case')}"
+    print(f"Wrote {out}: {counted(len(chosen), 'video')}, spread over {spread}.")
+    print(f"Next: wa-lab score {shlex.quote(str(out))} --out runs/rescored --metrics smoothness")
+    print("Then name these sources and runs/rescored together in wa-lab calibrate.")
 
 
 @app.command()
@@ -38,12 +50,11 @@ def calibrate(
 ) -> None:
     """Fit a new bound to stored raw values."""
     from wa_lab.analysis.calibrate import MixedCorpusError
-    from wa_lab.formats.cells import write_csv
     from wa_lab.views.calibration_text import calibration_text
 
+    run = load(runs, bounds, manifest, root, names)
     try:
-        result = wa.calibrate(load(runs, bounds, manifest, root, names), component, rule, q, seed=seed)
+        result = wa.calibrate(run, component, rule, q, seed=seed)
     except MixedCorpusError as error:
-        write_csv(error.videos, listing := out.with_suffix(".rescore.csv"))
-        raise WaLabError(f"{error} All are listed in {listing}.") from None
+        raise error.listed_in(out.parent / f"{out.name.removesuffix('.json')}.rescore.csv", run.sources) from None
     print(calibration_text(result, result.save(out)))

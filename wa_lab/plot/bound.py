@@ -48,7 +48,7 @@ class BoundFigure:
 
     def __init__(self, result: Calibration, suite: str, colours: dict[str, str]) -> None:
         self._result, self._suite, self._colours = result, suite, colours
-        values = result._videos[result.component]
+        values = result.corpus.videos[result.component]
         self._log = result.component != "ssim"
         self._floor = max(values[values > 0].min(), values.quantile(0.99) / 1e4) if self._log else 0
         self._ranked = result.ranks[result.ranks.suite == suite].sort_values("old", ascending=False).model.tolist()
@@ -58,7 +58,7 @@ class BoundFigure:
         return np.log10(np.maximum(values, self._floor)) if self._log else values
 
     def figure(self) -> go.Figure:
-        result, videos = self._result, self._result._videos
+        result, videos = self._result, self._result.corpus.videos
         figure = make_subplots(1, 2, column_widths=[0.56, 0.44], horizontal_spacing=0.06)
         for place, model in enumerate(self._ranked):  # first, so that ``update`` can count them
             style = {

@@ -28,7 +28,7 @@ from wa_lab.words import TITLES, interval_in_words, with_unit
 
 class CalibrationPage:
     def __init__(self, result: Calibration) -> None:
-        self._result, self._colours = result, model_colours(result._run.models)
+        self._result, self._colours = result, model_colours(result.corpus.run.models)
 
     def finding(self) -> Html:
         result = self._result
@@ -60,14 +60,14 @@ class CalibrationPage:
                 ),
             ),
             html.small(
-                f"Our rule, {rule_in_words(result)}. Protocol {result.bounds.protocol_of(result.metric)}; "
+                f"{rule_in_words(result)} Protocol {result.bounds.protocol_of(result.metric)}; "
                 f"corpus {origin.fingerprint[:12]}; {origin.resamples:,} resamples of cases, seed {origin.seed}."
             ),
             html.synthetic_note(origin.models),
         )
 
     def wrap_around(self) -> go.Figure | Html:
-        videos = self._result._run.videos.dropna(subset=["mse", "mse_wrapped"])
+        videos = self._result.corpus.run.videos.dropna(subset=["mse", "mse_wrapped"])
         if videos.empty:
             return Html(tag("p", "These sources do not hold both forms of MSE for any video; runs of wa-lab score do."))
         return figures.wrapped_against_corrected(videos, self._colours)
@@ -90,11 +90,11 @@ class CalibrationPage:
             try:
                 with warnings.catch_warnings(action="ignore", category=WaLabWarning):
                     options = {"resamples": origin.resamples, "seed": origin.seed}
-                    other = result if rule == result.rule else calibrate(result._run, result.component, rule, **options)
+                    other = calibrate(result.corpus.run, result.component, rule, **options)
             except WaLabError as error:
                 rows.append((rule, meaning, "–", str(error), "–"))
             else:
-                share = other.bounds.range_of(other.component).clips(other._videos[other.component]).mean()
+                share = other.bounds.range_of(other.component).clips(other.corpus.videos[other.component]).mean()
                 name = f"{rule} {other.q:g}" if other.q else rule
                 rows.append((name, meaning, f"{other.bound:.4g}", interval_in_words(other.interval), f"{share:.1%}"))
         return Html(

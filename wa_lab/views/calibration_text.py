@@ -9,18 +9,17 @@ import pandas as pd
 from wa_lab.analysis.calibrate import Calibration
 from wa_lab.analysis.rules import RULES
 from wa_lab.analysis.snippets import MIGRATION_NOTE
-from wa_lab.words import TITLES, aligned, interval_in_words, marks, number
+from wa_lab.words import TITLES, aligned, interval_in_words, number
 
 
 def rule_in_words(result: Calibration) -> str:
-    return f"{result.rule}{f' at {result.q:g}' if result.q else ''}: {RULES[result.rule]}"
+    if result.rule not in RULES:
+        return f"Your own rule ({result.rule})."
+    return f"Our rule, {result.rule}{f' at {result.q:g}' if result.q else ''}: {RULES[result.rule]}."
 
 
 def rank_cells(result: Calibration, ranks: pd.DataFrame) -> pd.DataFrame:
-    smoothness = result.metric == "smoothness" and result.status != "legacy"
-    old, new = (
-        marks(result.status, smoothness and bounds.provisional) for bounds in (result._run.bounds, result.bounds)
-    )
+    old, new = result.marks
     return pd.DataFrame(
         {
             "Suite": ranks.suite,
@@ -46,7 +45,8 @@ def calibration_text(result: Calibration, written: list[Path]) -> str:
         [
             f"New {TITLES[result.component]} bound: {result.bound:.6g} ({interval_in_words(result.interval)}; "
             f"{result.status}). It was {result.old_bound:.6g}.",
-            f"Our rule, {rule_in_words(result)}.",
+            *([result.sample_note] if result.estimate else []),
+            rule_in_words(result),
             f"Clipped: {clipped.before:.1%} of {clipped.videos:,} videos before, {clipped.after:.1%} after.",
             "",
             aligned(rank_cells(result, result.ranks)),
