@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import numpy as np
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wa_lab as wa
-from tests.made_up import LEGACY_MANIFEST, MANIFEST, REPORTS, A, B, C, run_of
+from tests.made_up import LEGACY_MANIFEST, MADE_UP, MANIFEST, REPORTS, A, B, C, run_of
 from wa_lab import schema
 from wa_lab.runs.export import export_csv, export_worldatlas
 
@@ -59,6 +60,35 @@ def test_shards_stand_in_for_a_missing_merge_and_gaps_are_named(tmp_path):
     shutil.rmtree(folder / "shard1")
     with pytest.warns(wa.WaLabWarning, match="lacks shard1"):
         assert len(wa.load(folder).videos) == 3
+
+
+def test_without_a_merge_the_last_shards_may_be_absent(tmp_path):
+    folder = edited(B, tmp_path / "b")
+    shutil.rmtree(folder / "shard1")
+    for name in (ROWS, "run_manifest.json"):
+        (folder / name).unlink()
+    with pytest.warns(wa.WaLabWarning, match="does not say how many shards ran: any after shard0"):
+        assert len(wa.load(folder).videos) == 3
+
+
+@pytest.mark.filterwarnings("error::wa_lab.WaLabWarning")
+@pytest.mark.parametrize("evidence", ["its manifest", "the file's time"])
+def test_a_shard_that_ran_again_after_the_merge(tmp_path, evidence):
+    folder = edited(B, tmp_path / "b")
+    wa.load(folder)
+    if evidence == "its manifest":
+        shutil.rmtree(folder / "shard1")
+        edited(B / "shard1", folder / "shard1", generated_at="2026-10-21T00:00:00+00:00")
+        os.utime(folder / "shard1" / ROWS, (0, 0))
+    else:
+        os.utime(folder / "shard1" / ROWS, (0, (folder / ROWS).stat().st_mtime + 60))
+    with pytest.warns(wa.WaLabWarning, match=": shard1 is newer than the merged"):
+        wa.load(folder)
+
+
+def test_rows_that_the_manifest_counts_and_the_file_lacks(tmp_path):
+    with pytest.warns(wa.WaLabWarning, match="has 5 rows, but run_manifest.json counts 1,628 items"):
+        wa.load(edited(A, tmp_path / "a", items=1628))
 
 
 def test_cases_are_joined_by_their_image_not_their_id(tmp_path):
@@ -192,6 +222,43 @@ def test_proxy_values_are_not_exported_as_official(tmp_path):
         )
 
 
+def test_the_export_keeps_a_failed_model_and_names_a_suite(tmp_path):
+    rows = [{"model": "m", "aepe": 1, "status": "official"}, *({"model": s, "status": s} for s in ("failed", "missing"))]
+    folders = export_worldatlas(run_of(tmp_path, [row | {"case": "c"} for row in rows]), tmp_path / "out")
+    assert {json.loads((folder / ROWS).read_text())["suite"] for folder in folders} == {"unknown"}
+    statuses = wa.load(tmp_path / "out").videos.set_index("model").aepe_status
+    assert statuses.to_dict() == {"m": "official", "failed": "failed", "missing": "missing"}
+
+
+def test_the_export_says_that_it_renumbers(tmp_path):
+    with pytest.warns(wa.WaLabWarning, match=r"5 legacy ids renumbered .*fluid_0001 to .*fluid_0012.*--onto"):
+        export_worldatlas(wa.load(C), tmp_path)
+
+
+def test_samples_do_not_fit_a_report(tmp_path):
+    run = run_of(tmp_path, [{"model": "m", "case": "c", "sample": seed, "aepe": 1} for seed in "12"])
+    with pytest.raises(wa.WaLabError, match=r"one row a case.*m/c \(sample 1\)"):
+        export_worldatlas(run, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_export_loses_no_file(wa_lab, tmp_path):
+    run_of(tmp_path, [{"model": "m", "case": "c", "aepe": 1}], "v.csv")
+    shutil.copytree(MADE_UP.parent / "run_v1", "run")
+    shutil.copytree(A, "a")
+    before = {file: file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()}
+    for source, format, out, cause in (
+        ("v.csv", "csv", "v.csv", "one of the inputs"),
+        ("v.csv", "worldatlas", "v.csv", "already exists"),
+        ("a", "csv", "a/leaderboard.csv", "is not such a table"),
+        ("run", "csv", "run/results-0-of-2.sqlite", "named like a file of a run"),
+        ("run", "csv", "run/results.sqlite", "named like a file of a run"),
+    ):
+        status, _, err = wa_lab("export", source, "--format", format, "--out", out)
+        assert (status, cause in err) == (2, True), err
+    assert {file: file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()} == before
+
+
 def test_damage_is_named_by_file_and_line(tmp_path, monkeypatch):
     rows = edited(A, tmp_path / "a") / ROWS
     text = rows.read_text()
@@ -199,6 +266,7 @@ def test_damage_is_named_by_file_and_line(tmp_path, monkeypatch):
         (text[:-40], rf"{ROWS}, line 5, .*Invalid JSON"),
         (text * 2, "more than once"),
         ("", "no results"),
+        ("[" * 100_000, "line 1, .*Invalid JSON"),
     ):
         rows.write_text(content)
         with pytest.raises(wa.WaLabError, match=cause):

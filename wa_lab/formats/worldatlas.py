@@ -12,7 +12,7 @@ import pandas as pd
 from pydantic import BaseModel, Field, RootModel, StringConstraints
 
 from wa_lab.errors import WaLabError, warn
-from wa_lab.names import listing
+from wa_lab.names import counted, listing
 from wa_lab.protocol import BENCHMARK_MAX_SIDE, FIRST, PUBLISHED, WRAPPED, Protocol
 from wa_lab.schema import read_json, read_json_lines
 from wa_lab.table import LABELS, conform
@@ -28,6 +28,7 @@ NAMES = {
     "smoothness": ("motion_smoothness", "vfi_mamba"),
 }
 PUBLISHED_COLUMNS = ["suite", "model", "measure", "value", "count"]
+_COPYING_SECONDS = 5  # the files of a copied report are this close in age, in any order
 
 Word = Annotated[str, StringConstraints(strip_whitespace=True)]
 
@@ -81,14 +82,23 @@ class Row(Sample):
     prediction_path: str | None = None
     error: str | None = None
 
+    def result(self, name: str) -> Result | None:
+        """By our name for the measurement."""
+        return getattr(self.metrics, NAMES[name][0])
+
 
 class RunManifest(BaseModel):
     model_name: str | None = None
     generated_at: str | None = None
+    items: int | None = None
     num_shards: Annotated[int, Field(le=100_000)] | None = None
-    # Either of these marks the current code, whose summaries hold AEPE on the error_ref scale.
     integrity_version: str | None = None
     metric_implementation_revisions: dict[str, Any] | None = None
+
+    @property
+    def is_current(self) -> bool:
+        """From the current code, whose reports hold AEPE on the error_ref scale."""
+        return self.integrity_version is not None or self.metric_implementation_revisions is not None
 
 
 class SiteModel(BaseModel):
@@ -106,7 +116,7 @@ class SiteLeaderboard(BaseModel):
 
 def shards_of(folder: Path) -> dict[int, Path]:
     found = (file.parent for file in folder.glob(f"shard*/{ROWS_FILE}"))
-    return {int(shard.name[5:]): shard for shard in found if re.fullmatch(r"shard\d{1,5}", shard.name)}
+    return dict(sorted((int(shard.name[5:]), shard) for shard in found if re.fullmatch(r"shard\d{1,5}", shard.name)))
 
 
 def has_rows(folder: Path) -> bool:
@@ -124,16 +134,36 @@ def read_run_manifest(folder: Path) -> RunManifest:
     return RunManifest()
 
 
-def read_report(folder: Path) -> pd.DataFrame:
-    """The per-video raw values of one report folder. Stored scores are ignored: their scales vary."""
-    manifest = read_run_manifest(folder)
-    files = _row_files(folder, manifest)
-    rows = [_flatten(row) for file in files for row in read_json_lines(file, Row, "a WorldAtlas result")]
+def row_folders(folder: Path) -> list[Path]:
+    """Where a report's rows are: in the merged file if there is one, since it repeats every row of the shards."""
+    return [folder] if (folder / ROWS_FILE).is_file() else list(shards_of(folder).values())
+
+
+def read_rows(folder: Path) -> list[Row]:
+    rows = []
+    for place in row_folders(folder):
+        own = list(read_json_lines(place / ROWS_FILE, Row, "a WorldAtlas result"))
+        if 0 < len(own) < (items := read_run_manifest(place).items or 0):
+            warn(f"{place / ROWS_FILE} has {counted(len(own), 'row')}, but {MANIFEST_FILE} counts {items:,} items.")
+        rows += own
     if not rows:
-        raise WaLabError(f"{files[0]} holds no results.")
-    table = conform(pd.DataFrame(rows).assign(model=manifest.model_name or folder.name))
+        raise WaLabError(f"{row_folders(folder)[0] / ROWS_FILE} holds no results.")
+    return rows
+
+
+def table_of(rows: list[Row], folder: Path) -> pd.DataFrame:
+    """The raw values of a report's rows, in their order. Stored scores are ignored: their scales vary."""
+    model = read_run_manifest(folder).model_name or folder.name
+    table = conform(pd.DataFrame(map(_flatten, rows)).assign(model=model))
     if (twice := table.case[table.case.duplicated()]).size:
         raise WaLabError(f"{folder} lists a sample more than once: {listing(twice)}.")
+    return table
+
+
+def read_report(folder: Path) -> pd.DataFrame:
+    """The per-video raw values of one report folder."""
+    check_shards(folder)
+    table = table_of(read_rows(folder), folder)
     for name in NAMES:
         left_out = table[f"{name}_error"][table[f"{name}_status"] == "not_run"].dropna()
         if left_out.size:
@@ -141,23 +171,34 @@ def read_report(folder: Path) -> pd.DataFrame:
     return table
 
 
-def _row_files(folder: Path, manifest: RunManifest) -> list[Path]:
-    """The merged file if there is one: it repeats every row of the shards."""
+def check_shards(folder: Path) -> None:
+    """Warn of shards that the rows to be read may lack."""
+    manifest, shards = read_run_manifest(folder), shards_of(folder)
     if (folder / ROWS_FILE).is_file():
-        return [folder / ROWS_FILE]
-    shards = shards_of(folder)
+        if newer := [shard.name for shard in shards.values() if _is_newer(shard, folder)]:
+            warn(f"{folder}: {listing(newer)} is newer than the merged {ROWS_FILE}, which is read; merge it again.")
+        return
     if absent := [f"shard{i}" for i in range(manifest.num_shards or max(shards)) if i not in shards]:
         warn(f"{folder} lacks {listing(absent)}.")
-    return [shards[i] / ROWS_FILE for i in sorted(shards)]
+    if not manifest.num_shards:
+        warn(
+            f"{folder} was never merged and does not say how many shards ran: any after shard{max(shards)} are absent."
+        )
+
+
+def _is_newer(shard: Path, merged: Path) -> bool:
+    made, joined = (read_run_manifest(place).generated_at for place in (shard, merged))
+    if made and joined and (merged / MANIFEST_FILE).is_file() and made > joined:
+        return True
+    return (shard / ROWS_FILE).stat().st_mtime > (merged / ROWS_FILE).stat().st_mtime + _COPYING_SECONDS
 
 
 def _flatten(row: Row) -> dict[str, Any]:
     flat = row.facts() | {"path": row.prediction_path}
     if row.path == row.prediction_path:  # old videos rescored: the input is unknown
         flat["image"] = None
-    for name, (theirs, _) in NAMES.items():
-        result: Result | None = getattr(row.metrics, theirs)
-        if result is not None:
+    for name in NAMES:
+        if (result := row.result(name)) is not None:
             _add_result(flat, name, result)
         elif row.error:
             flat[f"{name}_status"] = "missing" if row.error == MISSING else "failed"
@@ -213,10 +254,9 @@ def read_summary(folder: Path) -> pd.DataFrame:
     manifest = read_run_manifest(folder)
     schema = RootModel[dict[str, dict[str, float | None]]]
     suites = read_json(folder / SUMMARY_FILE, schema, "a WorldAtlas summary").root
-    current = manifest.integrity_version is not None or manifest.metric_implementation_revisions is not None
     means = [(suite, manifest.model_name or folder.name, scores, None) for suite, scores in suites.items()]
     published = _published(means)
-    return published.replace({"measure": {"aepe": "aepe_error_ref"}}) if current else published
+    return published.replace({"measure": {"aepe": "aepe_error_ref"}}) if manifest.is_current else published
 
 
 def read_site_leaderboard(path: Path) -> pd.DataFrame:
