@@ -1,6 +1,7 @@
 """The audit of invented tables. test_audit_videos.py audits real pixels."""
 
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -39,39 +40,69 @@ def test_equal_models_draw_nothing_and_every_check_is_made():
     assert len(set(CHECKS)) == 16
 
 
+FAULTS = [
+    ({"cases": 4}, "missing", "lacks results for 2 of 6 cases (c4, c5)"),
+    ({"status": "proxy"}, "protocol", "proxy values of"),
+    ({"status": ["official"] * 4 + ["proxy"] * 2}, "protocol", "2 AEPE values left out of its mean"),
+    ({"sha256": list("xxyzuv")}, "duplicate", "/c0 is the same file as odd3/c1"),
+    ({"width": 256, "height": 160, "magnitude": 1.0}, "size", "256×160 rather than 512×320"),
+    ({"warning": "frames last from 40 to 80 ms; scored as stored"}, "fps", "uneven timing in 6 of 6 videos"),
+    ({"frame_count": 9}, "length", "with --frames 0:9."),
+    ({"codec": "gif", "bits_per_pixel": 0.1}, "encoding", "gif (yuv420p) rather than h264 (yuv420p)"),
+    ({"bits_per_pixel": 0.1}, "encoding", "90 % fewer bits per pixel"),
+    ({"warning": "pixels are not square; scored as stored"}, "encoding", "/c0: pixels are not square)"),
+    ({"magnitude": [0.1] + [2.0] * 5}, "still", "nearly still in 1 of 6 videos"),
+    ({"repeated_share": 0.5}, "repeating", "repeats frames in 6 of 6 videos"),
+    ({"contrast": 0.0, "magnitude": 0.0, "repeated_share": 1.0}, "blank", "is blank in 6 of 6 videos"),
+    ({"cuts": [0, 2, 0, 0, 0, 1]}, "cut", "has cuts in 2 of 6 videos"),
+    ({"border_top": 0.1, "border_bottom": 0.15, "contrast": 90}, "border", "--crop 512:240:0:32 removes them, but"),
+    ({"magnitude": 1.0}, "motion", "moves half as much: typically 1 px a frame, against 2"),
+    ({"sharpness": 0.36}, "sharpness", "is 40 % less sharp"),
+    ({"contrast": 25}, "contrast", "has 50 % less contrast"),
+]
+
+
+@pytest.fixture(scope="module")
+def faulty():
+    """One run, in which each fault has a model of its own."""
+    return found(rows("a"), *(rows(f"odd{number}", **fault[0]) for number, fault in enumerate(FAULTS)))
+
+
+@pytest.mark.parametrize("number", range(len(FAULTS)), ids=[fault[1] for fault in FAULTS])
+def test_each_fault_draws_its_one_finding(faulty, number):
+    (finding,) = faulty[faulty.model.isin(["a", f"odd{number}"])].itertuples()
+    assert finding.check == FAULTS[number][1]
+    assert FAULTS[number][2] in finding.message
+    assert finding.message.startswith(f"odd{number} {finding.brief}")
+
+
 @pytest.mark.parametrize(
     ("changes", "check", "words"),
     [
-        ({"cases": 4}, "missing", "lacks results for 2 of 6 cases (c4, c5)"),
-        ({"status": "proxy"}, "protocol", "proxy values of"),
-        ({"status": ["official"] * 4 + ["proxy"] * 2}, "protocol", "2 AEPE values left out of its mean"),
-        ({"sha256": list("xxyzuv")}, "duplicate", "odd/c0 is the same file as odd/c1"),
-        ({"width": 256, "height": 160, "magnitude": 1.0}, "size", "256×160 rather than 512×320"),
-        ({"width": 448, "height": 280}, "size", "with --max-side 448."),
+        ({"width": 448, "height": 280, "magnitude": 1.75}, "size", "with --max-side 448."),
         ({"height": 288}, "size", "with --crop 512:288:0:0."),
         ({"fps": 16}, "fps", "with --fps 8."),
         ({"fps": 12}, "fps", "with --fps 4."),
         ({"fps": 25}, "fps", "with --fps 8."),
-        ({"warning": "frames last from 40 to 80 ms; scored as stored"}, "fps", "uneven timing in 6 of 6 videos"),
-        ({"frame_count": 9}, "length", "with --frames 0:9."),
-        ({"codec": "gif", "bits_per_pixel": 0.1}, "encoding", "gif (yuv420p) rather than h264 (yuv420p)"),
-        ({"bits_per_pixel": 0.1}, "encoding", "90 % fewer bits per pixel"),
-        ({"warning": "pixels are not square; scored as stored"}, "encoding", "(odd/c0: pixels are not square)"),
-        ({"magnitude": [0.1] + [2.0] * 5}, "still", "nearly still in 1 of 6 videos (odd/c0)"),
-        ({"repeated_share": 0.5}, "repeating", "repeats frames in 6 of 6 videos"),
-        ({"contrast": 0.0, "magnitude": 0.0, "repeated_share": 1.0}, "blank", "is blank in 6 of 6 videos"),
-        ({"cuts": [0, 2, 0, 0, 0, 1]}, "cut", "has cuts in 2 of 6 videos (odd/c1, odd/c5)"),
-        ({"border_top": 0.1, "border_bottom": 0.15, "contrast": 90}, "border", "with --crop 512:240:0:32."),
-        ({"magnitude": 1.0}, "motion", "moves half as much: typically 1 px a frame, against 2"),
-        ({"sharpness": 0.36}, "sharpness", "is 40 % less sharp"),
-        ({"contrast": 25}, "contrast", "has 50 % less contrast"),
     ],
 )
-def test_each_fault_draws_its_one_finding(changes, check, words):
-    findings = found(rows("a"), rows("b"), rows("odd", **changes))
-    assert list(zip(findings.model, findings.check, strict=True)) == [("odd", check)]
-    assert words in findings.message.iloc[0]
-    assert findings.message.iloc[0].startswith(f"odd {findings.brief.iloc[0]}")
+def test_the_remedy_names_the_options(changes, check, words):
+    (finding,) = found(rows("a"), rows("b"), rows("odd", **changes)).itertuples()
+    assert (finding.model, finding.check) == ("odd", check)
+    assert finding.message.endswith(words)
+
+
+def test_a_remedy_builds_on_the_options_already_used():
+    used = {"status": "proxy", "aepe_protocol": "classical/none/400/reference/v1/frames=4:,crop=400:200:10:20"}
+    findings = found(rows("a", **used), rows("b", **used, frame_count=9, border_left=0.25)).set_index("check")
+    assert findings.message["length"].endswith("--max-side 400 --frames 4:13 --crop 400:200:10:20.")
+    assert findings.message["border"].endswith("--max-side 400 --frames 4: --crop 300:200:110:20.")
+
+
+def test_a_run_of_failures_has_findings_and_no_other_check():
+    findings = wa.audit(wa.load(pd.DataFrame({"model": "a", "case": ["x"], "aepe": np.nan, "aepe_status": "failed"})))
+    assert findings.check[findings.made].tolist() == ["failed"]
+    assert len(findings[~findings.made]) == 12
 
 
 def test_failures_are_named_and_no_score_changes(tmp_path):
@@ -111,6 +142,15 @@ def test_imported_reports_say_once_what_could_not_be_checked():
     assert {"blank", "cut", "border", "sharpness", "contrast", "encoding"} <= set(unmade.check)
     assert not unmade.duplicated(["suite", "check"]).any()
     assert findings.query("check == 'protocol'").message.str.contains("legacy values .* against official").any()
+
+
+def test_published_means_are_another_protocol_and_cannot_be_checked(tmp_path):
+    for name in ("per_metric_summary.json", "run_manifest.json"):
+        shutil.copy(A / name, tmp_path)
+    findings = wa.audit(wa.load(tmp_path, B))
+    assert "a published mean, against official" in findings.query("model == 'model_a'").message.item()
+    assert not wa.audit(wa.load(tmp_path)).made.any()
+    assert set(wa.audit(wa.load(tmp_path)).check) == set(CHECKS) - {"protocol"}
 
 
 def test_contrasts_speak_of_the_first_model_even_for_one_case():

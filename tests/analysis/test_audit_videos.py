@@ -3,11 +3,11 @@
 import re
 import shutil
 
+import pandas as pd
 import pytest
 
 import wa_lab as wa
 from tests.cases import CASES, clip, video
-from tests.commands import run_command
 from wa_lab.video.defects import apply_defect
 from wa_lab.video.preview import encode_mp4
 
@@ -63,14 +63,15 @@ def test_a_mirror_draws_nothing_and_black_is_not_merely_still(run):
     ],
 )
 def test_following_the_remedy_clears_the_finding(tmp_path, check, frames, fps):
-    for model, content in {"a": encode_mp4(clip(), 8), "b": encode_mp4(frames, fps)}.items():
-        (tmp_path / model).mkdir()
-        (tmp_path / model / "x.mp4").write_bytes(content)
+    paths = [tmp_path / model / "x.mp4" for model in "ab"]
+    for path, content in zip(paths, (encode_mp4(clip(), 8), encode_mp4(frames, fps)), strict=True):
+        path.parent.mkdir()
+        path.write_bytes(content)
 
-    def messages(out, *options):
-        words = tmp_path / "a", tmp_path / "b", "--backend", "classical", "--metrics", "aepe", *options
-        assert run_command("score", *words, "--out", tmp_path / out)[0] == 0
-        return wa.audit(wa.load(tmp_path / out)).query(f"check == {check!r}").message.tolist()
+    def messages(**options):
+        rows = [wa.measure(path, "classical", metrics="aepe", **options).values for path in paths]
+        return wa.audit(wa.load(pd.DataFrame(rows))).query(f"check == {check!r}").message.tolist()
 
-    (message,) = messages("before")
-    assert messages("after", *re.search(r"with (--.*)\.$", message)[1].split()) == []
+    (message,) = messages()
+    option, value = re.search(r"with --(\S+) (\S+)\.$", message).groups()
+    assert messages(**{option.replace("-", "_"): value if ":" in value else int(value)}) == []

@@ -35,7 +35,7 @@ QUANTITIES = {
     "motion": Quantity(
         "magnitude",
         " px a frame",
-        0.75,
+        0.85,
         0.01,
         _motion_phrase,
         "Less motion raises both scores without making a video better, so read them beside the motion.",
@@ -51,7 +51,7 @@ QUANTITIES = {
     "contrast": Quantity(
         "contrast",
         " levels of 255",
-        0.8,
+        0.85,
         1.0,
         lambda ratio: f"has {percent(1 - ratio)} less contrast",
         "Lower contrast shrinks every error and raises smoothness. Look at the frames before you trust that score.",
@@ -98,8 +98,9 @@ def phrases(videos: pd.DataFrame, model: str) -> list[str]:
 def _by_case(videos: pd.DataFrame, trips: pd.DataFrame, check: str) -> pd.DataFrame:
     """A row per case and a column per model, without the videos whose value another finding explains."""
     values, usable, rows = videos[QUANTITIES[check].column], ~trips.blank, ["case"]
-    if check == "motion":  # as if all frames had the usual size
-        side = np.maximum(videos.width, videos.height)
+    if check == "motion":
+        usable &= ~trips.cut
+        side = np.maximum(videos.width, videos.height)  # motion is taken as if all frames had the usual size
         values = values * (side.dropna().median() / side).fillna(1)
     elif check == "contrast":
         usable &= ~trips.border
