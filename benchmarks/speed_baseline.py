@@ -18,11 +18,11 @@ from torch import Tensor
 
 from wa_lab.metrics import arithmetic
 from wa_lab.nets import vfimamba
-from wa_lab.nets.checkpoints import ALEXNET, SEA_RAFT, VFIMAMBA
 from wa_lab.nets.layers import resize
 from wa_lab.nets.lpips import Lpips
-from wa_lab.nets.warp import plain_warp
+from wa_lab.nets.vfimamba.warp import plain_warp
 from wa_lab.nets.weights import load_network
+from wa_lab.nets.weights.checkpoints import ALEXNET, SEA_RAFT, VFIMAMBA
 
 
 def upload(picture: np.ndarray, device: torch.device) -> Tensor:

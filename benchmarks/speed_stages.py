@@ -9,11 +9,12 @@ from typing import Any
 import torch
 
 from wa_lab.metrics.official import NetworkMeter
-from wa_lab.nets import mixing, sea_raft
+from wa_lab.nets import sea_raft
+from wa_lab.nets.vfimamba import mixing
 
 
 class Stages:
-    """Times the stages of ``meter`` from now on. A stage inside another counts only for the inner one."""
+    """Times the stages of ``meter`` from each ``restart`` on. A stage inside another counts only for the inner one."""
 
     def __init__(self, meter: NetworkMeter) -> None:
         self.on_cuda = meter.device.type == "cuda"
@@ -25,13 +26,16 @@ class Stages:
         if meter.metric == "aepe":
             self.watch("refinement and upsampling", network, "both_ways")
             self.watch("context encoder", network.cnet, "forward")
-            for function in ("correlate", "pyramid", "look_up"):
+            for function in ("correlate", "look_up"):
                 self.watch("correlation", sea_raft, function)
         else:
             self.watch("flow modules", network, "between")
             self.watch("mixing blocks", network.feature_bone, "together")
             self.watch("scan", mixing, "selective_scan")
             self.watch("U-Net", network.unet, "forward")
+
+    def restart(self) -> None:
+        self.marks.clear()
         self.mark()
 
     def watch(self, stage: str, owner: object, name: str) -> None:

@@ -1,5 +1,6 @@
 """The conformance kit's seeded weights, written as the publishers lay out theirs."""
 
+from functools import cache
 from pathlib import Path
 
 from tests.data.conformance.seeded_weights import seeded_weights
@@ -8,8 +9,9 @@ KIT = Path(__file__).parent / "data" / "conformance"
 GOLDENS = KIT / "goldens"
 
 
+@cache
 def seeded_tensors(network):
-    """The tensors of one of the kit's manifests, by name."""
+    """The tensors of one of the kit's manifests, by name. They are drawn once and shared, so change only copies."""
     import torch
 
     return {name: torch.from_numpy(array) for name, array in seeded_weights(KIT / f"{network}.tensors.json").items()}

@@ -12,9 +12,9 @@ from skimage.metrics import structural_similarity
 from tests.nets.helpers import as_batch, needs_cuda
 from tests.seeded import GOLDENS, KIT, seeded_tensors
 from wa_lab.metrics import arithmetic, batched
-from wa_lab.nets.checkpoints import ALEXNET, build_network
 from wa_lab.nets.lpips import Lpips
 from wa_lab.nets.tuning import tune
+from wa_lab.nets.weights.checkpoints import ALEXNET, build_network
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -1,6 +1,10 @@
 """The official meters against the conformance kit's clips, at its tolerances, and their batching."""
 
+import ctypes
+import gc
 import json
+import platform
+import random
 
 import cv2
 import imageio.v3 as iio
@@ -8,7 +12,7 @@ import numpy as np
 import pytest
 import torch
 
-from tests.nets.helpers import DEVICES, needs_cuda, without_tf32
+from tests.nets.helpers import DEVICES, needs_cuda, precision_settings
 from tests.seeded import GOLDENS
 from wa_lab.errors import VideoError, WaLabError
 from wa_lab.metrics import arithmetic
@@ -48,18 +52,19 @@ def full_size(request, seeded_weights):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(devices, "number_format", lambda *arguments: torch.float32)
         flow, smoothness = (open_meter(m, weights=seeded_weights, device=request.param) for m in ("aepe", "smoothness"))
-    with without_tf32():
-        yield {"sea_raft_m": flow, "vfimamba": smoothness}
+    return {"sea_raft_m": flow, "vfimamba": smoothness}
 
 
 @pytest.mark.parametrize("network", ["sea_raft_m", "vfimamba"])
 @pytest.mark.parametrize("name", ["clip_a", "clip_b"])
+@pytest.mark.slow
 def test_clip_golden(full_size, name, network):
     frames, expected = clip(name)
     assert_golden(full_size[network].measure(iter(frames)), expected[network])
 
 
 @pytest.mark.parametrize("network", ["sea_raft_m", "vfimamba"])
+@pytest.mark.slow
 def test_real_clip_golden(full_size, shared, network):
     expected = json.loads((GOLDENS / "real_clip_expected.json").read_text())
     capture = cv2.VideoCapture(str(shared / expected["clip"]))
@@ -67,6 +72,7 @@ def test_real_clip_golden(full_size, shared, network):
     assert_golden(full_size[network].measure(frames), expected[network])
 
 
+@pytest.mark.slow
 def test_small_network_golden_and_the_blend(meters):
     frames, expected = clip("clip_b")
     values = meters["official", "smoothness"].measure(frames)
@@ -78,6 +84,7 @@ def test_small_network_golden_and_the_blend(meters):
     ("metric", "network", "room", "attempts"),
     [("aepe", "sea_raft_m", 4, [6, 3, 3]), ("smoothness", "vfimamba_s", 2, [3, 1, 1, 1])],
 )
+@pytest.mark.slow
 def test_a_batch_is_halved_until_it_fits(meters, monkeypatch, metric, network, room, attempts):
     meter, tried = meters["official", metric], []
     values = meter._values
@@ -95,6 +102,7 @@ def test_a_batch_is_halved_until_it_fits(meters, monkeypatch, metric, network, r
     assert tried == attempts
 
 
+@pytest.mark.slow
 def test_windows_in_batches_match_the_golden(meters, monkeypatch):
     meter = meters["official", "smoothness"]
     monkeypatch.setattr(meter, "batch_size", lambda pixels: 2)
@@ -102,6 +110,7 @@ def test_windows_in_batches_match_the_golden(meters, monkeypatch):
     assert_golden(meter.measure([*frames, frames[0]]), expected["vfimamba_s"])
 
 
+@pytest.mark.slow
 def test_a_batch_that_fails_after_others_loses_and_repeats_nothing(meters, monkeypatch):
     meter = meters["official", "smoothness"]
     frames = np.random.default_rng(0).integers(0, 256, (11, 32, 40, 3), np.uint8)
@@ -127,10 +136,15 @@ def test_batches_grow_with_free_memory_up_to_a_limit(meters, monkeypatch):
     assert 1 == sizes[0] < sizes[1] < sizes[2] == 16
 
 
+def cublas_fails():
+    raise RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`")
+
+
 @pytest.mark.parametrize(
     ("failure", "raised", "message"),
     [
         (lambda: torch.empty(2**60, dtype=torch.uint8), VideoError, "out of memory on cpu for SEA-RAFT at 247×275"),
+        (cublas_fails, VideoError, "out of memory on cpu for SEA-RAFT at 247×275"),
         (lambda: torch.ones(2) + torch.ones(3), RuntimeError, "must match"),
     ],
 )
@@ -151,6 +165,7 @@ def test_a_network_that_overflows_fails_the_video(meters, metric, layer):
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.slow
 def test_fast_precision_is_within_three_times_the_kits_drift(small_weights, device):
     frames, expected = clip("clip_b")
     flow, smoothness = (
@@ -164,7 +179,7 @@ def test_fast_precision_is_within_three_times_the_kits_drift(small_weights, devi
 
 
 @needs_cuda
-def test_the_benchmarks_half_precision_flow_is_within_three_times_the_kits_drift(seeded_weights):
+def test_the_benchmarks_half_precision_flow_on_cuda_is_within_three_times_the_kits_drift(seeded_weights):
     frames, expected = clip("clip_a")
     meter = open_meter("aepe", weights=seeded_weights)
     assert meter.provenance["number_format"] == "float16"
@@ -198,3 +213,50 @@ def test_provenance_names_only_the_metrics_own_weights(meters):
     assert stored["scan"] == "cpu_scan"
     assert len({flow.weights, smoothness.weights, "published"}) == 3
     assert flow.weights.isalnum()
+
+
+def callers_state():
+    modes = (torch.is_grad_enabled(), torch.is_inference_mode_enabled(), torch.is_autocast_enabled("cpu"))
+    generators = (torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(), random.getstate())
+    defaults = (torch.get_default_dtype(), torch.get_default_device(), torch.get_num_threads(), cv2.getNumThreads())
+    return modes, generators, defaults, precision_settings(), gc.isenabled(), gc.get_threshold(), gc.get_freeze_count()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("metric", "network"), [("aepe", "sea_raft_m"), ("smoothness", "vfimamba_s")])
+def test_the_callers_settings_neither_change_nor_change_the_values(small_weights, metric, network):
+    frames, expected = clip("clip_b")
+    between, during = [], []
+
+    def generated():
+        for frame in frames:
+            between.append(callers_state())
+            yield frame
+
+    with devices.exact_float32(torch.device("cpu")), torch.autocast("cpu"), torch.device("meta"):
+        torch.backends.cudnn.allow_tf32 = True  # the first of these contexts undoes the three settings
+        torch.set_float32_matmul_precision("medium")
+        torch.set_default_dtype(torch.float64)
+        before = callers_state()
+        meter = open_meter(metric, weights=small_weights, device="cpu")
+        watched = meter.network.fnet if metric == "aepe" else meter.network.unet
+        watched.register_forward_hook(lambda *_: during.append(precision_settings()))
+        values = meter.measure(generated())
+        assert [*between, callers_state()] == 4 * [before]
+    assert {tuple(settings) for settings in during} == {("ieee", "ieee", "ieee", "ieee", "highest", False)}
+    assert_golden(values, expected[network])
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
+def test_measuring_leaves_the_allocator_alone(meters):
+    """glibc maps a huge block by itself, and marks it so in the word before it, unless it is told to keep memory."""
+    meter, marks = meters["official", "smoothness"], []
+
+    def allocate(*_):
+        block = np.empty(2**31, np.uint8)
+        marks.append(ctypes.c_size_t.from_address(block.ctypes.data - 8).value & 2)
+
+    allocate()
+    with meter.network.unet.register_forward_hook(allocate):
+        meter.measure(np.zeros((3, 32, 32, 3), np.uint8))
+    assert marks == 3 * marks[:1]

@@ -1,3 +1,6 @@
+import os
+from contextlib import suppress
+
 import numpy as np
 import pytest
 import torch
@@ -13,6 +16,21 @@ def as_batch(array, device="cpu"):
     return to_maps(torch.from_numpy(np.array(array))[None].to(device).float())
 
 
-def without_tf32():
-    """The goldens are float32. On CUDA, convolutions default to TF32; matrix products do not."""
-    return torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
+def precision_settings():
+    """torch's four switches that bear on TF32, and then its two older ones, which it may refuse to read."""
+    backends = torch.backends
+    operations = (backends.cuda.matmul, backends.cudnn.conv, backends.mkldnn.matmul, backends.mkldnn.conv)
+    settings = [operation.fp32_precision for operation in operations]
+    for read in (torch.get_float32_matmul_precision, lambda: backends.cudnn.allow_tf32):
+        with suppress(RuntimeError):
+            settings.append(read())
+    return settings
+
+
+def fake_nvidia_smi(monkeypatch, folder, driver):
+    """A program on the PATH that answers as nvidia-smi does with two cards, or with none if not ``driver``."""
+    answer = f"echo {driver}; echo {driver}" if driver else "echo No devices were found; exit 6"
+    (folder / "nvidia-smi").write_text(f"#!/bin/sh\n{answer}\n")
+    (folder / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)

@@ -1,6 +1,4 @@
-"""Exercises the Triton scan without a GPU, and prints what ``test_scan`` judges."""
-
-import sys
+"""Exercises the Triton scan without a GPU, and gives what ``test_scan`` judges."""
 
 import torch
 import triton
@@ -21,7 +19,7 @@ def interpret():
         print(float((cuda.triton_scan(inputs, chunk=4) - expected).abs().max() / expected.abs().max()))
 
 
-def compile_for_cards():
+def binary_sizes():
     """The size of each kernel's binary, at the sizes of VFIMamba's last stage."""
     sizes = {"K": 4, "E": 1024, "S": 16, "BLOCK": cuda.BLOCK}
     walk = sizes | {"R": 32, "R_BLOCK": 32, "CHUNK": cuda.CHUNK}
@@ -32,8 +30,8 @@ def compile_for_cards():
             types |= dict.fromkeys(constants, "constexpr")
             source = ASTSource(kernel, {name: types.get(name, "*fp32") for name in kernel.arg_names}, constants)
             built = triton.compile(source, target=GPUTarget("cuda", capability, 32), options={"num_warps": cuda.WARPS})
-            print(len(built.asm["cubin"]))
+            yield len(built.asm["cubin"])
 
 
 if __name__ == "__main__":
-    {"interpret": interpret, "compile": compile_for_cards}[sys.argv[1]]()
+    interpret()

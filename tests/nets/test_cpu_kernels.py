@@ -2,24 +2,20 @@
 
 import copy
 import os
-import platform
 import subprocess
 import sys
 from pathlib import Path
-from unittest.mock import patch
 
-import psutil
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from wa_lab.nets.cpu import threads, winograd
-from wa_lab.nets.cpu.memory import reusing_memory
+from wa_lab.nets.cpu import threads
 from wa_lab.nets.cpu.winograd import WinogradConv
 from wa_lab.nets.tuning import tune
-from wa_lab.nets.warp import cpu_warp, plain_warp
+from wa_lab.nets.vfimamba.warp import cpu_warp, plain_warp
 
 LAYERS = {
     "stride 1": lambda inputs, outputs: nn.Conv2d(inputs, outputs, 3, 1, 1),
@@ -31,13 +27,13 @@ channels, sides = st.integers(1, 140), st.integers(1, 40)
 
 @pytest.mark.parametrize("room", [0, 2**30], ids=["filters evaluated by each task", "filters evaluated once"])
 @pytest.mark.parametrize("kind", LAYERS)
+@pytest.mark.slow
 @given(count=st.integers(1, 3), inputs=channels, outputs=channels, height=sides, width=sides)
 def test_winograd_matches_direct_convolution_at_any_size(kind, room, count, inputs, outputs, height, width):
     torch.manual_seed(0)
     layer = LAYERS[kind](inputs, outputs).requires_grad_(False)
     x, slopes = torch.randn(count, inputs, height, width), torch.randn(outputs)
-    with patch.object(winograd, "MAX_FILTER_BYTES", room):
-        fast = WinogradConv(layer, slopes)
+    fast = WinogradConv(layer, slopes, room)
     torch.testing.assert_close(fast(x), layer(x).prelu(slopes), rtol=0, atol=1e-4)
 
 
@@ -55,18 +51,23 @@ def test_winograd_refuses_other_channels_than_its_own():
 
 
 @pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() != "AVX512", reason="AVX2 is then what the others test")
-def test_winograd_with_avx2_vectors(tmp_path):
+@pytest.mark.slow
+def test_the_kernels_with_avx2_vectors(tmp_path):
     script = """
 import llvmlite.binding
 llvmlite.binding.get_host_cpu_features = dict
 from tests.nets.test_cpu_kernels import *
 from wa_lab.nets.cpu.vectors import LANES
+from wa_lab.nets.scan import kernel_works
 assert LANES == 16
 for kind in LAYERS:
     for room in (0, 2**30):
         test_winograd_matches_direct_convolution_at_any_size.hypothesis.inner_test(kind, room, 2, 37, 41, 19, 22)
+test_cpu_warp_matches_grid_sample.hypothesis.inner_test(37, 9, 11, 3)
+assert kernel_works(torch.device("cpu"))
 """
     haswell = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
+    haswell["NUMBA_OPT"] = "1"  # compiles sooner
     root = Path(__file__).parents[2]
     done = subprocess.run([sys.executable, "-c", script], cwd=root, env=os.environ | haswell, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
@@ -86,7 +87,7 @@ def test_tuning_keeps_the_function(kind, width, activation):
     torch.testing.assert_close(tuned(x), plain.eval()(x), rtol=0, atol=1e-4)
 
 
-@given(depth=st.integers(1, 40), height=st.integers(2, 70), width=st.integers(2, 20), reach=st.floats(0, 50))
+@given(depth=st.integers(1, 70), height=st.integers(2, 70), width=st.integers(2, 20), reach=st.floats(0, 50))
 def test_cpu_warp_matches_grid_sample(depth, height, width, reach):
     torch.manual_seed(0)
     maps, flow = torch.rand(2, depth, height, width), reach * torch.randn(2, 2, height, width)
@@ -120,12 +121,3 @@ def test_a_tasks_failure_reaches_the_caller(in_parallel, failure):
 
     with pytest.raises(failure):
         in_parallel(work, range(8))
-
-
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
-def test_freed_memory_is_kept_and_then_given_back():
-    process, size = psutil.Process(), 200 * 2**20
-    with reusing_memory():
-        torch.ones(size, dtype=torch.uint8)
-        kept = process.memory_info().rss
-    assert kept - process.memory_info().rss > 0.9 * size

@@ -8,16 +8,19 @@ import numpy as np
 import pytest
 import torch
 
-from tests.nets.helpers import DEVICES, as_batch, without_tf32
+from tests.nets.helpers import DEVICES, as_batch
 from tests.seeded import GOLDENS, KIT, seeded_tensors
-from wa_lab.nets.checkpoints import SEA_RAFT, VFIMAMBA, build_network, read_tensors
+from wa_lab.nets.devices import exact_float32
 from wa_lab.nets.layers import unpad
 from wa_lab.nets.tuning import tune
+from wa_lab.nets.weights.checkpoints import SEA_RAFT, VFIMAMBA, build_network, read_tensors
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)
 def float32_inference():
-    with without_tf32(), torch.no_grad():
+    with exact_float32(torch.device("cpu")), torch.no_grad():
         yield
 
 
@@ -98,20 +101,24 @@ def test_sea_raft_in_half_precision_is_within_three_times_the_kits_drift(sea_raf
     assert drift.mean() <= 3 * mean
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.fixture(scope="module", params=DEVICES)
+def tuned_vfimamba(vfimamba, request):
+    return vfimamba[0], tuned(vfimamba[1], request.param), request.param
+
+
 @pytest.mark.parametrize("case", ["even", "odd"])
-def test_vfimamba_golden(vfimamba, case, device):
-    name, network = vfimamba[0], tuned(vfimamba[1], device)
+def test_vfimamba_golden(tuned_vfimamba, case, monkeypatch):
+    name, network, device = tuned_vfimamba
     golden = np.load(GOLDENS / f"{name}_{case}.npz")
     images = [as_batch(golden[key], device) / 255 for key in ("image0", "image1")]
     stages = {3: record(network.feature_bone.block3), 4: record(network.feature_bone.block4)}
+    predict, passes = network.predict, []
+    monkeypatch.setattr(network, "predict", lambda *encoded: passes.append(predict(*encoded)) or passes[-1])
 
-    upright = network.predict(*(network.encode(image)[:5] for image in images))
-
+    assert errors(network(*images), golden["output_tta"]).max() <= 1e-4
     for stage, outputs in stages.items():
         assert_tap(golden, f"feature.{stage}", outputs[0])
-    assert errors(unpad(upright, *images[0].shape[2:]), golden["output"]).max() <= 1e-4
-    assert errors(network(*images), golden["output_tta"]).max() <= 1e-4
+    assert errors(unpad(passes[0], *images[0].shape[2:]), golden["output"]).max() <= 1e-4
 
 
 def test_vfimamba_golden_without_tuning(vfimamba):

@@ -13,12 +13,11 @@ from hypothesis import strategies as st
 
 from tests.nets.helpers import needs_cuda
 from tests.seeded import GOLDENS, seeded_tensors
-from wa_lab.errors import WaLabWarning
 from wa_lab.nets import scan
-from wa_lab.nets.mixing import scan_orders
 from wa_lab.nets.scan import random_inputs, scan_for, selective_scan
 from wa_lab.nets.scan.cpu import cpu_scan
 from wa_lab.nets.scan.plain import ScanInputs, plain_scan
+from wa_lab.nets.vfimamba.mixing import scan_orders
 
 CPU = torch.device("cpu")
 needs_triton = pytest.mark.skipif(find_spec("triton") is None, reason="needs Triton")
@@ -113,39 +112,25 @@ def test_cuda_gets_the_triton_kernel():
     assert scan_for(torch.device("cuda", 0)).__name__ == "triton_scan"
 
 
-@pytest.mark.parametrize("factor", [1.001, torch.nan])
-def test_a_kernel_that_differs_gives_way(monkeypatch, factor):
-    monkeypatch.setattr(scan, "_kernel", lambda device: lambda inputs: factor * plain_scan(inputs))
-    with pytest.warns(WaLabWarning, match="differs from the plain scan"):
-        assert scan_for.__wrapped__(CPU) is plain_scan
-
-
-def test_missing_triton_gives_way(monkeypatch):
-    monkeypatch.setitem(sys.modules, "triton", None)
-    monkeypatch.delitem(sys.modules, "wa_lab.nets.scan.cuda", raising=False)
-    monkeypatch.setattr(scan, "random_inputs", lambda device: random_inputs(CPU))
-    with pytest.warns(WaLabWarning, match="cannot run .*triton"):
-        assert scan_for.__wrapped__(torch.device("cuda", 0)) is plain_scan
-
-
-def run_triton(mode, tmp_path):
-    """Triton decides on import whether it interprets, so each mode needs a process of its own."""
-    settings = {"TRITON_INTERPRET": str(int(mode == "interpret")), "TRITON_CACHE_DIR": str(tmp_path)}
-    command = [sys.executable, "-m", "tests.nets.run_triton", mode]
+@needs_triton
+@pytest.mark.slow
+def test_triton_kernel_in_the_interpreter_matches_the_plain_scan(tmp_path):
+    """Triton decides on import whether it interprets, so this needs a process of its own."""
+    settings = {"TRITON_INTERPRET": "1", "TRITON_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-m", "tests.nets.run_triton"]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], env=os.environ | settings, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
-    return [float(line) for line in done.stdout.split()]
-
-
-@needs_triton
-def test_triton_kernel_in_the_interpreter_matches_the_plain_scan(tmp_path):
-    errors = run_triton("interpret", tmp_path)
+    errors = [float(line) for line in done.stdout.split()]
     assert len(errors) == 2
     assert all(error <= 1e-5 for error in errors)
 
 
 @needs_triton
-def test_triton_kernel_compiles_for_ampere_and_hopper(tmp_path):
-    binary_sizes = run_triton("compile", tmp_path)
-    assert len(binary_sizes) == 6
-    assert all(size > 1000 for size in binary_sizes)
+@pytest.mark.slow
+def test_triton_kernel_compiles_for_ampere_and_hopper(tmp_path, monkeypatch):
+    from tests.nets.run_triton import binary_sizes
+
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    sizes = list(binary_sizes())
+    assert len(sizes) == 6
+    assert all(size > 1000 for size in sizes)

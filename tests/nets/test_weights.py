@@ -2,6 +2,7 @@
 
 import hashlib
 import pickle
+import shutil
 import threading
 import time
 from dataclasses import replace
@@ -12,12 +13,14 @@ import pytest
 import safetensors.torch
 import torch
 
+from tests.commands import run_command
 from tests.seeded import seeded_tensors
 from wa_lab.errors import WaLabError, WaLabWarning
-from wa_lab.nets import publishers, weights
-from wa_lab.nets.checkpoints import ALEXNET, SEA_RAFT, VFIMAMBA
-from wa_lab.nets.publishers import TorchvisionFile
-from wa_lab.nets.weights import fetch_weights, load_network, weights_label
+from wa_lab.metrics import check
+from wa_lab.nets import weights
+from wa_lab.nets.weights import fetch_weights, load_network, publishers, weights_label
+from wa_lab.nets.weights.checkpoints import ALEXNET, SEA_RAFT, VFIMAMBA
+from wa_lab.nets.weights.publishers import HubFile, TorchvisionFile
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is not the published")
 SAFETENSORS, PTH = SEA_RAFT.file_names
@@ -33,10 +36,13 @@ class Publisher(BaseHTTPRequestHandler):
         stored, body = self.path.startswith("/storage"), server.files.get(self.path.removeprefix("/storage"))
         if server.silent == "always" or (server.silent == "storage" and stored):
             server.closing.wait()
+        elif server.busy:
+            server.busy -= 1
+            self.reply(429, {"Content-Length": 0, "Retry-After": 7})
         elif body is None:
             self.reply(403, {"Content-Length": 0})
         elif stored:
-            self.reply(200, {"Content-Length": len(body)}, body)
+            self.reply(200, {"Content-Length": len(body)}, body[::-1] if server.garbles else body)
         else:
             metadata = {"X-Linked-Etag": hashlib.sha256(body).hexdigest(), "X-Linked-Size": len(body)}
             if "/resolve/" in self.path:
@@ -63,6 +69,7 @@ def publisher(tmp_path, monkeypatch):
     """The mock, with empty caches, and with the patient timeouts that some clusters set."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), Publisher)
     server.files, server.requests, server.silent, server.closing = {}, [], None, threading.Event()
+    server.busy, server.garbles = 0, False
     server.handle_error = lambda request, address: None  # the probe hangs up early
     server.url = f"http://127.0.0.1:{server.server_port}"
     settings = {
@@ -99,6 +106,7 @@ def alexnet_at(publisher, body):
     return replace(ALEXNET, source=TorchvisionFile(f"{publisher.url}/alexnet-owt-{prefix}.pth"), sha256=prefix)
 
 
+@pytest.mark.slow
 def test_what_a_folder_lacks_is_downloaded_once_from_the_pinned_revision(publisher, seeded_weights, tmp_path):
     body = publisher.files[SEA_RAFT_URL] = (seeded_weights / SAFETENSORS).read_bytes()
     _, file = load_network(SEA_RAFT, tmp_path)
@@ -124,6 +132,7 @@ def test_alexnet_goes_to_torchvisions_cache_if_its_hash_is_right(publisher, seed
     assert list((tmp_path / "torch/hub/checkpoints").iterdir()) == [file.path]
 
 
+@pytest.mark.slow
 def test_alexnets_address_is_torchvisions():
     from torchvision.models import AlexNet_Weights
 
@@ -144,6 +153,78 @@ def test_unreachable_weights_fail_soon_and_name_both_ways_out(publisher, monkeyp
     assert ("timed out" if silent else "403") in str(failure.value)
 
 
+@pytest.fixture
+def alexnet_on_the_hub(publisher, seeded_weights):
+    """The smallest network, served as the hub serves the others: its record and its bytes."""
+    body = (seeded_weights / ALEXNET.file_names[0]).read_bytes()
+    publisher.files[f"/a/b/resolve/{40 * 'e'}/alexnet.pth"] = body
+    return replace(ALEXNET, source=HubFile("a/b", 40 * "e", "alexnet.pth")), body
+
+
+@pytest.mark.parametrize("source", ["hub", "torchvision"])
+def test_a_damaged_file_in_the_cache_is_downloaded_again_or_refused(publisher, alexnet_on_the_hub, source):
+    checkpoint, body = alexnet_on_the_hub
+    checkpoint = checkpoint if source == "hub" else alexnet_at(publisher, body)
+    _, file = load_network(checkpoint)
+    damaged = body[:1_000_000] + bytes(4) + body[1_000_004:]  # one weight, so that it would still load
+    file.path.write_bytes(damaged)
+    with pytest.warns(WaLabWarning, match="is damaged"):
+        assert load_network(checkpoint)[1] == file
+
+    file.path.write_bytes(damaged)
+    publisher.files.clear()
+    with pytest.warns(WaLabWarning, match="is damaged"), pytest.raises(WaLabError, match="cannot be downloaded"):
+        load_network(checkpoint)
+
+
+def test_a_download_that_arrives_damaged_is_refused(publisher, alexnet_on_the_hub):
+    publisher.garbles = True
+    with pytest.raises(WaLabError, match="arrived damaged"):
+        load_network(alexnet_on_the_hub[0])
+
+
+def test_a_copied_cache_is_published_only_by_the_known_hash(alexnet_on_the_hub):
+    checkpoint, body = alexnet_on_the_hub
+    path = load_network(checkpoint)[1].path
+    path.unlink()
+    path.write_bytes(body)
+    assert not load_network(checkpoint)[1].published
+    assert load_network(replace(checkpoint, sha256=hashlib.sha256(body).hexdigest()))[1].published
+
+
+def test_a_busy_hub_is_waited_for_and_then_named_as_busy(publisher, alexnet_on_the_hub, monkeypatch):
+    waits = []
+    monkeypatch.setattr(time, "sleep", waits.append)
+    publisher.busy = 100
+    with pytest.raises(WaLabError, match=r"429.*try again in a few minutes"):
+        load_network(alexnet_on_the_hub[0])
+    publisher.busy = 4
+    assert load_network(alexnet_on_the_hub[0])[1].published
+    assert max(waits) >= 7
+
+
+def test_the_command_fills_a_folder_for_a_machine_with_no_network(publisher, alexnet_on_the_hub, monkeypatch, tmp_path):
+    on_hub, body = alexnet_on_the_hub
+    sha256 = hashlib.sha256(body).hexdigest()
+    records = [replace(on_hub, file_names=("hub.pth",), sha256=sha256), alexnet_at(publisher, body)]
+    monkeypatch.setattr(weights, "CHECKPOINTS", records)
+    monkeypatch.setattr(check, "check_backend", lambda *options: [])
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert run_command("weights", "--weights", "~/new/weights")[0] == 0
+    copies = sorted((tmp_path / "new/weights").iterdir())
+    assert [(copy.name, copy.is_symlink()) for copy in copies] == [(ALEXNET.file_names[0], False), ("hub.pth", False)]
+
+    for cache in ("hub", "torch"):
+        shutil.rmtree(tmp_path / cache)
+    publisher.requests.clear()
+    status, out, _ = run_command("weights", "--weights", "~/new/weights")
+    assert (status, out.count("AlexNet: published"), publisher.requests) == (0, 2, [])
+
+    copies[1].write_text("mine")
+    assert run_command("weights", "--weights", "~/new/weights")[0] == 2
+    assert copies[1].read_text() == "mine"
+
+
 def test_offline_mode_makes_no_request(publisher, monkeypatch):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(WaLabError, match="offline"):
@@ -151,6 +232,7 @@ def test_offline_mode_makes_no_request(publisher, monkeypatch):
     assert not publisher.requests
 
 
+@pytest.mark.slow
 def test_a_full_folder_needs_no_network(publisher, seeded_weights, monkeypatch):
     monkeypatch.setenv("WA_LAB_WEIGHTS", str(seeded_weights))
     files = fetch_weights()
@@ -167,6 +249,7 @@ def test_a_file_with_the_published_hash_is_published(seeded_weights):
     assert load_network(known, seeded_weights)[1].published
 
 
+@pytest.mark.slow
 def test_a_pth_is_published_once_the_download_shows_the_same_tensors(publisher, seeded_weights, flow_tensors, tmp_path):
     torch.save(flow_tensors, tmp_path / PTH)
     with pytest.warns(WaLabWarning, match="run `wa-lab weights`"):
@@ -201,6 +284,7 @@ def test_vfimambas_width_comes_from_the_file_and_leftover_keys_are_dropped(tmp_p
         ({"model": {}}, "not a flat dictionary of tensors: model is a dict"),
     ],
 )
+@pytest.mark.slow
 def test_loading_is_strict(flow_tensors, tmp_path, change, message):
     torch.save({name: value for name, value in (flow_tensors | change).items() if value is not None}, tmp_path / PTH)
     with pytest.raises(WaLabError, match=f"{PTH}.*{message}"):

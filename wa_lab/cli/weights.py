@@ -2,30 +2,43 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from wa_lab.cli.options import (
-    Backend,
-    Device,
-    Weights,
-    app,
-)
+from wa_lab.cli.options import Backend, Device, app
 
-if TYPE_CHECKING:
-    pass
+Folder = Annotated[Path | None, typer.Option(help="A folder to fill with the weights, for machines with no network.")]
 
 
 @app.command()
-def weights(weights: Weights = None, backend: Backend = "official", device: Device = None) -> None:
+def weights(weights: Folder = None, backend: Backend = "official", device: Device = None) -> None:
     """Fetch the weights and run a known-answer check."""
-    from wa_lab.metrics.check import check_backend, fetch_weights
+    from wa_lab.metrics.check import check_backend
 
-    for file in fetch_weights(weights) if backend == "official" else []:
-        standing = "published" if file.published else "not the published weights"
-        print(f"{file.name}: {standing}\n  file    {file.path}\n  origin  {file.origin}\n  sha256  {file.sha256}")
+    if backend == "official":
+        device = _show_device(device)
+        _show_weights(weights)
     checks = check_backend(backend, weights, device)
     for check in checks:
         print(f"{'passed' if check.passed else 'FAILED'}  {check.name}: {check.detail}")
     raise typer.Exit(0 if all(check.passed for check in checks) else 1)
+
+
+def _show_device(name: str | None) -> str:
+    from wa_lab.nets.devices import choose_device, device_name
+
+    device = choose_device(name)
+    print(f"Device: {device_name(device)}")
+    return str(device)
+
+
+def _show_weights(folder: Path | None) -> None:
+    from wa_lab.nets.weights import fetch_weights, fill_folder
+
+    if folder:
+        fill_folder(folder)
+    for file in fetch_weights(folder):
+        standing = "published" if file.published else "not the published weights"
+        print(f"{file.name}: {standing}\n  file    {file.path}\n  origin  {file.origin}\n  sha256  {file.sha256}")

@@ -61,7 +61,7 @@ def ssim_map(one: Tensor, other: Tensor) -> Tensor:
 
 
 def _blur(pictures: Tensor) -> Tensor:
-    """A Gaussian filter as sums of shifted views. A convolution would run in TF32 on CUDA, too coarse for variances."""
+    """A Gaussian filter as sums of shifted views. Unlike a convolution, they are float32 under any settings."""
     blurred = F.pad(pictures, [SSIM_WINDOW // 2] * 4, mode="reflect")
     for axis in (2, 3):
         views = [blurred.narrow(axis, tap, pictures.shape[axis]) for tap in range(SSIM_WINDOW)]

@@ -9,14 +9,15 @@ import skimage.data
 
 from wa_lab.files import PathLike
 from wa_lab.metrics.aepe import FlowMeter
-from wa_lab.metrics.backends import open_meter
+from wa_lab.metrics.backends import Backend, open_meter
 from wa_lab.metrics.smoothness import SmoothnessMeter
 from wa_lab.nets.weights import WeightsFile, fetch_weights
 
 __all__ = ["Check", "WeightsFile", "check_backend", "fetch_weights"]
 
 SHIFT = (12, 6)
-SHIFT_TOLERANCE = 1.0
+#: The published SEA-RAFT is reported to miss this shift by 0.76 px. No motion at all misses it by 13.4.
+SHIFT_TOLERANCE = 4.0
 SIDE = 320
 
 
@@ -27,7 +28,9 @@ class Check:
     detail: str
 
 
-def check_backend(backend: str = "official", weights: PathLike | None = None, device: str | None = None) -> list[Check]:
+def check_backend(
+    backend: str | Backend = "official", weights: PathLike | None = None, device: str | None = None
+) -> list[Check]:
     """Show each of a backend's estimators a picture that moves by a known shift."""
     frames = [_shifted(fraction) for fraction in (0, 0.5, 1)]
     return [

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
+from functools import wraps
 from importlib.metadata import version
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import torch
@@ -21,18 +21,34 @@ from wa_lab.metrics.aepe import FlowMaps, FlowMeter
 from wa_lab.metrics.base import Meter, Scale
 from wa_lab.metrics.smoothness import SmoothnessMaps, SmoothnessMeter
 from wa_lab.nets import devices, lpips, sea_raft
-from wa_lab.nets.checkpoints import ALEXNET, SEA_RAFT, VFIMAMBA, Checkpoint
-from wa_lab.nets.cpu.memory import reusing_memory
+from wa_lab.nets.cpu.winograd import WinogradConv
 from wa_lab.nets.layers import resize, to_cells, to_maps, unpad
 from wa_lab.nets.scan import scan_for
 from wa_lab.nets.tuning import tune
+from wa_lab.nets.vfimamba import VfiMamba
 from wa_lab.nets.weights import load_network, weights_label
+from wa_lab.nets.weights.checkpoints import ALEXNET, SEA_RAFT, VFIMAMBA, Checkpoint
 
 #: What a network computes from single frames, batched along the first axis of each tensor.
 Encoded = list[Tensor]
 
 #: Batches beyond this many pixels add memory and waiting for the decoder, but little speed.
 MAX_BATCH_PIXELS = 16 * 1280 * 720
+NO_ROWS = torch.empty(0, device="cpu")
+
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _inference(method: Method) -> Method:
+    """Change torch's settings for this call only, since the code that makes the frames runs between batches."""
+
+    @wraps(method)
+    def wrapped(meter: NetworkMeter, *arguments: Any) -> Any:
+        with devices.exact_float32(meter.device), torch.inference_mode():
+            return method(meter, *arguments)
+
+    return cast(Method, wrapped)
 
 
 class NetworkMeter(Meter):
@@ -44,10 +60,15 @@ class NetworkMeter(Meter):
     metric: str
     stride: int
     checkpoints: tuple[Checkpoint, ...]
+    network: torch.nn.Module
 
     def __init__(self, *, weights: PathLike | None, device: str | None, precision: str) -> None:
         self.device = devices.choose_device(device)
         self.dtype = devices.number_format(self.metric, self.device, precision)
+        with devices.exact_float32(self.device), torch.device("cpu"):
+            self._open(weights)
+
+    def _open(self, weights: PathLike | None) -> None:
         networks, files = zip(*(load_network(checkpoint, weights) for checkpoint in self.checkpoints), strict=True)
         self.weights = weights_label(list(files))
         self.provenance = {
@@ -57,6 +78,7 @@ class NetworkMeter(Meter):
             "versions": {name: version(name) for name in ("numpy", "numba", "torch")} | {"cuda": torch.version.cuda},
         }
         self._adopt(*networks)
+        self.provenance["winograd"] = any(isinstance(module, WinogradConv) for module in self.network.modules())
 
     @abstractmethod
     def _adopt(self, *networks: Any) -> None:
@@ -77,16 +99,12 @@ class NetworkMeter(Meter):
         fitting = int(0.8 * devices.free_memory(self.device)) // self._bytes_per_step(pixels)
         return max(1, min(fitting, MAX_BATCH_PIXELS // pixels))
 
-    def measure(self, frames: Iterable[np.ndarray], *, scale: Scale = (1.0, 1.0)) -> dict[str, np.ndarray]:
-        with reusing_memory() if self.device.type == "cpu" else nullcontext():
-            return super().measure(frames, scale=scale)
-
     def _rows(self, frames: Iterator[np.ndarray], scale: Scale) -> Iterator[Iterable[float]]:
         held = [next(frames)]
         height, width = held[0].shape[:2]
         size = self.batch_size(height * width)
         last: Encoded | None = None
-        pending = torch.empty(0)
+        pending = NO_ROWS
         while True:
             held += islice(frames, max(0, size * self.stride + 1 - len(held)))
             steps = min(size, (len(held) - 1) // self.stride)
@@ -96,7 +114,7 @@ class NetworkMeter(Meter):
                 uploaded = self._upload(held[: steps * self.stride + 1])
                 # Only now wait for the previous batch, so that the device works while this one is prepared.
                 yield from pending.tolist()
-                pending = torch.empty(0)
+                pending = NO_ROWS
                 pending, last = self._batch(uploaded, last, scale)
                 del held[: steps * self.stride]
             except (RuntimeError, MemoryError) as error:
@@ -109,11 +127,12 @@ class NetworkMeter(Meter):
 
     def _upload(self, frames: list[np.ndarray]) -> Tensor:
         """N×3×H×W uint8 on the device, in channels-last memory."""
-        staged = torch.empty(len(frames), *frames[0].shape, dtype=torch.uint8, pin_memory=self.device.type == "cuda")
+        shape = (len(frames), *frames[0].shape)
+        staged = torch.empty(shape, dtype=torch.uint8, device="cpu", pin_memory=self.device.type == "cuda")
         np.stack(frames, out=staged.numpy())
         return to_maps(staged.to(self.device, non_blocking=staged.is_pinned()))
 
-    @torch.inference_mode()
+    @_inference
     def _batch(self, frames: Tensor, last: Encoded | None, scale: Scale) -> tuple[Tensor, Encoded]:
         """The batch's values, and the encoding of its last frame. ``last`` is that of its first, if known."""
         starts = last or self._encode(frames[:1])
@@ -150,14 +169,15 @@ class OfficialFlowMeter(NetworkMeter, FlowMeter):
         """Forward and backward fields. The benchmark estimates them at half size and doubles them."""
         with self._precision():
             flows = self.network.both_ways(starts, ends)
-        return resize(2 * unpad(flows, frames.shape[2] // 2, frames.shape[3] // 2), 2).chunk(2)
+        halved = unpad(flows, frames.shape[2] // 2, frames.shape[3] // 2).contiguous()  # planes enlarge faster
+        return resize(2 * halved, 2).chunk(2)
 
     def _values(self, frames: Tensor, starts: Encoded, ends: Encoded, scale: Scale) -> Tensor:
         forward, backward = self._flows(frames, starts, ends)
         aepe = batched.means(batched.round_trip_error(forward, backward))
         return torch.stack([aepe, batched.widened(batched.median_magnitude(forward, scale))], dim=1)
 
-    @torch.inference_mode()
+    @_inference
     def _maps(self, pair: list[np.ndarray], scale: Scale) -> FlowMaps:
         frames = self._upload(pair)
         forward, backward = self._flows(frames, self._encode(frames[:1]), self._encode(frames[1:]))
@@ -176,7 +196,7 @@ class OfficialSmoothnessMeter(NetworkMeter, SmoothnessMeter):
     min_side = lpips.MIN_SIDE
 
     def _adopt(self, *networks: Any) -> None:
-        self.network = tune(networks[0], self.device, self.dtype)
+        self.network: VfiMamba = tune(networks[0], self.device, self.dtype)
         self.lpips = tune(lpips.Lpips(networks[1]), self.device, self.dtype)
         self.provenance["scan"] = scan_for(self.device).__name__
 
@@ -205,7 +225,7 @@ class OfficialSmoothnessMeter(NetworkMeter, SmoothnessMeter):
         distance = torch.stack([batched.means(layer) for layer in self._distances(rebuilt, truth)]).sum(dim=0)
         return torch.stack([*map(batched.means, maps), distance], dim=1)
 
-    @torch.inference_mode()
+    @_inference
     def _maps(self, window: list[np.ndarray]) -> SmoothnessMaps:
         frames = self._upload(window)
         rebuilt = self._rebuild(frames, self._encode(frames[:1]), self._encode(frames[2:]))

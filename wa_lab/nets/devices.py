@@ -2,23 +2,112 @@
 
 from __future__ import annotations
 
+import os
 import platform
+import subprocess
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from importlib.metadata import version
+from typing import Any
 
 import torch
 
-from wa_lab.errors import WaLabError
+from wa_lab.errors import WaLabError, warn
+
+#: The oldest NVIDIA driver that runs each generation of CUDA.
+OLDEST_DRIVER = {12: 525, 13: 580}
+_settings_lock = threading.RLock()
 
 
 def choose_device(name: str | None) -> torch.device:
     """The named device once it has proved usable. With no name, CUDA if there is one and otherwise the CPU."""
-    name = name or ("cuda" if torch.cuda.is_available() else "cpu")
+    name = name or default_device()
     try:
         probe = torch.zeros(1, device=name)
         probe.item()
     except (RuntimeError, AssertionError, ImportError) as error:  # torch raises each for some absent device
         reason = str(error).splitlines()[0].split(". ")[0].rstrip(".")
-        raise WaLabError(f"Device {name!r} cannot be used ({reason}): choose cpu, cuda or cuda:N.") from error
+        advice = "Choose cpu, cuda or cuda:N."
+        if "no kernel image" in reason:
+            advice = f"This torch was built without this card. For one older than Turing, run `{_install('cu126')}`."
+        elif name.startswith("cuda"):
+            advice = unused_card() or advice
+        raise WaLabError(f"Device {name!r} cannot be used ({reason}). {advice}") from error
     return probe.device
+
+
+def default_device() -> str:
+    """CUDA if torch can use it. Otherwise the CPU, with a warning if that leaves an NVIDIA card idle."""
+    if torch.cuda.is_available():
+        return "cuda"
+    if cause := unused_card():
+        warn(f"The networks run on the CPU, which is far slower. {cause}")
+    return "cpu"
+
+
+def unused_card() -> str | None:
+    """Why torch cannot use this machine's NVIDIA card, and the cure. None if it can, or if none is meant for us."""
+    if torch.cuda.is_available() or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return None
+    driver = nvidia_driver()
+    if driver is None:
+        return None
+    generation, cuda = int(driver.partition(".")[0]), torch.version.cuda
+    install = _install("cu130" if generation >= OLDEST_DRIVER[13] else "cu126")
+    if generation < OLDEST_DRIVER[12]:
+        install = f"Update the driver to {OLDEST_DRIVER[13]}, or to {OLDEST_DRIVER[12]} and run `{install}`."
+    else:
+        install = f"Run `{install}`."
+    if cuda is None:
+        return f"There is an NVIDIA card, but torch {torch.__version__} was built without CUDA. {install}"
+    if generation < (needed := OLDEST_DRIVER.get(int(cuda.partition(".")[0]), 0)):
+        return f"The NVIDIA card has driver {driver}, and this torch, built for CUDA {cuda}, needs {needed}. {install}"
+    return (
+        f"There is an NVIDIA card with driver {driver}, but CUDA {cuda} does not start on it. "
+        "Check CUDA_VISIBLE_DEVICES, and that this job or container was given the card."
+    )
+
+
+def nvidia_driver() -> str | None:
+    """The version of the driver, such as "535.183.01", if it reports a card."""
+    command = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"]
+    try:
+        answer = subprocess.run(command, capture_output=True, text=True, check=True, timeout=10).stdout
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return answer.split()[0] if answer[:1].isdigit() else None
+
+
+def _install(build: str) -> str:
+    pins = (f"{name}=={version(name).partition('+')[0]}+{build}" for name in ("torch", "torchvision"))
+    return f"pip install {' '.join(pins)} --index-url https://download.pytorch.org/whl/{build}"
+
+
+@contextmanager
+def exact_float32(device: torch.device) -> Iterator[None]:
+    """True float32 as in the benchmark, whatever the caller has set: no TF32, autocast or other default type.
+
+    Most of these settings belong to the process, so threads take turns, and each is put back afterwards.
+    """
+    backends: Any = torch.backends
+    cudnn, mkldnn = backends.cudnn, backends.mkldnn
+    with _settings_lock, torch.autocast(device.type, enabled=False), ExitStack() as restore:
+        restore.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        operations = (backends.cuda.matmul, cudnn.conv, cudnn.rnn, mkldnn.matmul, mkldnn.conv)
+        for operation in operations:
+            restore.callback(setattr, operation, "fp32_precision", operation.fp32_precision)
+        # torch has older switches for the same, and refuses to read them while the two sets disagree.
+        with suppress(RuntimeError):
+            restore.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+            torch.set_float32_matmul_precision("highest")
+        with suppress(RuntimeError):
+            restore.callback(setattr, cudnn, "allow_tf32", cudnn.allow_tf32)
+            cudnn.allow_tf32 = False
+        for operation in operations:
+            operation.fp32_precision = "ieee"
+        yield
 
 
 def device_name(device: torch.device) -> str:
@@ -44,6 +133,6 @@ def free_memory(device: torch.device) -> int:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    # The allocators of the CPU and of Apple's GPUs raise a plain RuntimeError.
-    phrases = ("can't allocate memory", "not enough memory", "out of memory")
+    # cuBLAS, cuDNN and the allocators of the CPU and of Apple's GPUs raise a plain RuntimeError.
+    phrases = ("can't allocate memory", "not enough memory", "out of memory", "STATUS_ALLOC_FAILED")
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(phrase in str(error) for phrase in phrases)

@@ -11,6 +11,13 @@ def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, *, groups: i
     return nn.Conv2d(inputs, outputs, size, stride, padding=size // 2, groups=groups)
 
 
+def pointwise(weight: Tensor, bias: Tensor) -> nn.Conv2d:
+    """The fixed 1 × 1 convolution that applies ``weight`` (outputs × inputs) and ``bias`` at each position."""
+    layer = nn.Conv2d(weight.shape[1], len(weight), 1, device="meta").requires_grad_(False)
+    layer.load_state_dict({"weight": weight[..., None, None], "bias": bias}, assign=True)
+    return layer
+
+
 def resize(maps: Tensor, factor: float) -> Tensor:
     """Bilinear, without antialiasing, and by a factor: a target size would give other values on odd sides."""
     return maps if factor == 1 else F.interpolate(maps, scale_factor=factor, mode="bilinear", align_corners=False)

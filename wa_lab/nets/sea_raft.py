@@ -14,7 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from wa_lab.nets.layers import conv, pad, to_cells, to_maps, unpad
+from wa_lab.nets.layers import conv, pad, pointwise, to_cells, to_maps, unpad
 
 CELL = 8
 LEVELS = 4
@@ -37,7 +37,8 @@ class ResidualBlock(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         branch = self.relu1(self.bn1(self.conv1(x)))
         branch = self.relu2(self.bn2(self.conv2(branch)))
-        return branch.add_(self.downsample(x)).relu_()
+        # Every block's input has passed a ReLU, so only a shortcut with layers can make the sum negative.
+        return branch.add_(self.downsample(x)).relu_() if self.downsample else branch.add_(x)
 
 
 class Encoder(nn.Sequential):
@@ -89,6 +90,20 @@ class ConvNextBlock(nn.Module):
         return self.final(to_maps(torch.addcmul(to_cells(x), self.gamma, change)))
 
 
+class FoldedConvNextBlock(nn.Module):
+    """The same function with less work: ``pwconv2``, ``gamma`` and ``final`` are linear, so they multiply out."""
+
+    def __init__(self, block: ConvNextBlock) -> None:
+        super().__init__()
+        self.dwconv, self.norm, self.final = block.dwconv, block.norm, block.final
+        scaled = block.final.weight.flatten(1).double() * block.gamma
+        weight, bias = ((scaled @ parameter.double()).float() for parameter in block.pwconv2.parameters())
+        self.change = nn.Sequential(pointwise(*block.pwconv1.parameters()), block.gelu, pointwise(weight, bias))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.final(x).add_(self.change(to_maps(self.norm(to_cells(self.dwconv(x))))))
+
+
 class UpdateBlock(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -102,20 +117,13 @@ class UpdateBlock(nn.Module):
         return hidden
 
 
-def correlate(features1: Tensor, features2: Tensor) -> Tensor:
-    """The volume, N × hw × hw in float32: each cell of image 1 against each cell of image 2."""
-    cells1, cells2 = (to_cells(features).flatten(1, 2) for features in (features1, features2))
-    return torch.bmm(cells1 / cells1.shape[-1] ** 0.5, cells2.mT).float()
-
-
-def pyramid(volume: Tensor, height: int, width: int) -> list[Tensor]:
-    """For each cell of image 1, its map of image 2 at four scales: Nhw × 1 × h/2ˡ × w/2ˡ.
-
-    The original halves the features of image 2 and correlates again. Pooling the volume is the same function.
-    """
-    levels = [volume.reshape(-1, 1, height, width)]
-    for _ in range(LEVELS - 1):
-        levels.append(F.avg_pool2d(levels[-1], 2))
+def correlate(features1: Tensor, features2: Tensor) -> list[Tensor]:
+    """The volume in float32. For each cell of image 1, its map of image 2 at four scales: Nhw × 1 × h/2ˡ × w/2ˡ."""
+    cells = to_cells(features1).flatten(1, 2) / features1.shape[1] ** 0.5
+    levels = []
+    for _ in range(LEVELS):
+        levels.append(torch.bmm(cells, features2.flatten(2)).float().view(-1, 1, *features2.shape[2:]))
+        features2 = F.avg_pool2d(features2, 2)
     return levels
 
 
@@ -130,7 +138,7 @@ def look_up(levels: list[Tensor], flow: Tensor) -> Tensor:
         # grid_sample wants −1…1 from edge to edge. The window's slower index moves along x, as in the original.
         x = (2 * (targets[..., 0] / 2**index + steps[:, None]) + 1) / level.shape[-1] - 1
         y = (2 * (targets[..., 1] / 2**index + steps) + 1) / level.shape[-2] - 1
-        window = torch.stack(torch.broadcast_tensors(x, y), dim=-1)
+        window = torch.view_as_real(torch.complex(x, y))  # several times faster than broadcasting and stacking
         samples.append(F.grid_sample(level, window, align_corners=False).view(count, height, width, -1))
     return to_maps(torch.cat(samples, dim=-1))
 
@@ -165,16 +173,13 @@ class SeaRaft(nn.Module):
         return [padded, self.fnet(padded)]
 
     def both_ways(self, encoded1: list[Tensor], encoded2: list[Tensor]) -> Tensor:
-        """N forward flows and then N backward flows, still padded. One volume serves both, transposed."""
+        """N forward flows and then N backward flows, still padded."""
         (padded1, features1), (padded2, features2) = encoded1, encoded2
         pairs = torch.cat([torch.cat([padded1, padded2], dim=1), torch.cat([padded2, padded1], dim=1)])
-        volume = correlate(features1, features2)
-        volume = torch.cat([volume, volume.mT])
-        return self._estimate(pairs, volume)
+        return self._estimate(pairs, correlate(torch.cat([features1, features2]), torch.cat([features2, features1])))
 
-    def _estimate(self, pairs: Tensor, volume: Tensor) -> Tensor:
+    def _estimate(self, pairs: Tensor, levels: list[Tensor]) -> Tensor:
         hidden, context = self.init_conv(self.cnet(pairs)).chunk(2, dim=1)
-        levels = pyramid(volume, *hidden.shape[-2:])
         flow = self.flow_head(hidden)[:, :2].float()
         for _ in range(REFINEMENTS):
             hidden = self.update_block(hidden, context, flow, look_up(levels, flow))

@@ -11,6 +11,7 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from wa_lab.nets.cpu.layers import fused
+from wa_lab.nets.sea_raft import ConvNextBlock, FoldedConvNextBlock
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -21,24 +22,27 @@ def tune(network: Network, device: torch.device, dtype: torch.dtype) -> Network:
     A batch norm, ReLU or PReLU that a module declares right after a layer is taken to act on that layer's output.
     """
     network.eval().requires_grad_(False)
-    _fold_batch_norms(network)
+    _fold(network)
     if device.type == "cpu":
-        _use_cpu_layers(network, dtype)
+        _use_winograd(network, dtype)
     for module in network.modules():
         if isinstance(module, nn.Conv2d | nn.ConvTranspose2d | nn.Linear | nn.PReLU):
             module.to(dtype)  # autocast would convert these weights again on every call
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def _fold_batch_norms(network: nn.Module) -> None:
+def _fold(network: nn.Module) -> None:
+    """Multiply out linear steps that follow each other."""
     for parent, name, next_name in _neighbours(network):
         layer, following = getattr(parent, name), getattr(parent, next_name, None)
         if isinstance(layer, nn.Conv2d) and isinstance(following, nn.BatchNorm2d):
             setattr(parent, name, fuse_conv_bn_eval(layer, following))
             setattr(parent, next_name, nn.Identity())
+        elif isinstance(layer, ConvNextBlock):
+            setattr(parent, name, FoldedConvNextBlock(layer))
 
 
-def _use_cpu_layers(network: nn.Module, dtype: torch.dtype) -> None:
+def _use_winograd(network: nn.Module, dtype: torch.dtype) -> None:
     for parent, name, next_name in _neighbours(network):
         following = getattr(parent, next_name, None)
         activation = following if isinstance(following, nn.ReLU | nn.PReLU) else None

@@ -1,25 +1,23 @@
-"""Swap a network's layers for ones that are faster on a CPU, each fused with the activation after it."""
+"""Which of a network's layers the Winograd kernel takes over on a CPU, and its check of itself."""
 
 from __future__ import annotations
+
+from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from wa_lab.nets.cpu.winograd import WinogradConv
-
-#: oneDNN wants an input shape to lay weights out for. Its choice is the same for all but tiny maps.
-TYPICAL_MAP = (64, 64)
+from wa_lab.nets import kernels
+from wa_lab.nets.cpu.winograd import MAX_FILTER_BYTES, WinogradConv
 
 
-def fused(layer: nn.Module, activation: nn.Module | None, dtype: torch.dtype) -> nn.Module | None:
+def fused(layer: nn.Module, activation: nn.Module | None, dtype: torch.dtype) -> WinogradConv | None:
     """One fast module for ``layer`` and then ``activation`` (a ReLU or PReLU), or None if there is none."""
-    if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d) and _suits_winograd(layer, dtype):
-        slopes = activation.weight if isinstance(activation, nn.PReLU) else torch.tensor([float(activation is None)])
-        return WinogradConv(layer, slopes)
-    if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d | nn.Linear) and _suits_onednn(dtype):
-        packed = PackedLayer(layer.to(dtype), relu=isinstance(activation, nn.ReLU))
-        return nn.Sequential(packed, activation) if isinstance(activation, nn.PReLU) else packed
-    return None
+    if not isinstance(layer, nn.Conv2d | nn.ConvTranspose2d) or not _suits_winograd(layer, dtype):
+        return None
+    slopes = activation.weight if isinstance(activation, nn.PReLU) else torch.tensor([float(activation is None)])
+    return WinogradConv(layer, slopes)
 
 
 def _suits_winograd(layer: nn.Conv2d | nn.ConvTranspose2d, dtype: torch.dtype) -> bool:
@@ -33,40 +31,25 @@ def _suits_winograd(layer: nn.Conv2d | nn.ConvTranspose2d, dtype: torch.dtype) -
         and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")  # elsewhere, masked loads are not native
         and layer.groups == 1
         and layer.kernel_size == ((4, 4) if layer.transposed else (3, 3))
+        and kernels.switched_on()
+        and winograd_works()
     )
 
 
-def _suits_onednn(dtype: torch.dtype) -> bool:
-    if not torch.backends.mkldnn.is_available():
-        return False
-    return dtype == torch.float32 or (dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+@cache
+def winograd_works() -> bool:
+    """Try each kind of layer, with filters that are evaluated once and by each task, on sizes that leave remainders."""
 
+    def trial() -> tuple[Tensor, Tensor]:
+        generator = torch.Generator().manual_seed(0)
+        x, slopes = torch.randn(2, 131, 11, 13, generator=generator), torch.randn(67, generator=generator)
+        results, expected = [], []
+        for kind, size, stride in ((nn.Conv2d, 3, 1), (nn.Conv2d, 3, 2), (nn.ConvTranspose2d, 4, 2)):
+            layer: Any = nn.utils.skip_init(kind, 131, 67, size, stride, padding=1).requires_grad_(False)
+            for parameter in layer.parameters():
+                parameter.normal_(generator=generator)
+            results += [WinogradConv(layer, slopes, room)(x).flatten() for room in (0, MAX_FILTER_BYTES)]
+            expected += 2 * [layer.double()(x.double()).prelu(slopes.double()).flatten()]
+        return torch.cat(results), torch.cat(expected)
 
-class PackedLayer(nn.Module):
-    """A layer run by oneDNN on weights laid out once, through the operators that ``torch.compile`` emits.
-
-    Plain torch lays convolution weights out again on every call, and gives linear layers to a slower library.
-    """
-
-    def __init__(self, layer: nn.Conv2d | nn.ConvTranspose2d | nn.Linear, *, relu: bool) -> None:
-        super().__init__()
-        ops = torch.ops.mkldnn
-        geometry: tuple[object, ...]
-        if isinstance(layer, nn.Linear):
-            geometry, self.operator = (), ops._linear_pointwise
-            self.weight = ops._reorder_linear_weight(layer.weight, TYPICAL_MAP[0] * TYPICAL_MAP[1])
-        else:
-            if layer.transposed:
-                geometry = (layer.padding, layer.output_padding, layer.stride, layer.dilation, layer.groups)
-                self.operator, reorder = ops._convolution_transpose_pointwise, ops._reorder_convolution_transpose_weight
-            else:
-                geometry = (layer.padding, layer.stride, layer.dilation, layer.groups)
-                self.operator, reorder = ops._convolution_pointwise, ops._reorder_convolution_weight
-            self.weight = reorder(layer.weight, *geometry, [1, layer.in_channels, *TYPICAL_MAP])
-        self.layout = torch.channels_last if geometry else torch.contiguous_format
-        self.arguments: tuple[object, ...] = (layer.bias, *geometry, "relu" if relu else "none", [], None)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.operator(
-            x.to(self.weight.dtype).contiguous(memory_format=self.layout), self.weight, *self.arguments
-        )
+    return kernels.passes("The Winograd kernel", trial)

@@ -1,4 +1,4 @@
-"""Spread a compiled kernel's tasks over as many threads as torch uses.
+"""Compile a kernel, and spread its tasks over as many threads as torch uses.
 
 Not with numba's ``prange``, which overwrites torch's thread count and breaks forked children.
 """
@@ -10,16 +10,23 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+import numba
 import torch
 
 Task = TypeVar("Task")
 
-#: Options for ``numba.njit``. Of fast math, only fused multiply-add: rounding tricks and NaN must survive.
-KERNEL: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "nogil": True, "cache": True}
-
 # What ``#pragma omp parallel`` compiles to, from the OpenMP runtime that torch links, if it is GNU's or like it.
 _omp_parallel = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
 _Region = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile ``function`` on first use. Of fast math, only fused multiply-add: rounding tricks and NaN survive."""
+    options: Any = {"fastmath": {"contract"}, "error_model": "numpy", "nogil": True, "forceinline": True}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the package's folder nor the user's cache can be written
+        return numba.njit(**options)(function)
 
 
 def in_parallel(work: Callable[[Task], None], tasks: Sequence[Task]) -> None:

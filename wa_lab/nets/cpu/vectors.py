@@ -1,4 +1,4 @@
-"""Explicit SIMD for numba: a value of ``LANES`` floats that lives in registers, with ``+``, ``-`` and ``*``.
+"""Explicit SIMD for numba: a value of ``LANES`` floats that lives in registers, with ``+ - * /``.
 
 numba's own vectorizer cannot keep a block of sums in registers, which a matrix product needs.
 Arrays are flat float32 and nothing checks their bounds. numba's cache does not notice edits to this file.
@@ -10,15 +10,20 @@ Arrays are flat float32 and nothing checks their bounds. numba's cache does not 
 import operator
 from typing import Any
 
+import numpy as np
 from llvmlite import binding, ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
+from wa_lab.nets.cpu.threads import kernel
+
 intrinsic: Any = extending.intrinsic  # its type hints count the typing context among the caller's arguments
 
 #: Six vectors of sums and one operand fill the registers: four each of AVX-512's 32, or two each of AVX2's 16.
 LANES = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+#: Floats in a cache line.
+LINE = 16
 
 _INT = ir.IntType(32)
 _FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES)
@@ -42,10 +47,11 @@ def _repeat(builder, scalar, vector_type):
     return builder.shuffle_vector(single, single, _INTS(None))
 
 
-def _as_vector(context, builder, value, numba_type):
-    if numba_type == vector:
-        return value
-    return _repeat(builder, context.cast(builder, value, numba_type, types.float32), _FLOATS)
+def _as_vectors(context, builder, signature, arguments):
+    return [
+        value if kind == vector else _repeat(builder, context.cast(builder, value, kind, types.float32), _FLOATS)
+        for value, kind in zip(arguments, signature.args, strict=True)
+    ]
 
 
 def _address(context, builder, signature, arguments):
@@ -62,10 +68,17 @@ def _call(builder, name, result, *arguments):
     return builder.call(cgutils.get_or_insert_function(builder.module, function_type, name), arguments)
 
 
+@kernel
+def aligned(size):
+    """Scratch space of at least ``size`` floats that begins on a cache line."""
+    space = np.empty(size + LINE, np.float32)
+    return space[-(np.int64(space.ctypes.data) // 4) % LINE :]
+
+
 @intrinsic
 def splat(typing, number):
     """``number`` in every lane."""
-    return vector(number), lambda context, builder, _, arguments: _as_vector(context, builder, arguments[0], number)
+    return vector(number), lambda *call: _as_vectors(*call)[0]
 
 
 @intrinsic
@@ -91,12 +104,34 @@ def store(typing, array, offset, count, values):
 
 
 @intrinsic
-def prelu(typing, values, slopes):
-    """``values``, with the negative ones multiplied by ``slopes``."""
+def prefetch(typing, array, offset):
+    """Start fetching the cache line at ``offset``, which may lie outside the array, into the second-level cache."""
 
     def generate(context, builder, signature, arguments):
-        negative = builder.fcmp_ordered("<", arguments[0], _FLOATS(None))
-        return builder.select(negative, builder.fmul(*arguments), arguments[0])
+        address = _address(context, builder, signature, arguments)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(2), _INT(1))
+
+    return types.void(array, types.int64), generate
+
+
+@intrinsic
+def where_less(typing, left, right, then, otherwise):
+    """In each lane, ``then if left < right else otherwise``."""
+
+    def generate(context, builder, signature, arguments):
+        a, b, *choices = _as_vectors(context, builder, signature, arguments)
+        return builder.select(builder.fcmp_ordered("<", a, b), *choices)
+
+    return vector(left, right, then, otherwise), generate
+
+
+@intrinsic
+def add_to_exponent(typing, values, bits):
+    """Multiply ``values`` by 2 to the power of the whole numbers that the lowest bits of ``bits`` hold."""
+
+    def generate(context, builder, signature, arguments):
+        whole = builder.shl(builder.bitcast(arguments[1], _INTS), _INTS([23] * LANES))
+        return builder.bitcast(builder.add(builder.bitcast(arguments[0], _INTS), whole), _FLOATS)
 
     return vector(vector, vector), generate
 
@@ -105,7 +140,7 @@ def _define(symbol, instruction):
     @intrinsic
     def apply(typing, left, right):
         def generate(context, builder, signature, arguments):
-            operands = (_as_vector(context, builder, *pair) for pair in zip(arguments, signature.args, strict=True))
+            operands = _as_vectors(context, builder, signature, arguments)
             return getattr(builder, instruction)(*operands, flags=("contract",))
 
         return vector(left, right), generate
@@ -118,3 +153,4 @@ def _define(symbol, instruction):
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

@@ -6,21 +6,21 @@ product per point, summed over the channels: 36 matrix products. Interpolating b
     3 × 3 filter    4 × 4 outputs for 36 multiplications, in place of 144
     2 × 2 filter    5 × 5 outputs for 36 multiplications, in place of 100
 
-A stride-2 layer is a 2 × 2 filter on the four phases (even or odd row and column) of its larger side.
+A stride-2 layer is a 2 × 2 filter on the four phases (even or odd row and column) of its larger side. In a
+downward layer the even phases have one tap only, and vanish at the point 0: 121 products are left of 4 × 36.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from wa_lab.nets.cpu.threads import KERNEL, in_parallel
-from wa_lab.nets.cpu.vectors import LANES, load, prelu, splat, store
+from wa_lab.nets.cpu.threads import in_parallel, kernel
+from wa_lab.nets.cpu.vectors import LANES, LINE, aligned, load, prefetch, splat, store, where_less
 from wa_lab.nets.layers import to_cells, to_maps
 
 # The points are 0, ±A, ±B and ∞. These lose several times less to rounding than the textbook's 1 and 2.
@@ -28,8 +28,14 @@ A, B = 0.625, 1.5
 SIDE, POINTS = 6, 36
 #: Tiles whose sums one pass of ``_multiply`` keeps in registers.
 ROWS = 6
-#: Tiles to a task. More would spill from the cache; fewer would read the filters more often.
+#: The room for one tile's sums. The extra cache line keeps the tiles from competing for one cache set.
+SUMS = POINTS * LANES + LINE
+#: Tiles to a task. More would spill from the cache; fewer would read or evaluate the filters more often.
 MAX_TILES = 54
+#: From this many inputs × outputs on, the filters cost more than the spill, and a task takes twice the tiles.
+WIDE = 256 * 256
+#: Inputs whose filters are evaluated at a time, so that their taps stay in the cache for all 36 points.
+BLOCK = 128
 #: Evaluated filters take four to nine times the room of their taps. Larger ones are evaluated anew by each task.
 MAX_FILTER_BYTES = 16 * 2**20
 
@@ -40,17 +46,18 @@ class WinogradConv(nn.Module):
     Negative outputs are multiplied by ``slopes``: 1 for no activation, 0 for a ReLU, or a PReLU's weight.
     """
 
-    def __init__(self, layer: nn.Conv2d | nn.ConvTranspose2d, slopes: Tensor) -> None:
+    def __init__(self, layer: nn.Conv2d | nn.ConvTranspose2d, slopes: Tensor, room: int = MAX_FILTER_BYTES) -> None:
         super().__init__()
         assert layer.bias is not None
         self.inputs, self.outputs = layer.in_channels, layer.out_channels
         self.shrink, self.grow = (1, 2) if layer.transposed else (layer.stride[0], 1)
         filters = _phase_filters(layer)
+        self.max_tiles = MAX_TILES * (2 if self.inputs * self.outputs >= WIDE else 1)
         self.step = SIDE + 1 - filters.shape[-1]
         panels, basis = _panels(filters), _basis(filters.shape[-1])
-        if 4 * POINTS * panels[:, 0].numel() <= MAX_FILTER_BYTES:
+        if 4 * POINTS * panels[:, 0].numel() <= room:
             panels, basis = basis @ panels, basis[:, :0]
-        self.filters, self.basis = panels.numpy().ravel(), basis.contiguous().numpy()
+        self.filters, self.basis = panels.contiguous().numpy().ravel(), basis.contiguous().numpy()
         self.bias, self.slopes = layer.bias.numpy(), slopes.expand(self.outputs).contiguous().numpy()
 
     def forward(self, x: Tensor) -> Tensor:
@@ -58,11 +65,11 @@ class WinogradConv(nn.Module):
         if channels != self.inputs:
             raise ValueError(f"expected {self.inputs} channels, got {channels}")
         rows, columns = (-(-side // self.shrink) for side in (height, width))
-        out = torch.empty(count, rows * self.grow, columns * self.grow, self.outputs)
+        out = x.new_empty(count, rows * self.grow, columns * self.grow, self.outputs, dtype=torch.float32)
         down, across = (-(-(side + self.grow - 1) // self.step) for side in (rows, columns))
 
         tiles, threads = count * down * across, torch.get_num_threads()
-        tasks = threads * -(-tiles // (threads * MAX_TILES))
+        tasks = threads * -(-tiles // (threads * self.max_tiles))
         size = ROWS * -(-tiles // (tasks * ROWS))
         cells = to_cells(x).float().contiguous().numpy()
         arrays = (cells, self.filters, self.basis, self.bias, self.slopes, out.numpy())
@@ -78,7 +85,7 @@ def _phase_filters(layer: nn.Conv2d | nn.ConvTranspose2d) -> Tensor:
         return torch.stack([weight[..., y::2, x::2].flip(2, 3) for y in (0, 1) for x in (0, 1)])
     if layer.stride[0] == 2:  # output q takes taps p − 1 and p + 1 from inputs 2(q − 1) + p and 2q + p
         weight = F.pad(layer.weight, (1, 0, 1, 0))
-        return torch.cat([weight[..., y::2, x::2] for y in (0, 1) for x in (0, 1)], dim=1)[None]
+        return torch.cat([weight[..., y::2, x::2] for y in (1, 0) for x in (1, 0)], dim=1)[None]
     return layer.weight[None]
 
 
@@ -96,14 +103,7 @@ def _basis(taps: int) -> Tensor:
     return torch.kron(along_one_axis, along_one_axis).float()
 
 
-@numba.njit(inline="always", **KERNEL)
-def _aligned(size: int) -> np.ndarray:
-    """Scratch space that begins on a cache line."""
-    space = np.empty(size + 16, np.float32)
-    return space[-(np.int64(space.ctypes.data) // 4) % 16 :]
-
-
-@numba.njit(inline="always", **KERNEL)
+@kernel
 def _evaluate(d: Any, out: np.ndarray, at: int, stride: int, count: int) -> None:
     """Six neighbouring inputs, as their values at the six points."""
     even_a, odd_a = d[4] - B * B * d[2], A * (d[3] - B * B * d[1])
@@ -116,10 +116,10 @@ def _evaluate(d: Any, out: np.ndarray, at: int, stride: int, count: int) -> None
     store(out, at + 5 * stride, count, d[5] - (A * A + B * B) * d[3] + A * A * B * B * d[1])
 
 
-@numba.njit(inline="always", **KERNEL)
+@kernel
 def _interpolate(values: np.ndarray, at: int, stride: int, step: int) -> None:
     """Replace the sums at the six points by ``step`` (4 or 5) neighbouring outputs."""
-    m = _six(values, at, stride)
+    m = _six(values, at, stride, LANES)
     even_a, odd_a, even_b, odd_b = m[1] + m[2], m[1] - m[2], m[3] + m[4], m[3] - m[4]
     fourth = A**3 * odd_a + B**3 * odd_b
     store(values, at, LANES, m[0] + even_a + even_b)
@@ -132,19 +132,14 @@ def _interpolate(values: np.ndarray, at: int, stride: int, step: int) -> None:
         store(values, at + 4 * stride, LANES, A**4 * even_a + B**4 * even_b + m[5])
 
 
-@numba.njit(inline="always", **KERNEL)
-def _six(values: np.ndarray, at: int, stride: int) -> Any:
-    return (
-        load(values, at, LANES),
-        load(values, at + stride, LANES),
-        load(values, at + 2 * stride, LANES),
-        load(values, at + 3 * stride, LANES),
-        load(values, at + 4 * stride, LANES),
-        load(values, at + 5 * stride, LANES),
-    )
+@kernel
+def _six(values: np.ndarray, at: int, stride: int, count: int) -> Any:
+    a, b, c = load(values, at, count), load(values, at + stride, count), load(values, at + 2 * stride, count)
+    at += 3 * stride
+    return a, b, c, load(values, at, count), load(values, at + stride, count), load(values, at + 2 * stride, count)
 
 
-@numba.njit(**KERNEL)
+@kernel
 def _read_tile(
     image: np.ndarray, top: int, left: int, stride: int, patch: np.ndarray, out: np.ndarray, depth: int
 ) -> None:
@@ -152,36 +147,47 @@ def _read_tile(
     height, width, channels = image.shape
     for channel in range(0, channels, LANES):
         count = min(LANES, channels - channel)
-        for i in range(SIDE):
-            for j in range(SIDE):
-                y, x = top + stride * i, left + stride * j
-                inside = 0 <= y < height and 0 <= x < width
-                pixel = load(image, (y * width + x) * channels + channel, count if inside else 0)
-                store(patch, (SIDE * i + j) * LANES, LANES, pixel)
         for j in range(SIDE):
-            _evaluate(_six(patch, j * LANES, SIDE * LANES), patch, j * LANES, SIDE * LANES, LANES)
+            x = left + stride * j
+            at, down = (top * width + x) * channels + channel, stride * width * channels
+            if top >= 0 and top + 5 * stride < height and 0 <= x < width:
+                _evaluate(_six(image, at, down, count), patch, j * LANES, SIDE * LANES, LANES)
+                continue
+            for i in range(SIDE):
+                inside = 0 <= top + stride * i < height and 0 <= x < width
+                store(patch, (SIDE * i + j) * LANES, LANES, load(image, at + i * down, count if inside else 0))
+            _evaluate(_six(patch, j * LANES, SIDE * LANES, LANES), patch, j * LANES, SIDE * LANES, LANES)
         for i in range(SIDE):
-            _evaluate(_six(patch, i * SIDE * LANES, LANES), out, i * SIDE * depth + channel, depth, count)
+            _evaluate(_six(patch, i * SIDE * LANES, LANES, LANES), out, i * SIDE * depth + channel, depth, count)
 
 
-@numba.njit(**KERNEL)
-def _evaluate_panel(panel: np.ndarray, shares: np.ndarray, out: np.ndarray, size: int) -> None:
-    """A panel's values at one point, from its taps, which are ``size`` apart."""
+@kernel
+def _evaluate_panel(panel: np.ndarray, shares: np.ndarray, out: np.ndarray, size: int, stride: int) -> None:
+    """``size`` values of a panel at one point, from its taps, which are ``stride`` apart."""
     for at in range(0, size, LANES):
         total = splat(0)
         for tap, share in enumerate(shares):
             if share:
-                total = total + load(panel, tap * size + at, LANES) * share
+                total = total + load(panel, tap * stride + at, LANES) * share
         store(out, at, LANES, total)
 
 
-@numba.njit(**KERNEL)
-def _multiply(tiles: np.ndarray, filters: np.ndarray, sums: np.ndarray, count: int, depth: int, pitch: int) -> None:
-    """At one point, multiply the tiles (count × depth) by a panel of filters (depth × LANES)."""
+@kernel
+def _multiply(
+    tiles: np.ndarray, panel: np.ndarray, sums: np.ndarray, shape: tuple[int, int, int], add: bool, coming: np.ndarray
+) -> None:
+    """At one point, multiply the tiles (count × depth) by a panel of filters (depth × LANES), into or onto ``sums``.
+
+    Memory is slower than the arithmetic, so the next tiles and the ``coming`` panel are fetched meanwhile.
+    """
+    count, depth, pitch = shape
+    kept, pace = LANES if add else 0, -(-LANES * ROWS // count)
     for tile in range(0, count, ROWS):
-        s0 = s1 = s2 = s3 = s4 = s5 = splat(0)
+        s0, s1, s2, s3, s4, s5 = _six(sums, tile * SUMS, SUMS, kept)
         for k in range(depth):
-            weights, at = load(filters, k * LANES, LANES), tile * pitch + k
+            weights, at = load(panel, k * LANES, LANES), tile * pitch + k
+            prefetch(tiles, at + (ROWS + k % 8) * pitch)
+            prefetch(coming, (tile // ROWS * depth + k) * pace)
             s0 = s0 + weights * tiles[np.uint64(at)]
             s1 = s1 + weights * tiles[np.uint64(at + pitch)]
             s2 = s2 + weights * tiles[np.uint64(at + 2 * pitch)]
@@ -189,10 +195,38 @@ def _multiply(tiles: np.ndarray, filters: np.ndarray, sums: np.ndarray, count: i
             s4 = s4 + weights * tiles[np.uint64(at + 4 * pitch)]
             s5 = s5 + weights * tiles[np.uint64(at + 5 * pitch)]
         for row, total in enumerate((s0, s1, s2, s3, s4, s5)):
-            store(sums, (tile + row) * POINTS * LANES, LANES, total)
+            store(sums, (tile + row) * SUMS, LANES, total)
 
 
-@numba.njit(**KERNEL)
+@kernel
+def _sum_products(
+    tiles: np.ndarray,
+    filters: np.ndarray,
+    basis: np.ndarray,
+    sums: np.ndarray,
+    shape: tuple[int, int, int],
+    inputs: int,
+) -> None:
+    """The sums of one panel at all points. ``filters`` begins with its taps, or with an empty basis its values."""
+    count, depth, pitch = shape
+    size, taps, evaluated = depth * LANES, basis.shape[1], aligned(BLOCK * LANES)
+    k = 0
+    while k < depth:
+        phase, span = k // inputs, min(BLOCK if taps else inputs, inputs - k % inputs)
+        for point in range(POINTS):
+            if (phase // 2 and point < SIDE) or (phase % 2 and point % SIDE == 0):
+                continue
+            if taps:
+                _evaluate_panel(filters[k * LANES :], basis[point], evaluated, span * LANES, size)
+                panel, coming = evaluated, filters[point % taps * size + (k + span) * LANES :]
+            else:
+                panel, coming = filters[point * size + k * LANES :], filters[(point + 1) * size + k * LANES :]
+            operands = tiles[point * count * pitch + k :]
+            _multiply(operands, panel, sums[point * LANES :], (count, span, pitch), k > 0, coming)
+        k += span
+
+
+@kernel
 def _write_tile(
     sums: np.ndarray,
     step: int,
@@ -215,10 +249,11 @@ def _write_tile(
             y, x = top + stride * i, left + stride * j
             if 0 <= y < height and 0 <= x < width:
                 pixel = load(sums, (SIDE * i + j) * LANES, LANES) + load(bias, channel, count)
-                store(image, (y * width + x) * channels + channel, count, prelu(pixel, load(slopes, channel, count)))
+                pixel = where_less(pixel, 0, pixel * load(slopes, channel, count), pixel)
+                store(image, (y * width + x) * channels + channel, count, pixel)
 
 
-@numba.njit(**KERNEL)
+@kernel
 def _convolve(
     x: np.ndarray,
     filters: np.ndarray,
@@ -232,30 +267,25 @@ def _convolve(
 ) -> None:
     """Compute ``count`` tiles of ``out`` from ``x``, both N×H×W×C. With an empty basis, filters are evaluated."""
     down, across, step, shrink, grow = geometry
-    depth = shrink * shrink * x.shape[3]
-    pitch = POINTS * depth + 16  # the extra cache line keeps the tiles from competing for one cache set
-    padded = -(-count // ROWS) * ROWS
-    tiles, sums, patch = _aligned(padded * pitch), _aligned(padded * POINTS * LANES), _aligned(POINTS * LANES)
-    tiles[count * pitch :] = 0
+    inputs, padded = x.shape[3], -(-count // ROWS) * ROWS
+    depth = shrink * shrink * inputs
+    pitch = (-(-depth // LINE) | 1) * LINE  # an odd number of cache lines, as for SUMS
+    plane = padded * pitch
+    tiles, sums, patch = aligned(POINTS * plane), aligned(padded * SUMS), aligned(POINTS * LANES)
+    tiles[: POINTS * plane].reshape(POINTS, plane)[:, count * pitch :] = 0
     corners = [
         (t // (down * across), t // across % down * step, t % across * step) for t in range(first, first + count)
     ]
 
     for tile, (n, row, column) in enumerate(corners):
         for phase in range(shrink * shrink):
-            top, left = shrink * (row - 1) + phase // 2, shrink * (column - 1) + phase % 2
-            _read_tile(x[n], top, left, shrink, patch, tiles[tile * pitch + phase * x.shape[3] :], depth)
+            top, left = shrink * row - 1 - phase // 2, shrink * column - 1 - phase % 2
+            _read_tile(x[n], top, left, shrink, patch, tiles[tile * pitch + phase * inputs :], plane)
 
-    size, taps = depth * LANES, basis.shape[1]
-    evaluated = _aligned(size)
     for phase in range(grow * grow):
         for channel in range(0, out.shape[3], LANES):
-            for point in range(POINTS):
-                if taps:
-                    _evaluate_panel(filters, basis[point], evaluated, size)
-                panel = evaluated if taps else filters[point * size :]
-                _multiply(tiles[point * depth :], panel, sums[point * LANES :], count, depth, pitch)
-            filters = filters[(taps or POINTS) * size :]
+            _sum_products(tiles, filters, basis, sums, (padded, depth, pitch), inputs)
+            filters = filters[(basis.shape[1] or POINTS) * depth * LANES :]
             for tile, (n, row, column) in enumerate(corners):
                 top, left = grow * (row - 1) + 1 + phase // 2, grow * (column - 1) + 1 + phase % 2
-                _write_tile(sums[tile * POINTS * LANES :], step, bias, slopes, out[n], top, left, grow, channel)
+                _write_tile(sums[tile * SUMS :], step, bias, slopes, out[n], top, left, grow, channel)

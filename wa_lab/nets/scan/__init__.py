@@ -8,11 +8,14 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from wa_lab.errors import warn
+from wa_lab.nets import kernels
 from wa_lab.nets.scan.plain import STATES, ScanInputs, plain_scan
 
 Scan = Callable[[ScanInputs], Tensor]
-TOLERANCE = 1e-4
+TRITON_NEEDS = (
+    "Triton needs a C compiler (gcc or clang, or CC set) and Python's headers, "
+    "such as Debian's gcc and python3-dev packages."
+)
 
 
 def selective_scan(inputs: ScanInputs) -> Tensor:
@@ -22,23 +25,20 @@ def selective_scan(inputs: ScanInputs) -> Tensor:
         return scan_for(device)(inputs)
 
 
-@cache
 def scan_for(device: torch.device) -> Scan:
-    """The device's kernel if it agrees with the plain scan there, and otherwise the plain scan, with a warning."""
-    if device.type not in ("cpu", "cuda"):
-        return plain_scan
-    inputs = random_inputs(device)
-    expected = plain_scan(inputs)
-    try:
-        kernel = _kernel(device)
-        error = float((kernel(inputs) - expected).abs().max() / expected.abs().max())
-        if error <= TOLERANCE:
-            return kernel
-        problem = f"differs from the plain scan by {error:.1e}"
-    except Exception as failure:  # a missing compiler, an old card and a bad driver each raise something else
-        problem = f"cannot run ({type(failure).__name__}: {failure})"
-    warn(f"The scan kernel for {device} {problem}. Using the plain scan, which is right but slower.")
-    return plain_scan
+    """The device's kernel if it has one that is switched on and right, and otherwise the plain scan."""
+    usable = device.type in ("cpu", "cuda") and kernels.switched_on() and kernel_works(device)
+    return _kernel(device) if usable else plain_scan
+
+
+@cache
+def kernel_works(device: torch.device) -> bool:
+    def trial() -> tuple[Tensor, Tensor]:
+        inputs = random_inputs(device)
+        exact = ScanInputs(*(part.cpu().double() if part.is_floating_point() else part.cpu() for part in inputs))
+        return _kernel(device)(inputs), plain_scan(exact)
+
+    return kernels.passes(f"The scan kernel for {device}", trial, TRITON_NEEDS if device.type == "cuda" else "")
 
 
 def _kernel(device: torch.device) -> Scan:
@@ -59,7 +59,7 @@ def random_inputs(
     generator = torch.Generator().manual_seed(0)
 
     def normal(*shape: int) -> Tensor:
-        return torch.randn(shape, generator=generator).to(device)
+        return torch.randn(shape, generator=generator, dtype=torch.float32, device="cpu").to(device)
 
     def orders() -> Tensor:
         return normal(directions, length).argsort(dim=1)

@@ -1,7 +1,7 @@
 """The selective scan compiled for the CPU, fused with its step size, softplus and orderings. See ``plain``.
 
-Each thread owns a block of channels and walks all directions, so sums need no lock and do not depend on the
-number of threads. Every innermost loop runs over channels and vectorizes, which calls to libm would prevent.
+Each task owns one vector of channels and walks all directions, so sums need no lock and do not depend on the
+number of threads.
 """
 
 from __future__ import annotations
@@ -10,96 +10,94 @@ import math
 from itertools import product
 from typing import Any
 
-import numba
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from wa_lab.nets.cpu.threads import KERNEL, in_parallel
+from wa_lab.nets.cpu.threads import in_parallel, kernel
+from wa_lab.nets.cpu.vectors import LANES, LINE, add_to_exponent, aligned, load, prefetch, store, where_less
 from wa_lab.nets.scan.plain import STATES, ScanInputs
 
-f32 = np.float32
-LOG2_E = f32(math.log2(math.e))
-MAX_BLOCK, MIN_BLOCK = 256, 32
+LOG2_E = math.log2(math.e)
+#: Tokens whose step sizes are computed together. They do not wait for each other, as the states do.
+CHUNK = 8
 
 
 def cpu_scan(inputs: ScanInputs) -> Tensor:
     count, _, channels = inputs.tokens.shape
-    threads = torch.get_num_threads()
-    block = min(MAX_BLOCK, max(MIN_BLOCK, count * channels // threads // MIN_BLOCK * MIN_BLOCK))
+    rows = [inputs.rates * LOG2_E, inputs.skip[:, None], inputs.step_bias[:, None], inputs.step_weight]
+    padded = F.pad(torch.cat(rows, dim=1), (0, -channels % LANES))
+    parameters = padded.unflatten(2, (-1, LANES)).permute(2, 0, 1, 3).contiguous()
     total = torch.zeros_like(inputs.tokens)
-    arrays = [tensor.detach().numpy() for tensor in (*inputs, total)]
-
-    def scan_block(task: tuple[int, int]) -> None:
-        n, start = task
-        _scan_block(*arrays, n, start, min(start + block, channels))
-
-    in_parallel(scan_block, list(product(range(count), range(0, channels, block))))
+    tensors = (inputs.tokens, inputs.selections, parameters, inputs.reads, inputs.writes, total)
+    arrays = [tensor.detach().numpy() for tensor in tensors]
+    in_parallel(lambda task: _scan_block(*arrays, *task), list(product(range(count), range(len(parameters)))))
     return total
 
 
-@numba.njit(inline="always", **KERNEL)
+@kernel
 def _exp2(x: Any) -> Any:
     """2ˣ for x ≤ 0, within 2e-7: a polynomial for the fraction, with the whole part added to its exponent bits."""
-    x = f32(-60) if x < f32(-60) else x  # as good as zero, and its products stay clear of slow denormals
-    shifted = f32(x + f32(1.5 * 2**23))  # rounds x, and leaves the whole number in the low bits
-    r = x - (shifted - f32(1.5 * 2**23))
-    tail = f32(5.55073375e-2) + r * (f32(9.67151297e-3) + r * f32(1.32647274e-3))
-    power = f32(f32(1) + r * (f32(6.93146978e-1) + r * (f32(2.40222421e-1) + r * tail)))
-    return np.int32(power.view(np.int32) + np.int32(shifted.view(np.int32) << 23)).view(f32)
+    x = where_less(x, -60, -60, x)  # as good as zero, and its products stay clear of slow denormals
+    shifted = x + 1.5 * 2**23  # rounds x, and leaves the whole number in the low bits
+    r = x - (shifted - 1.5 * 2**23)
+    tail = 5.55073375e-2 + r * (9.67151297e-3 + r * 1.32647274e-3)
+    return add_to_exponent(1 + r * (6.93146978e-1 + r * (2.40222421e-1 + r * tail)), shifted)
 
 
-@numba.njit(inline="always", **KERNEL)
+@kernel
 def _softplus(x: Any) -> Any:
     """max(x, 0) + log(1 + t) with t = exp(−|x|), by the series of log(1 + t) = 2 artanh(t / (2 + t))."""
-    t = _exp2(-abs(x) * LOG2_E)
-    z = t / (f32(2) + t)
+    t = _exp2(x * where_less(x, 0, LOG2_E, -LOG2_E))
+    z = t / (2 + t)
     q = z * z
-    series = f32(2 / 7) + q * (f32(2 / 9) + q * (f32(2 / 11) + q * f32(2 / 13)))
-    return (f32(0) if x < f32(0) else x) + z * (f32(2) + q * (f32(2 / 3) + q * (f32(2 / 5) + q * series)))
+    series = 2 / 7 + q * (2 / 9 + q * (2 / 11 + q * (2 / 13)))
+    return where_less(x, 0, 0, x) + z * (2 + q * (2 / 3 + q * (2 / 5 + q * series)))
 
 
-@numba.njit(**KERNEL)
+@kernel
 def _scan_block(
     tokens: np.ndarray,
     selections: np.ndarray,
-    step_weight: np.ndarray,
-    step_bias: np.ndarray,
-    rates: np.ndarray,
-    skip: np.ndarray,
+    parameters: np.ndarray,
     reads: np.ndarray,
     writes: np.ndarray,
     total: np.ndarray,
     n: int,
-    start: int,
-    stop: int,
+    block: int,
 ) -> None:
-    """Add channels ``start:stop`` of sequence ``n``'s result to ``total``."""
-    width, rank = stop - start, step_weight.shape[1]
-    step, drive, y = np.empty(width, f32), np.empty(width, f32), np.empty(width, f32)
-    for k in range(len(reads)):
-        weight, rates2 = step_weight[k, :, start:stop].copy(), rates[k, :, start:stop] * LOG2_E
-        bias, d = step_bias[k, start:stop], skip[k, start:stop]
-        state = np.zeros((STATES, width), f32)
-        for t in range(reads.shape[1]):
-            u, selection = tokens[n, reads[k, t], start:stop], selections[n, reads[k, t], k]
-            for e in range(width):
-                step[e] = bias[e]
-            for r in range(rank):
-                delta = selection[r]
-                for e in range(width):
-                    step[e] += delta * weight[r, e]
-            for e in range(width):
-                step[e] = _softplus(step[e])
-            for e in range(width):
-                drive[e] = step[e] * u[e]
-                y[e] = d[e] * u[e]
-            for s in range(STATES):
-                b, c = selection[rank + s], selection[rank + STATES + s]
-                for e in range(width):
-                    value = _exp2(step[e] * rates2[s, e]) * state[s, e] + b * drive[e]
-                    state[s, e] = value
-                    y[e] += c * value
-            out = total[n, writes[k, t], start:stop]
-            for e in range(width):
-                out[e] += y[e]
+    """Add one vector of channels of sequence ``n``'s result to ``total``.
+
+    ``parameters`` is blocks × K × rows × LANES. The rows are A · log₂ e, D, the step's bias and its weights.
+    """
+    _, length, channels = tokens.shape
+    _, _, directions, width = selections.shape
+    origin, count, rank = n * length * channels + block * LANES, channels - block * LANES, width - 2 * STATES
+    scratch = aligned((STATES + CHUNK) * LANES)  # the states, and then the steps
+    for k in range(directions):
+        rows, selected = parameters[block, k], selections[n, :, k]
+        scratch[:] = 0
+        for first in range(0, length, CHUNK):
+            chunk = range(first, min(first + CHUNK, length))
+            for t in chunk:
+                step, token = load(rows, (STATES + 1) * LANES, LANES), np.uint64(reads[k, t])
+                for r in range(rank):
+                    step = step + selected[token, np.uint64(r)] * load(rows, (STATES + 2 + r) * LANES, LANES)
+                store(scratch, (STATES + t - first) * LANES, LANES, _softplus(step))
+            for t in chunk:
+                later, token = min(t + 2 * CHUNK, length - 1), np.uint64(reads[k, t])
+                for at in range(0, LANES, LINE):
+                    prefetch(tokens, origin + reads[k, later] * channels + at)
+                    prefetch(total, origin + writes[k, later] * channels + at)
+                for at in range(0, width, LINE):
+                    prefetch(selected, reads[k, later] * directions * width + at)
+                u = load(tokens, origin + reads[k, t] * channels, count)
+                step, out = load(scratch, (STATES + t - first) * LANES, LANES), origin + writes[k, t] * channels
+                drive, y = step * u, load(rows, STATES * LANES, LANES) * u
+                for s in range(STATES):
+                    b, c = selected[token, np.uint64(rank + s)], selected[token, np.uint64(rank + STATES + s)]
+                    state = _exp2(step * load(rows, s * LANES, LANES)) * load(scratch, s * LANES, LANES) + b * drive
+                    store(scratch, s * LANES, LANES, state)
+                    y = y + c * state
+                store(total, out, count, load(total, out, count) + y)

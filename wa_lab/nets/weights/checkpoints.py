@@ -16,9 +16,9 @@ from torch import Tensor, nn
 
 from wa_lab.errors import WaLabError
 from wa_lab.nets.lpips import AlexNet
-from wa_lab.nets.publishers import HubFile, TorchvisionFile
 from wa_lab.nets.sea_raft import SeaRaft
 from wa_lab.nets.vfimamba import VfiMamba
+from wa_lab.nets.weights.publishers import HubFile, TorchvisionFile
 
 Tensors = dict[str, Tensor]
 
@@ -73,6 +73,7 @@ ALEXNET = Checkpoint(
     rename=lambda name: None if name.startswith("classifier.") else name,
     build=lambda tensors: AlexNet(),
 )
+CHECKPOINTS = (SEA_RAFT, VFIMAMBA, ALEXNET)
 
 
 def read_tensors(checkpoint: Checkpoint, path: Path) -> Tensors:

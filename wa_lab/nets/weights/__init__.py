@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import hashlib
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from torch import nn
 
 from wa_lab.errors import WaLabError, warn
-from wa_lab.files import PathLike
-from wa_lab.nets.checkpoints import ALEXNET, SEA_RAFT, VFIMAMBA, Checkpoint, build_network, read_tensors, tensor_digest
-from wa_lab.nets.publishers import HubFile
+from wa_lab.files import PathLike, absolute, replacing
+from wa_lab.nets.weights.checkpoints import CHECKPOINTS, Checkpoint, build_network, read_tensors, tensor_digest
+from wa_lab.nets.weights.publishers import TOO_MANY_REQUESTS
 from wa_lab.protocol import PUBLISHED
 
 
@@ -28,13 +29,23 @@ class WeightsFile:
 
 def fetch_weights(weights: PathLike | None = None) -> list[WeightsFile]:
     """Find or download all three checkpoints, and make sure that each loads."""
-    return [load_network(checkpoint, weights)[1] for checkpoint in (SEA_RAFT, VFIMAMBA, ALEXNET)]
+    return [load_network(checkpoint, weights)[1] for checkpoint in CHECKPOINTS]
+
+
+def fill_folder(weights: PathLike) -> None:
+    """Copy into the folder ``weights`` the published files that it lacks, so that it works without a network."""
+    folder = absolute(weights)
+    for checkpoint in CHECKPOINTS:
+        if not (folder.exists() and _in_folder(checkpoint, folder)):
+            source = _from_publisher(checkpoint)
+            with replacing(folder / checkpoint.file_names[0]) as scratch:
+                shutil.copyfile(source, scratch)
 
 
 def load_network(checkpoint: Checkpoint, weights: PathLike | None = None) -> tuple[nn.Module, WeightsFile]:
     """The checkpoint's network on the CPU, from the folder ``weights`` (or ``WA_LAB_WEIGHTS``) if it is there."""
     in_folder = _in_folder(checkpoint, weights or os.environ.get("WA_LAB_WEIGHTS"))
-    path = in_folder or checkpoint.source.cached() or _download(checkpoint)
+    path = in_folder or _from_publisher(checkpoint)
     tensors = read_tensors(checkpoint, path)
     network = build_network(checkpoint, tensors, path)
     sha256, digest = _file_hash(path), tensor_digest(tensors)
@@ -53,20 +64,36 @@ def weights_label(files: list[WeightsFile]) -> str:
 def _in_folder(checkpoint: Checkpoint, weights: PathLike | None) -> Path | None:
     if not weights:
         return None
-    folder = Path(weights).expanduser().absolute()
+    folder = absolute(weights)
     if not folder.is_dir():
         raise WaLabError(f"The weights folder {folder} {'is not a folder' if folder.exists() else 'does not exist'}.")
     return next((folder / name for name in checkpoint.file_names if (folder / name).is_file()), None)
+
+
+def _from_publisher(checkpoint: Checkpoint) -> Path:
+    """The file in the publisher's cache, downloaded if it is absent or damaged."""
+    cached = checkpoint.source.cached()
+    if cached and not _is_damaged(checkpoint, cached):
+        return cached
+    if cached:
+        warn(f"{cached} is damaged: it does not have its publisher's hash. It is downloaded again.")
+    path = _download(checkpoint)
+    if _is_damaged(checkpoint, path):
+        raise WaLabError(f"{path} arrived damaged from {checkpoint.source}: it has another hash. Try again.")
+    return path
 
 
 def _download(checkpoint: Checkpoint) -> Path:
     try:
         return checkpoint.source.download()
     except Exception as error:  # two HTTP stacks, the disk and the hash check, with no common base
-        reason = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+        cause = error.__cause__ or error
+        reason = str(cause).strip().partition("\n")[0].rstrip(".") or type(cause).__name__
+        busy = getattr(getattr(cause, "response", None), "status_code", None) == TOO_MANY_REQUESTS
+        first = "The hub limits how often it is asked: try again in a few minutes, or put" if busy else "Put"
         raise WaLabError(
             f"{checkpoint.name}'s weights cannot be downloaded from {checkpoint.source} ({reason}). "
-            f"Put {' or '.join(checkpoint.file_names)} in a folder and pass --weights DIR, "
+            f"{first} {' or '.join(checkpoint.file_names)} in a folder and pass --weights DIR, "
             "or measure without weights with --backend classical."
         ) from error
 
@@ -76,9 +103,15 @@ def _file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _is_damaged(checkpoint: Checkpoint, cached: Path) -> bool:
+    promised = checkpoint.source.promised_hash(cached)
+    return promised is not None and not _file_hash(cached).startswith((promised, checkpoint.sha256))
+
+
 def _is_published(checkpoint: Checkpoint, path: Path, sha256: str) -> bool:
-    pinned = isinstance(checkpoint.source, HubFile) and path == checkpoint.source.cached()
-    return pinned or sha256.startswith(checkpoint.sha256)
+    """Whether the file has the hash that we know, or is in the cache with the one that its publisher gave."""
+    promised = checkpoint.source.promised_hash(path) if path == checkpoint.source.cached() else None
+    return sha256.startswith((checkpoint.sha256, promised or checkpoint.sha256))
 
 
 def _published_digest(checkpoint: Checkpoint, path: Path) -> str | None:

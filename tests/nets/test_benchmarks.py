@@ -1,0 +1,71 @@
+"""The benchmarks' own arithmetic, and the GPU command on a faked card."""
+
+import pytest
+import torch
+from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
+
+from benchmarks import gpu, speed, speed_floor
+from tests.nets.helpers import fake_nvidia_smi
+from wa_lab.nets import devices
+
+
+@pytest.mark.parametrize(
+    ("layer", "multiplications"),
+    [
+        (nn.Conv2d(2, 3, 3, 1, 1), 2 * 3 * 25 * 36),  # 5 × 5 tiles
+        (nn.Conv2d(2, 3, 3, 2, 1), 2 * 3 * 4 * 121),  # 2 × 2 tiles
+        (nn.ConvTranspose2d(2, 3, 4, 2, 1), 2 * 3 * 64 * 36),  # 4 × 4 tiles in each of four phases
+        (nn.Conv2d(2, 3, 1), 2 * 3 * 400),
+        (nn.Conv2d(2, 2, 3, 1, 1, groups=2), 2 * 400 * 9),
+    ],
+)
+def test_the_floor_counts_the_multiplications_that_are_needed(layer, multiplications):
+    mapping = {torch.ops.aten.convolution: speed_floor.convolution_flop}
+    with FlopCounterMode(display=False, custom_mapping=mapping) as counter:
+        layer(torch.zeros(1, 2, 20, 20))
+    assert counter.get_total_flops() == pytest.approx(2 * multiplications)
+
+
+def test_a_folder_that_is_no_checkout_is_refused(tmp_path, capsys):
+    with pytest.raises(SystemExit):
+        speed.main(["--against", str(tmp_path)])
+    assert "is not a checkout of wa_lab" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_without_a_gpu_the_command_says_so(capsys):
+    assert gpu.main() == 2
+    assert "This benchmark needs a GPU" in capsys.readouterr().err
+
+
+def turns(folder, device, metric, ways, rounds):
+    """Twenty times the baseline for AEPE, and only twice for smoothness."""
+    seconds = {"reference": 0.01, "fast": 0.005, "baseline": 0.2 if metric == "aepe" else 0.02}
+    rest = {"peak_gb": 9, "values": {"mse": [2.0]}, "shares": {"decoding and upload": 0.1}, "scan": "triton_scan"}
+    return {way: rounds * [rest | {"seconds": seconds[way]}] for way in ways}
+
+
+@pytest.mark.slow
+def test_the_gpu_command_prints_the_machine_the_goldens_and_the_times(monkeypatch, tmp_path, capsys):
+    fake_nvidia_smi(monkeypatch, tmp_path, "535.183.01")
+    (tmp_path / "test_card.py").write_text("def test_right(): pass\ndef test_wrong(): assert 0\n")
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setattr(gpu, "TESTS", [str(tmp_path)])
+    monkeypatch.setattr(devices, "choose_device", torch.device)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda device: "NVIDIA H100")
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (0, 80 * 2**30))
+    monkeypatch.setattr(torch.backends.cudnn, "version", lambda: 91002)
+    fakes = {"take_turns": turns, "ceiling": lambda *_: 1000, "needed_gflop": lambda *_: 5}
+    for name, fake in (fakes | {"write_clip": lambda *_: None, "write_seeded_checkpoints": type(tmp_path)}).items():
+        monkeypatch.setattr(speed, name, fake)
+
+    assert gpu.main() == 1
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert lines[:2] == ["card NVIDIA H100, 80 GiB", "driver 535.183.01"]
+    assert f"torch {torch.__version__}" in lines
+    assert "goldens 1 passed, 0 skipped, 1 failed test_wrong" in lines
+    assert "1280x720 aepe baseline 0.2 40 20 20.00 to 20.00 9 0 0.9 triton_scan" in lines
+    assert [line for line in lines if line.startswith("Missed")] == [
+        "Missed: 1280x720 smoothness baseline has × reference 2.00, and the target is from 3 to inf."
+    ]
