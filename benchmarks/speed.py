@@ -85,6 +85,7 @@ def summaries(results: dict[str, Any], floor: float) -> Iterator[dict[str, Any]]
             "× floor": np.median(seconds) / floor,
             "× reference": np.median(ratios),
             "range": f"{ratios.min():.2f} to {ratios.max():.2f}",
+            "CPU s": np.median([turn["cpu_seconds"] for turn in turns]),
             "peak GB": last["peak_gb"],
             "drift": drift(last["values"], reference[-1]["values"]),
             "busy": 1 - last["shares"].get("decoding and upload", np.nan),

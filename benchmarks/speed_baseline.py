@@ -20,7 +20,7 @@ from wa_lab.metrics import arithmetic
 from wa_lab.nets import vfimamba
 from wa_lab.nets.layers import resize
 from wa_lab.nets.lpips import Lpips
-from wa_lab.nets.vfimamba.warp import plain_warp
+from wa_lab.nets.vfimamba.warping import plain_warp
 from wa_lab.nets.weights import load_network
 from wa_lab.nets.weights.checkpoints import ALEXNET, SEA_RAFT, VFIMAMBA
 

@@ -57,10 +57,11 @@ def serve(folder: Path, device: str, metric: str, way: str, steps: int) -> None:
             return
         if stages:
             stages.restart()
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         values = meter.measure(islice(read_frames(clip), steps * stride + 1))
         result = {
             "seconds": (time.perf_counter() - start) / steps,
+            "cpu_seconds": (time.process_time() - cpu_start) / steps,
             "peak_gb": peak_bytes(device) / 1e9,
             "values": {name: [float(value) for value in column] for name, column in values.items()},
             "shares": stages.shares() if stages else {},

@@ -256,7 +256,7 @@ def test_measuring_leaves_the_allocator_alone(meters):
         block = np.empty(2**31, np.uint8)
         marks.append(ctypes.c_size_t.from_address(block.ctypes.data - 8).value & 2)
 
-    allocate()
     with meter.network.unet.register_forward_hook(allocate):
         meter.measure(np.zeros((3, 32, 32, 3), np.uint8))
-    assert marks == 3 * marks[:1]
+    allocate()
+    assert marks == [2, 2, 2]

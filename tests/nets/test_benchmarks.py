@@ -43,7 +43,7 @@ def turns(folder, device, metric, ways, rounds):
     """Twenty times the baseline for AEPE, and only twice for smoothness."""
     seconds = {"reference": 0.01, "fast": 0.005, "baseline": 0.2 if metric == "aepe" else 0.02}
     rest = {"peak_gb": 9, "values": {"mse": [2.0]}, "shares": {"decoding and upload": 0.1}, "scan": "triton_scan"}
-    return {way: rounds * [rest | {"seconds": seconds[way]}] for way in ways}
+    return {way: rounds * [rest | {"seconds": seconds[way], "cpu_seconds": 1}] for way in ways}
 
 
 @pytest.mark.slow
@@ -65,7 +65,7 @@ def test_the_gpu_command_prints_the_machine_the_goldens_and_the_times(monkeypatc
     assert lines[:2] == ["card NVIDIA H100, 80 GiB", "driver 535.183.01"]
     assert f"torch {torch.__version__}" in lines
     assert "goldens 1 passed, 0 skipped, 1 failed test_wrong" in lines
-    assert "1280x720 aepe baseline 0.2 40 20 20.00 to 20.00 9 0 0.9 triton_scan" in lines
+    assert "1280x720 aepe baseline 0.2 40 20 20.00 to 20.00 1 9 0 0.9 triton_scan" in lines
     assert [line for line in lines if line.startswith("Missed")] == [
         "Missed: 1280x720 smoothness baseline has × reference 2.00, and the target is from 3 to inf."
     ]

@@ -15,7 +15,7 @@ from torch import nn
 from wa_lab.nets.cpu import threads
 from wa_lab.nets.cpu.winograd import WinogradConv
 from wa_lab.nets.tuning import tune
-from wa_lab.nets.vfimamba.warp import cpu_warp, plain_warp
+from wa_lab.nets.vfimamba.warping import cpu_warp, plain_warp
 
 LAYERS = {
     "stride 1": lambda inputs, outputs: nn.Conv2d(inputs, outputs, 3, 1, 1),

@@ -18,7 +18,7 @@ from wa_lab.nets.scan import random_inputs, scan_for
 from wa_lab.nets.scan.cpu import cpu_scan
 from wa_lab.nets.scan.plain import plain_scan
 from wa_lab.nets.tuning import tune
-from wa_lab.nets.vfimamba import warp
+from wa_lab.nets.vfimamba import warping
 
 CPU = torch.device("cpu")
 
@@ -61,12 +61,12 @@ def test_a_faulty_winograd_kernel_gives_way(monkeypatch, fault, message):
 
 def test_the_kernels_can_be_switched_off(monkeypatch):
     monkeypatch.setenv("WA_LAB_KERNELS", "off")
-    monkeypatch.delattr(warp, "cpu_warp")
+    monkeypatch.delattr(warping, "cpu_warp")
     maps = torch.rand(1, 3, 4, 5)
     with warnings.catch_warnings(action="error"):
         assert not uses_winograd()
         assert scan_for(CPU) is scan_for(torch.device("cuda", 0)) is plain_scan
-    torch.testing.assert_close(warp.warp(maps, torch.zeros(1, 2, 4, 5)), maps)
+    torch.testing.assert_close(warping.warp(maps, torch.zeros(1, 2, 4, 5)), maps)
 
 
 def test_a_mistyped_switch_is_refused(monkeypatch):

@@ -19,7 +19,7 @@ from torch import Tensor, nn
 
 from wa_lab.nets.layers import conv, pad, resize, to_cells, to_maps, unpad
 from wa_lab.nets.vfimamba.mixing import MixingStage
-from wa_lab.nets.vfimamba.warp import warp
+from wa_lab.nets.vfimamba.warping import warp
 
 MULTIPLE = 32
 TIME = 0.5
