@@ -21,7 +21,7 @@ _REPORTS = {
     "leaderboard": ("Leaderboard", "Scores with intervals and motion, and why one model is ahead of another."),
     "inspect_frames": ("Inspect frames", "From the worst video's score to its frame and pixel."),
     "gap_pairs": ("Gap pairs", "The same input, two models, and the widest gaps between them."),
-    "explore": ("Explore the metrics", "Eleven defects: what each metric catches, and what fools it."),
+    "explore": ("Explore the metrics", "Controlled defects: what each metric catches, and what fools it."),
 }
 
 

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import logging
+
 import pandas as pd
+import plotly.io as pio
+from IPython import get_ipython
 from IPython.display import display
 
 from wa_lab.demo import demo_clip, demo_run
 from wa_lab.errors import show_warnings_with
+from wa_lab.plot.style import GRID, INK
 from wa_lab.views import html
 from wa_lab.views.calibration_page import CalibrationPage
 from wa_lab.views.leaderboard_page import LeaderboardPage
@@ -27,15 +32,28 @@ __all__ = [
 
 
 def setup() -> None:
-    """Prepare a notebook: warnings become notes, a mistake is one sentence, and figures show without a network.
+    """Prepare a notebook: warnings become notes, and tables and plotly figures take the theme's look and save as SVG.
 
     >>> from wa_lab import notebook
     >>> notebook.setup()  # outside a notebook this does nothing
     """
-    from IPython import get_ipython
+    if not hasattr(shell := get_ipython(), "kernel"):
+        return
+    show_warnings_with(lambda message: display(html.Html(html.note(message)), metadata={html.NOTE: True}))
+    shell.kernel.log.addFilter(_worth_logging)
+    pd.set_option("display.html.use_mathjax", False)  # a $ in a name is no formula
+    axis, clear = {"gridcolor": GRID, "zeroline": False, "automargin": True}, "rgba(0,0,0,0)"
+    look = {"font": {"family": "system-ui, sans-serif", "color": INK}, "paper_bgcolor": clear, "plot_bgcolor": clear}
+    pio.templates["wa_lab"] = {"layout": look | {"xaxis": axis, "yaxis": axis, "margin": {"l": 60, "r": 20, "b": 48}}}
+    if pio.templates.default == "plotly":
+        pio.templates.default = "wa_lab"
+    pio.renderers["plotly_mimetype"].config = html.PLOT_OPTIONS
+    display(html.Html())  # the style sheet
 
-    if get_ipython():
-        show_warnings_with(note)
+
+def _worth_logging(record: logging.LogRecord) -> bool:
+    """Jupyter interrupts a kernel before shutting it down, and one that is just answering would complain."""
+    return "KeyboardInterrupt caught in kernel" not in record.getMessage()
 
 
 show_warnings_as_notes = setup
@@ -58,7 +76,7 @@ def note(text: str) -> None:
     Only 4 cases are shared.
     """
     if text:
-        display(html.Html(html.note(text)), metadata={html.NOTE: True})
+        display(html.Html(html.note(text)))
 
 
 def table(frame: pd.DataFrame) -> None:

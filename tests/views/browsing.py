@@ -97,3 +97,18 @@ def turn_up_a_defect(page):
     expect(scene.locator(".wa-tile b").first).to_have_text("100.0")
     assert pixels(scene.locator("figure > canvas").first) != before
     watch(page, scene.locator("video"))
+
+
+def saves_svg(figure):
+    figure.hover()
+    with figure.page.expect_download() as saved:
+        figure.locator(".modebar-btn[data-title^='Download']").click()
+    return saved.value.suggested_filename.endswith(".svg") and saved.value.path().read_bytes().startswith(b"<svg")
+
+
+def too_wide(page):
+    """The blocks of a report that make the whole page scroll sideways."""
+    return page.locator("main > *").evaluate_all(
+        """blocks => document.documentElement.scrollWidth <= innerWidth ? [] :
+        blocks.filter(block => block.scrollWidth > block.clientWidth).map(block => block.innerText.slice(0, 60))"""
+    )

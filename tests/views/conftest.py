@@ -58,11 +58,12 @@ def browser():
 @pytest.fixture
 def open_report(browser):
     """Opens pages with the network off. None may ask for anything, raise an error or run a user's text."""
-    context = browser.new_context(offline=True, viewport={"width": 1280, "height": 900})
+    context = browser.new_context(offline=True)
     trouble = []
 
-    def open_page(path):
+    def open_page(path, width=1280):
         page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 900})
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
         page.on("dialog", lambda dialog: (trouble.append("a user's script ran"), dialog.dismiss()))
@@ -76,6 +77,7 @@ def open_report(browser):
 
 
 @pytest.fixture(scope="package")
-def lab(browser, demo, tmp_path_factory):
+def lab(browser, cache, tmp_path_factory):
+    """One JupyterLab for all tests."""
     with jupyterlab(browser, tmp_path_factory.mktemp("notebooks"), tmp_path_factory.mktemp("jupyter")) as started:
         yield started

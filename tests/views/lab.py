@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import socket
 import subprocess
@@ -14,6 +15,20 @@ from pathlib import Path
 import nbformat
 from playwright.sync_api import Browser, expect
 
+SESSION = "window.jupyterapp?.shell.currentWidget?.sessionContext"
+
+
+def write_notebook(path, *cells):
+    """A notebook of these code cells, of which the first holds the parameters."""
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+    notebook.cells[0].metadata.tags = ["parameters"]
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    nbformat.write(notebook, path)
+
+
+def wait_until_idle(page):
+    page.wait_for_function(f"{SESSION}?.session?.kernel?.status === 'idle'", timeout=120_000, polling=100)
+
 
 @dataclass
 class Lab:
@@ -22,8 +37,8 @@ class Lab:
     address: str
 
     @contextmanager
-    def run_all(self, name, **parameters):
-        """Open a notebook, edit its parameters if any are given, and run every cell."""
+    def run_all(self, name, first_script="", errors=0, **parameters):
+        """Open a notebook with the internet off, edit its parameters if any are given, and run every cell."""
         if parameters:
             notebook = nbformat.read(self.folder / f"{name}.ipynb", 4)
             notebook.cells[1].source += "".join(f"\n{key} = {value!r}" for key, value in parameters.items())
@@ -31,13 +46,14 @@ class Lab:
         with self.browser.new_context(viewport={"width": 1440, "height": 900}) as context:
             page, dialogs = context.new_page(), []
             page.on("dialog", lambda dialog: (dialogs.append(dialog.type), dialog.dismiss()))
+            page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
+            page.add_init_script(first_script)
             page.goto(self.address.format(f"{name}.ipynb"))
-            session = "window.jupyterapp?.shell.currentWidget?.sessionContext"
-            page.wait_for_function(f"{session}?.session?.kernel?.status === 'idle'", timeout=60_000)
+            wait_until_idle(page)
             page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-            expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)
+            expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(errors)
             yield page
-            page.evaluate(f"{session}.shutdown()")
+            page.evaluate(f"{SESSION}.shutdown()")
             assert "alert" not in dialogs
 
 

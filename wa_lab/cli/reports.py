@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -20,9 +20,7 @@ from wa_lab.cli.options import (
 )
 from wa_lab.cli.ranking import print_leaderboard
 from wa_lab.errors import WaLabError
-
-if TYPE_CHECKING:
-    pass
+from wa_lab.files import user_path, write_text
 
 
 @app.command()
@@ -33,6 +31,7 @@ def demo(
     """Draw and score a synthetic corpus, and write every report."""
     from wa_lab.demo import score_demo, write_reports
 
+    out = user_path(out)
     run = score_demo(out, backend)
     print("Synthetic videos by imaginary generators:")
     print_leaderboard(run)
@@ -64,13 +63,13 @@ def report(
 @app.command()
 def notebooks(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     """Copy the notebooks into a folder. Files already there are kept."""
-    from wa_lab.files import shipped, write_text
+    from wa_lab.views.report import as_shipped, shipped_notebooks
 
-    for notebook in sorted(shipped("notebooks").glob("*.ipynb")):
-        if (copy := folder / notebook.name).exists():
+    for notebook in shipped_notebooks().values():
+        if (copy := user_path(folder) / notebook.name).exists():
             print(f"Kept {copy}: it already exists.", file=sys.stderr)
         else:
-            write_text(copy, notebook.read_text(encoding="utf-8"))
+            write_text(copy, as_shipped(notebook))
             print(copy)
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import base64
+import gzip
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -10,11 +12,15 @@ from typing import Any
 
 import pandas as pd
 from markupsafe import Markup, escape
+from plotly.offline import get_plotlyjs
 
+from wa_lab.plot.style import TOOLBAR
 from wa_lab.words import MEANINGS, glossary
 
 #: Marks an output as a warning, which a report places after the result that it qualifies.
 NOTE = "wa_lab_note"
+#: For every figure, in views and outside them.
+PLOT_OPTIONS = TOOLBAR | {"responsive": True, "showSendToCloud": False}
 
 
 @cache
@@ -24,6 +30,18 @@ def web_file(name: str) -> str:
 
 def style() -> str:
     return f"<style>{web_file('style.css')}</style>"
+
+
+def script(host: str) -> str:
+    """The code that shows views, ending with the file that runs it in JupyterLab or in a report."""
+    files = map(web_file, ("panels.js", "figures.js", "player.js", host))
+    return "\n".join([f"const PLOT_OPTIONS = {json.dumps(PLOT_OPTIONS)};", *files])
+
+
+@cache
+def packed_plotly() -> str:
+    """plotly.js at under half its size, for ``unpackPlotly`` in web/figures.js."""
+    return data_url("application/gzip", gzip.compress(get_plotlyjs().encode(), 6, mtime=0))
 
 
 class Html:

@@ -35,6 +35,7 @@ class Screen:
     stops: dict[int, str] = field(default_factory=dict)  # scene index and its label on the slider
     start: int = 0
     timeline: bool = False  # the figure's x axis is the scene index, and there is a play button
+    ranked: Sequence[int] = ()  # the stops that a "Next worst" button goes through
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ class View(ABC):
 
     #: The screen on show.
     _key: str = ""
+    #: The screen and the stop at which the user left the slider.
+    _position: tuple[str, int] | None = None
 
     @abstractmethod
     def _screen(self, key: str, static: bool) -> Screen: ...
@@ -69,7 +72,7 @@ class View(ABC):
         return None
 
     def _moved(self, key: str, index: int) -> None:  # noqa: B027
-        """Learn that the user has moved the slider. Any later ``_act`` comes after this."""
+        """Learn which stop the browser now shows. Any later ``_act`` comes after this."""
 
     def _act(self, name: str, fields: dict[str, str]) -> None:
         """Answer a button that has ``data-act``, given the named fields beside it."""
@@ -79,8 +82,10 @@ class View(ABC):
         """The screens that a report holds beside the one on show."""
         return []
 
-    def _scene_json(self, key: str, index: int, static: bool) -> dict[str, Any]:
+    def _scene_json(self, key: str, index: int, static: bool, quick: bool = False) -> dict[str, Any]:
         try:
+            if quick and (preview := self._preview(key, index)):
+                return preview.as_json() | {"partial": True}
             return self._scene(key, index, static).as_json()
         except WaLabError as error:
             return Scene(note(str(error))).as_json() | {"failed": True}
@@ -88,13 +93,16 @@ class View(ABC):
     def _screen_json(self, key: str, static: bool) -> dict[str, Any]:
         """A screen with its first scene, or for a report with all of them."""
         screen = self._screen(key, static)
-        scenes = {
-            str(index): self._scene_json(key, index, static)
-            for index in screen.stops
-            if static or index == screen.start
+        start = next((index for index in screen.stops if (key, index) == self._position), screen.start)
+        wanted = (index for index in screen.stops if static or index == start)
+        return vars(screen) | {
+            "key": key,
+            "html": str(escape(screen.html)),
+            "figure": screen.figure and as_json(screen.figure),
+            "stops": list(screen.stops.items()),
+            "start": start,
+            "scenes": {str(index): self._scene_json(key, index, static, quick=not static) for index in wanted},
         }
-        parts = {"html": str(escape(screen.html)), "figure": screen.figure and as_json(screen.figure), "scenes": scenes}
-        return vars(screen) | parts | {"key": key, "stops": list(screen.stops.items())}
 
     def _static(self) -> dict[str, Any]:
         screens = {key: self._screen_json(key, True) for key in dict.fromkeys([self._key, *self._static_keys()])}
@@ -103,15 +111,39 @@ class View(ABC):
             row["panels"] = [panel | {"data": assets.setdefault(panel["data"], len(assets))} for panel in row["panels"]]
         return {"first": self._key, "screens": screens, "assets": list(assets)}
 
+    def _answer(self, request: dict[str, Any]) -> dict[str, Any] | None:
+        """Do what the browser asks."""
+        match request:
+            case {"scene": index, "key": key}:
+                return self._scene_json(key, index, False, request.get("quick", False))
+            case {"prepare": key}:
+                if (screen := self._screen(key, False)).stops:
+                    self._scene(key, screen.start, False)
+            case {"moved": index, "key": key}:
+                self._position = key, index
+                self._moved(key, index)
+            case {"open": key}:
+                screen_json = self._screen_json(key, False)  # if this fails, the view stays as it is
+                self._key = key
+                self._widget.show(screen_json)
+            case {"act": name, "fields": fields}:
+                try:
+                    self._act(name, fields)
+                finally:  # an action that fails may have done a part of its work
+                    self._refresh()
+            case {"refresh": True}:
+                self._refresh()
+        return None
+
     @cached_property
     def _widget(self) -> Any:
         from wa_lab.views.widget import PlayerWidget
 
-        return PlayerWidget(self)
+        return PlayerWidget(self._screen_json(self._key, False), self._answer)
 
     def _refresh(self) -> None:
         if "_widget" in vars(self):
-            self._widget.refresh()
+            self._widget.show(self._screen_json(self._key, False))
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         if not os.environ.get(REPORT_VARIABLE):

@@ -1,54 +1,58 @@
-"""A view's live form: the widget that lets web/player.js ask the kernel."""
+"""A view's live form: the widget through which web/live.js asks the kernel."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import uuid
+from collections.abc import Callable
+from typing import Any
 
 import anywidget
 import traitlets
-from plotly.offline import get_plotlyjs
 
 from wa_lab.errors import WaLabError
-from wa_lab.views.html import note, web_file
+from wa_lab.views.html import packed_plotly, script, web_file
 
-if TYPE_CHECKING:
-    from wa_lab.views.player import View
+Message = dict[str, Any]
 
 
 class PlayerWidget(anywidget.AnyWidget):
-    # Given a `module`, plotly's bundle exports itself there.
-    _esm = (
-        f"const module = {{ exports: {{}} }};\n{get_plotlyjs()}\n;const Plotly = module.exports;\n"
-        f"{web_file('panels.js')}\n{web_file('player.js')}\nexport default {{ render: mountLive }};\n"
-    )
+    """Its state stays small, because a reloaded page has four seconds to fetch that of every widget ever shown."""
+
+    _esm = script("live.js")
     _css = web_file("style.css")
-    screen = traitlets.Dict().tag(sync=True)
+    identity = traitlets.Unicode().tag(sync=True)
 
-    def __init__(self, view: View) -> None:
-        super().__init__(screen=view._screen_json(view._key, False))
-        self._view = view
-        self.on_msg(self._answer)
+    def __init__(self, screen: Message, answer: Callable[[Message], Message | None]) -> None:
+        self._answer, self._untouched = answer, True
+        self._opening = {"opening": screen}  # sent once, so that the view shows while later cells keep the kernel busy
+        identity = uuid.uuid4().hex
+        super().__init__(model_id=identity, identity=identity)
+        self._opening = {}
+        self.on_msg(self._reply)
 
-    def refresh(self, notice: str = "") -> None:
-        screen = self._view._screen_json(self._view._key, False)
-        # The revision makes an unchanged screen arrive too, which ends the browser's wait.
-        self.screen = screen | {"html": notice + screen["html"], "revision": self.screen.get("revision", 0) + 1}
+    def get_state(self, *args: Any, **options: Any) -> Message:
+        return super().get_state(*args, **options) | self._opening
 
-    def _answer(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
-        view = self._view
-        if "index" in message:
-            self.send(message | {"scene": view._scene_json(message["key"], message["index"], False)})
-            return
-        key = view._key
+    def show(self, screen: Message) -> None:
+        self._untouched = False
+        self.send({"screen": screen})
+
+    def _reply(self, _widget: object, request: Message, _buffers: object) -> None:
+        """Every request gets a reply, whatever happens, since the browser waits for it."""
+        reply = {"id": request["id"]}
         try:
-            if "open" in message:
-                view._key = message["open"]
+            if "plotly" in request:
+                self.send(reply | {"value": packed_plotly()})
             else:
-                view._act(message["act"], message["fields"])
-            self.refresh()
+                up_to_date, self._untouched = request.get("opened") and self._untouched, False
+                self.send(reply | {"value": None if up_to_date else self._answer(request)})
         except (WaLabError, OSError) as error:
-            view._key = key
-            self.refresh(str(note(str(error))))
+            self.send(reply | {"error": str(error)})
+        except KeyboardInterrupt:
+            self.send(reply | {"error": "The kernel was interrupted."})
+        except Exception as error:
+            self.send(reply | {"error": f"The kernel met an unexpected {type(error).__name__}: {error}"})
+            raise  # JupyterLab's log console gets the traceback
 
     def __repr__(self) -> str:
         return "An interactive view: run this cell in JupyterLab, or make a page with wa-lab report."
