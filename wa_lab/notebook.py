@@ -16,6 +16,7 @@ from wa_lab.views import html
 from wa_lab.views.calibration_page import CalibrationPage
 from wa_lab.views.leaderboard_page import LeaderboardPage
 from wa_lab.views.pair_cards import PairReview
+from wa_lab.views.pair_publishing import publish_command, usual_reviews
 
 __all__ = [
     "CalibrationPage",
@@ -24,10 +25,12 @@ __all__ = [
     "demo_clip",
     "demo_run",
     "note",
+    "publish_command",
     "say",
     "setup",
     "show_warnings_as_notes",
     "table",
+    "usual_reviews",
 ]
 
 

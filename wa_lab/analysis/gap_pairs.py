@@ -2,222 +2,149 @@
 
 from __future__ import annotations
 
-import hashlib
-import re
-from collections import Counter
 from collections.abc import Sequence
-from datetime import date
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from wa_lab.analysis.pair_manifest import FILE_NAME, VERSION, Decision, Identity, Manifest, Pair, Refusal
-from wa_lab.analysis.pair_search import Search
+from wa_lab.analysis import pair_words
+from wa_lab.analysis.pair_manifest import FILE_NAME, VERSION, Decision, Manifest, Pair, Refusal, Step, read_manifest
+from wa_lab.analysis.pair_review import Review
+from wa_lab.analysis.pair_search import Search, manifest_name
 from wa_lab.errors import WaLabError, warn
-from wa_lab.files import PathLike, replacing, write_text
-from wa_lab.formats.worldatlas import NAMES
+from wa_lab.files import PathLike, absolute
 from wa_lab.metrics import METRICS
-from wa_lab.names import pick
+from wa_lab.names import counted, listing, pick
 from wa_lab.runs.run import Run
-from wa_lab.schema import read_json
-from wa_lab.table import MIN_MOTION, pooled
-from wa_lab.video.match import web_picture
-from wa_lab.video.preview import web_copy
-
-PROPOSED = 3
-_REFUSAL_COLUMNS = ["suite", "case", "high", "low", "gap", "reason"]
+from wa_lab.table import MIN_MOTION
+from wa_lab.words import result_html
 
 
 class GapPairs:
-    """Candidate pairs, at most one a case. Once there is a folder, every decision is saved to it at once."""
+    """Candidate pairs and their review. Once there is a folder, every decision is saved to it at once.
 
-    def __init__(
-        self,
-        metrics: set[str],
-        candidates: list[Pair],
-        refused: list[Refusal],
-        near_misses: list[Refusal],
-        show_names: bool,
-        search: Search | None = None,
-    ) -> None:
-        self.show_names = show_names
-        self._metrics, self._candidates, self._refused, self._near_misses = metrics, candidates, refused, near_misses
-        self._search = search
-        self._models = search.run.models if search else []
-        self._decisions: dict[Identity, Decision] = {}
-        self._unsaved: dict[Identity, Decision] = {}
-        self._assets: dict[tuple[Identity, str], bytes | None] = {}
-        self._folder: Path | None = None
+    A decision names a case. Where a case has several pairs, it can name one of ``candidates``.
+
+    >>> pairs = wa.gap_pairs(run, shortlist=False, min_motion=0)
+    >>> pairs.reject("boat", "Too dark to judge.")
+    >>> pairs.decisions.verdict.tolist()
+    ['rejected']
+    >>> pairs.undo("boat")
+    >>> len(pairs.decisions)
+    0
+    """
+
+    def __init__(self, review: Review, show_names: bool) -> None:
+        self.review, self.show_names = review, show_names
+
+    @property
+    def candidates(self) -> list[Pair]:
+        """The pairs, in the order of ``table``."""
+        return list(self.review.candidates)
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row per candidate. Scores are from 0 to 1; ``review`` is accepted, proposed, candidate or rejected."""
+        """A row per candidate, scored 0 to 1. ``review`` is accepted, proposed, candidate, rejected or withheld."""
         columns = ["suite", "case", "high", "low", "high_score", "low_score", "gap", "rank_score", "review"]
-        columns += ["verified", "motion_screen", "status", "provisional", "observation"]
+        columns += ["verified", "motion_screen", "status", "provisional", "observation", "high_sample", "low_sample"]
         rows = [
             (
                 *(pair.suite, pair.sample_id, pair.high.model, pair.low.model, pair.high.normalized),
-                *(pair.low.normalized, pair.gap, pair.rank_score, review, pair.input_verification.verified),
-                *(pair.motion_screen, pair.high.status, pair.high.provisional, self._observation(pair)),
+                *(pair.low.normalized, pair.gap, pair.rank_score, standing, pair.input_verification.verified),
+                *(pair.motion_screen, pair.high.status, pair.high.provisional),
+                *((self.review.decision(pair) or pair).observation, pair.high.sample, pair.low.sample),
             )
-            for pair, review in self._reviews()
+            for pair, standing in zip(self.candidates, self.review.standings(), strict=True)
         ]
         return pd.DataFrame(rows, columns=columns)
 
     @property
+    def decisions(self) -> pd.DataFrame:
+        """Every verdict and note, also about pairs that are no candidates now."""
+        rows = [
+            (old.subject[1], [video.model for video in old.videos], old.verdict, old.observation, old.reason, old.date)
+            for old in self.review.decisions
+            if old.in_force
+        ]
+        return pd.DataFrame(rows, columns=["case", "models", "verdict", "observation", "reason", "date"])
+
+    @property
     def rejected(self) -> pd.DataFrame:
         """Pairs turned down by a check or by the reviewer, with the reason."""
-        return pd.DataFrame([refusal.model_dump() for refusal in self._refusals()], columns=_REFUSAL_COLUMNS)
+        return _refusal_table(self.review.refusals())
 
     @property
     def near_misses(self) -> pd.DataFrame:
         """The best cases that did not make the shortlist, with the gates they failed."""
-        return pd.DataFrame([refusal.model_dump() for refusal in self._near_misses], columns=_REFUSAL_COLUMNS)
+        return _refusal_table(self.review.search.near_misses if self.review.search else [])
 
-    def accept(self, case: str, observation: str | None = None) -> None:
-        self._decide(
-            case, verdict="accepted", reason="", **({} if observation is None else {"observation": observation})
-        )
+    def pair(self, case: str) -> Pair:
+        """The candidate of ``case``, as ``wa.plot.pair`` takes it. Of several, the one that this search found."""
+        case = pick(case, [pair.sample_id for pair in self.candidates], "candidate")
+        found = [pair for pair in self.candidates if pair.sample_id == case]
+        pair, *others = [p for p in found if self.review.is_searched(p) and not p.input_verification.failed] or found
+        if others:
+            raise WaLabError(f"{case} has several pairs: load the manifest with metric=, or name one of .candidates.")
+        return pair
 
-    def reject(self, case: str, reason: str = "") -> None:
-        self._decide(case, verdict="rejected", reason=reason)
+    def accept(self, case: str | Pair, observation: str | None = None) -> None:
+        """Publish the pair. An ``observation`` replaces its note."""
+        note = [] if observation is None else [Step(what="note", text=observation)]
+        self._decide(case, *note, Step(what="accepted"))
 
-    def observe(self, case: str, observation: str) -> None:
+    def reject(self, case: str | Pair, reason: str = "") -> None:
+        """Keep the pair out of the manifest's examples, so that the next one is proposed."""
+        self._decide(case, Step(what="rejected", text=reason))
+
+    def observe(self, case: str | Pair, observation: str) -> None:
         """Note what the pair shows, without accepting it."""
-        self._decide(case, observation=observation)
+        self._decide(case, Step(what="note", text=observation))
+
+    def undo(self, case: str | Pair) -> None:
+        """Take back the last verdict or note about the pair. Called again, it goes further back."""
+        made = [decision for decision in self.review.decisions if decision.in_force]
+        if isinstance(case, Pair):
+            about = [decision for decision in made if decision is self.review.decision(case)]
+        else:
+            name = pick(case, [decision.subject[1] for decision in made], "decided case")
+            about = [decision for decision in made if decision.subject[1] == name]
+            if len(about) > 1:
+                return self.undo(self.pair(name))
+        if not about:
+            raise WaLabError("There is no decision about this pair to undo.")
+        return self._decide(about[0], Step(what="undo", text=about[0].in_force[-1].id))
 
     def save(self, out: PathLike) -> Path:
         """Write the manifest and its assets into the folder ``out``, keeping the decisions and other metrics there."""
-        folder = _folder_of(out)
-        earlier = self._adopt(folder)
-        examples = [self._publish(pair, review, folder) for pair, review in self._reviews() if review in _SHOWN]
-        examples += [pair for pair in earlier.examples if pair.metric not in self._metrics]
-        accepted = [decision.date for decision in self._decisions.values() if decision.verdict == "accepted"]
-        reports = sorted({side.report_dir for pair in examples for side in (pair.high, pair.low) if side.report_dir})
-        reviewed = any(pair.review_status == "accepted" for pair in examples)
-        fields = {
-            "version": VERSION,
-            "reviewed_at": max(accepted, default=earlier.reviewed_at) if reviewed else None,
-            "sources": [{"path": report, "description": "raw values"} for report in reports],
-            "visible_model_names": self.show_names,
-            "examples": examples,
-            "decisions": list(self._decisions.values()),
-            "rejected": self._refusals() + [entry for entry in earlier.rejected if entry.metric not in self._metrics],
-        }
-        write_text(folder / FILE_NAME, earlier.model_copy(update=fields).model_dump_json(indent=2) + "\n")
-        self._folder, self._unsaved = folder, {}
-        return folder / FILE_NAME
+        path = absolute(out)
+        file = self.review.save(path.parent if path.name == FILE_NAME else path, self.show_names)
+        for sentence in pair_words.withdrawn(self.review):
+            warn(sentence)
+        return file
+
+    def _decide(self, case: str | Pair | Decision, *steps: Step) -> None:
+        about = case if isinstance(case, Pair | Decision) else self.pair(case)
+        self.review.decide(about, list(steps), self.show_names)
 
     def __len__(self) -> int:
-        return len(self._candidates)
+        return len(self.review.candidates)
+
+    def _summary(self) -> list[str | pd.DataFrame]:
+        sentences = [
+            pair_words.headline(self.review),
+            *pair_words.withdrawn(self.review),
+            *pair_words.advice(self.review),
+        ]
+        if len(self):
+            return [*sentences, pair_words.candidate_cells(self.review, self.show_names)]
+        misses = pair_words.refusal_cells(pd.concat([self.rejected, self.near_misses]), self.show_names)
+        return [*sentences, *(["The nearest misses:", misses] if len(misses) else [])]
 
     def __repr__(self) -> str:
-        if self._candidates:
-            return self.table.to_string(index=False)
-        misses = pd.concat([self.rejected, self.near_misses])
-        return "No pair was found." + (f" The nearest misses:\n{misses.to_string(index=False)}" if len(misses) else "")
+        return "\n".join(part if isinstance(part, str) else part.to_string(index=False) for part in self._summary())
 
-    def _decide(self, case: str, **changes: Any) -> None:
-        case = pick(case, [pair.sample_id for pair in self._candidates], "candidate")
-        pair, *others = (pair for pair in self._candidates if pair.sample_id == case)
-        if others:
-            raise WaLabError(f"{case} is a candidate under more than one metric; load the manifest with metric=.")
-        fields: dict[str, Any] = {"verdict": self._verdict(pair), "observation": self._observation(pair)} | changes
-        decision = Decision(pair=pair.identity, date=date.today().isoformat(), **fields)
-        self._decisions[pair.identity] = self._unsaved[pair.identity] = decision
-        if self._folder:
-            self.save(self._folder)
-
-    def _verdict(self, pair: Pair) -> str | None:
-        if decision := self._decisions.get(pair.identity):
-            return decision.verdict
-        return "accepted" if pair.review_status == "accepted" else None
-
-    def _observation(self, pair: Pair) -> str:
-        return self._decisions.get(pair.identity, pair).observation
-
-    def _reviews(self) -> list[tuple[Pair, str]]:
-        """Each candidate with its standing. The best undecided ones fill up the accepted to three."""
-        taken = Counter((pair.suite, pair.metric) for pair in self._candidates if self._verdict(pair) == "accepted")
-        reviews = []
-        for pair in self._candidates:
-            if not (review := self._verdict(pair)):
-                taken[pair.suite, pair.metric] += 1
-                review = "proposed" if taken[pair.suite, pair.metric] <= PROPOSED else "candidate"
-            reviews.append((pair, review))
-        return reviews
-
-    def _refusals(self) -> list[Refusal]:
-        by_reviewer = [
-            Refusal(
-                metric=pair.metric,
-                suite=pair.suite,
-                case=pair.sample_id,
-                high=pair.high.model,
-                low=pair.low.model,
-                gap=pair.gap,
-                reason=f"rejected in review: {self._decisions[pair.identity].reason or 'no reason given'}",
-            )
-            for pair, review in self._reviews()
-            if review == "rejected"
-        ]
-        return by_reviewer + self._refused
-
-    def _adopt(self, folder: Path) -> Manifest:
-        """Take over the decisions saved in ``folder``. An accepted pair stays, even if this search missed it."""
-        if not (folder / FILE_NAME).exists():
-            return Manifest(version=VERSION, examples=[])
-        earlier = _read(folder / FILE_NAME)
-        self._decisions |= {decision.pair: decision for decision in earlier.decisions} | self._unsaved
-        for old in earlier.examples:
-            if old.metric not in self._metrics or old.review_status != "accepted":
-                continue
-            today = date.today().isoformat()
-            standing = Decision(pair=old.identity, verdict="accepted", date=earlier.reviewed_at or today)
-            self._decisions.setdefault(old.identity, standing)
-            if old.identity in {pair.identity for pair in self._candidates}:
-                continue
-            pair = (self._search and self._search.rebuild(old)) or old
-            if pair.identity == old.identity:
-                self._candidates = [
-                    pair,
-                    *(other for other in self._candidates if other.identity[:2] != old.identity[:2]),
-                ]
-            else:
-                warn(f"A video of the accepted pair {old.sample_id} has changed since; review it again.")
-        return earlier
-
-    def _asset(self, pair: Pair, role: str, folder: Path | None = None) -> bytes | None:
-        """The web copy of a pair's "input", "high" or "low": made from the original, or as saved before."""
-        if (key := (pair.identity, role)) not in self._assets:
-            original = pair.image() if role == "input" else getattr(pair, role).video()
-            stored, folder = getattr(pair, f"{role}_asset"), self._folder or folder
-            saved = (folder / stored).resolve() if stored and folder else None
-            if folder and saved and saved.is_relative_to(folder.resolve()) and saved.is_file():
-                self._assets[key] = saved.read_bytes()
-            else:
-                self._assets[key] = (web_picture if role == "input" else web_copy)(original) if original else None
-        return self._assets[key]
-
-    def _publish(self, pair: Pair, review: str, folder: Path) -> Pair:
-        pair = pair.model_copy(deep=True, update={"review_status": review, "observation": self._observation(pair)})
-        if review == "accepted" and pair.selection_source == "proposed":
-            direct = "review_shortlist" if pair.rank_score is not None else "reviewed_formal_report_pair"
-            pair.selection_source = "reviewed_alternate_model_pair" if pair.alternate else direct
-        for role, suffix in (("input", "jpg"), ("high", "mp4"), ("low", "mp4")):
-            if content := self._asset(pair, role, folder):
-                digest, case = hashlib.sha256(content).hexdigest(), re.sub(r"[^\w-]", "_", pair.sample_id)[:70]
-                name = f"assets/{digest[:12]}__{case}__{role}.{suffix}"
-                with replacing(folder / name) as scratch:
-                    scratch.write_bytes(content)
-                setattr(pair, f"{role}_asset", name)
-                if role == "input":
-                    pair.input_verification.published_input_sha256 = digest
-        return pair
-
-
-_SHOWN = ("accepted", "proposed")
+    def _repr_html_(self) -> str:
+        return result_html(*self._summary())
 
 
 def gap_pairs(
@@ -231,61 +158,84 @@ def gap_pairs(
     screen_aepe: bool = False,
     show_names: bool = True,
     out: PathLike | None = None,
+    review: PathLike | list[Path] | None = None,
 ) -> GapPairs:
-    """Find the cases in which two models, given the same input, differ most in ``metric``.
+    """Find the cases in which two models, given the same input, differ most.
 
-    ``inputs`` holds ``<case>.png`` (or .jpg) for cases whose image the manifest does not give. With
-    ``shortlist=False``, or two ``models``, the benchmark's quantile gates are skipped and pairs rank by gap. The
-    higher side must move ``min_motion`` pixels a frame: for smoothness always, for AEPE with ``screen_aepe``.
-    With ``out``, the result is saved in that folder, and decisions saved there before are kept.
+    Args:
+        run: The scores. A model's samples of one case are averaged, and the one nearest their mean is shown.
+        metric: The metric whose gaps count.
+        inputs: A folder of ``<case>.png`` (or .jpg), for cases whose image the manifest does not give.
+        models: The models to consider, by default all. Naming two skips the quantile gates.
+        shortlist: False skips the benchmark's quantile gates, and ranks by gap.
+        min_motion: The pixels a frame that the higher side must move.
+        screen_aepe: Whether that holds for AEPE too.
+        show_names: False keeps the models' names out of what is displayed.
+        out: The folder to save in. Decisions saved there before are kept.
+        review: The folder of another review, or a list of them, whose decisions about this run are taken over. It is
+            only read.
+
+    >>> wa.gap_pairs(run, shortlist=False, min_motion=0).table.review.tolist()
+    ['proposed', 'proposed', 'proposed', 'candidate']
     """
-    metric = pick(metric, METRICS, "metric")
-    if inputs and not Path(inputs).is_dir():
-        raise WaLabError(f"The inputs folder {inputs} does not exist.")
+    metric, images = pick(metric, METRICS, "metric"), absolute(inputs) if inputs else None
+    if images and not images.is_dir():
+        raise WaLabError(f"The inputs folder {images} does not exist.")
     named = {
         pick(model, run.models, "model") for model in (models.split(",") if isinstance(models, str) else models or [])
     }
     if len(named) == 1:
         raise WaLabError("A pair needs two models; name at least two, or none for all.")
-    videos = run.videos[run.videos.model.isin(named or run.models)].dropna(subset=f"{metric}_score")
-    protocol = f"{metric}_protocol"
-    shared = videos[videos.duplicated(["case", protocol], keep=False)]
-    alike = videos[protocol].isin(shared[protocol][pooled(shared, metric, [])])
-    if not alike.any():
-        warn(f"No case has {metric} scores of one protocol from two models.")
-    elif not alike.all():
-        warn(f"{(~alike).sum():,} videos are left out: their {metric} was measured under another protocol.")
-    search = Search(
-        run,
-        videos[alike].rename(columns={f"{metric}_score": "score"}),
-        metric,
-        shortlist and len(named) != 2,
-        min_motion if metric == "smoothness" or screen_aepe else 0,
-        Path(inputs).absolute() if inputs else None,
-    )
-    pairs = GapPairs({NAMES[metric][0]}, search.candidates(), search.refused, search.near_misses, show_names, search)
+    files = [_manifest_file(path) for path in (review if isinstance(review, list) else [review]) if path]
+    reviews = {file: read_manifest(file) for file in files if not out or absolute(out) not in (file, file.parent)}
+    screen = min_motion if metric != "aepe" or screen_aepe else 0
+    search = Search(run, metric, list(named or run.models), shortlist and len(named) != 2, screen, images)
+    pairs = GapPairs(Review({manifest_name(metric)}, search.candidates(), search.refused, search), show_names)
+    for file, manifest in reviews.items():
+        pairs.review.take_in(_about_search(manifest, file.parent, search, show_names), file.parent)
     if out:
         pairs.save(out)
     return pairs
 
 
 def load_gap_pairs(path: PathLike, metric: str | None = None) -> GapPairs:
-    """Open a saved manifest, ours or the benchmark's, or the folder that holds one."""
-    file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
-    manifest = _read(file)
+    """Open the manifest at ``path``, ours or the benchmark's, or its folder. By default every ``metric`` is read.
+
+    >>> saved = wa.gap_pairs(run, shortlist=False, min_motion=0).save("results/saved")
+    >>> len(wa.load_gap_pairs(saved))
+    3
+    """
+    manifest = read_manifest(file := _manifest_file(path))
     listed = {entry.metric for entry in manifest.examples} | {entry.metric for entry in manifest.rejected}
-    metrics = {NAMES[pick(metric, METRICS, "metric")][0]} if metric else listed
+    listed |= {decision.subject[0] for decision in manifest.decisions}
+    metrics = {manifest_name(pick(metric, METRICS, "metric"))} if metric else listed
     examples = [pair for pair in manifest.examples if pair.metric in metrics]
-    refused = [entry for entry in manifest.rejected if entry.metric in metrics]
-    pairs = GapPairs(metrics, examples, refused, [], manifest.visible_model_names)
-    pairs._decisions, pairs._folder = {decision.pair: decision for decision in manifest.decisions}, file.parent
-    return pairs
+    review = Review(metrics, examples, [entry for entry in manifest.rejected if entry.metric in metrics])
+    review.take_in(manifest, file.parent)
+    review.folder = file.parent
+    return GapPairs(review, manifest.visible_model_names)
 
 
-def _read(file: Path) -> Manifest:
-    return read_json(file, Manifest, "a gap pair manifest")
+def _about_search(manifest: Manifest, folder: Path, search: Search, show_names: bool) -> Manifest:
+    """The part of a review that is about this metric and this run's videos, with a warning of the rest."""
+    metric = manifest_name(search.metric)
+    own = [old for old in manifest.decisions if old.subject[0] == metric and search.rebuild(old)]
+    rest = [old for old in manifest.decisions if old.in_force and old not in own]
+    for left_out, why in (
+        ([old for old in rest if old.subject[0] != metric], "another metric; set metric to see them"),
+        ([old for old in rest if old.subject[0] == metric], "videos that have changed or are not among these"),
+    ):
+        if cases := [old.subject[1] for old in left_out]:
+            warn(f"The review in {folder} holds {counted(len(cases), 'decision')} ({listing(cases, 3)}) about {why}.")
+    if own and show_names and not manifest.visible_model_names:
+        warn(f"The review in {folder} hides the models' names; set show_names to false to hide them here too.")
+    return Manifest(version=VERSION, examples=manifest.examples, decisions=own)
 
 
-def _folder_of(out: PathLike) -> Path:
-    path = Path(out).absolute()
-    return path.parent if path.name == FILE_NAME else path
+def _manifest_file(path: PathLike) -> Path:
+    return file / FILE_NAME if (file := absolute(path)).is_dir() else file
+
+
+def _refusal_table(refusals: list[Refusal]) -> pd.DataFrame:
+    columns = ["suite", "case", "high", "low", "gap", "reason"]
+    return pd.DataFrame([refusal.model_dump() for refusal in refusals], columns=columns)

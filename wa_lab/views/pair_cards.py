@@ -2,218 +2,213 @@
 
 from __future__ import annotations
 
+import uuid
 from contextlib import suppress
 from itertools import islice
 
 import pandas as pd
-import plotly.graph_objects as go
 from markupsafe import Markup
 
+from wa_lab.analysis import pair_words
 from wa_lab.analysis.gap_pairs import GapPairs
-from wa_lab.analysis.pair_manifest import Pair, Side
+from wa_lab.analysis.pair_manifest import Decision, Pair, Side
+from wa_lab.analysis.pair_review import PUBLISHED
 from wa_lab.errors import WaLabError
-from wa_lab.plot.style import BLUE, RED, finish, model_colours
-from wa_lab.video.decode import read_frames
+from wa_lab.plot import frames
+from wa_lab.plot.style import BLUE, RED, model_colours
+from wa_lab.protocol import Protocol
+from wa_lab.video.choice import Choice
+from wa_lab.video.decode import probe, read_frames
 from wa_lab.video.preview import fit
 from wa_lab.views import html
 from wa_lab.views.html import tag
 from wa_lab.views.panels import picture_url
 from wa_lab.views.player import Screen, View
-from wa_lab.words import TITLES, marks, number, with_unit
+from wa_lab.words import TITLES
 
 _SELECTED = "selected"
 _ROLES = {"high": "Higher", "low": "Lower"}
 _REFUSALS_LISTED = 200
+_UNDO = {"accepted": "Undo acceptance", "rejected": "Undo rejection", "note": "Undo note"}
 
 
 class PairReview(View):
-    """The page of the ``gap_pairs`` notebook. Displayed, it is the table of candidates and their cards."""
+    """The cards of ``pairs``, with buttons to review them. What ``finding`` and ``rejected`` show follows the review.
+
+    >>> from wa_lab import notebook
+    >>> cards = notebook.PairReview(wa.gap_pairs(run, shortlist=False))
+    """
 
     def __init__(self, pairs: GapPairs) -> None:
-        self._pairs, self._key = pairs, _SELECTED
-        named = {side.model for pair in pairs._candidates for side in (pair.high, pair.low)}
-        self._colours = model_colours(named | set(pairs._models))
+        self._pairs, self._review, self._key, self._id = pairs, pairs.review, _SELECTED, uuid.uuid4().hex
         self._stills: dict[tuple[str | None, int], str | None] = {}
+        self._touched: set[str] = set()  # these cards stay put, so that no other's buttons move under the pointer
 
     def finding(self) -> html.Html:
-        table, refused = self._pairs.table, len(self._pairs.rejected)
-        if table.empty:
-            advice = "On a small corpus, set shortlist to False or name two models, which skips the quantile gates."
-            return html.Html(html.lead(tag("b", "No pair was found. "), advice), self._misses())
-        counts, widest = table.review.value_counts(), table.loc[table.gap.idxmax()]
-        return html.Html(
-            html.lead(
-                "The widest gap on one input is ",
-                tag("b", f"{100 * widest.gap:.1f} points"),
-                f", in {widest.case} ",
-                html.status_badges(widest.status, widest.provisional),
-            ),
-            html.tiles(
-                ("Candidates", len(table), f"{table.verified.sum()} with a verified input"),
-                ("Accepted", counts.get("accepted", 0), "by a reviewer"),
-                ("Proposed", counts.get("proposed", 0), "not reviewed by anyone"),
-                ("Rejected", refused, "by a check or a reviewer"),
-            ),
-            html.synthetic_note(self._colours),
-        )
+        """The headline, the counts, and what is lacking."""
+        return html.Html(tag("div", self._finding(), data_follows=f"{self._id}-finding"))
 
     def rejected(self) -> html.Html:
-        """The pairs that were turned down, with the reasons. Run it again after reviewing."""
-        return html.Html(self._refusals(self._pairs.rejected) or tag("p", "No pair was rejected."))
+        """The pairs that were turned down, with the reasons."""
+        return html.Html(tag("div", self._rejected(), data_follows=f"{self._id}-rejected"))
 
-    def _misses(self) -> Markup:
-        misses = self._refusals(self._pairs.near_misses)
-        return tag("p", "The nearest misses, and the gates they failed:") + misses if misses else Markup()
+    @property
+    def _colours(self) -> dict[str, str]:
+        return model_colours([*self._review.models, *(v.model for pair in self._pairs.candidates for v in pair.videos)])
+
+    def _finding(self) -> Markup:
+        table, lead = self._pairs.table, html.lead(pair_words.headline(self._review))
+        notes = html.join(map(html.note, pair_words.advice(self._review)))
+        if table.empty:
+            misses = self._refusals(self._pairs.near_misses)
+            return lead + notes + (misses and tag("p", "The nearest misses, and the gates they failed:") + misses)
+        counts = table.review.value_counts()
+        withheld = f", and {counts.withheld} withheld" if "withheld" in counts else ""
+        tiles = html.tiles(
+            ("Candidates", len(table), f"{table.verified.sum()} with a verified input"),
+            ("Accepted", counts.get("accepted", 0), f"by a reviewer{withheld}"),
+            ("Proposed", counts.get("proposed", 0), "not reviewed by anyone"),
+            ("Rejected", len(self._pairs.rejected), "by a check or a reviewer"),
+        )
+        return lead + tiles + notes + html.synthetic_note(self._colours)
+
+    def _rejected(self) -> Markup:
+        return self._refusals(self._pairs.rejected) or tag("p", "No pair was rejected.")
 
     def _refusals(self, refusals: pd.DataFrame) -> Markup:
         if refusals.empty:
             return Markup()
-        shown = refusals.head(_REFUSALS_LISTED)
-        cells = {"Case": shown.case, **self._names(shown), "Gap": (100 * shown.gap).map(number), "Reason": shown.reason}
-        more = html.small(f"The manifest lists all {len(refusals):,}.") if len(refusals) > len(shown) else ""
-        return html.table(pd.DataFrame(cells), self._colours) + more
-
-    def _names(self, table: pd.DataFrame) -> dict[str, pd.Series]:
-        return {label: table[role] for role, label in _ROLES.items()} if self._pairs.show_names else {}
+        cells = pair_words.refusal_cells(refusals.head(_REFUSALS_LISTED), self._pairs.show_names)
+        more = html.small(f"The manifest lists all {len(refusals):,}.") if len(refusals) > len(cells) else ""
+        return html.table(cells, self._colours) + more
 
     def _act(self, name: str, fields: dict[str, str]) -> None:
-        case, text = fields["case"], fields["text"]
-        if name == "reject":
-            self._pairs.reject(case, text)
-        else:
-            (self._pairs.accept if name == "accept" else self._pairs.observe)(case, text)
+        pair = next(pair for pair in self._pairs.candidates if pair.key == fields["pair"])
+        self._touched.add(pair.key)
+        typed = None if fields["text"] == fields["shown"] else fields["text"]  # or it would replace another's new note
+        if name == "undo":
+            self._pairs.undo(pair)
+        elif name == "reject":
+            self._pairs.reject(pair, typed or "")
+        elif name == "accept":
+            self._pairs.accept(pair, typed)
+        elif typed is not None:
+            self._pairs.observe(pair, typed)
 
     def _screen(self, key: str, static: bool) -> Screen:
-        table, reviews = self._pairs.table, self._pairs._reviews()
-        if table.empty:
+        if not (pairs := self._pairs.candidates):
             return Screen("")
-        keys = [f"{pair.metric} {pair.sample_id}" for pair, _ in reviews]
-        cells = {
-            "Case": table.case,
-            **self._names(table),
-            "Gap": (100 * table.gap).map(number),
-            "Status": list(map(marks, table.status, table.provisional)),
-            "Input": table.verified.map({True: "verified", False: "unverified"}),
-            "Review": table.review,
-        }
-        listing = html.table(
-            pd.DataFrame(cells), self._colours, opens=None if static else keys, chosen=key, short=not static
-        )
+        cells, keys = pair_words.candidate_cells(self._review, self._pairs.show_names), [pair.key for pair in pairs]
+        listing = html.table(cells, self._colours, opens=None if static else keys, chosen=key, short=not static)
+        standings = dict(zip(keys, cells.Review, strict=True))
+        selected = {own for own in keys if standings[own] in PUBLISHED or (own in self._touched and not static)}
+        shown = selected if key == _SELECTED else {key}
+        cards = [self._card(pair, standings[pair.key], static) for pair in pairs if pair.key in shown]
+        if static:
+            return Screen(html.join([*cards, listing]))
         back = html.bar(
             html.choices({_SELECTED: "Accepted and proposed pairs"}, key),
             tag("span", "or click any candidate", cls="wa-small"),
-            live=True,
         )
-        cards = [
-            self._card(pair, review)
-            for own, (pair, review) in zip(keys, reviews, strict=True)
-            if own == key or (key == _SELECTED and review in ("accepted", "proposed"))
+        elsewhere = [
+            tag("template", self._finding(), data_replaces=f"{self._id}-finding"),
+            tag("template", self._rejected(), data_replaces=f"{self._id}-rejected"),
         ]
-        return Screen(html.join([back, *cards, listing] if static else [back, listing, *cards]))
+        return Screen(html.join([back, listing, *cards, *elsewhere]))
 
-    def _card(self, pair: Pair, review: str) -> Markup:
+    def _card(self, pair: Pair, standing: str, static: bool) -> Markup:
+        self._review.audit(pair)
+        decision = self._review.decision(pair) or Decision(pair=pair.identity, observation=pair.observation)
         metric, check = TITLES.get(pair.our_metric, pair.metric), pair.input_verification
-        verified = f"input verified ({check.high_inliers}, {check.low_inliers} inliers)"
+        inliers = "" if check.outcome == "unverified" else f" ({check.high_inliers}, {check.low_inliers} inliers)"
         badges = [
-            html.badge(review, "good" if review == "accepted" else "care"),
+            html.badge(standing, "good" if standing == "accepted" else "care"),
             html.status_badges(pair.high.status, pair.high.provisional),
-            html.badge(verified, "good") if check.verified else html.badge("input unverified", "care"),
-            {"passed": "", "unscreened": html.badge("motion unscreened", "care"), "off": ""}[pair.motion_screen],
+            html.badge(f"input {check.outcome}{inliers.replace('None', '–')}", "good" if check.verified else "care"),
+            html.badge("motion unscreened", "care") if pair.motion_screen == "unscreened" else "",
         ]
         labels = {"Suite": pair.suite, "Style": pair.style, "Scene": pair.scene, "Motion": pair.motion_category}
-        prompt = (
-            (tag("span", pair.prompt, cls="wa-prompt"), tag("span", f" ({pair.prompt_source})", cls="wa-small"))
-            if pair.prompt
-            else ()
-        )
-        observation = self._pairs._observation(pair)
-        colours = (
-            {role: self._colours[getattr(pair, role).model] for role in _ROLES}
-            if self._pairs.show_names
-            else {"high": BLUE, "low": RED}
-        )
-        image = self._asset(pair, "input", "image/jpeg")
-        grid = [
-            _figure("Input image", image and tag("img", src=image, alt="The input image"), "No input image"),
-            *(self._video(pair, role, colours[role]) for role in _ROLES),
-            _curves(pair, colours),
-            *(self._worst_frame(getattr(pair, role)) for role in _ROLES),
-        ]
-        controls = html.bar(
-            tag("input", type="hidden", name="case", value=pair.sample_id),
-            tag(
-                "input",
-                type="text",
-                name="text",
-                value=observation,
-                placeholder="What the pair shows, or why to reject it",
-                data_enter=True,
-            ),
-            *(
-                tag("button", label, data_act=act)
-                for act, label in (("observe", "Save note"), ("accept", "Accept"), ("reject", "Reject"))
-            ),
-            live=True,
-        )
+        prompt = tag("span", pair.prompt, cls="wa-prompt"), tag("span", f" ({pair.prompt_source})", cls="wa-small")
+        remarks = {"Observation: ": decision.observation, "Rejected: ": decision.reason}
         return tag(
             "div",
             html.bar(tag("h4", f"{pair.sample_id} · {metric} gap {100 * pair.gap:.1f}"), *badges),
             html.small(" · ".join(f"{name}: {value}" for name, value in labels.items() if value)),
-            tag("p", *prompt) if prompt else html.small("No prompt is known; a manifest adds prompts and labels."),
-            tag("div", *grid, cls="wa-grid"),
-            tag("p", tag("b", "Observation: "), observation) if observation else "",
+            tag("p", *prompt) if pair.prompt else html.small("No prompt is known; a manifest adds prompts and labels."),
+            html.note(" ".join(findings)) if (findings := pair_words.findings(pair)) else "",
+            self._pictures(pair),
+            *(tag("p", tag("b", label), text) for label, text in remarks.items() if text),
             html.small(f"Higher and lower refer to the {metric} score only, not to the videos' overall quality."),
-            controls,
+            "" if static else _controls(pair, decision),
             cls="wa-card",
         )
 
-    def _asset(self, pair: Pair, role: str, kind: str) -> str | None:
-        content = self._pairs._asset(pair, role)
-        return html.data_url(kind, content) if content else None
+    def _pictures(self, pair: Pair) -> Markup:
+        colours = [self._colours[video.model] for video in pair.videos] if self._pairs.show_names else [BLUE, RED]
+        image = self._review.assets.get(pair, "input")
+        picture = image and tag("img", src=html.data_url("image/jpeg", image), alt="The input image")
+        above = [_figure("Input image", picture or None, "No input image")]
+        above += [self._video(pair, role, colour) for role, colour in zip(_ROLES, colours, strict=True)]
+        curves = frames.pair(pair, colours)
+        below = [
+            tag("div", data_figure=curves.to_json()) if curves.data else html.small("No per-frame values were stored.")
+        ]
+        below += [self._worst_frame(getattr(pair, role), name) for role, name in _ROLES.items()]
+        return tag("div", *above, cls="wa-grid") + tag("div", *below, cls="wa-grid", style="margin-top: 10px")
 
     def _video(self, pair: Pair, role: str, colour: str) -> Markup:
         side: Side = getattr(pair, role)
         name = f"{_ROLES[role]}: {100 * side.normalized:.1f}" + (f" · {side.model}" if self._pairs.show_names else "")
-        motion = tag("output", "" if side.magnitude is None else f"{side.magnitude:.2f} px/frame")
-        source = self._asset(pair, role, "video/mp4")
-        leads = role == "high" or not self._pairs._asset(pair, "high")
-        video = source and tag(
-            "video", src=source, muted=True, loop=True, playsinline=True, preload="auto", controls=leads, autoplay=leads
-        )
-        return _figure(html.model_name(name, colour) + motion, video, "The video is missing or has changed")
+        facts = [] if side.magnitude is None else [f"Moves {side.magnitude:.2f} px a frame."]
+        if side.samples > 1 and side.sample_score is not None:
+            facts += [
+                f"Mean of {side.samples} samples; this is sample {side.sample}, at {100 * side.sample_score:.1f}."
+            ]
+        leads = role == "high" or not self._review.assets.get(pair, "high")
+        options = {"muted": True, "loop": True, "playsinline": True, "controls": leads, "autoplay": leads}
+        content = self._review.assets.get(pair, role)
+        video = tag("video", src=html.data_url("video/mp4", content), preload="auto", **options) if content else None
+        caption = tag("span", html.model_name(name, colour), title=name)
+        return _figure(caption, video, "The video is missing, changed or unreadable", " ".join(facts))
 
-    def _worst_frame(self, side: Side) -> Markup:
+    def _worst_frame(self, side: Side, name: str) -> Markup:
         if not side.per_frame:
-            return Markup("<div></div>")
+            return Markup()
         index = max(side.per_frame, key=side.per_frame.__getitem__)
         if (key := (side.prediction_path, index)) not in self._stills:
             self._stills[key] = None
             with suppress(WaLabError):
-                for frame in islice(read_frames(video), index, index + 1) if (video := side.video()) else ():
-                    self._stills[key] = picture_url(fit(frame, 640, 480), lossy=True)
-        still = self._stills[key]
-        return _figure(f"Worst frame: {index}", still and tag("img", src=still, alt="The worst frame"), "No video")
+                if (video := side.video()) and "protocol" in side.details:
+                    protocol = Protocol.parse(side.details["protocol"])
+                    choice = Choice.of(protocol.max_side, **Choice.options_in(protocol))
+                    for frame in islice(choice.apply(read_frames(video), probe(video).fps), index, index + 1):
+                        self._stills[key] = picture_url(fit(frame, 640, 480), lossy=True)
+        picture = (still := self._stills[key]) and tag("img", src=still, alt="The worst frame")
+        return _figure(f"{name} side's worst frame: {index}", picture, "Needs the original video")
 
 
-def _figure(caption: str, content: str | None, absent: str) -> Markup:
-    return tag("figure", tag("figcaption", caption), content or tag("div", absent, cls="wa-absent"))
+def _figure(caption: str, content: str | None, absent: str, remark: str = "") -> Markup:
+    shown = content or tag("div", absent, cls="wa-absent")
+    return tag("figure", tag("figcaption", caption), shown, tag("div", remark, cls="wa-small"))
 
 
-def _curves(pair: Pair, colours: dict[str, str]) -> Markup:
-    figure = go.Figure()
-    for role, label in _ROLES.items():
-        if values := getattr(pair, role).per_frame:
-            figure.add_scatter(
-                x=list(values), y=list(values.values()), name=label, line_color=colours[role], mode="lines+markers"
-            )
-    if not figure.data:
-        return tag("div", "No per-frame values were stored.", cls="wa-small")
-    axes = {
-        "xaxis_title": "Frame",
-        "yaxis_title": with_unit("aepe" if pair.our_metric == "aepe" else "mse"),
-        "yaxis_rangemode": "tozero",
-    }
-    return tag(
-        "div",
-        data_figure=finish(figure, 240, legend=True, margin={"l": 50, "r": 8, "t": 28, "b": 36}, **axes).to_json(),
+def _controls(pair: Pair, decision: Decision) -> Markup:
+    acts = {"observe": "Save note", "accept": "Accept", "reject": "Reject"}
+    if decision.in_force:
+        acts["undo"] = _UNDO[decision.in_force[-1].what]
+    hint = "What the pair shows, or why to reject it"
+    draft = f"{pair.key} {decision.reason}"  # a reason that was saved leaves the field
+    return html.bar(
+        tag("input", type="hidden", name="pair", value=pair.key),
+        tag("input", type="hidden", name="shown", value=decision.observation.replace("\n", "")),  # as a field has it
+        tag(
+            "input",
+            type="text",
+            name="text",
+            value=decision.observation,
+            placeholder=hint,
+            data_enter=True,
+            data_draft=draft,
+        ),
+        *(tag("button", label, data_act=act) for act, label in acts.items()),
     )
