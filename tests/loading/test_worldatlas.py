@@ -223,7 +223,10 @@ def test_proxy_values_are_not_exported_as_official(tmp_path):
 
 
 def test_the_export_keeps_a_failed_model_and_names_a_suite(tmp_path):
-    rows = [{"model": "m", "aepe": 1, "status": "official"}, *({"model": s, "status": s} for s in ("failed", "missing"))]
+    rows = [
+        {"model": "m", "aepe": 1, "status": "official"},
+        *({"model": s, "status": s} for s in ("failed", "missing")),
+    ]
     folders = export_worldatlas(run_of(tmp_path, [row | {"case": "c"} for row in rows]), tmp_path / "out")
     assert {json.loads((folder / ROWS).read_text())["suite"] for folder in folders} == {"unknown"}
     statuses = wa.load(tmp_path / "out").videos.set_index("model").aepe_status
@@ -267,6 +270,7 @@ def test_damage_is_named_by_file_and_line(tmp_path, monkeypatch):
         (text * 2, "more than once"),
         ("", "no results"),
         ("[" * 100_000, "line 1, .*Invalid JSON"),
+        ("[" * 5_000_000, "line 1, is longer than the limit"),
     ):
         rows.write_text(content)
         with pytest.raises(wa.WaLabError, match=cause):

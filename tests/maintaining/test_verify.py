@@ -102,6 +102,18 @@ def test_a_legacy_row_gives_motion_in_capped_pixels_and_may_hide_its_cap(rows, t
     assert "or another size" in cause
 
 
+def test_a_rescoring_under_current_ids_does_not_swap_the_rows_caps(rows, tmp_path):
+    ids, rescored = [f"image_dynamic_stylized_rigid_000{number}" for number in (1, 2)], []
+    for number, cap in enumerate((48, 64)):
+        path, image = rows[number]["prediction_path"], f"dynamic/stylized/images/rigid/{2 - number}.jpg"
+        rows[number] = row_of(ids[number], path, wa.measure(path, max_side=cap).values, cap=cap) | {"path": image}
+        del rows[number]["metrics"][SMOOTHNESS]
+        values = wa.measure(path).values[["mse", "ssim", "lpips"]]
+        rescored.append({"model": "report", "case": ids[1 - number], "image": image, **values})
+    run = wa.load(write_rows(tmp_path / "report", rows[:2]), run_of(tmp_path, rescored).sources)
+    assert wa.verify(run, progress=False).matches.tolist() == [True] * 10
+
+
 def test_a_row_without_a_cap_was_not_resized(published, tmp_path):
     write_video(path := tmp_path / "wide.mp4", clip(frames=3, size=(2000, 48)))
     assert verified([row_of("0", path, wa.measure(path, max_side=2000).values, cap=None)], tmp_path).matches.all()

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wa_lab as wa
+from tests.cases import CASES
 from tests.made_up import A, B, C
 from tests.maintaining.helpers import SMOOTHNESS, contents, rows_of, write_rows
 from wa_lab.bounds import Bounds
@@ -56,15 +57,14 @@ def all_legacy():
     return dict.fromkeys((0, 1, 3, 4), HALF)
 
 
-@pytest.mark.parametrize("beside", [[], [OLD]])
-def test_only_smoothness_and_its_summaries_change(onto, beside):
+def test_only_smoothness_and_its_summaries_change(onto):
     rows = rows_of(shutil.copytree(C, OLD))
     rows[0]["metrics"]["another_metric"] = {"raw": [1, 2], "normalized": 0.5}
     rows[0]["metrics"][SMOOTHNESS]["note"] = rows[0]["reviewer"] = "é"
     write_rows(OLD, rows)
     (OLD / "logs").mkdir()
     (OLD / "logs/run.log").write_bytes(b"\xff")
-    status, out, err = onto(C, all_legacy(), *beside)
+    status, out, err = onto(C, all_legacy())
     assert (status, out, "provisional" in err) == (0, "new: new smoothness in 4 rows.\n", True)
     assert changed() == {ROWS_FILE, *SUMMARIES}
     for old, new in zip(rows, rows_of(NEW), strict=True):
@@ -85,6 +85,16 @@ def test_only_smoothness_and_its_summaries_change(onto, beside):
     assert wa.leaderboard(wa.load(NEW)).smoothness_status.tolist() == ["official"]
 
 
+def test_a_table_of_legacy_ids_beside_its_report(wa_lab):
+    CASES["write_back"](Path())
+    assert wa_lab("export", OLD, "rescored.csv", "--format", "worldatlas", "--onto", OLD, "--out", NEW)[0] == 0
+    old, new = rows_of(OLD), rows_of(NEW)
+    assert new[0]["metrics"][SMOOTHNESS]["raw"]["mse"] == pytest.approx(2.5 * 47.2193, abs=1e-4)
+    for row in (*old, *new):
+        row["metrics"].pop(SMOOTHNESS, None)
+    assert new == old
+
+
 def test_untouched_rows_keep_their_bytes(onto):
     lines = [json.dumps(row, separators=(",", ":")).encode() + b"\r\n" for row in rows_of(shutil.copytree(A, OLD))]
     (OLD / ROWS_FILE).write_bytes(b"\xef\xbb\xbf" + b"".join(lines) + b"\r\n")
@@ -102,7 +112,7 @@ def test_a_mix_is_refused_with_the_videos_due(onto):
 
 def test_a_failed_rescoring_is_due_unless_it_is_to_be_written(onto):
     values = all_legacy() | {4: {"status": "failed", "smoothness_error": "cut short"}}
-    status, _, err = onto(C, values, OLD)
+    status, _, err = onto(C, values, C)
     assert (status, "1 video still due" in err, "--write-failures" in err) == (2, True, True)
     assert onto(C, values, OLD, "--write-failures")[0] == 0
     result = rows_of(NEW)[4]["metrics"][SMOOTHNESS]
@@ -136,7 +146,9 @@ def test_shards_change_with_the_merged_file(onto, merged):
     if not merged:
         (OLD / ROWS_FILE).unlink()
     assert onto(B, {0: HALF})[0] == 0
-    assert changed() == SUMMARIES | {f"shard0/{name}" for name in (ROWS_FILE, *SUMMARIES)} | ({ROWS_FILE} if merged else set())
+    assert changed() == SUMMARIES | {f"shard0/{name}" for name in (ROWS_FILE, *SUMMARIES)} | (
+        {ROWS_FILE} if merged else set()
+    )
     assert rows_of(NEW / "shard0")[0]["metrics"][SMOOTHNESS]["raw"] == HALF
     for folder in (NEW, NEW / "shard0"):
         mean = wa.load(folder).videos.smoothness_score.mean()
@@ -194,7 +206,11 @@ def test_what_does_not_fit_the_report_is_said(onto):
 def test_every_path_takes_a_tilde(onto, wa_lab, monkeypatch, tmp_path):
     onto(C, all_legacy())
     monkeypatch.setenv("HOME", str(tmp_path))
-    for options in (["--onto", "~/old", "--out", "~/a"], ["--format", "worldatlas", "--out", "~/b"], ["--out", "~/c.csv"]):
+    for options in (
+        ["--onto", "~/old", "--out", "~/a"],
+        ["--format", "worldatlas", "--out", "~/b"],
+        ["--out", "~/c.csv"],
+    ):
         assert wa_lab("export", "~/rescored.csv", *options)[0] == 0
         assert Path(options[-1][2:]).exists()
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from functools import cache, partial
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -16,15 +17,17 @@ from tqdm import tqdm
 from wa_lab.errors import VideoError, WaLabError, warn
 from wa_lab.files import PathLike
 from wa_lab.formats import worldatlas
+from wa_lab.formats.worldatlas import Details
 from wa_lab.metrics import RAW
 from wa_lab.metrics.base import Scale
 from wa_lab.metrics.settings import Settings
 from wa_lab.names import KEY, counted
 from wa_lab.protocol import MEASURED, Protocol
+from wa_lab.runs.cases import current_ids
 from wa_lab.runs.run import Run
 from wa_lab.table import MEASURED_BY, MEASUREMENTS, video_names
 from wa_lab.video.decode import probe, read_frames, read_picture
-from wa_lab.video.source import Pixels, exists, video_hash
+from wa_lab.video.source import exists, naming, video_hash
 
 _ROUNDING = 5e-5  # reports store the smoothness components to four decimals
 _FLOW = (2e-4 + 3 * 7e-4, 1e-3)  # float32's tolerance, and thrice the drift of the float16 that the benchmark uses
@@ -34,13 +37,8 @@ TOLERANCES = {"aepe": _FLOW, "magnitude": _FLOW, "ssim": (0, 1e-4 + _ROUNDING)}
 _NEAR = 20  # tolerances; TF32 moves SSIM by about 13
 _FRAME_SUFFIXES = (".png", ".jpg", ".jpeg")
 
-
-@dataclass
-class _Ours:
-    """One pass of one meter over a video."""
-
-    values: dict[str, float] = field(default_factory=dict)
-    frame_count: int = 0
+Video = dict[str, Any]  # a row of run.videos
+_Measured = tuple[dict[str, float], int]  # the raw values, and the frame count
 
 
 def verify(
@@ -75,10 +73,9 @@ def verify(
     found = _found(run.videos, settings)
     shuffled = found.iloc[np.random.default_rng(seed).permutation(len(found))]
     sample = shuffled.iloc[shuffled.groupby("model").cumcount().argsort(kind="stable")[:videos]].sort_index()
-    reports = cache(_report_rows)
+    reports = cache(_read_report)
     chosen = tqdm(sample.to_dict("records"), "Verifying", unit="video", disable=not progress)
     table = pd.DataFrame([row for video in chosen for row in _compared(video, settings, reports)])
-    table.insert(6, "difference", table.ours - table.stored)
     return _with_causes(table)
 
 
@@ -112,90 +109,97 @@ def _found(videos: pd.DataFrame, settings: dict[str, Settings]) -> pd.DataFrame:
     return videos.drop(lost.index)
 
 
-def _report_rows(source: str) -> dict[str, worldatlas.Row]:
+def _details(video: Video, name: str, reports: Callable[[str], pd.DataFrame | None]) -> Details | None:
     """A report says more than ``run.videos``: whether there was a cap at all, and each metric's frame count."""
-    rows = worldatlas.read_rows(Path(source)) if worldatlas.has_rows(Path(source)) else []
-    return {row.sample_id: row for row in rows}
+    if (report := reports(video[f"{name}_source"])) is None:
+        return None
+    own = (report.case == video["case"]).where(report.image.notna(), report.sample_id == video["sample_id"])
+    return next((row.result(name).details or Details() for row in report.row[own] if row.result(name)), None)
 
 
-def _compared(video: dict[str, Any], settings: dict[str, Settings], reports: Any) -> Iterator[dict[str, Any]]:
-    measure = cache(partial(_measure, Path(video["path"])))  # AEPE and motion share a pass if they share a size
+def _read_report(source: str) -> pd.DataFrame | None:
+    if not worldatlas.has_rows(folder := Path(source)):
+        return None
+    rows = worldatlas.read_rows(folder)
+    table = worldatlas.table_of(rows, folder)
+    return table.assign(sample_id=table.case, case=current_ids(table), row=pd.Series(rows, dtype=object))
+
+
+def _compared(
+    video: Video, settings: dict[str, Settings], reports: Callable[[str], pd.DataFrame | None]
+) -> Iterator[dict[str, Any]]:
+    passes: dict[_Pass, _Measured] = {}  # AEPE and motion share one if they share a size
     for name, values in MEASUREMENTS.items():
         if video[f"{name}_status"] not in MEASURED or (protocol := video[f"{name}_protocol"]) not in settings:
             continue
-        row = reports(video[f"{name}_source"]).get(video["sample_id"])
-        details = (row.result(name).details or worldatlas.Details()) if row else None
-        meter = settings[protocol].meter(MEASURED_BY[name])
+        meter, details = settings[protocol].meter(MEASURED_BY[name]), _details(video, name, reports)
         try:
-            ours, cause = _again(video, name, settings[protocol], details, measure)
+            how = _Pass.of(Path(video["path"]), name, settings[protocol], details)
+            ours, count = passes[how] = passes.get(how) or how.measure()
+            cause = _other_video(video, details, how.size, count)
         except VideoError as error:
-            ours, cause = _Ours(), f"it cannot be measured: {error}"
+            ours, cause = {}, f"it cannot be measured: {error}"
+        facts = {"weights": meter.weights, "device": meter.provenance["device"], "path": video["path"]}
+        evidence = {"source": video[f"{name}_source"], "protocol": protocol, "width": video["width"]}
         for value in (value for value in values if pd.notna(video[value])):
-            share, amount = tolerance_of(value)
-            stored, tolerance = video[value], share * abs(video[value]) + amount
-            near = {other for other in values if abs(ours.values.get(other, np.nan) - stored) <= tolerance}
-            twins = {other for other in near if RAW[value].legacy == other or RAW[other].legacy == value}
-            yield {part: video[part] for part in KEY} | {
-                "value": value,
-                "stored": stored,
-                "ours": ours.values.get(value, np.nan),
-                "tolerance": tolerance,
-                "matches": value in near,
-                "cause": f"another scoring version: it equals our {min(twins)}" if twins else cause,
-                "weights": meter.weights,
-                "device": meter.provenance["device"],
-                "path": video["path"],
-                "measurement": name,
-                "source": video[f"{name}_source"],
-                "stored_weights": Protocol.parse(protocol).weights,
-                "sized": pd.notna(video["width"]),
-            }
+            yield {part: video[part] for part in KEY} | _judged(value, video[value], ours, cause) | facts | evidence
 
 
-def _again(
-    video: dict[str, Any], name: str, settings: Settings, details: worldatlas.Details | None, measure: Any
-) -> tuple[_Ours, str | None]:
-    """Our values, and any way in which the video is not the one that was measured."""
-    path = Path(video["path"])
-    plain = details is not None and path.is_dir()
-    info = None if plain else probe(path)
-    width, height = (info.width, info.height) if info else next(_plain_frames(path)).shape[1::-1]
-    # The benchmark never resizes a folder of frames, and a row without a cap is from before there was one.
-    cap = settings.choice.max_side if details is None else None if plain else details.frame_max_side
-    choice = replace(settings.choice, max_side=min(cap or max(width, height), max(width, height)))
-    # Motion was given in measured pixels until rows recorded the source's size.
-    unscaled = details is not None and name == "magnitude" and not details.source_resolution
-    scale = (1.0, 1.0) if unscaled else choice.scale(width, height)
-    ours = measure(replace(settings, choice=choice), MEASURED_BY[name], scale, plain, info and info.fps)
-    count = details.frame_count if details else video["frame_count"]
-    if count and pd.notna(count) and count != ours.frame_count:
-        return ours, f"another frame count: {count:.0f} stored, {ours.frame_count} here"
-    if pd.notna(video["width"]) and (video["width"], video["height"]) != (width, height):
-        return ours, f"another size: {video['width']:.0f}×{video['height']:.0f} stored, {width}×{height} here"
-    if pd.notna(video["sha256"]) and video["sha256"] != video_hash(path):
-        return ours, "another file: its hash has changed"
-    return ours, None
+def _judged(value: str, stored: float, ours: dict[str, float], cause: str | None) -> dict[str, Any]:
+    share, amount = tolerance_of(value)
+    tolerance, own = share * abs(stored) + amount, ours.get(value, np.nan)
+    near = {name for name in ours if abs(ours[name] - stored) <= tolerance}
+    if twins := [name for name in near if RAW[value].legacy == name or RAW[name].legacy == value]:
+        cause = f"another scoring version: it equals our {twins[0]}"
+    numbers = {"stored": stored, "ours": own, "difference": own - stored, "tolerance": tolerance}
+    return {"value": value, **numbers, "matches": value in near, "cause": cause}
 
 
-def _plain_frames(folder: Path) -> Iterator[Pixels]:
-    """As the benchmark reads a folder: every picture, with 10 before 2."""
-    if not (files := sorted(file for file in folder.iterdir() if file.suffix.lower() in _FRAME_SUFFIXES)):
-        raise VideoError(f"{folder}: holds no PNG or JPEG frames")
-    return map(read_picture, files)
+def _other_video(video: Video, details: Details | None, size: tuple[int, int], count: int) -> str | None:
+    """Any sign that the video is not the one that was measured."""
+    stored = details.frame_count if details else video["frame_count"]
+    if pd.notna(stored) and stored != count:
+        return f"another frame count: {stored:.0f} stored, {count} here"
+    if pd.notna(video["width"]) and (video["width"], video["height"]) != size:
+        return f"another size: {video['width']:.0f}×{video['height']:.0f} stored, {size[0]}×{size[1]} here"
+    if pd.notna(video["sha256"]) and video["sha256"] != video_hash(video["path"]):
+        return "another file: its hash has changed"
+    return None
 
 
-def _measure(path: Path, settings: Settings, metric: str, scale: Scale, plain: bool, fps: float | None) -> _Ours:
-    ours = _Ours()
+@dataclass(frozen=True)
+class _Pass:
+    """One meter over one video, as a stored row was measured."""
 
-    def frames() -> Iterator[Pixels]:
-        for frame in settings.choice.apply(_plain_frames(path) if plain else read_frames(path), fps):
-            ours.frame_count += 1
-            yield frame
+    path: Path
+    pictures: tuple[Path, ...]  # if it is a folder that the benchmark read: every picture, with 10 before 2
+    size: tuple[int, int]
+    fps: float | None
+    metric: str
+    settings: Settings
+    scale: Scale
 
-    ours.values = {
-        name: values.mean() for name, values in settings.meter(metric).measure(frames(), scale=scale).items()
-    }
-    return ours
+    @classmethod
+    def of(cls, path: Path, name: str, settings: Settings, details: Details | None) -> _Pass:
+        with naming(path):
+            files = sorted(path.iterdir()) if details and path.is_dir() else []
+        pictures = tuple(file for file in files if file.suffix.lower() in _FRAME_SUFFIXES)
+        info = probe(pictures[0] if pictures else path)
+        size = info.width, info.height
+        # The benchmark never resizes a folder of frames, and a row without a cap is from before there was one.
+        cap = settings.choice.max_side if details is None else None if pictures else details.frame_max_side
+        choice = replace(settings.choice, max_side=min(cap or max(size), max(size)))
+        # Motion was given in measured pixels until rows recorded the source's size.
+        unscaled = details and name == "magnitude" and not details.source_resolution
+        scale = (1.0, 1.0) if unscaled else choice.scale(*size)
+        return cls(path, pictures, size, info.fps, MEASURED_BY[name], replace(settings, choice=choice), scale)
+
+    def measure(self) -> _Measured:
+        stored = map(read_picture, self.pictures) if self.pictures else read_frames(self.path)
+        counter = itertools.count()
+        frames = (frame for frame, _ in zip(self.settings.choice.apply(stored, self.fps), counter, strict=False))
+        values = self.settings.meter(self.metric).measure(frames, scale=self.scale)
+        return {name: column.mean() for name, column in values.items()}, next(counter)
 
 
 def _with_causes(table: pd.DataFrame) -> pd.DataFrame:
@@ -206,11 +210,11 @@ def _with_causes(table: pd.DataFrame) -> pd.DataFrame:
         peers = unexplained[unexplained.value == row.value]
         if (peers.source == row.source).sum() > 1:
             peers = peers[peers.source == row.source]
-        unknown_size = "" if row.sized else ", or another size, which the row does not record"
+        unknown_size = "" if pd.notna(row.width) else ", or another size, which the row does not record"
         if peers.matches.any():
             return f"another file{unknown_size}: other videos match"
-        if row.weights != row.stored_weights:
-            return f"other weights: {row.stored_weights} stored, {row.weights} here"
+        if row.weights != (stored := Protocol.parse(row.protocol).weights):
+            return f"other weights: {stored} stored, {row.weights} here"
         near = (peers.difference.abs() < _NEAR * peers.tolerance).all()
         return f"other weights{unknown_size}" + (
             "; TF32 or another decoder also moves values this little" if near else ""

@@ -108,13 +108,14 @@ def export(
 
 
 def _write_back(runs: list[Path], onto: Path, out: Path, **options: Any) -> None:
+    from wa_lab.analysis.plan import to_score
     from wa_lab.formats.cells import to_csv
     from wa_lab.runs.write_back import StillDueError, write_back
 
     try:
         changed = write_back(runs, onto, out, **options)
     except StillDueError as error:
-        print(to_csv(error.videos), end="")
+        print(to_csv(to_score(error.videos)), end="")
         raise WaLabError(f"{error} Standard output lists them all, as a CSV file that wa-lab score takes.") from None
     counts = (f"{name} in {counted(rows, 'row')}" for name, rows in changed.items() if rows)
     print(f"{user_path(out)}: new {listing(counts)}.")

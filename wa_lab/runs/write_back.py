@@ -28,6 +28,7 @@ from wa_lab.names import counted, listing
 from wa_lab.protocol import MEASURED
 from wa_lab.runs.export import records, refuse_samples, result_of
 from wa_lab.runs.load import load
+from wa_lab.runs.merge import RESCORING_FAILED
 from wa_lab.table import MEASUREMENTS, scored
 
 _ID = "id in the report"
@@ -109,6 +110,9 @@ def _rescored(
     ids = old[["case", "image", "path"]].assign(model=model, aepe=np.nan, **{_ID: old.index})
     run = load(ids.reset_index(drop=True), paths, names=names, **options)
     own = run.videos[run.videos.model == (names or {}).get(model, model)]
+    # Another legacy report among the sources hides a failed rescoring behind its value.
+    hidden = own.smoothness_error.str.startswith(RESCORING_FAILED)
+    own = own.assign(smoothness_status=own.smoothness_status.mask(hidden, "failed"))
     tried = own[(own[[f"{name}_status" for name in NAMES]] != "not_run").any(axis=1)]
     refuse_samples(tried)
     listed = own.dropna(subset=_ID)
@@ -165,7 +169,7 @@ def _edits(
         if (due := due & ~(failed & failures)).any():
             raise _still_due(old[status][due], new[due], int(failed.sum()))
         for id, video in zip(new.index[fresh | failed], records(new[fresh | failed]), strict=True):
-            result = result_of(video, name) | {"normalized": float(scores[id]) if id in scores else None}
+            result: dict[str, Any] = result_of(video, name) | {"normalized": scores.get(id)}
             edits.setdefault(id, {})[NAMES[name][0]] = result | {"details": result["details"] | stamp}
         kept = old[(old[status] == "official") & ~fresh]
         if (scores := scale(kept)).isna().any():
