@@ -9,12 +9,13 @@ import plotly.io as pio
 from IPython import get_ipython
 from IPython.display import display
 
+from wa_lab.analysis.headline import headline
 from wa_lab.demo import demo_clip, demo_run
 from wa_lab.errors import show_warnings_with
 from wa_lab.plot.style import GRID, INK
 from wa_lab.views import html
 from wa_lab.views.calibration_page import CalibrationPage
-from wa_lab.views.leaderboard_page import LeaderboardPage
+from wa_lab.views.leaderboard_page import LeaderboardPage, save, scores
 from wa_lab.views.pair_cards import PairReview
 from wa_lab.views.pair_publishing import publish_command, usual_reviews
 
@@ -24,9 +25,12 @@ __all__ = [
     "PairReview",
     "demo_clip",
     "demo_run",
+    "headline",
     "note",
     "publish_command",
+    "save",
     "say",
+    "scores",
     "setup",
     "show_warnings_as_notes",
     "table",

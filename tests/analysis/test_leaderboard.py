@@ -1,6 +1,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import wa_lab as wa
@@ -53,8 +54,8 @@ def test_unlike_corpora_get_a_warning_each(run, tmp_path):
     }
     with pytest.warns(wa.WaLabWarning) as caught:
         board = wa.leaderboard(run_of(tmp_path, rows))
-    for cause in ("different cases", "size (8×8, 9×8)", "frame rate (8 fps, 16 fps)"):
-        assert any(cause in str(warning.message) for warning in caught)
+    for cause in ("different cases", "8×8 rather than 9×8", "16 fps rather than 8 fps"):
+        assert sum(cause in str(warning.message) for warning in caught) == 1
     assert board.aepe_missing.tolist() == [0, 1]
 
 
@@ -80,3 +81,55 @@ def test_a_comparison_needs_shared_cases_of_one_protocol(tmp_path):
     run = run_of(tmp_path, {"model": ["a", "b"], "case": "x", "aepe": 0.1, "status": ["official", "proxy"]})
     with pytest.raises(wa.WaLabError, match="share no case"):
         wa.compare(run, "a", "b")
+
+
+def test_samples_are_averaged_within_their_case_and_add_no_certainty():
+    cases = corpus(cases=6, models=("a", "b")).assign(status="official")
+    # Any number of samples of a case, spread evenly around its value, say what that value says.
+    spreads = [[0], [-0.1, 0.1], [-0.2, -0.1, 0, 0.1, 0.2]]
+    samples = [
+        row | {"sample": str(seed), "aepe": row["aepe"] * (1 + spread), "magnitude": row["magnitude"] + spread}
+        for place, row in enumerate(cases.to_dict("records"))
+        for seed, spread in enumerate(spreads[place % 3])
+    ]
+    plain, sampled = wa.load(cases), wa.load(pd.DataFrame(samples))
+    assert sampled.videos.aepe_score.min() > 0  # no sample is clipped
+    one, many = (wa.leaderboard(run, min_motion=0.99, quiet=True) for run in (plain, sampled))
+    same = ["aepe", "aepe_low", "aepe_high", "aepe_rank_high", "aepe_cases", "aepe_missing", "magnitude"]
+    pd.testing.assert_frame_equal(one[same], many[same])
+    assert many.aepe_scored.tolist() == [16, 16]
+    pd.testing.assert_frame_equal(*(wa.compare(run, "a", "b").summary for run in (plain, sampled)))
+
+
+def test_suites_are_pooled_only_when_asked():
+    rows = corpus(cases=8, models=("a", "b")).assign(status="official")
+    rows["suite"] = np.tile(["image_dynamic", "image_static"], 8)
+    rows.loc[rows.suite == "image_static", "model"] = np.repeat(["b", "a"], 4)
+    run = wa.load(rows)
+    apart = wa.compare(run, "a", "b").summary.query("metric == 'aepe'").set_index("suite").difference
+    assert apart["image_dynamic"] > 0 > apart["image_static"]
+    assert wa.compare(run, "a", "b", suite="image_static").summary.difference[0] == apart["image_static"]
+    pooled = wa.compare(run, "a", "b", pool=True)
+    assert pooled.summary.difference[0] == pytest.approx(apart.mean())
+    assert pooled.categories.query("metric == 'aepe' and label == 'suite'").difference.tolist() == pytest.approx(apart)
+
+
+def test_any_label_splits_and_names_sort_naturally():
+    rows = pd.DataFrame({"model": ["step_1000", "step_500"] * 3, "case": list("xxyyzz"), "aepe": 0.1})
+    run = wa.load(rows.assign(status="official", guidance=[10, 10, 2, 2, None, None], category=list("ppppqq")))
+    board = wa.leaderboard(run, by="guidance", quiet=True)
+    assert board.guidance.tolist() == ["2", "2", "10", "10", "unlabelled", "unlabelled"]
+    assert board.model.tolist() == ["step_500", "step_1000"] * 3
+    assert wa.leaderboard(run, by="category", quiet=True).aepe_scored.tolist() == [2, 2, 1, 1]
+    assert set(wa.compare(run, by="guidance").categories.value) == {"no suite", "2", "10", "unlabelled"}
+    with pytest.raises(wa.WaLabError, match="no label called 'guidence'; choose from guidance"):
+        wa.leaderboard(run, by="guidence")
+
+
+def test_categories_hold_at_once(run):
+    """Between equal models, a category stands out at most once in twenty comparisons, however many there are."""
+    rows = wa.compare(run, "good", "fair").categories
+    own = rows.query("metric == 'aepe' and value == 'rigid'").iloc[0]
+    alone = wa.compare(run.select(where="motion_category == 'rigid'"), "good", "fair").summary.iloc[0]
+    assert own.p == pytest.approx(alone.p * len(rows))
+    assert own.low < alone.low < alone.high < own.high

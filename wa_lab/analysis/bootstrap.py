@@ -1,4 +1,4 @@
-"""Seeded percentile bootstraps that resample cases. Arrays in, numbers out.
+"""Seeded percentile bootstraps of quantiles, which resample cases. Arrays in, numbers out.
 
 Videos of one case share an input image, so they rise and fall together; resampling videos or frames would treat
 them as independent evidence and give intervals that are too narrow.
@@ -29,16 +29,6 @@ def _draws(cases: int, resamples: int, seed: int) -> Iterator[Integers]:
     block = max(1, _DRAWS_AT_ONCE // cases)
     for done in range(0, resamples, block):
         yield generator.integers(cases, size=(min(block, resamples - done), cases))
-
-
-def mean_interval(values: ArrayLike, *, resamples: int = RESAMPLES, seed: int = 0) -> tuple[float, float]:
-    """Interval of the mean of one value per case. A single case has none."""
-    per_case = np.asarray(values, dtype=float)
-    if len(per_case) < 2:
-        return np.nan, np.nan
-    means = [per_case.take(drawn).mean(axis=1) for drawn in _draws(len(per_case), resamples, seed)]
-    low, high = interval(np.concatenate(means))
-    return float(low), float(high)
 
 
 def video_weights(case_of_video: Integers, *, resamples: int = RESAMPLES, seed: int = 0) -> Iterator[Integers]:

@@ -76,11 +76,14 @@ def marks_of(table: pd.DataFrame, metrics: Iterable[str] = METRICS) -> str:
     return " · ".join(found)
 
 
+def is_synthetic(models: Iterable[str]) -> bool:
+    return any(model.startswith("synthetic-") for model in set(models))
+
+
 def marked(figure: go.Figure, text: str, models: Iterable[str] = ()) -> go.Figure:
     """Write marks under a finished figure, so that they are saved with it. The demo's models add "synthetic"."""
-    synthetic = ["synthetic videos"] if any(model.startswith("synthetic-") for model in set(models)) else []
     lines = [""]
-    for part in filter(None, [*text.split(" · "), *synthetic]):
+    for part in filter(None, [*text.split(" · "), "synthetic videos" * is_synthetic(models)]):
         if lines[-1] and len(lines[-1] + part) > 56:  # what fits on a phone
             lines.append("")
         lines[-1] += f" · {part}" if lines[-1] else part

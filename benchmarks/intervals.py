@@ -1,0 +1,57 @@
+"""How often the 95 % intervals of means, ranks and categories are right, on synthetic scores with a known truth."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from wa_lab.analysis.intervals import ALPHA, duels, mean_intervals
+
+Draw = Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
+
+SCORES: dict[str, Draw] = {
+    "beta(5, 5)": lambda rng, shape: rng.beta(5, 5, shape),
+    "beta(5, 2)": lambda rng, shape: rng.beta(5, 2, shape),
+    "beta(8, 1)": lambda rng, shape: rng.beta(8, 1, shape),
+    "beta(2, 0.5)": lambda rng, shape: rng.beta(2, 0.5, shape),
+    "lognormal errors, 0.6": lambda rng, shape: np.clip(1 - rng.lognormal(-1.7, 0.6, shape), 0, 1),
+    "lognormal errors, 0.9": lambda rng, shape: np.clip(1 - rng.lognormal(-1.7, 0.9, shape), 0, 1),
+}
+#: Beyond what the intervals promise: a few cases of a sample cannot show an outcome that none of them had.
+RARE: dict[str, Draw] = {"one in ten scores 0": lambda rng, shape: rng.beta(40, 4, shape) * (rng.random(shape) > 0.1)}
+SIZES = (3, 4, 6, 12, 30, 100)
+
+
+def coverage(draw: Draw, cases: int, trials: int = 10_000) -> float:
+    rng = np.random.default_rng(cases)
+    truth = draw(rng, (200_000,)).mean()
+    table = mean_intervals(pd.DataFrame(draw(rng, (cases, trials)))).dropna()
+    return float(((table.low <= truth) & (truth <= table.high)).mean())
+
+
+def rank_coverage(models: int, cases: int, trials: int = 200) -> float:
+    """The hardest case: all but equal models, of which the truly best must keep rank 1, and the worst the last."""
+    rng, right = np.random.default_rng(0), []
+    for _ in range(trials):
+        scores = pd.DataFrame(SCORES["beta(8, 1)"](rng, (cases, models))).add_prefix("m")
+        right += list(duels(scores).outcome.eq(0).groupby("model").all())
+    return float(np.mean(right))
+
+
+def false_categories(categories: int, cases: int, among: int, trials: int = 2000) -> float:
+    """How often some category stands out between two equal models."""
+    a, b = SCORES["beta(8, 1)"](np.random.default_rng(0), (2, cases, trials * categories))
+    p = mean_intervals(pd.DataFrame(a - b), among=among).p.to_numpy().reshape(trials, categories)
+    return float((p < ALPHA).any(axis=1).mean())
+
+
+if __name__ == "__main__":
+    for name, draw in (SCORES | RARE).items():
+        skew = stats.skew(draw(np.random.default_rng(0), (200_000,)))
+        print(f"{name} (skew {skew:.1f}):", *(f"{cases} cases {coverage(draw, cases):.1%};" for cases in SIZES))
+    print(f"Ranks of 10 equal models on 30 cases: {rank_coverage(10, 30):.1%} hold every rank.")
+    plain, corrected = (false_categories(30, 20, among) for among in (1, 30))
+    print(f"Some of 30 categories of 20 cases stands out: {plain:.1%} uncorrected, {corrected:.1%} corrected.")
