@@ -34,3 +34,10 @@ def test_many_equal_models_are_not_told_apart_by_chance():
     table = duels(pd.DataFrame(np.random.default_rng(0).normal(size=(60, 20))).add_prefix("m"))
     assert (table.p < 0.05).any()
     assert not table.outcome.any()
+
+
+@given(st.lists(st.tuples(*[st.none() | st.integers(0, 1000).map(lambda x: x / 10)] * 2), min_size=1, max_size=12))
+def test_a_duel_is_the_interval_of_the_paired_differences(rows):
+    scores = pd.DataFrame(rows, columns=["a", "b"], dtype=float)
+    expected = mean_intervals((scores.a - scores.b).to_frame()).iloc[0]
+    assert duels(scores).loc[("a", "b"), expected.index].tolist() == pytest.approx(expected, abs=1e-4, nan_ok=True)

@@ -106,11 +106,9 @@ def _verdict(scores: pd.Series, ways: dict[str, str]) -> tuple[str, list[str]]:
 def _front_runner(tested: pd.DataFrame, ways: dict[str, str]) -> str:
     """Among the most trusted values: the model that loses least, wins most, and is furthest ahead."""
 
-    def record(model: str) -> tuple[float, ...]:
-        own = tested.xs(model, level="model")
-        return MEASURED.index(ways[model]), (own.outcome < 0).sum(), -(own.outcome > 0).sum(), -own["mean"].mean()
-
-    return min(sorted(tested.index.unique("model"), key=natural), key=record)
+    losses, wins = ((tested.outcome == outcome).groupby("model").sum() for outcome in (-1, 1))
+    margin = tested["mean"].groupby("model").mean()
+    return min(margin.index, key=lambda name: (MEASURED.index(ways[name]), losses[name], -wins[name], -margin[name]))
 
 
 def _obstacle(pairs: pd.DataFrame, statuses: Iterable[Any]) -> str:

@@ -171,7 +171,7 @@ def _entering(videos: pd.DataFrame, measurement: str, shared: bool) -> pd.Series
 
 
 def _case_means(videos: pd.DataFrame, rows: pd.Series, column: str, keys: list[str]) -> pd.Series:
-    return videos.loc[rows, [*keys, "case", column]].groupby([*keys, "case"])[column].mean()
+    return videos.loc[rows, [*keys, "case", column]].groupby([*keys, "case"], sort=False)[column].mean()
 
 
 def _metric_columns(
