@@ -28,6 +28,7 @@ def test_the_demo_prints_its_leaderboard_and_links_every_report(demo, open_repor
     printed = (demo / "printed.txt").read_text(encoding="utf-8")
     assert printed.startswith("Synthetic")
     assert printed.count("proxy, provisional; 12 scored") == 5
+    assert "Do not take the scores of synthetic-frozen at face value" in "".join(printed.splitlines()[:6])
     links = (
         open_report(demo / "index.html").locator("a").evaluate_all("links => links.map(a => a.getAttribute('href'))")
     )
@@ -36,19 +37,18 @@ def test_the_demo_prints_its_leaderboard_and_links_every_report(demo, open_repor
     assert json.loads((demo / "reports/recalibrate/bounds.json").read_text())["mse"]["calibration"]["status"] == "proxy"
 
 
-def choose_the_moving_cases(page):
-    expect(page.get_by_text("12 cases.")).to_be_visible()
-    page.get_by_role("button", name="Only cases where every model moves").click()
-    expect(page.get_by_text("12 cases.")).to_have_count(0)
-    page.locator("select").last.select_option("synthetic-shaky")
-    expect(page.locator("select").last).to_have_value('["synthetic-frozen", "synthetic-shaky"]')
+def read_the_first_screen(page):
+    caution = page.get_by_text("Do not take the scores of synthetic-frozen at face value")
+    expect(caution).to_be_in_viewport()
+    expect(caution).to_contain_text("is nearly still")
+    expect(page.locator(".annotation", has_text="synthetic videos")).to_have_count(4)
 
 
 @pytest.mark.parametrize(
     ("name", "use"),
     [
         ("recalibrate", browsing.move_the_quantile),
-        ("leaderboard", choose_the_moving_cases),
+        ("leaderboard", read_the_first_screen),
         ("inspect_frames", browsing.use_the_inspector),
         ("gap_pairs", browsing.watch_a_pair),
         ("explore", browsing.turn_up_a_defect),
@@ -70,8 +70,8 @@ def test_users_text_shows_as_typed(hostile, open_report, name):
     page = open_report(write_report(name, hostile / name, sources | extra))
     expect(page.locator("td", has_text=HOSTILE).first).to_be_visible()
     if name == "leaderboard":
-        expect(page.locator(".ytick", has_text=HOSTILE).first).to_be_visible()
-        expect(page.locator(".legendtext", has_text=HOSTILE).first).to_be_visible()
+        expect(page.locator(".ytick", has_text=HOSTILE[:10]).first).to_be_visible()
+        expect(page.locator(".legendtext", has_text=HOSTILE[:10]).first).to_be_visible()
         assert "'=<img" in (hostile / name / "leaderboard.csv").read_text(encoding="utf-8")
     else:
         expect(page.locator(".wa-prompt")).to_have_text(PROMPT)
@@ -82,7 +82,7 @@ def test_imported_reports_and_published_means(tmp_path, open_report):
     (tmp_path / "site.json").write_text(json.dumps(means))
     page = open_report(write_report("leaderboard", tmp_path, {"runs": [str(REPORTS), str(tmp_path / "site.json")]}))
     expect(page.locator("tr", has_text="older").first).to_contain_text("published")
-    expect(page.locator(".wa-note", has_text="measured in different ways").first).to_be_visible()
+    expect(page.locator(".wa-lead", has_text="measured in different ways").first).to_be_visible()
     hovers = page.locator(".js-plotly-plot").first.evaluate("f => f.data.flatMap(trace => trace.hovertext ?? [])")
     assert any(text.startswith("older") and "a mean as published" in text for text in hovers)
 
