@@ -65,6 +65,23 @@ def test_a_bounds_file_of_format_1_opens_whole(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("upper", "origin", "provisional"),
+    [
+        (82.4014, None, True),
+        (82.4, None, True),
+        (300, None, True),
+        (300, {"rule": "published by the benchmark"}, False),
+        (82.4014, {"rule": "max"}, False),
+        (82.4014, {"rule": "quantile", "interval": [70, 90]}, False),
+        (82.4014, {"rule": "quantile", "interval": [200, 400]}, True),
+    ],
+)
+def test_provisional_follows_from_the_bounds_origin(upper, origin, provisional):
+    mse = SHIPPED.mse.model_dump() | {"upper": upper, "calibration": origin}
+    assert Bounds.model_validate(SHIPPED.model_dump() | {"mse": mse}).provisional == provisional
+
+
+@pytest.mark.parametrize(
     ("change", "cause"),
     [
         ({"version": 2, "novel": 1}, "newer than this release"),

@@ -14,7 +14,14 @@ from wa_lab.demo import demo_clip, demo_run
 from wa_lab.errors import show_warnings_with
 from wa_lab.plot.style import GRID, INK
 from wa_lab.views import html
-from wa_lab.views.calibration_page import CalibrationPage
+from wa_lab.views.calibration_page import (
+    CalibrationPage,
+    both_leaderboards,
+    other_rules,
+    save_calibration,
+    videos_to_fit,
+)
+from wa_lab.views.calibration_slider import QuantileSlider
 from wa_lab.views.leaderboard_page import LeaderboardPage, save, scores
 from wa_lab.views.pair_cards import PairReview
 from wa_lab.views.pair_publishing import publish_command, usual_reviews
@@ -23,18 +30,23 @@ __all__ = [
     "CalibrationPage",
     "LeaderboardPage",
     "PairReview",
+    "QuantileSlider",
+    "both_leaderboards",
     "demo_clip",
     "demo_run",
     "headline",
     "note",
+    "other_rules",
     "publish_command",
     "save",
+    "save_calibration",
     "say",
     "scores",
     "setup",
     "show_warnings_as_notes",
     "table",
     "usual_reviews",
+    "videos_to_fit",
 ]
 
 

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from hypothesis import given
@@ -8,8 +9,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import wa_lab as wa
+from tests.cases import CASES
 from tests.made_up import A, B, C, corpus, run_of
 from wa_lab.analysis import bootstrap
+from wa_lab.analysis.rules import Fit
+from wa_lab.bounds import Bounds
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 VALUES = corpus()
@@ -30,21 +34,39 @@ def test_the_weighted_quantile_is_numpys(rows, q):
     assert bootstrap.weighted_quantile(values, weights, q) == pytest.approx(expected, abs=1e-8)
 
 
-def test_the_interval_covers_the_true_quantile_only_if_cases_are_resampled():
-    """200 cases × 5 models, log-normal, with most of the variance shared within a case."""
-    rng, trials = np.random.default_rng(0), 400
+@pytest.mark.slow
+@pytest.mark.parametrize(("cases", "models", "least"), [(200, 5, 0.92), (40, 1, 0.88)])
+def test_the_interval_covers_the_true_quantile_only_if_cases_are_resampled(cases, models, least):
+    """Log-normal, with most of the variance shared within a case. benchmarks/calibration.py has more sizes."""
+    rng, trials = np.random.default_rng(0), 300
     truth = np.exp(np.hypot(0.9, 0.45) * stats.norm.ppf(0.95))
-    covered = {"cases": 0, "videos": 0}
+    fit, covered = Fit.of(VALUES, "mse", Bounds.read().mse), {"cases": 0, "plain, by video": 0}
     for trial in range(trials):
-        values = np.exp(rng.normal(0, 0.9, (200, 1)) + rng.normal(0, 0.45, (200, 5))).ravel()
+        values = np.exp(rng.normal(0, 0.9, (cases, 1)) + rng.normal(0, 0.45, (cases, models))).ravel()
         order = np.argsort(values)
-        for unit, numbers in (("cases", order // 5), ("videos", order)):
-            draws = bootstrap.video_weights(numbers, resamples=400 if unit == "cases" else 100, seed=trial)
-            low, high = bootstrap.interval([bootstrap.weighted_quantile(values[order], w, 0.95) for w in draws])
-            covered[unit] += low <= truth <= high
-    print(f"coverage: {covered['cases'] / trials:.1%} by case, {covered['videos'] / trials:.1%} by video")
-    assert 0.92 <= covered["cases"] / trials <= 0.98
-    assert covered["videos"] / trials < 0.88
+        by_case, by_video = (
+            [bootstrap.weighted_quantile(values[order], w, [0.95]) for w in bootstrap.video_weights(units, **draws)]
+            for units, draws in ((order // models, {"resamples": 100, "seed": trial}), (order, {"resamples": 40}))
+        )
+        ends = fit.interval(np.quantile(values, [0.95]), np.array(by_case)), bootstrap.interval(by_video)
+        for unit, (low, high) in zip(covered, ends, strict=True):
+            covered[unit] += low[0] <= truth <= high[0]
+    assert least <= covered["cases"] / trials <= 0.98
+    assert covered["plain, by video"] / trials < 0.85
+
+
+@pytest.mark.parametrize(
+    ("options", "needed"),
+    [({}, 40), ({"q": 0.8}, 12), ({"rule": "baseline"}, 40), ({"rule": lambda v: v.mse.mean()}, 40)],
+)
+def test_there_is_no_interval_where_it_would_cover_too_seldom(run, options, needed):
+    enough, few = (
+        wa.calibrate(run.select(cases=VALUES.case[:count]), resamples=30, **options) for count in (needed, needed - 1)
+    )
+    assert enough.interval
+    assert few.interval is None
+    assert f"needs {needed} cases to cover 90 % of the time, and there are {needed - 1}" in few.warnings[-1]
+    assert few.sensitivity.low[few.sensitivity.q >= 0.95].isna().all()
 
 
 def test_copies_of_a_model_do_not_narrow_the_interval(tmp_path):
@@ -66,7 +88,7 @@ def test_copies_of_a_model_do_not_narrow_the_interval(tmp_path):
     ],
 )
 def test_rules(run, options, expected):
-    result = wa.calibrate(run, **options)
+    result = wa.calibrate(run, resamples=200, **options)
     assert result.bound == pytest.approx(expected)
     assert result.interval[0] < result.bound < result.interval[1]
     assert result.bounds.range_of(result.component).worst == result.bound
@@ -96,6 +118,59 @@ def test_the_evidence(run):
     assert result.ranks.new.tolist() == pytest.approx(result.new_leaderboard.smoothness.tolist())
     assert result.ranks.old.tolist() == pytest.approx(result.old_leaderboard.smoothness.tolist())
     assert result.kendall_tau == {"image_dynamic": pytest.approx(1)}
+
+
+def test_a_rule_of_ones_own_has_the_same_interval_and_evidence(run):
+    def high(videos):
+        return videos.mse.quantile(0.9)
+
+    ours, own = (wa.calibrate(run, rule=rule, q=0.9, resamples=40) for rule in ("quantile", high))
+    assert (own.bound, *own.interval) == pytest.approx((ours.bound, *ours.interval))
+    for name in ("leave_one_out", "clipped", "ranks", "sensitivity"):
+        pd.testing.assert_frame_equal(getattr(own, name), getattr(ours, name))
+    assert (own.rule, own.q, own.bounds.mse.calibration.rule) == ("custom high", None, "custom high")
+    assert f"{own.bound:.4g} (95 % interval" in own._repr_html_()
+
+    of_one = wa.calibrate(run, rule=lambda videos: videos.groupby("model").mse.median()["poor"], resamples=20)
+    assert of_one.leave_one_out.bound.isna().tolist() == [False, False, True]
+    worst = wa.calibrate(run, rule=lambda videos: videos.pop("mse").max(), resamples=20)
+    assert worst.interval is None
+    assert "both sides" in worst.warnings[-1]
+
+
+def test_samples_are_averaged_within_their_case_first(run):
+    hard = VALUES[VALUES.mse > VALUES.mse.median()]
+    more = [hard.assign(sample=name, mse=hard.mse * factor) for name, factor in (("low", 0.5), ("high", 1.5))]
+    sampled = wa.load(pd.concat([VALUES.assign(sample="0"), *more]).assign(status="official"))
+    once, thrice = (wa.calibrate(each, resamples=40) for each in (run, sampled))
+    assert (thrice.bound, *thrice.interval) == pytest.approx((once.bound, *once.interval))
+    scores = sampled.videos.groupby(["model", "case"]).smoothness_score.mean().groupby("model").mean()
+    assert thrice.ranks.set_index("model").old.to_dict() == pytest.approx((100 * scores).to_dict())
+
+
+def test_failed_and_missing_videos_are_counted_by_model(tmp_path):
+    CASES["failures_win"](tmp_path)
+    said = wa.calibrate(wa.load(tmp_path / "values.csv"), "aepe", resamples=20).warnings[-1]
+    assert "20 failed videos (20 of fails_on_hard_cases). They may be the hard cases" in said
+
+    rows = VALUES.assign(status="official").drop([0, 1, 40])
+    rows.loc[[2, 41, 42], "status"] = "missing", "failed", "failed"
+    other_suite = {"model": "good", "case": "image_static_stylized_city_0001", "status": "missing"}
+    said = wa.calibrate(wa.load(rows, pd.DataFrame([other_suite]).assign(aepe=None)), resamples=20).warnings[-1]
+    assert "2 failed videos (2 of fair) and 4 missing videos (3 of good, 1 of fair)" in said
+
+    old = VALUES.drop(columns="mse").assign(status="legacy")
+    again = VALUES.assign(status=np.where(VALUES.index == 7, "failed", "official"))
+    assert "1 failed video (1 of good)" in wa.calibrate(wa.load(old, again), resamples=20).warnings[-1]
+
+
+def test_mixed_sizes_and_frame_rates_are_warned_of():
+    rows = VALUES.assign(status="official", width=832, height=480, fps=np.where(VALUES.index % 2, 23.976, 24))
+    assert "mixes" not in str(wa.calibrate(wa.load(rows), resamples=2).warnings)
+    rows.loc[rows.model == "poor", ["width", "height", "fps"]] = 1280, 720, 16
+    sizes, rates = wa.calibrate(wa.load(rows), resamples=2).warnings[-2:]
+    assert "mixes sizes (80 at 832×480, 40 at 1280×720)" in sizes
+    assert "mixes frame rates (80 at 24 fps, 40 at 16 fps)" in rates
 
 
 def test_a_rank_move(tmp_path):
@@ -136,6 +211,9 @@ def test_wrapped_and_corrected_rows_are_never_pooled(tmp_path):
         ({"rule": "baseline", "component": "aepe"}, "for mse only"),
         ({"q": 95}, "between 0 and 1"),
         ({"rule": "median"}, "no rule called"),
+        ({"rule": lambda videos: videos.mse}, "returned Series"),
+        ({"rule": lambda videos: np.nan}, "returned nan"),
+        ({"rule": lambda videos: -1}, "no worse than a perfect value"),
     ],
 )
 def test_refusals(options, cause):
@@ -176,7 +254,6 @@ def test_a_bound_from_proxy_values_stays_proxy(tmp_path):
 
 def test_the_snippets_have_the_shape_of_the_benchmarks_files(shared):
     from wa_lab.analysis.snippets import settings
-    from wa_lab.bounds import Bounds
 
     real = shared / "worldatlas/samples/real"
     for metric in ("aepe", "smoothness"):

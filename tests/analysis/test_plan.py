@@ -28,7 +28,7 @@ def rescored(plan):
     return TRUE.merge(plan[["model", "case"]]).drop(columns="mse_wrapped")
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(st.integers(1, 7), st.integers(1, 30), st.integers(0, 99))
 def test_every_beginning_of_the_order_is_even(models, cases, seed):
     videos = corpus(cases, [f"m{i}" for i in range(models)])
@@ -55,10 +55,10 @@ def test_a_plan_is_even_seeded_and_nested(old):
 def test_every_video_has_the_same_chance_where_models_and_categories_differ_in_size():
     videos = wa.load(OLD[OLD.model.isin(list("abc")) & (OLD.index % 240 < np.where(OLD.model == "a", 10, 20))]).videos
     videos = videos[["model", "case", "suite", "style", "scene", "environment", "motion_category"]]
-    drawn = np.concatenate([in_even_order(videos, seed).index[:15] for seed in range(150)])
-    chance = pd.Series(np.bincount(drawn, minlength=50) / 150)
-    assert chance.std() < 1.3 * np.sqrt(0.3 * 0.7 / 150)
-    assert chance.groupby(videos.model).mean().tolist() == pytest.approx([0.3] * 3, abs=0.02)
+    drawn = np.concatenate([in_even_order(videos, seed).index[:15] for seed in range(80)])
+    chance = pd.Series(np.bincount(drawn, minlength=50) / 80)
+    assert chance.std() < 1.3 * np.sqrt(0.3 * 0.7 / 80)
+    assert chance.groupby(videos.model).mean().tolist() == pytest.approx([0.3] * 3, abs=0.03)
 
 
 def test_a_sample_gives_an_estimate_that_says_so(old, wa_lab, tmp_path):

@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from wa_lab.analysis import bootstrap
-from wa_lab.analysis.bootstrap import Floats
 from wa_lab.analysis.corpus import Corpus
 from wa_lab.analysis.corpus import MixedCorpusError as MixedCorpusError
 from wa_lab.analysis.leaderboard import tabulate
-from wa_lab.analysis.rules import RULES, Fit, Rule, fewest_cases, more_to_halve, needed_column
+from wa_lab.analysis.rules import RULES, Fit, Rule, intervals, more_to_halve, needed_column, why_no_interval
 from wa_lab.analysis.snippets import snippets
 from wa_lab.bounds import WRAPPED_MSE_BOUND, Bounds, Origin, Range
 from wa_lab.errors import WaLabError, warn
@@ -64,6 +63,11 @@ class Calibration:
         if not callable(self._rule):
             return self._rule
         return f"custom {name}" if (name := getattr(self._rule, "__name__", "")).isidentifier() else "custom"
+
+    @property
+    def label(self) -> str:
+        """The rule with any quantile: ``quantile 0.95``."""
+        return f"{self.rule} {self.q:g}" if self.q else self.rule
 
     @property
     def q(self) -> float | None:
@@ -140,7 +144,7 @@ class Calibration:
             moves = listing(f"{row.model} ({row.change:+.0%})" for row in decisive.itertuples())
             notes.append(f"One model dominates the bound: it moves by over a quarter without {moves}.")
         if self.interval is None:
-            cause = _no_interval(self.corpus, self._fit, self._rule, self._q)
+            cause = why_no_interval(self.corpus, self._fit, self._rule, self._q)
             notes.append(f"There is no interval: {cause or 'resamples do not fall on both sides of the bound'}.")
         return notes + self.corpus.caveats()
 
@@ -155,6 +159,10 @@ class Calibration:
             f"{gain} the other {total - drawn:,} gives the corpus's own bound."
         )
 
+    @property
+    def clipped_share(self) -> float:
+        return float(self._new.clips(self.corpus.videos[self.component]).mean())
+
     @cached_property
     def clipped(self) -> pd.DataFrame:
         """The share of videos beyond the bound ``before`` and ``after``: in all, by model and by category.
@@ -162,7 +170,7 @@ class Calibration:
         ``wrapped`` is the share that the benchmark's MSE bound clipped before the fix, where that is known.
         """
         videos, values = self.corpus.videos, self.corpus.videos[self.component]
-        before, after = self._fit.old.clips(values), self.bounds.range_of(self.component).clips(values)
+        before, after = self._fit.old.clips(values), self._new.clips(values)
         wrapped = (videos.mse_wrapped > WRAPPED_MSE_BOUND).astype(float).where(videos.mse_wrapped.notna())
         flags = pd.DataFrame(
             {"wrapped": wrapped if self.component == "mse" else np.nan, "before": before, "after": after}
@@ -190,7 +198,8 @@ class Calibration:
     @property
     def kendall_tau(self) -> dict[str, float]:
         """Agreement of the old and new order in each suite (τ-b): 1 for the same order, NaN where there is none."""
-        return kendall_tau(self.ranks)
+        suites = self.ranks.groupby("suite")
+        return {suite: rows.old_rank.corr(rows.new_rank, "kendall", min_periods=2) for suite, rows in suites}
 
     def ranks_at(self, bound: float) -> pd.DataFrame:
         """``ranks`` as they would be under another value of the bound."""
@@ -216,6 +225,10 @@ class Calibration:
         """
         return self.bounds.save(path, snippets=snippets, inputs=self.corpus.run.sources)
 
+    @property
+    def _new(self) -> Range:
+        return _with_bound(self.corpus.run.bounds, self.component, self.bound).range_of(self.component)
+
     @cached_property
     def _old_means(self) -> pd.Series:
         return self._means(self.corpus.run.bounds)
@@ -225,12 +238,11 @@ class Calibration:
 
     def __repr__(self) -> str:
         interval = "no interval" if self.interval is None else "95 % interval {:.6g} to {:.6g}".format(*self.interval)
-        facts = filter(None, [interval, f"{self.rule} {self.q:g}" if self.q else self.rule, self.status, self.estimate])
+        facts = filter(None, [interval, self.label, self.status, self.estimate])
         return f"{self.component} bound {self.bound:.6g} ({'; '.join(facts)}), was {self.old_bound:.6g}"
 
     def _repr_html_(self) -> str:
-        rule = f"{self.rule} {self.q:g}" if self.q else self.rule
-        facts = "; ".join(filter(None, [interval_in_words(self.interval), rule, self.status, self.estimate]))
+        facts = "; ".join(filter(None, [interval_in_words(self.interval), self.label, self.status, self.estimate]))
         clipped, (old, new) = self.clipped.iloc[0], self.marks
         ranks = self.ranks.drop(columns="status").rename(columns={"old": f"old ({old})", "new": f"new ({new})"})
         return result_html(
@@ -278,7 +290,7 @@ def calibrate(
 
     quantiles = np.unique([*_QUANTILES, q])
     curve = fit.quantile(np.ones(len(fit.rows), np.int64), quantiles)
-    low, high = _intervals(corpus, fit, rule, q, quantiles, np.array([bound, *curve]), resamples, seed)
+    low, high = intervals(corpus, fit, rule, q, quantiles, np.array([bound, *curve]), resamples, seed)
     beyond = np.less if fit.old.higher_is_better else np.greater
     clipped = [beyond(corpus.videos[component].to_numpy(), value).mean() for value in curve]
     sensitivity = pd.DataFrame({"q": quantiles, "bound": curve, "low": low[1:], "high": high[1:], "clipped": clipped})
@@ -287,42 +299,6 @@ def calibrate(
     for note in result.warnings:
         warn(note)
     return result
-
-
-def kendall_tau(ranks: pd.DataFrame) -> dict[str, float]:
-    return {
-        suite: rows.old_rank.corr(rows.new_rank, "kendall", min_periods=2) for suite, rows in ranks.groupby("suite")
-    }
-
-
-def _intervals(
-    corpus: Corpus, fit: Fit, rule: Rule, q: float, quantiles: Floats, bounds: Floats, resamples: int, seed: int
-) -> Floats:
-    """The ends for the rule and then for each quantile, and NaN where they would cover too seldom."""
-    # A plan draws videos one by one from a corpus whose cases are given. Otherwise the luck is in the cases.
-    units = np.arange(len(fit.rows)) if corpus.is_sample else pd.factorize(fit.rows.case, sort=True)[0]
-    refused = [bool(_no_interval(corpus, fit, rule, q))] + [units.max() + 1 < fewest_cases(each) for each in quantiles]
-    resampled = np.array(
-        [
-            [np.nan if refused[0] else fit.refit(weights, rule, q), *fit.quantile(weights, quantiles)]
-            for weights in bootstrap.video_weights(units, resamples=resamples, seed=seed)
-        ]
-    )
-    if callable(rule):  # it may be an extreme value, like max, or fail on some resamples
-        own = resampled[:, 0]
-        refused[0] = not (np.isfinite(own).all() and own.min() < bounds[0] < own.max())
-    ends = fit.interval(bounds, resampled, len(corpus.videos) / corpus.total if corpus.is_sample else None)
-    return np.where(refused, np.nan, ends)
-
-
-def _no_interval(corpus: Corpus, fit: Fit, rule: Rule, q: float) -> str | None:
-    share = {"quantile": q, "matched": 1 - fit.clipped_before.mean(), "max": 1}.get("" if callable(rule) else rule)
-    if share in (0, 1):
-        return "the bound is an extreme value, which no resample can exceed"
-    count, unit = (len(fit.rows), "video") if corpus.is_sample else (fit.rows.case.nunique(), "case")
-    if count < (needed := fewest_cases(share)):
-        return f"to cover 90 % of the time, this rule's needs {needed:,} {unit}s, and the corpus has {count:,}"
-    return None
 
 
 def _require_columns(videos: pd.DataFrame, component: str, rule: Rule) -> None:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from wa_lab.analysis import bootstrap
 from wa_lab.analysis.bootstrap import Floats, Integers
+from wa_lab.analysis.corpus import Corpus
 from wa_lab.bounds import WRAPPED_MSE_BOUND, Range
 from wa_lab.errors import WaLabError
 
@@ -97,6 +98,38 @@ class Fit:
         if share is not None:
             ratios **= math.sqrt(max(1 - share, 0.25))
         return np.sort(self.old.best + sign * error * ratios, axis=0)
+
+
+def intervals(
+    corpus: Corpus, fit: Fit, rule: Rule, q: float, quantiles: Floats, bounds: Floats, resamples: int, seed: int
+) -> Floats:
+    """The ends for the rule and then for each quantile, and NaN where they would cover too seldom."""
+    # A plan draws videos one by one from a corpus whose cases are given. Otherwise the luck is in the cases.
+    units = np.arange(len(fit.rows)) if corpus.is_sample else pd.factorize(fit.rows.case, sort=True)[0]
+    refused = [bool(why_no_interval(corpus, fit, rule, q))] + [
+        units.max() + 1 < fewest_cases(each) for each in quantiles
+    ]
+    resampled = np.array(
+        [
+            [np.nan if refused[0] else fit.refit(weights, rule, q), *fit.quantile(weights, quantiles)]
+            for weights in bootstrap.video_weights(units, resamples=resamples, seed=seed)
+        ]
+    )
+    if callable(rule):  # it may be an extreme value, like max, or fail on some resamples
+        own = resampled[:, 0]
+        refused[0] = not (np.isfinite(own).all() and own.min() < bounds[0] < own.max())
+    ends = fit.interval(bounds, resampled, len(corpus.videos) / corpus.total if corpus.is_sample else None)
+    return np.where(refused, np.nan, ends)
+
+
+def why_no_interval(corpus: Corpus, fit: Fit, rule: Rule, q: float) -> str | None:
+    share = {"quantile": q, "matched": 1 - fit.clipped_before.mean(), "max": 1}.get("" if callable(rule) else rule)
+    if share in (0, 1):
+        return "the bound is an extreme value, which no resample can exceed"
+    count, unit = (len(fit.rows), "video") if corpus.is_sample else (fit.rows.case.nunique(), "case")
+    if count < (needed := fewest_cases(share)):
+        return f"under this rule one needs {needed:,} {unit}s to cover 90 % of the time, and there are {count:,}"
+    return None
 
 
 def more_to_halve(drawn: int, total: int) -> int | None:

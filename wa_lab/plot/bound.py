@@ -1,7 +1,8 @@
-"""The figures of the ``recalibrate`` notebook."""
+"""The figures of a calibration. Panels are stacked and models get a row each, so that a phone can show thirty."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,200 +11,289 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from wa_lab.analysis.calibrate import Calibration
+from wa_lab.analysis.leaderboard import UNLABELLED
 from wa_lab.bounds import WRAPPED_MSE_BOUND
-from wa_lab.plot.style import BLUE, GREY, MAX_LEGEND, RED, finish, plain, row_labels, some_of
-from wa_lab.words import with_unit
+from wa_lab.errors import WaLabError
+from wa_lab.plot.style import (
+    BLUE,
+    GREY,
+    MAX_LEGEND,
+    RED,
+    finish,
+    marked,
+    marks_of,
+    model_colours,
+    plain,
+    row_labels,
+    short_names,
+    some_of,
+)
+from wa_lab.runs.run import Run
+from wa_lab.table import NO_SUITE, key_of
+from wa_lab.words import TITLES, with_unit
 
-_BAND = "rgba(59, 130, 196, 0.18)"
-_DASHED = {"color": GREY, "dash": "dash", "width": 1.5}
+_BAND = {"fillcolor": "rgba(59, 130, 196, 0.18)", "line_width": 0}
+_OLD, _NEW = {"color": GREY, "dash": "dash", "width": 1.5}, {"color": RED, "width": 2}
 #: The mean of d² mod 256 over all differences d: where wrapped MSE ends up for unrelated frames.
 _SATURATION = float(np.mean(np.arange(256) ** 2 % 256))
+#: In pixels: a model's row, and the room between two panels.
+_ROW, _GAP = 20, 90
 
 
-def wrapped_against_corrected(videos: pd.DataFrame, colours: dict[str, str]) -> go.Figure:
-    figure = go.Figure()
-    for model, rows in some_of(videos).groupby("model"):
+def wrap_around(run: Run) -> go.Figure:
+    """Each video's wrapped MSE against its corrected MSE.
+
+    Args:
+        run: With both forms of MSE, as ``wa.score`` stores them. If it has none, the figure says so.
+
+    >>> wa.plot.wrap_around(run).layout.xaxis.type
+    'log'
+    """
+    videos, figure = run.videos.dropna(subset=["mse", "mse_wrapped"]), go.Figure()
+    if videos.empty:
+        figure.add_annotation(text="No video here has both forms of MSE.<br>Runs of wa-lab score do.", showarrow=False)
+        return finish(figure, 120, xaxis_visible=False, yaxis_visible=False)
+    for name, colour, rows in _by_model(some_of(videos), run):
         figure.add_scatter(
             x=rows.mse,
             y=rows.mse_wrapped,
-            name=plain(model),
+            name=name,
             mode="markers",
-            marker={"color": colours[model], "size": 7, "opacity": 0.8},
-            text=[f"{plain(model)}<br>{plain(case)}" for case in rows.case],
+            marker={"color": colour, "size": 7 if len(videos) < 500 else 4, "opacity": 0.8},
+            text=[plain(key_of(row)) for row in rows.itertuples()],
             hovertemplate="%{text}<br>corrected %{x:.1f}, wrapped %{y:.1f}<extra></extra>",
         )
     equal = np.geomspace(min(1, max(videos.mse.min(), 0.01)), 115, 60)
-    figure.add_scatter(
-        x=equal, y=equal, mode="lines", line={"color": GREY, "width": 1}, name="no wrap-around", hoverinfo="skip"
-    )
+    line = {"color": GREY, "width": 1}
+    figure.add_scatter(x=equal, y=equal, mode="lines", line=line, name="no wrap-around", hoverinfo="skip")
     for level, label in ((WRAPPED_MSE_BOUND, "old bound"), (_SATURATION, "unrelated frames")):
-        figure.add_hline(level, line=_DASHED, annotation_text=f"{label}, {level:.1f}", annotation_position="top left")
+        figure.add_hline(level, line=_OLD, annotation_text=f"{label}, {level:.1f}", annotation_position="top left")
     figure.update_xaxes(type="log", dtick=1, title_text=f"Corrected {with_unit('mse')}")
-    figure.update_yaxes(range=[-3, 118], title_text=f"Wrapped {with_unit('mse')}")
-    return finish(figure, 380, legend=len(colours) <= MAX_LEGEND)
+    figure.update_yaxes(range=[-3, 118], title_text=with_unit("mse_wrapped"))
+    return marked(
+        finish(figure, 380, legend=True), marks_of(videos.assign(provisional=False), ["smoothness"]), run.models
+    )
+
+
+def distribution(result: Calibration) -> go.Figure:
+    """A histogram of the videos' values, with the old bound, the new one and its interval.
+
+    Args:
+        result: What ``wa.calibrate`` returned.
+
+    >>> wa.plot.distribution(wa.calibrate(run)).layout.yaxis.title.text
+    'Videos'
+    """
+    return BoundFigure(result, []).figure()
+
+
+def ranks(result: Calibration) -> go.Figure:
+    """Each model's score under the old and the new bound, and its change of rank, in each suite.
+
+    Args:
+        result: What ``wa.calibrate`` returned.
+
+    >>> sorted(wa.plot.ranks(wa.calibrate(run)).layout.yaxis.ticktext)
+    ['model_a', 'model_b', 'model_c']
+    """
+    suites = dict(list(result.ranks.groupby("suite")))
+    if not suites:
+        raise WaLabError(f"No video has all the raw values of a {result.metric} score, so there are no ranks to draw.")
+    figure = _stacked([(_suite_title(suite), _ROW * len(rows) + 10) for suite, rows in suites.items()])
+    for panel, rows in enumerate(suites.values(), start=1):
+        _add_ranks(figure, panel, result, rows)
+    return _finished(figure, result, scores=True, legend=True)
+
+
+def sensitivity(result: Calibration) -> go.Figure:
+    """The bound against the quantile, and with each model left out.
+
+    Args:
+        result: What ``wa.calibrate`` returned.
+
+    >>> len(wa.plot.sensitivity(wa.calibrate(run)).layout.yaxis2.ticktext)
+    3
+    """
+    curve, without = result.sensitivity, result.leave_one_out
+    sure, title = curve.dropna(), f"Bound on {with_unit(result.component)}"
+    panels = [("By quantile" + ", with its 95 % interval" * bool(len(sure)), 220)]
+    figure = _stacked(panels + [("With one model left out", _ROW * len(without) + 10)] * bool(len(without)))
+    band = {"x": [*sure.q, *sure.q[::-1]], "y": [*sure.low, *sure.high[::-1]], "mode": "none", "hoverinfo": "skip"}
+    figure.add_scatter(**band, fill="toself", **_BAND)
+    figure.add_scatter(x=curve.q, y=curve.bound, line_color=BLUE, hovertemplate="q %{x}: %{y:.4g}<extra></extra>")
+    label = {"annotation_text": f"new bound, {result.bound:.4g}", "annotation_position": "top left"}
+    figure.add_hline(result.bound, line=_NEW, **label)
+    figure.update_layout(xaxis_title_text="Quantile", yaxis_title_text=title)
+    if len(without):
+        figure.add_scatter(
+            x=without.bound,
+            y=without.index,
+            mode="markers",
+            marker={"color": _colours(result, without.model), "size": 11},
+            text=[f"without {plain(row.model)}: {row.bound:.4g} ({row.change:+.0%})" for row in without.itertuples()],
+            hoverinfo="text",
+            row=2,
+            col=1,
+        )
+        figure.add_vline(result.bound, line=_NEW, row=2, col=1)
+        if result.interval:
+            figure.add_vrect(*result.interval, layer="below", **_BAND, row=2, col=1)
+        figure.update_xaxes(title_text=title, row=2).update_yaxes(**row_labels(without.model), row=2)
+    return _finished(figure, result)
+
+
+def clipped(result: Calibration) -> go.Figure:
+    """The share of videos beyond the old and the new bound, by model and by category.
+
+    Args:
+        result: What ``wa.calibrate`` returned.
+
+    >>> wa.plot.clipped(wa.calibrate(run)).layout.yaxis.ticktext
+    ('all', 'model_a', 'model_b', 'model_c')
+    """
+    table = result.clipped.rename(columns={"before": "old", "after": "new"})
+    by_model = table.by.isin(["all", "model"])
+    groups = {"By model": table[by_model], "By category": table[~by_model & (table.name != UNLABELLED)]}
+    groups = {title: rows for title, rows in groups.items() if len(rows)}
+    figure = _stacked([(title, _ROW * len(rows) + 10) for title, rows in groups.items()])
+    for panel, rows in enumerate(groups.values(), start=1):
+        _add_moves(figure, panel, rows, rows.name, [GREY, *_colours(result, rows.name[1:])] if panel == 1 else GREY)
+    figure.update_xaxes(tickformat=".0%", hoverformat=".1%", title_text="Share of videos clipped")
+    return _finished(figure, result, legend=True)
 
 
 class BoundFigure:
-    """A histogram with the bound, beside one suite's ranks. ``update`` moves both to another bound."""
+    """The histogram, above the ranks of one suite or none. ``update`` moves both to another bound."""
 
-    def __init__(self, result: Calibration, suite: str, colours: dict[str, str]) -> None:
-        self._result, self._suite, self._colours = result, suite, colours
+    def __init__(self, result: Calibration, suites: list[str]) -> None:
+        self._result, self._ranks = result, result.ranks[result.ranks.suite.isin(suites)]
         values = result.corpus.videos[result.component]
-        self._log = result.component != "ssim"
-        self._floor = max(values[values > 0].min(), values.quantile(0.99) / 1e4) if self._log else 0
-        self._ranked = result.ranks[result.ranks.suite == suite].sort_values("old", ascending=False).model.tolist()
+        # Errors span decades, and plotly cannot draw even bars on its own log axis.
+        self._log = not result.bounds.range_of(result.component).higher_is_better and values.max() > 0
+        self._floor = max(values[values > 0].min(), values.quantile(0.99) / 1e4)
 
     def _x(self, values: Any) -> Any:
-        """Errors span decades, and plotly cannot draw even bars on its own log axis."""
         return np.log10(np.maximum(values, self._floor)) if self._log else values
 
     def figure(self) -> go.Figure:
+        result, ranks = self._result, self._ranks
+        figure = _stacked([("", 240)] + [("", _ROW * len(ranks) + 10)] * bool(len(ranks)))
+        if len(ranks):
+            _add_ranks(figure, 2, result, ranks)  # first, so that ``update`` knows their places
+        self._add_histogram(figure)
+        return _finished(figure, result, scores=bool(len(ranks)), legend=True).update_layout(self._bound_at(result))
+
+    def _add_histogram(self, figure: go.Figure) -> None:
         result, videos = self._result, self._result.corpus.videos
-        figure = make_subplots(1, 2, column_widths=[0.56, 0.44], horizontal_spacing=0.06)
-        for place, model in enumerate(self._ranked):  # first, so that ``update`` can count them
-            style = {
-                "mode": "lines+markers+text",
-                "textposition": "middle right",
-                "cliponaxis": False,
-                "hoverinfo": "skip",
-            }
-            figure.add_scatter(
-                x=[0, 1], y=[place, place], line_color=self._colours[model], showlegend=False, **style, row=1, col=2
-            )
-        edges = np.histogram_bin_edges(
-            self._x(videos[result.component]), bins=min(60, max(12, round(2.5 * len(videos) ** 0.5)))
-        )
-        for model, values in videos.groupby("model")[result.component]:
-            counts = np.histogram(self._x(values), edges)[0]
-            bars = {
-                "marker": {"color": self._colours[model], "line_width": 0},
-                "hoverinfo": "y+name",
-                "width": 0.94 * (edges[1] - edges[0]),
-            }
-            figure.add_bar(x=(edges[1:] + edges[:-1]) / 2, y=counts, name=plain(model), **bars, row=1, col=1)
-        old, span = float(self._x(result.old_bound)), {"y0": 0, "y1": 1, "yref": "y domain", "xref": "x"}
-        figure.add_shape(type="rect", x0=old, x1=old, fillcolor=_BAND, line_width=0, layer="below", **span)
-        figure.add_shape(type="line", x0=old, x1=old, line={"color": RED, "width": 2}, **span)
-        figure.add_shape(type="line", x0=old, x1=old, line=_DASHED, **span)
-        for text, height in (("", 1.07), (f"old {result.old_bound:.4g}", 0.97)):
-            figure.add_annotation(
-                x=old,
-                y=height,
-                xref="x",
-                yref="y domain",
-                text=text,
-                showarrow=False,
-                xanchor="right" if text else "center",
-            )
+        bins = min(60, max(12, round(2.5 * len(videos) ** 0.5)))
+        totals, edges = np.histogram(self._x(videos[result.component]), bins)
+        bars = {"x": (edges[1:] + edges[:-1]) / 2, "width": 0.94 * (edges[1] - edges[0]), "hoverinfo": "y+name"}
+        for name, colour, rows in _by_model(videos, result.corpus.run):
+            counts = np.histogram(self._x(rows[result.component]), edges)[0]
+            figure.add_bar(y=counts, name=name, marker={"color": colour, "line_width": 0}, legendrank=1, **bars)
+        old = float(self._x(result.old_bound))
+        span = {"x0": old, "x1": old, "y0": 0, "y1": 1, "xref": "x", "yref": "y domain"}
+        figure.add_shape(type="rect", layer="below", **_BAND, **span)
+        figure.add_shape(type="line", line=_NEW, **span).add_shape(type="line", line=_OLD, **span)
+        label = {"x": old, "y": 1, "xref": "x", "yref": "y domain", "showarrow": False}
+        figure.add_annotation(yanchor="bottom", **label)
+        figure.add_annotation(text=f"old {result.old_bound:.4g}", xanchor="right", yanchor="top", **label)
         if self._log:
-            ticks = [m * 10.0**e for e in range(-6, 6) for m in (1, 3)]
-            figure.update_xaxes(tickvals=np.log10(ticks).tolist(), ticktext=[f"{tick:g}" for tick in ticks], col=1)
-        figure.update_xaxes(title_text=f"{with_unit(result.component)} per video", col=1).update_yaxes(
-            title_text="Videos", col=1
-        )
-        figure.update_xaxes(
-            tickvals=[0, 1], ticktext=["old", "new"], range=[-0.1, 4], title_text="Rank and score", col=2
-        )
-        figure.update_yaxes(**row_labels(range(1, len(self._ranked) + 1)), showgrid=False, col=2)
-        tallest = np.histogram(self._x(videos[result.component]), edges)[0].max()
-        figure.update_yaxes(range=[0, 1.12 * tallest], col=1)  # leaves room for the old bound's label
-        height = max(380, 100 + 16 * len(self._ranked))
-        return finish(figure, height, legend=len(self._colours) <= MAX_LEGEND, barmode="stack", margin_t=56)
+            steps = (1,) if edges[-1] - edges[0] > 3.5 else (1, 3)
+            ticks = [step * 10.0**power for power in range(-6, 6) for step in steps]
+            figure.update_xaxes(tickvals=np.log10(ticks).tolist(), ticktext=[f"{tick:g}" for tick in ticks], row=1)
+        figure.update_xaxes(title_text=f"{with_unit(result.component)} per video", row=1)
+        figure.update_yaxes(title_text="Videos", range=[0, 1.12 * totals.max()], row=1)  # room for the old label
+        figure.update_layout(barmode="stack")
 
-    def update(
-        self, bound: float, low: float, high: float, ranks: pd.DataFrame
-    ) -> tuple[dict[str, Any], dict[str, Any], list[int]]:
-        own = ranks[ranks.suite == self._suite].sort_values("new", ascending=False).reset_index(drop=True)
-        rows = own.reset_index(names="place").set_index("model").loc[self._ranked]
+    def _bound_at(self, result: Calibration) -> dict[str, Any]:
+        x, low, high = self._x(np.array([result.bound, *(result.interval or [result.bound] * 2)])).tolist()
+        band = {"shapes[0].x0": low, "shapes[0].x1": high, "shapes[1].x0": x, "shapes[1].x1": x}
+        return band | {"annotations[0].x": x, "annotations[0].text": f"<b>new {result.bound:.4g}</b>"}
+
+    def update(self, other: Calibration) -> tuple[dict[str, Any], dict[str, Any], list[int]]:
+        """The arguments of plotly.js's ``update``."""
+        rows = _in_old_order(other.ranks.merge(self._ranks[["suite", "model"]]))
         traces = {
-            "y": [[old, int(new)] for old, new in enumerate(rows.place)],
-            "text": [["", f" {plain(row.Index)}: {row.old:.1f} → {row.new:.1f}"] for row in rows.itertuples()],
+            "x": [[100] * len(rows), _links(rows), rows.old.tolist(), rows.new.tolist()],
+            "text": [_rank_texts(rows), None, *[list(map(plain, rows.model))] * 2],
         }
-        x, x0, x1 = (float(self._x(bound if np.isnan(value) else value)) for value in (bound, low, high))
-        layout = {"shapes[0].x0": x0, "shapes[0].x1": x1, "shapes[1].x0": x, "shapes[1].x1": x}
-        return (
-            traces,
-            layout | {"annotations[0].x": x, "annotations[0].text": f"<b>new {bound:.4g}</b>"},
-            list(range(len(rows))),
+        return (traces, self._bound_at(other), [0, 1, 2, 3]) if len(rows) else ({}, self._bound_at(other), [])
+
+
+def _stacked(panels: list[tuple[str, int]]) -> go.Figure:
+    """Panels, each a title and a height in pixels."""
+    titles, heights = map(list, zip(*panels, strict=True))
+    height = sum(heights) + _GAP * (len(panels) - 1)
+    figure = make_subplots(len(panels), row_heights=heights, vertical_spacing=_GAP / height, subplot_titles=titles)
+    return figure.update_layout(height=height + 120)
+
+
+def _finished(figure: go.Figure, result: Calibration, *, scores: bool = False, legend: bool = False) -> go.Figure:
+    old, new = result.marks
+    marks = [f"old scores: {old}", f"new scores: {new}"] if scores else [result.status]
+    figure = finish(figure, figure.layout.height, legend=legend, margin_t=60 if legend else 40)
+    return marked(figure, " · ".join([*marks, result.estimate]), result.corpus.run.models)
+
+
+def _by_model(videos: pd.DataFrame, run: Run) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    """A name, a colour and the rows for each model, or for all together where colours could not be told apart."""
+    if (count := videos.model.nunique()) > MAX_LEGEND:
+        yield f"videos of {count} models", BLUE, videos
+    else:
+        names, colours = short_names(run.models), model_colours(run.models)
+        yield from (
+            (names[model], colours[model], rows) for model, rows in videos.sort_index().groupby("model", sort=False)
         )
 
 
-def sensitivity(result: Calibration, colours: dict[str, str]) -> go.Figure:
-    """The bound against the quantile, and with each model left out."""
-    curve, without = result.sensitivity, result.leave_one_out
-    titles = ["By quantile, with its 95 % interval", "With one model left out"]
-    figure = make_subplots(1, 2, horizontal_spacing=0.2, subplot_titles=titles)
-    band = {"x": [*curve.q, *curve.q[::-1]], "y": [*curve.low, *curve.high[::-1]], "mode": "none", "hoverinfo": "skip"}
-    figure.add_scatter(**band, fill="toself", fillcolor=_BAND, row=1, col=1)
-    figure.add_scatter(
-        x=curve.q, y=curve.bound, line_color=BLUE, hovertemplate="q %{x}: %{y:.4g}<extra></extra>", row=1, col=1
-    )
-    figure.add_hline(
-        result.bound,
-        line={"color": RED, "width": 1.5},
-        annotation_text="new bound",
-        annotation_position="top left",
-        row=1,
-        col=1,
-    )
-    figure.add_scatter(
-        x=without.bound,
-        y=list(range(len(without))),
-        mode="markers",
-        marker={"color": [colours[model] for model in without.model], "size": 11},
-        customdata=without.change,
-        hovertemplate="%{x:.4g} (%{customdata:+.0%})<extra></extra>",
-        row=1,
-        col=2,
-    )
-    figure.add_vline(result.bound, line={"color": RED, "width": 1.5}, row=1, col=2)
-    if result.interval:
-        figure.add_vrect(*result.interval, fillcolor=_BAND, line_width=0, layer="below", row=1, col=2)
-    title = f"Bound on {with_unit(result.component)}"
-    figure.update_xaxes(title_text="Quantile", col=1).update_yaxes(title_text=title, col=1)
-    figure.update_xaxes(title_text=title, col=2).update_yaxes(**row_labels(without.model), col=2)
-    return finish(figure, max(340, 100 + 16 * len(without)))
+def _colours(result: Calibration, models: pd.Series) -> list[str]:
+    return models.map(model_colours(result.corpus.run.models)).tolist()
 
 
-def clipped_shares(clipped: pd.DataFrame, colours: dict[str, str]) -> go.Figure:
-    """The share of videos beyond the old and the new bound, by model and by category."""
-    labels = clipped[~clipped.by.isin(["all", "model"]) & (clipped.name != "unlabelled")]
-    groups = {"By model": clipped[clipped.by == "model"], "By category": pd.concat([clipped.head(1), labels])}
-    figure = make_subplots(1, 2, horizontal_spacing=0.16, subplot_titles=list(groups))
-    for column, rows in enumerate(groups.values(), start=1):
-        tints = [colours[name] for name in rows.name] if column == 1 else GREY
-        places = list(range(len(rows)))
-        links = {
-            "x": [x for row in rows.itertuples() for x in (row.before, row.after, None)],
-            "y": np.repeat(places, 3),
-        }
+def _suite_title(suite: str) -> str:
+    return "" if suite == NO_SUITE else plain(suite)
+
+
+def _in_old_order(ranks: pd.DataFrame) -> pd.DataFrame:
+    return ranks.sort_values(["old_rank", "model"])
+
+
+def _rank_texts(ranks: pd.DataFrame) -> list[str]:
+    moves = (f" {'▲' if move > 0 else '▼'}{abs(move)}" if move else "" for move in ranks.move)
+    return [f" {score:.1f}  #{rank}{move}" for score, rank, move in zip(ranks.new, ranks.new_rank, moves, strict=True)]
+
+
+def _add_ranks(figure: go.Figure, panel: int, result: Calibration, ranks: pd.DataFrame) -> None:
+    rows = _in_old_order(ranks)
+    words = {"mode": "text", "textposition": "middle right", "cliponaxis": False, "hoverinfo": "skip"}
+    places = {"x": [100] * len(rows), "y": list(range(len(rows))), "row": panel, "col": 1}
+    figure.add_scatter(text=_rank_texts(rows), showlegend=False, **words, **places)
+    _add_moves(figure, panel, rows, rows.model, _colours(result, rows.model))
+    title = f"{TITLES[result.metric]}, and new rank"
+    figure.update_xaxes(range=[-4, 140], tickvals=[0, 25, 50, 75, 100], hoverformat=".2f", title_text=title, row=panel)
+
+
+def _links(rows: pd.DataFrame) -> list[float | None]:
+    return [x for old, new in zip(rows.old, rows.new, strict=True) for x in (old, new, None)]
+
+
+def _add_moves(figure: go.Figure, panel: int, rows: pd.DataFrame, names: pd.Series, colour: Any) -> None:
+    """A row for each name, with a ring at ``old`` and a dot at ``new``."""
+    places, where = np.arange(len(rows)), {"row": panel, "col": 1}
+    line = {"mode": "lines", "line": {"color": GREY, "width": 1}, "hoverinfo": "skip", "showlegend": False}
+    figure.add_scatter(x=_links(rows), y=places.repeat(3), **line, **where)
+    ring: Mapping[str, Any] = {"symbol": "circle-open", "size": 13, "line_width": 2}
+    for age, marker in (("old", ring), ("new", {"size": 9})):
         figure.add_scatter(
-            **links,
-            mode="lines",
-            line={"color": GREY, "width": 1},
-            hoverinfo="skip",
-            showlegend=False,
-            row=1,
-            col=column,
+            x=rows[age],
+            y=places,
+            name=f"{age} bound",
+            mode="markers",
+            marker={"color": colour, **marker},
+            text=list(map(plain, names)),
+            hovertemplate=f"%{{text}}, {age} bound: %{{x}}<extra></extra>",
+            showlegend=not any(trace.name == f"{age} bound" for trace in figure.data),
+            **where,
         )
-        for age, name, symbol in (("before", "old bound", "circle-open"), ("after", "new bound", "circle")):
-            figure.add_scatter(
-                x=rows[age],
-                y=places,
-                name=name,
-                mode="markers",
-                marker={
-                    "color": tints,
-                    "symbol": symbol,
-                    "size": 13 if age == "before" else 9,
-                    "line_width": 2 * (age == "before"),
-                },
-                customdata=rows.videos,
-                hovertemplate=f"{name}: %{{x:.1%}} of %{{customdata}} videos<extra></extra>",
-                showlegend=column == 2,
-                row=1,
-                col=column,
-            )
-        figure.update_yaxes(**row_labels(rows.name), col=column)
-    figure.update_xaxes(tickformat=".0%", title_text="Share of videos clipped")
-    return finish(figure, max(280, 120 + 20 * max(map(len, groups.values()))), legend=True, margin_t=56)
+    figure.update_yaxes(**row_labels(names), row=panel)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -18,8 +19,8 @@ def rule_in_words(result: Calibration) -> str:
     return f"Our rule, {result.rule}{f' at {result.q:g}' if result.q else ''}: {RULES[result.rule]}."
 
 
-def rank_cells(result: Calibration, ranks: pd.DataFrame) -> pd.DataFrame:
-    old, new = result.marks
+def rank_cells(result: Calibration) -> pd.DataFrame:
+    ranks, (old, new) = result.ranks, result.marks
     return pd.DataFrame(
         {
             "Suite": ranks.suite,
@@ -33,7 +34,7 @@ def rank_cells(result: Calibration, ranks: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def agreement_in_words(taus: dict[str, float]) -> str:
+def agreement_in_words(taus: Mapping[str, float | None]) -> str:
     return (
         "; ".join(number(tau, ".2f") + (f" in {suite}" if len(taus) > 1 else "") for suite, tau in taus.items()) or "–"
     )
@@ -49,7 +50,7 @@ def calibration_text(result: Calibration, written: list[Path]) -> str:
             rule_in_words(result),
             f"Clipped: {clipped.before:.1%} of {clipped.videos:,} videos before, {clipped.after:.1%} after.",
             "",
-            aligned(rank_cells(result, result.ranks)),
+            aligned(rank_cells(result)),
             f"Kendall's tau: {agreement_in_words(result.kendall_tau)}",
             "",
             *(f"Wrote {path}" for path in written),

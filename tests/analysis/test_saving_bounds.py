@@ -1,0 +1,120 @@
+import json
+import shutil
+
+import pandas as pd
+import pytest
+import yaml
+
+import wa_lab as wa
+from tests.cases import CASES
+from tests.made_up import MADE_UP, A, C, corpus
+from wa_lab import notebook
+from wa_lab.bounds import Bounds
+
+pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
+VALUES = corpus(cases=6).assign(status="official")
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    run = wa.load(VALUES)
+    results = {name: wa.calibrate(run, name, resamples=2) for name in ("mse", "ssim", "aepe")}
+    return results | {"proxy": wa.calibrate(wa.load(VALUES.assign(status="proxy")), resamples=2)}
+
+
+def names(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda result, folder: result.save(folder / "bounds.json"),
+        lambda result, folder: result.bounds.save(folder / "bounds.json"),
+        notebook.save_calibration,
+    ],
+)
+def test_another_components_bound_stays(fitted, tmp_path, save):
+    for name in ("mse", "ssim"):
+        save(fitted[name], tmp_path)
+    bounds = Bounds.read(tmp_path / "bounds.json")
+    assert (bounds.mse, bounds.ssim) == (fitted["mse"].bounds.mse, fitted["ssim"].bounds.ssim)
+    assert not bounds.provisional
+    assert "earlier" not in str(names(tmp_path))
+
+
+def test_snippets_describe_the_whole_file(fitted, tmp_path):
+    fitted["mse"].save(tmp_path / "b.json")
+    _, config, policy, direct = fitted["aepe"].save(tmp_path / "b.json")
+    settings = yaml.safe_load(config.read_text())["benchmark"]["normalization"]
+    assert settings["motion_smoothness"]["empirical_max"][0] == fitted["mse"].bound
+    assert settings["optical_flow_aepe"]["empirical_max"] == fitted["aepe"].bound
+    assert len(json.loads(policy.read_text())["metrics"]) == 2
+    assert direct.name == "b.leaderboard_direct_scoring_v1.json"
+    linear = {"kind": "linear", "lower": 0, "upper": fitted["aepe"].bound, "higher": False}
+    assert json.loads(direct.read_text()) == {"metrics": {"optical_flow_aepe": linear}}
+
+
+@pytest.mark.parametrize("replace", [lambda fit: fit["proxy"], lambda fit: fit["mse"].at(0.5).bounds])
+def test_a_replaced_bound_is_kept_and_its_snippets_go(fitted, tmp_path, replace):
+    for _ in range(2):
+        first = fitted["mse"].save(tmp_path / "b.json")[0].read_text()
+    assert len(names(tmp_path)) == 3
+    with pytest.warns(wa.WaLabWarning, match=rf"another bound \(mse {fitted['mse'].bound:.6g}\).*kept as b.earlier-"):
+        replace(fitted).save(tmp_path / "b.json")
+    copy, _ = names(tmp_path)
+    assert (tmp_path / copy).read_text() == first != (tmp_path / "b.json").read_text()
+
+
+def test_bounds_of_two_protocols_do_not_share_a_metric(fitted, tmp_path):
+    before = fitted["proxy"].save(tmp_path / "b.json")[0].read_text()
+    with pytest.raises(wa.WaLabError, match="holds a bound on mse for protocol"):
+        fitted["ssim"].save(tmp_path / "b.json")
+    assert (names(tmp_path), (tmp_path / "b.json").read_text()) == (["b.json"], before)
+
+
+def test_bounds_files_never_share_snippets(fitted, tmp_path):
+    written = [path for name in ("b.v1", "b.v2", "b.json") for path in fitted["mse"].save(tmp_path / name)]
+    assert len(set(written)) == 9
+    with pytest.raises(wa.WaLabError, match="would share its snippets"):
+        fitted["aepe"].save(tmp_path / "b")
+
+
+def test_no_other_file_is_written_over(wa_lab, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    VALUES.to_csv("v.csv"), VALUES.to_csv("r.rescore.csv")
+    (tmp_path / "s.benchmark.yaml").write_text("benchmark: mine\n")
+    shutil.copy(A / "run_manifest.json", "other.json")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for source, out, cause in (
+        ("v.csv", "v.csv", "one of the inputs"),
+        ("v.csv", "other.json", "not a bounds file"),
+        ("v.csv", "s.json", "not a snippet"),
+        (C, "r.json", "could not be listed"),
+    ):
+        status, _, said = wa_lab("calibrate", source, "--out", out)
+        assert (status, cause in said) == (2, True), said
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+    assert wa_lab("calibrate", "v.csv", "--out", "~/b.json")[0] == 0
+    assert wa_lab("calibrate", "v.csv", "--out", "~/b.json", "--component", "ssim")[0] == 0
+    assert wa_lab("calibrate", C, "--out", "~/c.json")[0] == 2
+    assert Bounds.read("~/b.json").mse.upper == pytest.approx(VALUES.mse.quantile(0.95))
+    assert "c.rescore.csv" in names(tmp_path / "home")
+    assert "~" not in names(tmp_path)
+
+
+def test_matched_reads_the_wrapped_mse_of_the_legacy_report(wa_lab, tmp_path):
+    CASES["write_back"](tmp_path)
+    rescored = pd.read_csv("rescored.csv")
+    rescored.drop(columns="mse_wrapped").to_csv("rescored.csv")
+    assert wa_lab("calibrate", "old", "rescored.csv", "--rule", "matched", "--out", "b.json")[0] == 0
+    share = (rescored.mse_wrapped > 82.4014).mean()
+    assert Bounds.read("b.json").mse.upper == pytest.approx(rescored.mse.quantile(1 - share))
+
+
+def test_the_notebook_lists_every_video_that_cannot_be_pooled(tmp_path):
+    run = wa.load(MADE_UP / "reports")
+    with pytest.raises(wa.WaLabError, match=r"no conversion.*no video of model_c.*listed in .*rescore\.csv"):
+        notebook.videos_to_fit(run, "mse", tmp_path)
+    assert pd.read_csv(tmp_path / "rescore.csv").model.tolist() == ["model_c"] * 4
