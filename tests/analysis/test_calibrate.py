@@ -160,7 +160,7 @@ def test_failed_and_missing_videos_are_counted_by_model(tmp_path):
     assert "2 failed videos (2 of fair) and 4 missing videos (3 of good, 1 of fair)" in said
 
     old = VALUES.drop(columns="mse").assign(status="legacy")
-    again = VALUES.assign(status=np.where(VALUES.index == 7, "failed", "official"))
+    again = VALUES.assign(status=np.where(VALUES.index == 7, "failed", "official"), smoothness_error="cut")
     assert "1 failed video (1 of good)" in wa.calibrate(wa.load(old, again), resamples=20).warnings[-1]
 
 

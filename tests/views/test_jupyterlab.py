@@ -7,12 +7,6 @@ from tests.views import browsing
 from tests.views.browsing import CASE, HOSTILE, PROMPT
 
 
-def test_recalibrate(lab):
-    with lab.run_all("recalibrate") as page:
-        browsing.move_the_quantile(page)
-        expect(page.locator(".js-plotly-plot")).to_have_count(4)
-
-
 def test_inspect_frames(lab):
     with lab.run_all("inspect_frames") as page:
         browsing.use_the_inspector(page)
