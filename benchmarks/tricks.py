@@ -17,6 +17,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
 
 import wa_lab as wa
 from wa_lab.analysis.audit import flags
@@ -126,6 +127,17 @@ def cost(clip: Pixels) -> float:
     return (described - start) / (time.process_time() - described)
 
 
+def false_alarms(cases: int, models: int = 400) -> float:
+    """The share of equal, invented models that are said to move less. Motion is log-normal, with σ = 0.7."""
+    motion = np.random.default_rng(0).lognormal(1, 0.7, models * cases)
+    names = {
+        "model": np.arange(models).repeat(cases).astype(str),
+        "case": np.tile(np.arange(cases), models).astype(str),
+    }
+    run = wa.load(pd.DataFrame(names | {"aepe": 0.1, "magnitude": motion, "status": "proxy"}))
+    return len(wa.audit(run).query("made and check == 'motion'")) / models
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clips", type=Path)
@@ -138,6 +150,8 @@ def main() -> None:
     print("| Trick | AEPE / smoothness | Expected | Findings (videos flagged) |\n|---|---|---|---|")
     for trick in tricks():
         print(table_row(run, trick))
+    for cases in (3, 6, 12, 50, 200):
+        print(f"On {cases} cases, {false_alarms(cases):.1%} of equal models draw the motion finding.")
     clip = list(read_frames(run.videos.path[run.videos.model == UNTOUCHED].iloc[0]))
     for size in ((192, 128), (512, 320), (1280, 704)):
         share = cost(np.stack([cv2.resize(frame, size) for frame in clip]))

@@ -59,7 +59,7 @@ def contrasts(run: Run, model_a: str, model_b: str, cases: Iterable[str] | None 
     chosen = videos.model.isin([pick(model, run.models, "model") for model in (model_a, model_b)])
     if cases is not None:
         chosen &= videos.case.isin([cases] if isinstance(cases, str) else list(cases))
-    videos = videos[chosen & measured(videos)]
+    videos = videos[chosen].loc[measured]
     return peers.phrases(videos, model_a) + conditions.phrases(videos, model_a)
 
 

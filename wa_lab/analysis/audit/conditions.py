@@ -40,7 +40,7 @@ def _size(videos: pd.DataFrame) -> pd.Series:
     """Frames that --max-side has brought to one scale count as equal, though their shapes may differ."""
     if (videos.measured_width < videos.width).any():
         return _longer_side(videos)
-    return videos.measured_width * videos.measured_height + videos.measured_width / 1e5
+    return videos.measured_width * videos.measured_height + videos.measured_width / 1e5  # the area, and then the shape
 
 
 def _equal_size(videos: pd.DataFrame) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from wa_lab.analysis.audit.finding import Finding, measured, out_of, unknown
+from wa_lab.analysis.audit.finding import Finding, examples, measured, out_of, unknown
 from wa_lab.metrics import METRICS
 from wa_lab.names import KEY, counted, listing
 from wa_lab.protocol import MEASURED
@@ -50,7 +50,7 @@ def _failed(videos: pd.DataFrame) -> Iterator[Finding]:
             model,
             "failed",
             f"failed on {out_of(len(rows), totals[model], 'video')}",
-            f" for {listing(METRICS[name].title for name in metrics)} ({video_names(rows, 3)})",
+            f" for {listing(METRICS[name].title for name in metrics)} ({examples(rows)})",
             f"Its mean leaves them out, and they may be the hard cases. {_SHARED}{cause}",
         )
 
@@ -72,7 +72,7 @@ def _missing(videos: pd.DataFrame, expected: pd.Series) -> Iterator[Finding]:
         if lacks.any():
             brief = f"lacks results for {out_of(lacks.sum(), len(lacks), 'case')}"
             advice = f"Means over different cases do not compare. {_SHARED}"
-            yield Finding.of(model, "missing", brief, f" ({listing(lacks.index[lacks], 3)})", advice)
+            yield Finding.of(model, "missing", brief, f" ({listing(lacks.index[lacks], 2)})", advice)
 
 
 def _duplicates(videos: pd.DataFrame) -> Iterator[Finding]:

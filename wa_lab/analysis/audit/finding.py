@@ -13,6 +13,9 @@ from wa_lab.protocol import BENCHMARK_MAX_SIDE, MEASURED, Protocol
 from wa_lab.table import MEASUREMENTS
 from wa_lab.video.choice import Choice
 
+#: What a check may lack.
+MOTION, DESCRIPTION = "the motion, which comes with AEPE,", "a description of the frames"
+
 
 class Finding(NamedTuple):
     model: str
@@ -36,14 +39,17 @@ def measured(videos: pd.DataFrame) -> pd.Series:
     return videos[[f"{name}_status" for name in MEASUREMENTS]].isin(MEASURED).any(axis=1)
 
 
-def unknown(
-    check: str, videos: pd.DataFrame, known: pd.Series, what: str = "the frames' description"
-) -> Iterator[Finding]:
+def unknown(check: str, videos: pd.DataFrame, known: pd.Series, what: str) -> Iterator[Finding]:
     """Says once which videos a check had to pass over."""
     if (models := videos.model[~known]).size:
         yield Finding.not_made(
             check, f"{what} is lacking for {counted(len(models), 'video')} of {listing(models.unique())}"
         )
+
+
+def examples(videos: pd.DataFrame, most: int = 2) -> str:
+    """Some of one model's videos, by case."""
+    return listing(videos.case + (" sample " + videos["sample"]).where(videos["sample"] != "", ""), most)
 
 
 def out_of(count: int, total: int, noun: str) -> str:

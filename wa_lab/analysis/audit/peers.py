@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from wa_lab.analysis.audit.finding import Finding, percent, unknown
+from wa_lab.analysis.audit.finding import DESCRIPTION, MOTION, Finding, percent, unknown
 from wa_lab.analysis.audit.single import tripped
 from wa_lab.names import counted, listing
 
@@ -75,7 +75,7 @@ def findings(videos: pd.DataFrame) -> Iterator[Finding]:
         if check != "encoding":  # a setting rather than a trait of the model: one case shows it
             known = videos[quantity.column].notna() | trips.blank
             few = sorted(set(videos.model[known].unique()) - set(table.index[table.shared >= MIN_CASES]))
-            yield from unknown(check, videos, known, *["motion"] * (check == "motion"))
+            yield from unknown(check, videos, known, MOTION if check == "motion" else DESCRIPTION)
             if few:
                 yield Finding.not_made(check, f"under {MIN_CASES} cases of {listing(few)} compare with another model's")
             table = table[table.cases >= MIN_CASES]

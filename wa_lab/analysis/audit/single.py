@@ -5,11 +5,22 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
-from wa_lab.analysis.audit.finding import Finding, options_of, out_of, percent, rescore, unknown
+from wa_lab.analysis.audit.finding import (
+    DESCRIPTION,
+    MOTION,
+    Finding,
+    examples,
+    options_of,
+    out_of,
+    percent,
+    rescore,
+    unknown,
+)
 from wa_lab.names import KEY
-from wa_lab.table import MAX_REPEATED_SHARE, MIN_MOTION, video_names
+from wa_lab.table import MAX_REPEATED_SHARE, MIN_MOTION
 from wa_lab.video.describe import BORDERS
 
 MIN_CONTRAST = 2.0  # levels of 255
@@ -23,7 +34,7 @@ _CHECKS = {
         "magnitude",
         "is nearly still",
         f"They move under {MIN_MOTION} px a frame, and both metrics reward standing still. "
-        f"Keep the cases in which all models move, with --min-motion {MIN_MOTION}.",
+        f"Rank on the cases in which all models move, with --min-motion {MIN_MOTION}.",
     ),
     "repeating": (
         "repeated_share",
@@ -55,21 +66,21 @@ def tripped(videos: pd.DataFrame) -> pd.DataFrame:
 def findings(videos: pd.DataFrame) -> Iterator[Finding]:
     trips, totals = tripped(videos), videos.model.value_counts()
     for check, (column, does, advice) in _CHECKS.items():
-        yield from unknown(check, videos, videos[column].notna(), *["motion"] * (column == "magnitude"))
+        yield from unknown(check, videos, videos[column].notna(), MOTION if column == "magnitude" else DESCRIPTION)
         for model, rows in videos.loc[trips[check], KEY].groupby("model"):
             brief = f"{does} in {out_of(len(rows), totals[model], 'video')}"
             remedy = _uncover(videos.loc[rows.index], videos) if check == "border" else ""
-            yield Finding.of(model, check, brief, f" ({video_names(rows, 3)})", advice + remedy)
+            yield Finding.of(model, check, brief, f" ({examples(rows)})", advice + remedy)
 
 
-def _border_share(videos: pd.DataFrame) -> pd.Series:
-    left, right, top, bottom = (videos[side].astype(float) for side in BORDERS)
-    return 1 - (1 - left - right).clip(lower=0) * (1 - top - bottom).clip(lower=0)
+def _border_share(videos: pd.DataFrame) -> np.ndarray:
+    left, right, top, bottom = videos[list(BORDERS)].to_numpy(float).T
+    return 1 - (1 - left - right).clip(0) * (1 - top - bottom).clip(0)
 
 
 def _uncover(bordered: pd.DataFrame, videos: pd.DataFrame) -> str:
     """The crop that removes all of a model's borders, in stored pixels and within any crop that was already made."""
-    extent = f" These strips cover {percent(_border_share(bordered).median())} of the frame."
+    extent = f" These strips cover {percent(float(np.median(_border_share(bordered))))} of the frame."
     if (first := bordered.iloc[0])[["width", "height"]].isna().any():
         return extent
     width, height, x, y = map(
