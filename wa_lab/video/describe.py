@@ -32,6 +32,8 @@ _ALIKE = 0.45  # the correlation below which two frames show different views
 class Describer:
     """Takes a video's frames (uint8 RGB, H×W×3) one at a time, in constant memory.
 
+    >>> import numpy as np
+    >>> from wa_lab.video.describe import Describer
     >>> describer = Describer()
     >>> for level in (0, 0, 0):
     ...     describer.add(np.full((32, 48, 3), level, np.uint8))

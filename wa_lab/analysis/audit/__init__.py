@@ -52,6 +52,7 @@ def contrasts(run: Run, model_a: str, model_b: str, cases: Iterable[str] | None 
 
     They follow the name of ``model_a``, as in "moves half as much". ``cases`` narrows the comparison, even to one case.
 
+    >>> from wa_lab.analysis.audit import contrasts
     >>> contrasts(run, "model_a", "model_a")
     []
     """
@@ -66,6 +67,7 @@ def contrasts(run: Run, model_a: str, model_b: str, cases: Iterable[str] | None 
 def flags(video: pd.Series) -> list[str]:
     """The checks of single videos that ``video``, a row of ``run.videos``, trips.
 
+    >>> from wa_lab.analysis.audit import flags
     >>> flags(run.videos.assign(contrast=0.0).iloc[0])
     ['blank']
     """
