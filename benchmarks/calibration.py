@@ -41,7 +41,7 @@ def sample(trials, models=20, cases=1628):
     ids = np.array([f"image_dynamic_stylized_{CATEGORIES[kind]}_{i:04d}" for i, kind in enumerate(category)])
     table = pd.DataFrame({"model": model.astype(str), "case": ids[case], "mse_wrapped": 1.0, "status": "legacy"})
     videos = wa.load(table.assign(row=table.index)).videos
-    sizes, rows = (40, 400, 1600, 1600 + more_to_halve(1600, len(videos)), 30_000), []
+    sizes, rows = (40, 400, 1600, 1600 + more_to_halve(1600, len(videos), len(videos) - 1600), 30_000), []
     for trial in range(trials):
         if trial % 10 == 0:
             order = in_even_order(videos, trial)

@@ -144,7 +144,7 @@ class Bounds(_Record):
         path, inputs = user_path(path), list(inputs)
         check_output(path, "a bounds file", _is_bounds, inputs)
         earlier = Bounds.read(path) if _is_bounds(path) else Bounds.read()
-        bounds, replaced = self._onto(earlier, path)
+        bounds = self._onto(earlier, path)
         stem, texts = path.name.removesuffix(".json"), snippets(bounds)
         beside = {ending: path.parent / (stem + ending) for ending in SNIPPET_ENDINGS}
         twin = path.parent / (stem if stem != path.name else f"{stem}.json")
@@ -152,12 +152,13 @@ class Bounds(_Record):
             raise WaLabError(f"{path} would share its snippets with {twin}: name another file to write.")
         for ending in texts:
             check_output(beside[ending], "a snippet of wa-lab's", _is_snippet, inputs)
-        if replaced:
+        if kept := bounds._own_beside(self):
+            warn(f"{path} keeps what it held for another component ({kept}), which this result's scores do not use.")
+        if replaced := earlier._own_beside(bounds):
             content = path.read_text(encoding="utf-8")
             copy = path.with_name(f"{stem}.earlier-{hashlib.sha256(content.encode()).hexdigest()[:8]}.json")
             write_text(copy, content)
-            was = " and ".join(f"{name} {earlier.range_of(name).worst:.6g}" for name in replaced)
-            warn(f"{path} held another bound ({was}). That file is kept as {copy.name}.")
+            warn(f"{path} held another bound ({replaced}). That file is kept as {copy.name}.")
         for stale in filter(_is_snippet, beside.values() if bounds != earlier else ()):
             stale.unlink()
         write_text(path, bounds.model_dump_json(indent=2) + "\n")
@@ -165,23 +166,27 @@ class Bounds(_Record):
             write_text(beside[ending], text)
         return [path, *(beside[ending] for ending in texts)]
 
-    def _onto(self, earlier: Bounds, path: Path) -> tuple[Bounds, list[str]]:
-        """These bounds with what only ``earlier`` has changed, and the components in which they replace its own."""
-        benchmark, protocols = Bounds.read(), dict(self.protocols)
-        kept = {name: own for name, own in earlier if getattr(self, name, None) == getattr(benchmark, name, None)}
-        kept = {name: own for name, own in kept.items() if name not in ("name", "protocols", "format", "version")}
-        replaced = []
-        for name, metric in METRIC_OF.items():
-            if (own := earlier.range_of(name)) == benchmark.range_of(name):
+    def _onto(self, earlier: Bounds, path: Path) -> Bounds:
+        """These bounds, with those that only ``earlier`` has changed. The benchmark's own set replaces them all."""
+        benchmark, protocols, kept = Bounds.read(), dict(self.protocols), {}
+        for name, own in earlier if self != benchmark else ():
+            usual = getattr(benchmark, name, None)
+            if name in ("name", "protocols") or own == usual or getattr(self, name, usual) != usual:
                 continue
-            if name not in kept:
-                replaced += [name] if own != self.range_of(name) else []
-            elif (theirs := earlier.protocol_of(metric)) and protocols.setdefault(metric, theirs) != theirs:
+            kept[name], metric = own, METRIC_OF.get(name, "")
+            if (theirs := earlier.protocol_of(metric)) and protocols.setdefault(metric, theirs) != theirs:
                 raise WaLabError(
                     f"{path} holds a bound on {name} for protocol {theirs}, which cannot stand beside one for "
                     f"{protocols[metric]}: name another file to write."
                 )
-        return self.model_copy(update=kept | {"protocols": protocols}), replaced
+        return self.model_copy(update=kept | {"protocols": protocols})
+
+    def _own_beside(self, other: Bounds) -> str:
+        """The bounds that are neither the benchmark's nor those of ``other``, in words."""
+        ranges = {name: self.range_of(name) for name in METRIC_OF}
+        known = other, Bounds.read()
+        own = [name for name in ranges if all(ranges[name] != bounds.range_of(name) for bounds in known)]
+        return " and ".join(f"{name} {ranges[name].worst:.6g}" for name in own)
 
     def range_of(self, component: str) -> Range:
         """A file from before a metric was added has the shipped range for it."""

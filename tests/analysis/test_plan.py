@@ -49,6 +49,8 @@ def test_a_plan_is_even_seeded_and_nested(old):
     assert set(small.model.value_counts()) == set(small.value_counts(["style", "motion_category"])) == {30}
     assert small.value_counts(["model", "style", "motion_category"]).between(4, 6).all()
     assert small.case.is_unique
+    with pytest.warns(wa.WaLabWarning, match="an estimate needs every model"):
+        wa.plan(old, 5)
 
 
 @pytest.mark.slow
@@ -80,9 +82,9 @@ def test_a_sample_gives_an_estimate_that_says_so(old, wa_lab, tmp_path):
 
 
 def test_the_videos_that_halve_an_interval():
-    more = more_to_halve(1600, 32_560)
+    more = more_to_halve(1600, 32_560, 30_960)
     assert 1 / (1600 + more) - 1 / 32_560 == pytest.approx((1 / 1600 - 1 / 32_560) / 4, rel=0.01)
-    assert more_to_halve(60, 100) is None
+    assert more_to_halve(60, 100, 40) is None
 
 
 @pytest.mark.parametrize(
@@ -116,6 +118,7 @@ def test_a_model_that_is_corrected_in_full_counts_no_more_than_the_others():
     assert set(plan.model) == set("abcde")
     result = wa.calibrate(wa.load(*sources, rescored(plan)), resamples=20)
     assert result.corpus.videos.model.value_counts().to_dict() == dict.fromkeys(MODELS, 40)
+    assert "About 330 more would halve the interval, and rescoring the 1,000 that" in result.sample_note
 
 
 def test_samples_are_planned_together():

@@ -35,8 +35,9 @@ def names(folder):
     ],
 )
 def test_another_components_bound_stays(fitted, tmp_path, save):
-    for name in ("mse", "ssim"):
-        save(fitted[name], tmp_path)
+    save(fitted["mse"], tmp_path)
+    with pytest.warns(wa.WaLabWarning, match=r"keeps what it held for another component \(mse "):
+        save(fitted["ssim"], tmp_path)
     bounds = Bounds.read(tmp_path / "bounds.json")
     assert (bounds.mse, bounds.ssim) == (fitted["mse"].bounds.mse, fitted["ssim"].bounds.ssim)
     assert not bounds.provisional
@@ -55,7 +56,9 @@ def test_snippets_describe_the_whole_file(fitted, tmp_path):
     assert json.loads(direct.read_text()) == {"metrics": {"optical_flow_aepe": linear}}
 
 
-@pytest.mark.parametrize("replace", [lambda fit: fit["proxy"], lambda fit: fit["mse"].at(0.5).bounds])
+@pytest.mark.parametrize(
+    "replace", [lambda fit: fit["proxy"], lambda fit: fit["mse"].at(0.5).bounds, lambda _: Bounds.read()]
+)
 def test_a_replaced_bound_is_kept_and_its_snippets_go(fitted, tmp_path, replace):
     for _ in range(2):
         first = fitted["mse"].save(tmp_path / "b.json")[0].read_text()

@@ -152,11 +152,12 @@ class Calibration:
     def sample_note(self) -> str:
         """What an estimate rests on, and what more rescoring would give."""
         drawn, total = len(self.corpus.videos), self.corpus.total
-        more = more_to_halve(drawn, total)
+        due = int((self.corpus.run.videos[f"{self.metric}_status"] == "legacy").sum())
+        more = more_to_halve(drawn, total, due) if self.interval else None
         gain = f"About {more:,} more would halve the interval, and rescoring" if more else "Rescoring"
         return (
             f"The bound is an estimate from {drawn:,} of {total:,} videos, and shares and ranks are of that sample. "
-            f"{gain} the other {total - drawn:,} gives the corpus's own bound."
+            f"{gain} the {due:,} that are still legacy gives the corpus's own bound."
         )
 
     @property

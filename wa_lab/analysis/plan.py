@@ -53,6 +53,8 @@ def plan(run: Run, videos: int = 1600, seed: int = 0) -> pd.DataFrame:
     if videos > len(corpus):
         warn(f"There are only {counted(len(corpus), 'video')} to choose from, so the plan lists them all.")
     chosen = to_score(in_even_order(corpus, seed).head(videos))
+    if unseen := [model for model in corpus.model.unique() if not (chosen.model == model).any()]:
+        warn(f"The plan has no video of {listing(unseen, 3)}, and an estimate needs every model: ask for more videos.")
     if (absent := chosen[[pd.isna(path) or not exists(path) for path in chosen.path]]).size:
         warn(
             f"No file is at the stored path of {len(absent):,} of the {len(chosen):,} planned videos "

@@ -132,7 +132,7 @@ def why_no_interval(corpus: Corpus, fit: Fit, rule: Rule, q: float) -> str | Non
     return None
 
 
-def more_to_halve(drawn: int, total: int) -> int | None:
-    """How many more videos halve a sample's interval, which goes as √(1/n − 1/N) until three quarters are drawn."""
+def more_to_halve(drawn: int, total: int, due: int) -> int | None:
+    """How many of the ``due`` videos halve a sample's interval: it goes as √(1/n − 1/N), until ¾ are drawn."""
     needed = 4 * drawn * total / (total + 3 * drawn)
-    return round(float(f"{needed - drawn:.2g}")) if needed <= 0.75 * total else None
+    return round(float(f"{(needed - drawn) * due / (total - drawn):.2g}")) if needed <= 0.75 * total else None
