@@ -1,49 +1,94 @@
-"""How long the inspector takes to show a frame in a real JupyterLab: the first time, and when seen before.
+"""How long the inspector takes to show a moment in a real JupyterLab: unprepared, and after a pause.
 
-python -m benchmarks.inspector
+python -m benchmarks.inspector [WIDTHxHEIGHT ...]
 """
 
 from __future__ import annotations
 
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 import wa_lab as wa
-from tests.made_up import pan
-from tests.views.lab import jupyterlab
+from tests.made_up import pan, write_video
+from tests.views.lab import SESSION, jupyterlab
 
-TARGET_MS = 200
-# From moving the slider until the browser has painted the scene.
-_TIME_A_MOVE = """async (index) => {
-  const slider = document.querySelector(".wa input[type=range]"), scene = document.querySelector(".wa-scene");
-  const start = performance.now(), painted = () => new Promise(requestAnimationFrame);
-  slider.value = index;
-  slider.dispatchEvent(new Event("input"));
-  while (scene.dataset.index !== String(index)) await painted();
-  await painted();
-  return performance.now() - start;
+WORST = (39, 35, 31, 27, 23)  # frames that are dimmed, the first most
+UNPREPARED, NEXT = (2, 6, 10), (11, 12, 13, 14)
+PAUSE = 2.5  # first views
+# From a user's action until the browser has painted the frames, and until it has painted the maps too.
+_TIME = """async ([action, argument]) => {
+  const painted = () => new Promise(requestAnimationFrame);
+  const all = (selector) => [...document.querySelectorAll(selector)], one = (selector) => all(selector)[0];
+  const canvas = one(".wa-scene canvas"), scene = one(".wa-scene"), index = scene.dataset.index;
+  const slider = one(".wa input[type=range]"), start = performance.now();
+  if (action === "slide") Object.assign(slider, { value: argument }).dispatchEvent(new Event("input"));
+  if (action === "worst") all(".wa button").find((button) => button.textContent === "Next worst").click();
+  if (action === "video") all("tr[data-open]")[argument].click();
+  const drawn = () => ![undefined, canvas].includes(one(".wa-scene canvas"));
+  const whole = () => one(".wa-scene[data-index]") && (one(".wa-scene") !== scene || scene.dataset.index !== index);
+  const when = async (done) => {
+    while (!done()) await painted();
+    await painted();
+    return performance.now() - start;
+  };
+  return Promise.all([when(drawn), when(whole)]);
 }"""
+_SETTLE = f"""async () => {{
+  let last = performance.now();
+  const kernel = {SESSION}.session.kernel;
+  kernel.statusChanged.connect(() => {{ last = performance.now(); }});
+  while (kernel.status !== "idle" || performance.now() - last < 700) await new Promise((done) => setTimeout(done, 50));
+}}"""
 
 
-def main() -> None:
+def make_run(folder: Path, size: tuple[int, int]) -> Path:
+    clip = pan(frames=41, speed=1, noise=2, size=size)
+    for rank in range(6):
+        write_video(folder / f"videos/m/other_{rank}.mp4", clip[rank : rank + 3])
+    for rank, frame in enumerate(WORST):
+        clip[frame] = clip[frame] * (0.4 + 0.1 * rank)
+    write_video(folder / "videos/m/flashing.mp4", clip)
+    wa.score(folder / "videos", folder / "run", backend="classical", progress=False)
+    return folder / "run"
+
+
+def timed(page: Page, action: str, arguments: tuple[int, ...], pause: float | None = None) -> np.ndarray:
+    """The median milliseconds to frames and to maps. Without ``pause``, each action waits until the kernel rests."""
+    times = []
+    for argument in arguments:
+        page.evaluate(_SETTLE) if pause is None else page.wait_for_timeout(pause)
+        times.append(page.evaluate(_TIME, [action, argument]))
+    return np.median(times, axis=0)
+
+
+def report(page: Page) -> None:
+    page.locator(".wa-scene[data-index]").scroll_into_view_if_needed(timeout=120_000)
+    first = timed(page, "slide", UNPREPARED)
+    rows = {"a frame, unprepared": first, "the next frame": timed(page, "slide", NEXT, PAUSE * first[1])}
+    timed(page, "slide", WORST[:1])
+    rows["the next worst frame"] = timed(page, "worst", WORST[1:], PAUSE * first[1])
+    rows["the next worst video"] = timed(page, "video", (1, 2))
+    rows["a video, unprepared"] = timed(page, "video", (6, 4))
+    for name, (frames, maps) in rows.items():
+        print(f"  {name:22} frames {frames:5.0f} ms, maps {maps:5.0f} ms: {maps / first[1]:.2f} of a first view")
+
+
+def main(sizes: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         folder, browser = Path(scratch), playwright.chromium.launch(executable_path=shutil.which("chromium"))
         with jupyterlab(browser, folder / "notebooks", folder / "jupyter") as lab:
-            for width, height in ((832, 480), (1280, 720)):
-                run = folder / str(width)
-                wa.score(pan(frames=17, noise=2, size=(width, height)), run, backend="classical", progress=False)
+            for size in sizes:
+                width, height = map(int, size.split("x"))
+                run = make_run(folder / size, (width, height))
                 with lab.run_all("inspect_frames", runs=str(run)) as page:
-                    page.locator(".wa-scene[data-index]").scroll_into_view_if_needed()
-                    first, again = ([page.evaluate(_TIME_A_MOVE, i) for i in range(16)] for _ in range(2))
-                print(
-                    f"{width}×{height}: first {np.median(first):.0f} ms; seen before {np.median(again):.0f} ms "
-                    f"(slowest {max(again):.0f}), {np.median(again) / TARGET_MS:.2f} of the target of {TARGET_MS} ms"
-                )
+                    print(f"{width}×{height}, classical backend")
+                    report(page)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or ["832x480"])

@@ -50,9 +50,10 @@ def use_the_inspector(page):
     page.locator("select[data-opens]").select_option(index=1)
     expect(scene.locator("figure > canvas")).to_have_count(16)
     row = page.locator("tr[data-open]").nth(2)
-    case = row.locator("td").nth(1).inner_text()
+    model, case = (row.locator("td").nth(i).inner_text() for i in (0, 1))
     row.click()
     expect(page.locator(".wa h4")).to_contain_text(case)
+    expect(page.locator("[data-follows]")).to_contain_text(f"{model} on {case} has")
     expect(scene.locator("figure > canvas")).to_have_count(8)
 
 

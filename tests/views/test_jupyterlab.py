@@ -39,8 +39,10 @@ def test_a_moved_video_and_users_text(lab, hostile, tmp_path):
     with lab.run_all("inspect_frames", **parameters) as page:
         expect(page.locator(".wa-lead b")).to_have_text(HOSTILE)
         expect(page.locator(".wa-prompt")).to_have_text(PROMPT)
-        expect(page.locator(".wa-note")).to_contain_text("root=")
-        page.get_by_placeholder("The video's location").fill(str(tmp_path / "moved" / HOSTILE / f"{CASE}.mp4"))
-        page.get_by_role("button", name="Compute per-frame values").click()
+        expect(page.locator(".wa-note", has_text="root=").first).to_be_visible()
+        for model, warnings in (("plain", 1), (HOSTILE, 0)):  # another model's video at first
+            page.get_by_placeholder("The video's location").fill(str(tmp_path / "moved" / model / f"{CASE}.mp4"))
+            page.get_by_role("button", name="Compute per-frame values").click()
+            expect(page.locator(".wa-note", has_text="is not the video that was scored")).to_have_count(warnings)
         expect(page.locator(".wa-scene figure > canvas")).to_have_count(8)
         expect(page.locator("mjx-container")).to_have_count(0)

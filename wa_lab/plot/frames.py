@@ -1,81 +1,188 @@
-"""Per-frame raw values as stacked curves."""
+"""What happens within single videos: per-frame curves, and the effect of controlled defects."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
+from wa_lab.analysis.maps import Beside, partner, worst_frames
 from wa_lab.analysis.pair_manifest import Pair
+from wa_lab.analysis.sweep import CLEAN, errors_of, is_still
 from wa_lab.bounds import Bounds
-from wa_lab.metrics import METRIC_OF, METRICS
-from wa_lab.plot.style import BLUE, GREY, RED, finish, plain
+from wa_lab.errors import WaLabError
+from wa_lab.metrics import METRIC_OF, METRICS, RAW
+from wa_lab.names import Key
+from wa_lab.plot.style import BLUE, GREY, RED, finish, marked, marks_of, model_colours, plain, row_labels, short_names
+from wa_lab.runs.run import Run
+from wa_lab.table import key_of
+from wa_lab.video.defects import DEFECTS
 from wa_lab.words import TITLES, UNITS, marks, with_unit
 
-CURVES = ("aepe", "magnitude", "mse", "ssim", "lpips")
-_SHORT_UNITS = {"aepe": "px", "magnitude": "px/frame", "mse": "levels²"}
+_RATIO_COLOURS = {
+    "colorscale": [[0, "#5b9bd5"], [0.5, "#f1f1f1"], [1, "#e4717f"]],
+    "cmin": -4,
+    "cmax": 4,
+    "showscale": False,
+}
 
 
-def worst_frame(curve: pd.Series) -> int:
-    return int(curve.idxmin() if curve.name == "ssim" else curve.idxmax())
+def timeline(run: Run, model: str, case: str, sample: str | None = None, *, beside: Beside = None) -> go.Figure:
+    """One video's raw values frame by frame, with the bounds, and the worst frames marked.
+
+    Args:
+        run: A run that wa_lab measured; imported reports have no per-frame values.
+        model: The video's model.
+        case: Its case.
+        sample: Its sample, by default the first.
+        beside: A second model to draw on the same case, or a model and its sample.
+
+    >>> figure = wa.plot.timeline(run, "model_a", "boat", beside="model_b")
+    >>> [trace.name for trace in figure.data if trace.showlegend]
+    ['model_a', 'model_b']
+    """
+    key = key_of(run.video(model, case, sample))
+    keys = filter(None, [key, partner(run, key, beside)])
+    videos = [(run.video(*own), run.frames_of(*own).set_index("frame")) for own in keys]
+    if videos[0][1].empty:
+        raise WaLabError(f"{key} has no per-frame values: only videos that wa_lab measured have them.")
+    return curves(videos, model_colours(run.models), run.bounds, f"Frame of {short_names([key.case], 32)[key.case]}")
 
 
-def timeline(videos: dict[str, pd.DataFrame], colours: dict[str, str], bounds: Bounds) -> go.Figure:
-    """``videos`` gives each model's per-frame values, indexed by frame. The first shape is the cursor."""
-    names = [name for name in CURVES if any(values[name].notna().any() for values in videos.values())]
-    figure = make_subplots(len(names), 1, shared_xaxes=True, vertical_spacing=0.04)
-    figure.add_shape(
-        type="rect", x0=0, x1=1, y0=0, y1=1, yref="paper", fillcolor=GREY, opacity=0.2, line_width=0, layer="below"
-    )
-    for row, name in enumerate(names, start=1):
-        for model, values in videos.items():
-            if (curve := values[name].dropna()).empty:
-                continue
-            worst = curve.index == (worst_frame(curve) if name in METRIC_OF else -1)
+def curves(
+    videos: Sequence[tuple[pd.Series, pd.DataFrame]], colours: dict[str, str], bounds: Bounds, axis: str = "Frame"
+) -> go.Figure:
+    """The timeline of rows of ``run.videos``, each with its per-frame values indexed by frame."""
+    drawn = (name for name, value in RAW.items() if value.scored or value.apart)
+    names = [name for name in drawn if any(values[name].notna().any() for _, values in videos)]
+    figure = make_subplots(len(names), 1, shared_xaxes=True, vertical_spacing=0.05)
+    keys = [key_of(video) for video, _ in videos]
+    legend = short_names(map(maker, keys), 36)
+    for place, (key, (_, values)) in enumerate(zip(keys, videos, strict=True)):
+        line = {
+            "color": colours[key.model],
+            "width": 1.5,
+            "dash": "dot" if place and key.model == keys[0].model else None,
+        }
+        for count, (name, column) in enumerate(values[names].dropna(axis=1, how="all").items()):
+            curve = column.dropna()
+            worst = curve.index == (worst_frames(curve, bounds)[0] if name in METRIC_OF else -1)
             figure.add_scatter(
                 x=curve.index.tolist(),
                 y=curve.tolist(),
-                name=plain(model),
+                name=legend[maker(key)],
+                legendgroup=str(place),
+                showlegend=count == 0,
                 mode="lines+markers",
-                line={"color": colours[model], "width": 1.5},
+                line=line,
                 marker={
                     "size": (5 + 7 * worst).tolist(),
-                    "symbol": ["diamond" if mark else "circle" for mark in worst],
+                    "symbol": (2 * worst).tolist(),
                     "opacity": 1,
                     "line_width": 0,
                 },
                 hovertemplate=f"frame %{{x}}: {TITLES[name]} %{{y:.4g}} ({UNITS[name]})<extra></extra>",
-                row=row,
+                row=names.index(name) + 1,
                 col=1,
             )
-        if name in METRIC_OF:
-            bound = bounds.range_of(name).worst
-            figure.add_hline(bound, line={"color": GREY, "dash": "dash", "width": 1}, row=row, col=1)
-            label = {"text": f"bound {bound:.4g}", "xanchor": "left", "showarrow": False}
-            figure.add_annotation(x=1, xref="x domain", y=bound, **label, row=row, col=1)
-        title = TITLES[name] + (f"<br>{_SHORT_UNITS[name]}" if name in _SHORT_UNITS else "")
-        figure.update_yaxes(
-            title_text=title, nticks=3, rangemode="normal" if name == "ssim" else "tozero", fixedrange=True, row=row
+    for row, name in enumerate(names, start=1):
+        _axis(figure, row, name, bounds)
+    figure.update_xaxes(title_text=f"{axis} (◆ worst)", row=len(names))
+    finish(figure, 90 + 66 * len(names), legend=True, margin={"l": 60, "r": 48, "t": 52, "b": 42})
+    return marked(figure, marks_of(pd.DataFrame([video for video, _ in videos])), (key.model for key in keys))
+
+
+def maker(key: Key) -> str:
+    """What tells a video from the others of its case."""
+    return f"{key.model} (sample {key.sample})" if key.sample else key.model
+
+
+def _axis(figure: go.Figure, row: int, name: str, bounds: Bounds) -> None:
+    span = bounds.range_of(name) if name in METRIC_OF else None
+    if span:
+        place = {"xref": "paper", "yref": f"y{row}"}
+        line = {"color": GREY, "dash": "dash", "width": 1}
+        figure.add_shape(type="line", x0=0, x1=1, y0=span.worst, y1=span.worst, line=line, **place)
+        figure.add_annotation(
+            x=1, y=span.worst, text=f"bound<br>{span.worst:.4g}", xanchor="left", showarrow=False, **place
         )
-    figure.update_xaxes(title_text="Frame (◆ marks the worst)", row=len(names))
-    return finish(figure, 60 + 66 * len(names), margin={"l": 70, "r": 90, "t": 22, "b": 38})
+    unit = "" if "=" in UNITS[name] else "<br>" + UNITS[name].split()[-1]
+    mode = "normal" if span and span.higher_is_better else "tozero"
+    figure.update_yaxes(title_text=TITLES[name] + unit, nticks=3, rangemode=mode, fixedrange=True, row=row)
 
 
-def cursor_at(index: int) -> tuple[dict[str, Any], dict[str, Any], list[int]]:
-    return {}, {"shapes[0].x0": index, "shapes[0].x1": index + 1}, []
+def sweep(table: pd.DataFrame) -> go.Figure:
+    """Each error under each defect, as a multiple of the clean clip's. Red is caught, and blue is fooled.
+
+    Args:
+        table: What ``wa.explore(clip).sweep()`` returns, or some of its rows and columns, with the clean clip's row.
+
+    Where the clean clip has no error to compare with, cells give the error itself.
+
+    >>> table = wa.explore("videos/model_a/boat.mp4", frames=3, max_side=64).sweep()
+    >>> len(wa.plot.sweep(table.drop(columns="ssim")).data)
+    2
+    """
+    if "defect" not in table or (table.defect == CLEAN[0]).sum() != 1 or len(table) < 2:
+        raise WaLabError(
+            "This figure takes the sweep of one clip: a row for the defect 'none', and some of the others."
+        )
+    table = table.sort_values("defect", key=lambda defects: defects != CLEAN[0], kind="stable", ignore_index=True)
+    (errors, ratios), clean, tried = errors_of(table), table.iloc[0], table.iloc[1:]
+    titles = ["1 − SSIM" if name == "ssim" else TITLES[name] for name in errors]
+    figure = make_subplots(1, len(titles), shared_yaxes=True, horizontal_spacing=0.015, subplot_titles=titles)
+    rows, defects = pd.factorize(tried.defect)
+    for column, name in enumerate(errors, start=1):
+        ratio, error = ratios[name][1:], errors[name][1:]
+        figure.add_heatmap(
+            x=tried.strength.tolist(),
+            y=rows.tolist(),
+            z=np.log2(ratio).tolist(),
+            text=list(map(_cell, error, ratio if errors[name][0] else [None] * len(ratio))),
+            hovertext=[
+                f"{plain(amount)}<br>{TITLES[name]} {value:.4g}" for amount, value in tried[["amount", name]].values
+            ],
+            texttemplate="%{text}",
+            textfont={"color": "#1f2430"},
+            hoverinfo="text",
+            coloraxis="coloraxis",
+            xgap=2,
+            ygap=2,
+            row=1,
+            col=column,
+        )
+    figure.update_xaxes(title_text="Strength", tickvals=tried.strength.unique(), showgrid=False)
+    figure.update_yaxes(**row_labels(DEFECTS[defect].label for defect in defects), showgrid=False)
+    still = ["the clip is nearly still"] if {"magnitude", "mse_blend"} <= set(table) and is_still(clean) else []
+    text = " · ".join(["red: caught; blue: fooled", f"{clean.backend} backend", marks_of(table), *still])
+    return marked(finish(figure, 100 + 30 * len(defects), coloraxis=_RATIO_COLOURS), text, clean["clip"].split("/"))
+
+
+def _cell(error: float, ratio: float | None) -> str:
+    if not error > 0:
+        return "none" if error == 0 else "failed"
+    if ratio is None:
+        return f"{error:.2g}" if error < 10 else f"{error:.0f}"
+    factor = max(ratio, 1 / ratio)
+    return ("×" if ratio >= 1 else "÷") + (f"{factor:.1f}" if factor < 10 else f"{factor:.0f}")
 
 
 def pair(pair: Pair, colours: Sequence[str] = (BLUE, RED)) -> go.Figure:
-    """The per-frame error of a gap pair's two videos. It names no model."""
+    """The per-frame error of a gap pair's two videos. It names no model.
+
+    Args:
+        pair: One of the pairs that ``wa.gap_pairs`` found.
+        colours: Those of the higher and the lower video.
+    """
     figure = go.Figure()
     for label, side, colour in zip(("Higher", "Lower"), (pair.high, pair.low), colours, strict=True):
         if values := side.per_frame:
             figure.add_scatter(x=list(values), y=list(values.values()), name=label, line_color=colour)
-    figure.update_traces(mode="lines+markers")
-    figure.update_xaxes(title_text=f"Frame ({marks(pair.high.status, pair.high.provisional)})")
+    figure.update_traces(mode="lines+markers").update_xaxes(title_text="Frame")
     if metric := METRICS.get(pair.our_metric):
         figure.update_yaxes(title_text=with_unit(metric.components[0]), rangemode="tozero")
-    return finish(figure, 240, legend=True, margin={"l": 50, "r": 8, "t": 28, "b": 36})
+    finish(figure, 230, legend=True, margin={"l": 50, "r": 8, "t": 28, "b": 36})
+    return marked(figure, marks(pair.high.status, pair.high.provisional), [pair.high.model])

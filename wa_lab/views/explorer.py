@@ -2,221 +2,222 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from itertools import count, islice
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
+from markupsafe import Markup
 from plotly.subplots import make_subplots
 
-from wa_lab.analysis.sweep import STRENGTHS, Experiment, Trial
+from wa_lab import plot
+from wa_lab.analysis.sweep import Experiment, Trial, errors_of, is_still
 from wa_lab.bounds import Bounds
-from wa_lab.files import PathLike
-from wa_lab.formats.cells import write_csv
+from wa_lab.errors import WaLabError
+from wa_lab.files import PathLike, absolute
+from wa_lab.formats.cells import to_csv, write_csv
+from wa_lab.metrics import METRICS, RAW
+from wa_lab.metrics.backends import Backend
+from wa_lab.metrics.settings import Settings
 from wa_lab.names import pick
-from wa_lab.plot.style import GREY, RED, finish, row_labels
-from wa_lab.video.decode import probe
+from wa_lab.plot.style import GREY, RED, finish, marked, marks_of
+from wa_lab.protocol import BENCHMARK_MAX_SIDE
+from wa_lab.video.arrays import as_frames
+from wa_lab.video.choice import Choice
+from wa_lab.video.decode import probe, read_frames
 from wa_lab.video.defects import DEFECTS, apply_defect
-from wa_lab.video.preview import DEFAULT_FPS, encode_mp4
+from wa_lab.video.preview import DEFAULT_FPS, encode_mp4, fit
 from wa_lab.video.source import Pixels
-from wa_lab.views import html
+from wa_lab.views import html, moments
 from wa_lab.views.panels import Encoder, video_panel
 from wa_lab.views.player import Scene, Screen, View
-from wa_lab.words import TITLES, marks, number, with_unit
+from wa_lab.words import TITLES, number, standing, with_unit
 
 _STEPS = 8
-#: The errors that the sweep shows, each with a size below which it counts as none.
-_ERRORS = {"aepe": 1e-3, "mse": 1e-2, "ssim": 1e-5, "lpips": 1e-5}
 _CLEAR_CHANGE = 1.25
+#: A scene of a report takes the most values a map that fit its bytes, beside a video of this side and bytes.
+_SCENE_BYTES, _REPORT_VALUES, _VIDEO_SIDE, _VIDEO_BYTES = 130_000, (40_000, 25_000, 15_000, 8_000), 384, 32_000
+_REPORT_NOTE = " In this page the video is compressed, and maps hold means of small blocks."
 
 
 class Explorer(View):
     """Display it in a notebook; from a script, use ``sweep``."""
 
-    def __init__(self, experiment: Experiment, name: str, fps: float, defect: str) -> None:
-        self._experiment, self._name, self._fps, self._key = experiment, name, fps, defect
+    def __init__(self, experiment: Experiment, fps: float, defect: str) -> None:
+        self._experiment, self._fps, self._key = experiment, fps, defect
+        self._metrics = [METRICS[name] for name in experiment.meters]
+        self._row = lru_cache(8)(self._panels)
 
     def sweep(self) -> pd.DataFrame:
         """Raw values and scores for the clean clip, then for every defect at four strengths."""
         return self._experiment.sweep()
 
     def finding(self) -> html.Html:
-        """Which defects raise each metric's error on this clip, and which lower it."""
-        ratios, clean = self._ratios(), self._experiment.clean.video
-        count, height, width = self._experiment.clip.shape[:3]
-        parts = []
-        for name in ratios.columns.intersection(["aepe", "mse"]):
-            change = ratios[name].groupby("defect", sort=False)
-            caught, fooled = change.min() > 1, (change.min() < 1 / _CLEAR_CHANGE) & (clean[name] >= _ERRORS[name])
-            lists = [
-                ", ".join(DEFECTS[defect].label.lower() for defect in kind[kind].index) or "none"
-                for kind in (caught & (change.max() > _CLEAR_CHANGE), fooled)
-            ]
-            parts.append(
-                html.lead(
-                    html.tag("b", TITLES[name]),
-                    f" catches {lists[0]}. It can be ",
-                    html.tag("b", "lowered"),
-                    f" by {lists[1]}.",
-                )
+        """Which defects raise each metric's error on this clip, and which lower it. A still clip cannot tell."""
+        clean, (length, height, width) = self._experiment.clean.video, self._experiment.clip.shape[:3]
+        scores = Markup("; ").join(moments.scores(clean, metric.name) for metric in self._metrics)
+        clip = html.small(f"{self._experiment.name}: {length} frames of {width}×{height}. ", scores)
+        if is_still(clean):
+            why = (
+                " Dropping, repeating, shuffling or freezing its frames changes little, so it cannot show what the "
+                "metrics catch or what fools them. Explore a clip that moves."
             )
-        clip = (
-            f"{self._name}: {count} frames of {width}×{height}. AEPE ",
-            html.status_badges(clean.aepe_status),
-            " smoothness ",
-        )
-        return html.Html(*parts, html.small(*clip, html.status_badges(clean.smoothness_status, clean.provisional)))
+            return html.Html(html.lead(html.tag("b", "This clip is nearly still."), why), clip)
+        sweep = self.sweep()
+        ratios = errors_of(sweep)[1][1:].groupby(sweep.defect, sort=False)
+        least, most, parts = ratios.min(), ratios.max(), []
+        for name in least.columns.intersection([metric.components[0] for metric in self._metrics]):
+            kinds = (least[name] > 1) & (most[name] > _CLEAR_CHANGE), least[name] < 1 / _CLEAR_CHANGE
+            caught, fooled = (", ".join(DEFECTS[d].label.lower() for d in kind[kind].index) or "none" for kind in kinds)
+            lowered = html.tag("b", "lowered")
+            parts.append(
+                html.lead(html.tag("b", TITLES[name]), f" catches {caught}. It can be ", lowered, f" by {fooled}.")
+            )
+        return html.Html(*parts, clip)
 
     def sweep_figure(self) -> go.Figure:
-        """Each error under each defect, as a multiple of the clean clip's."""
-        ratios, sweep = self._ratios(), self.sweep().iloc[1:]
-        titles = ["1 − SSIM" if name == "ssim" else TITLES[name] for name in ratios]
-        figure = make_subplots(
-            1, max(1, len(titles)), shared_yaxes=True, horizontal_spacing=0.015, subplot_titles=titles
-        )
-        shape = len(DEFECTS), len(STRENGTHS)
-        for column, name in enumerate(ratios, start=1):
-            status = sweep["aepe_status" if name == "aepe" else "smoothness_status"]
-            hover = sweep.amount + f"<br>{TITLES[name]} " + sweep[name].map("{:.4g}".format) + " (" + status + ")"
-            figure.add_heatmap(
-                x=list(STRENGTHS),
-                z=np.log2(ratios[name].clip(lower=1e-3).to_numpy()).reshape(shape).tolist(),
-                text=np.reshape([_times(ratio) for ratio in ratios[name]], shape).tolist(),
-                hovertext=np.reshape(hover.tolist(), shape).tolist(),
-                texttemplate="%{text}",
-                textfont={"size": 11, "color": "#1f2430"},
-                hoverinfo="text",
-                coloraxis="coloraxis",
-                xgap=2,
-                ygap=2,
-                row=1,
-                col=column,
-            )
-        figure.update_xaxes(title_text="Strength", tickvals=STRENGTHS, showgrid=False)
-        figure.update_yaxes(**row_labels(defect.label for defect in DEFECTS.values()), showgrid=False)
-        key = {
-            "tickvals": [-4, 0, 4],
-            "ticktext": ["÷16 fooled", "no change", "×16 caught"],
-            "thickness": 10,
-            "outlinewidth": 0,
-        }
-        scale = {
-            "colorscale": [[0, "#5b9bd5"], [0.5, "#f1f1f1"], [1, "#e4717f"]],
-            "cmin": -4,
-            "cmax": 4,
-            "colorbar": key,
-        }
-        return finish(figure, 470, coloraxis=scale)
+        """``wa.plot.sweep`` of the sweep."""
+        return plot.sweep(self.sweep())
 
     def save(self, out: PathLike) -> html.Html:
-        write_csv(self.sweep(), path := Path(out) / "sweep.csv")
-        return html.Html(html.files_written([path]))
-
-    def _ratios(self) -> pd.DataFrame:
-        sweep = self.sweep().set_index(["defect", "strength"])
-        errors, floors = sweep.assign(ssim=1 - sweep.ssim)[list(_ERRORS)].astype(float), pd.Series(_ERRORS)
-        errors = errors.mask(errors < floors, 0)
-        return (errors / errors.iloc[0].clip(lower=floors)).iloc[1:].dropna(axis=1, how="all")
+        """Write ``sweep.csv`` in the folder ``out``; if that holds another sweep, ``sweep-2.csv``, and so on."""
+        table = self.sweep()
+        paths = (absolute(out) / (f"sweep-{i}.csv" if i > 1 else "sweep.csv") for i in count(1))
+        content = to_csv(table).encode("utf-8-sig")
+        write_csv(table, path := next(path for path in paths if not path.is_file() or path.read_bytes() == content))
+        kept = html.small("sweep.csv holds another sweep, and is kept.") if path.name != "sweep.csv" else ""
+        return html.Html(html.files_written([path]), kept)
 
     def _static_keys(self) -> list[str]:
         return list(DEFECTS)
 
+    def _curves(self, trial: Trial) -> dict[str, list[list[float]]]:
+        values = [trial.values.get(metric.components[0], np.zeros(0)).tolist() for metric in self._metrics]
+        frames = [list(islice(count(m.first, m.stride), len(y))) for m, y in zip(self._metrics, values, strict=True)]
+        return {"x": frames, "y": values}
+
     def _screen(self, key: str, static: bool) -> Screen:
-        figure = make_subplots(1, 2, horizontal_spacing=0.08)
-        curves = _curves(self._experiment.clean)
-        for name, colour in (("clean", GREY), ("with the defect", RED)):
-            for column, (x, y) in enumerate(zip(curves["x"], curves["y"], strict=True), start=1):
-                figure.add_scatter(
-                    x=x,
-                    y=y,
-                    name=name,
-                    line_color=colour,
-                    mode="lines+markers",
-                    showlegend=column == 1,
-                    row=1,
-                    col=column,
-                )
-        for column, name in enumerate(("aepe", "mse"), start=1):
-            figure.update_yaxes(title_text=with_unit(name), rangemode="tozero", col=column)
-        figure.update_xaxes(title_text="Frame")
         stops = {step: DEFECTS[key].describe(step / _STEPS) for step in range(0, _STEPS + 1, 2 if static else 1)}
         header = html.bar(html.choices({name: defect.label for name, defect in DEFECTS.items()}, key))
-        return Screen(header, finish(figure, 250, legend=True), "Strength", stops, _STEPS // 4)
+        return Screen(header, self._figure, "Strength", stops, _STEPS // 4)
+
+    @cached_property
+    def _figure(self) -> go.Figure:
+        clean = self._experiment.clean
+        figure, curves = (
+            make_subplots(len(self._metrics), 1, shared_xaxes=True, vertical_spacing=0.08),
+            self._curves(clean),
+        )
+        for name, colour in (("clean", GREY), ("with the defect", RED)):
+            for row, (metric, x, y) in enumerate(zip(self._metrics, *curves.values(), strict=True), start=1):
+                figure.add_scatter(x=x, y=y, name=name, line_color=colour, showlegend=row == 1, row=row, col=1)
+                figure.update_yaxes(title_text=TITLES[metric.components[0]], rangemode="tozero", row=row)
+        figure.update_traces(mode="lines+markers").update_xaxes(title_text="Frame", row=len(self._metrics))
+        finish(figure, 90 + 100 * len(self._metrics), legend=True)
+        return marked(figure, marks_of(pd.DataFrame([clean.video])), self._experiment.name.split("/"))
 
     def _scene(self, key: str, index: int, static: bool) -> Scene:
-        experiment = self._experiment
-        frames, trial = apply_defect(experiment.clip, key, index / _STEPS), experiment.trial(key, index / _STEPS)
-        video, clean = trial.video, experiment.clean.video
-        panels = [video_panel("Video", encode_mp4(frames, self._fps, crf=20))]
-        encode, places = Encoder(frames[0], static), []
-        if "aepe" in trial.values:
-            step = int(trial.values["aepe"].argmax())
-            panels += encode.flow(experiment.flow_meter.maps(*frames[step : step + 2]))
+        trial = self._experiment.trial(key, index / _STEPS)
+        row = self._row(key if index else next(iter(DEFECTS)), index / _STEPS, static)  # at 0, all defects are one
+        update: Any = self._curves(trial), {}, list(range(len(self._metrics), 2 * len(self._metrics)))
+        return Scene(self._tiles(trial.video), [row], update, ahead=[index + 1] * (index < _STEPS))
+
+    def _panels(self, defect: str, strength: float, static: bool) -> moments.Row:
+        meters, values = self._experiment.meters, self._experiment.trial(defect, strength).values
+        frames, places, flow, errors = apply_defect(self._experiment.clip, defect, strength), [], None, None
+        if "aepe" in values:
+            step = int(values["aepe"].argmax())
+            flow = meters["aepe"].maps(*frames[step : step + 2])
             places.append(f"the worst step ({step} → {step + 1})")
-        if "mse" in trial.values:
-            odd = 2 * int(trial.values["mse"].argmax()) + 1
-            panels += encode.errors(experiment.smoothness_meter.maps(*frames[odd - 1 : odd + 2]))[:1]
+        if "mse" in values:
+            odd = 2 * int(values["mse"].argmax()) + 1
+            errors = meters["smoothness"].maps(*frames[odd - 1 : odd + 2])
             places.append(f"the worst rebuilt frame ({odd})")
-        standing = {"aepe": video.aepe_status, "smoothness": marks(video.smoothness_status, video.provisional)}
-        scores = [
-            (
-                f"{TITLES[metric]} score",
-                number(100 * video[f"{metric}_score"]),
-                f"clean {number(100 * clean[f'{metric}_score'])}; {mark}",
-            )
-            for metric, mark in standing.items()
-        ]
-        raw = [
-            (
-                with_unit(name),
-                number(video[name], ".3g" if video[name] < 100 else ".0f"),
-                f"clean {number(clean[name], '.3g')}",
-            )
-            for name in ("aepe", "mse", "ssim", "lpips", "magnitude")
-            if pd.notna(clean[name])
-        ]
-        errors = map(html.note, video[["aepe_error", "smoothness_error"]].dropna())
-        caption = f"Maps of {' and of '.join(places)}." if places else ""
-        return Scene(html.join([html.tiles(*scores, *raw), *errors]), [(caption, panels)], (_curves(trial), {}, [2, 3]))
+        video = video_panel("Video", _small_mp4(frames, self._fps) if static else encode_mp4(frames, self._fps, crf=20))
+        for encode in (Encoder(frames[0], most) for most in (_REPORT_VALUES if static else [None])):
+            panels = [
+                video,
+                *(encode.flow(flow) if flow else ()),
+                *(encode.errors(errors, ("squared_error",)) if errors else ()),
+            ]
+            if sum(len(panel["data"]) for panel in panels) <= _SCENE_BYTES:
+                break
+        return f"Maps of {' and of '.join(places)}." * bool(places) + _REPORT_NOTE * static, panels
+
+    def _tiles(self, video: pd.Series) -> Markup:
+        clean, tiles = self._experiment.clean.video, []
+        for name in self._experiment.meters:
+            now, before = (number(100 * row[f"{name}_score"]) for row in (video, clean))
+            tiles.append((f"{TITLES[name]} score", now, f"clean {before}; {standing(video, name)}"))
+        for name in (name for name, value in RAW.items() if (value.scored or value.apart) and pd.notna(clean[name])):
+            now, before = (number(row[name], ".3g" if row[name] < 100 else ".0f") for row in (video, clean))
+            tiles.append((with_unit(name), now, f"clean {before}"))
+        return html.join([html.tiles(*tiles), *map(html.note, video.filter(regex="_error$").dropna())])
 
     def __repr__(self) -> str:
-        return f"<Explorer of {self._name}>"
+        return f"<Explorer of {self._experiment.name}>"
 
 
 def explore(
-    clip: PathLike | Pixels,
+    clip: Any,
     defect: str = "flicker",
     *,
-    backend: str = "classical",
+    backend: str | Backend = "classical",
     weights: PathLike | None = None,
     device: str | None = None,
-    bounds: PathLike | None = None,
+    bounds: PathLike | Bounds | None = None,
     frames: int = 17,
     max_side: int = 720,
+    layout: str | None = None,
+    value_range: Sequence[float] | None = None,
 ) -> Explorer:
-    """Try defects on a video or on uint8 RGB frames (T×H×W×3): its first ``frames``, shrunk to ``max_side``."""
+    """Try controlled defects on one clip, to see what each metric catches and what fools it.
+
+    Args:
+        clip: A path, an array, a tensor or a list of pictures, as ``wa.measure`` takes them.
+        defect: The one to show first, such as "blur".
+        backend: "classical", "official" or a ``wa.Backend``.
+        weights: The official backend's weights folder.
+        device: Where its networks run.
+        bounds: A bounds file, or ``Bounds``, in place of the benchmark's.
+        frames: How many of the first frames to use.
+        max_side: Larger frames are shrunk to this.
+        layout: As for ``wa.measure``.
+        value_range: Likewise.
+
+    >>> sweep = wa.explore("videos/model_a/boat.mp4", frames=3, max_side=64).sweep()
+    >>> float(sweep.set_index(["defect", "strength"]).mse["freeze", 1.0])
+    0.0
+    """
     defect = pick(defect, DEFECTS, "defect")
-    experiment = Experiment(
-        clip,
-        backend=backend,
-        weights=weights or None,
-        device=device or None,
-        bounds=Bounds.read(bounds),
-        frames=frames,
-        max_side=max_side,
-    )
-    if isinstance(clip, np.ndarray):
-        return Explorer(experiment, "frames", DEFAULT_FPS, defect)
-    return Explorer(experiment, "/".join(Path(clip).absolute().parts[-2:]), probe(clip).fps or DEFAULT_FPS, defect)
+    settings = Settings.of(backend=backend, weights=weights, device=device or None, max_side=max_side)
+    if not isinstance(frames, Integral) or frames < 3:
+        raise WaLabError(f"Exploring needs at least 3 frames, not {frames!r}.")
+    if isinstance(clip, str | os.PathLike):
+        path = absolute(clip)
+        name, info, stored = "/".join(path.parts[-2:]), probe(path), read_frames(path)
+        fps, side = info.fps, max(info.width, info.height)
+    else:
+        pixels = as_frames(clip, layout, value_range)
+        name, fps, side, stored = "frames", None, max(pixels.shape[1:3]), iter(pixels)
+    if len(shrunk := list(settings.choice.apply(islice(stored, frames)))) < 3:
+        raise WaLabError(f"Exploring needs at least 3 frames, and the clip ({name}) has {len(shrunk)}.")
+    if side <= min(max_side, BENCHMARK_MAX_SIDE):  # a cap that shrinks nothing is no part of the protocol
+        settings = replace(settings, choice=Choice())
+    bounds = bounds if isinstance(bounds, Bounds) else Bounds.read(bounds)
+    return Explorer(Experiment(name, np.stack(shrunk), settings, bounds), fps or DEFAULT_FPS, defect)
 
 
-def _curves(trial: Trial) -> dict[str, list[list[float]]]:
-    aepe, mse = (trial.values.get(name, np.zeros(0)).tolist() for name in ("aepe", "mse"))
-    return {"x": [list(range(len(aepe))), list(range(1, 2 * len(mse), 2))], "y": [aepe, mse]}
-
-
-def _times(ratio: float) -> str:
-    if not ratio > 0:
-        return "none" if ratio == 0 else "failed"
-    factor = max(ratio, 1 / ratio)
-    return ("×" if ratio >= 1 else "÷") + (f"{factor:.1f}" if factor < 10 else f"{factor:.0f}")
+def _small_mp4(frames: Pixels, fps: float) -> bytes:
+    small = [fit(frame, _VIDEO_SIDE, _VIDEO_SIDE) for frame in frames]
+    crf, mp4 = 24, encode_mp4(small, fps, crf=24)
+    while len(mp4) > _VIDEO_BYTES and crf < 51:
+        crf = min(51, crf + 1 + int(5 * np.log2(len(mp4) / _VIDEO_BYTES)))  # about five steps halve the size
+        mp4 = encode_mp4(small, fps, crf=crf)
+    return mp4

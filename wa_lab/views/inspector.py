@@ -2,46 +2,41 @@
 
 from __future__ import annotations
 
-import json
-from functools import lru_cache
-from pathlib import Path
-from typing import NamedTuple
+import uuid
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 import pandas as pd
 from markupsafe import Markup
 
-from wa_lab.analysis.maps import VideoMaps
-from wa_lab.errors import WaLabError
+from wa_lab import names
+from wa_lab.analysis.maps import Beside, RunMaps, VideoMaps, partner, worst_frames
+from wa_lab.errors import WaLabError, warn
 from wa_lab.files import PathLike
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.aepe import FlowMaps
-from wa_lab.metrics.backends import BUILT_IN
+from wa_lab.metrics.backends import Backend
 from wa_lab.metrics.smoothness import SmoothnessMaps
-from wa_lab.names import pick
-from wa_lab.plot.frames import cursor_at, timeline, worst_frame
-from wa_lab.plot.style import model_colours
+from wa_lab.names import Key
+from wa_lab.plot.frames import curves, maker
+from wa_lab.plot.style import GREY, model_colours
 from wa_lab.runs.run import Run
-from wa_lab.scoring.score import score
-from wa_lab.views import html
+from wa_lab.table import key_of
+from wa_lab.views import html, moments, video_picker
 from wa_lab.views.html import tag
-from wa_lab.views.panels import REPORT_NOTE, Encoder, Panel
 from wa_lab.views.player import Scene, Screen, View
-from wa_lab.words import TITLES, marks, number, with_unit
+from wa_lab.views.video_picker import Pick, keys_of, worst_first
+from wa_lab.words import TITLES
 
-_ROWS_LISTED = 200
-#: A report holds this many moments of the chosen video, and a few of each of the worst videos.
-_REPORT_MOMENTS, _REPORT_VIDEOS, _MOMENTS_OF_OTHERS = 12, 5, 2
-_RAW = {"aepe": "aepe", "smoothness": "mse"}  # the raw value that orders videos of equal score
-
-
-class Choice(NamedTuple):
-    model: str
-    case: str
-    beside: str | None
-    metric: str
-
-    def key(self, **changes: str | None) -> str:
-        return json.dumps(self._replace(**changes))  # type: ignore[arg-type]
+_ROWS_LISTED, _ROWS_IN_REPORT = 200, 30
+#: A report holds at most so many moments, and bytes: of the chosen video with a second, and of each of the worst.
+_OF_CHOSEN, _OF_OTHERS, _REPORT_VIDEOS = (12, 4_200_000), (2, 500_000), 5
+#: Values in one map of a report: for the moment that it opens on, and for the others.
+_OPENING_VALUES, _REPORT_VALUES = 110_000, 50_000
+_REPORT_NOTE = (
+    "This page holds the worst moments of the worst videos. Its pictures are compressed, and its maps hold means of "
+    "small blocks, to two digits. The notebook shows every frame and pixel."
+)
 
 
 class Moment(NamedTuple):
@@ -53,203 +48,220 @@ class Moment(NamedTuple):
 
 
 class Inspector(View):
-    """Display it in a notebook; from a script, use ``table``, ``worst_frame`` and ``maps``."""
+    """Display it in a notebook. Its attributes and methods are about the video that is picked there."""
 
-    def __init__(self, run: Run, choice: Choice, weights: PathLike | None, device: str | None) -> None:
-        self._run, self._key, self._weights, self._device = run, choice.key(), weights, device
-        self._colours = model_colours(run.models)
-        self._computed: dict[tuple[str, str], Run] = {}
-        self._filter = ""
-        self._maps = lru_cache(6)(self._open)
+    def __init__(self, run: Run, pick: Pick, maps: RunMaps) -> None:
+        self._run, self._key, self._maps = run, pick.text(), maps
+        self._colours, self._id, self._filter = model_colours(run.models), uuid.uuid4().hex, ""
+        self._ranked = cache(lambda metric: worst_first(run, metric))
+        self._last_scene: tuple[str, int] | None = None
+        self._live_row, self._report_row = lru_cache(8)(self._row), cache(self._row)
+        self._built = lru_cache(4)(self._build)
 
     @property
     def table(self) -> pd.DataFrame:
         """``run.videos``, worst first."""
-        return _worst_first(self._run.videos, self._choice.metric)
+        return self._ranked(self._pick.metric).copy()
+
+    @property
+    def video(self) -> pd.Series:
+        """The video's row of ``run.videos``."""
+        return self._maps[self._pick.video].video
+
+    @property
+    def frames(self) -> pd.DataFrame:
+        """The video's rows of ``run.frames``, indexed by frame."""
+        return self._maps[self._pick.video].values.copy()
 
     @property
     def worst_frame(self) -> int:
-        """Where the chosen video's MSE (or, when inspecting by AEPE, its AEPE) is largest."""
-        video = self._maps(*self._choice[:2])
-        if not video.metrics:
-            raise WaLabError(video.problem)
-        return _worst(video, self._choice.metric)
+        """Where the video's MSE (or, when inspecting by AEPE, its AEPE) is largest."""
+        if not (worst := self._worst(self._pick.video, self._pick.metric)):
+            raise WaLabError(self._maps[self._pick.video].problem)
+        return worst[0]
 
     def maps(self, frame: int) -> Moment:
-        """The chosen video's per-pixel maps at ``frame``."""
-        video = self._maps(*self._choice[:2])
+        """The video's per-pixel maps at ``frame``. The mean of each is that frame's raw value.
+
+        >>> flow, rebuilt_frame, smoothness = wa.inspect(run).maps(0)
+        >>> rebuilt_frame, smoothness.squared_error.ndim
+        (1, 2)
+        """
+        video = self._maps[self._pick.video]
         if video.problem:
             raise WaLabError(video.problem)
-        if not 0 <= frame < len(video.values) - 1:
-            raise WaLabError(f"Maps exist for frames 0 to {len(video.values) - 2}, not {frame}.")
-        return _moment(video, frame)
+        if frame not in range(len(video.values) - 1):
+            raise WaLabError(f"Maps exist for frames 0 to {len(video.values) - 2}, not {frame!r}.")
+        flow = video.flow(int(frame)) if "aepe" in video.metrics else None
+        odd = video.rebuilt_near(int(frame)) if "smoothness" in video.metrics else None
+        return Moment(flow, odd, video.rebuilt(odd) if odd else None)
 
-    def compute(self, path: PathLike | None = None, backend: str | None = None) -> None:
-        """Measure the chosen video (now at ``path``) for this inspector alone. The stored run does not change."""
-        model, case = self._choice[:2]
-        video = self._maps(model, case)
-        if not (path := path or video.video.path) or pd.isna(path) or not Path(path).exists():
-            raise WaLabError(
-                f"There is no video at {path}; give its location." if pd.notna(path) else "Give the video's location."
-            )
-        backend = backend or _backend(video)
-        options = {"weights": video.weights, "device": self._device} if backend == "official" else {}
-        run = score(Path(path), model=model, case=case, backend=backend, progress=False, **options)  # type: ignore[arg-type]
-        self._computed[model, case] = run.under(self._run.bounds)
-        self._maps.cache_clear()
+    def compute(self, path: PathLike | None = None, backend: str | Backend | None = None) -> None:
+        """Take the video from ``path``, and measure it if its per-frame values are not known. The run does not change.
+
+        It is measured with the run's own options, and by its backend unless ``backend`` names another. A file that is
+        not the one that was scored draws a warning.
+
+        >>> wa.inspect(run, "model_a", "boat").compute("videos/model_a/boat.mp4")
+        """
+        if caution := self._locate(path, backend).caution:
+            warn(caution)
         self._refresh()
 
+    def finding(self) -> html.Html:
+        """The video's scores and worst frames, in a sentence that follows the pick.
+
+        >>> print(wa.inspect(run, "model_a", "boat").finding())  # doctest: +ELLIPSIS
+        model_a on boat has Smoothness score ...
+        """
+        return html.Html(tag("div", self._sentence(self._pick), data_follows=self._id))
+
     @property
-    def _choice(self) -> Choice:
-        return Choice(*json.loads(self._key))
+    def _pick(self) -> Pick:
+        return Pick.parse(self._key)
 
-    def _open(self, model: str, case: str) -> VideoMaps:
-        return VideoMaps(self._computed.get((model, case), self._run), model, case, self._weights, self._device)
+    def _videos(self, pick: Pick) -> list[VideoMaps]:
+        return [self._maps[key] for key in (pick.video, pick.beside) if key]
 
-    def _videos(self, choice: Choice) -> list[VideoMaps]:
-        return [self._maps(model, choice.case) for model in (choice.model, choice.beside) if model]
+    def _locate(self, path: PathLike | None, backend: str | Backend | None) -> VideoMaps:
+        video = self._maps.locate(self._pick.video, path, backend)
+        for kept in (self._live_row, self._report_row, self._built):
+            kept.cache_clear()
+        return video
 
-    def _rivals(self, choice: Choice) -> list[str]:
-        """The other models that have this case, best first."""
-        videos = self._run.videos
-        return _worst_first(
-            videos[(videos.case == choice.case) & (videos.model != choice.model)], choice.metric
-        ).model.tolist()[::-1]
+    def _worst(self, key: Key, metric: str) -> list[int]:
+        """A video's frames, worst first under ``metric``, or under another if it lacks that."""
+        video = self._maps[key]
+        own = metric if metric in video.metrics else next(iter(video.metrics), metric)
+        return worst_frames(video.values[METRICS[own].components[0]], self._run.bounds)
+
+    def _rivals(self, pick: Pick) -> list[Key]:
+        """The other videos of this case, best first."""
+        videos = self._ranked(pick.metric)
+        videos = videos[videos.case == pick.video.case].sort_values(
+            f"{pick.metric}_score", ascending=False, kind="stable"
+        )
+        return [key for key in keys_of(videos) if key != pick.video]
+
+    def _sentence(self, pick: Pick) -> Markup:
+        video = self._maps[pick.video]
+        metrics = sorted(METRICS, key=lambda name: name != pick.metric)
+        scores = [moments.scores(video.video, name) for name in metrics]
+        peaks = []
+        for name in (name for name in metrics if name in video.metrics):
+            curve, frame = video.values[METRICS[name].components[0]], self._worst(pick.video, name)[0]
+            peaks.append(
+                f"its {TITLES[curve.name]} is worst at frame {frame} ({curve[frame]:.4g}; mean {curve.mean():.4g})"
+            )
+        whose = tag("b", maker(pick.video)), f" on {pick.video.case} has "
+        sentence = html.lead(*whose, Markup(" and ").join(scores), ": " * bool(peaks), " and ".join(peaks), ".")
+        return sentence + html.synthetic_note([pick.video.model])
 
     def _static_keys(self) -> list[str]:
-        choice = self._choice
-        others = self.table.head(_REPORT_VIDEOS)
-        rival = choice.beside or next(iter(self._rivals(choice)), None)
-        keys = [choice.key(beside=None), choice.key(beside=rival)]
-        return keys + [choice.key(model=row.model, case=row.case, beside=None) for row in others.itertuples()]
+        pick = self._pick
+        worst = [pick.text(video=key, beside=None) for key in keys_of(self._ranked(pick.metric).head(_REPORT_VIDEOS))]
+        return [pick.text(beside=None), self._paired().text(), *worst]
+
+    def _paired(self) -> Pick:
+        pick = self._pick
+        return pick._replace(beside=pick.beside or next(iter(self._rivals(pick)), None))
 
     def _act(self, name: str, fields: dict[str, str]) -> None:
         if name == "filter":
             self._filter = fields["text"]
+            self._built.cache_clear()
         else:
-            self.compute(fields["path"].strip(), fields["backend"])
+            self._locate(fields["path"].strip(), fields["backend"])
 
     def _screen(self, key: str, static: bool) -> Screen:
-        choice = Choice(*json.loads(key))
-        videos = self._videos(choice)
-        first = videos[0]
-        rivals = {choice.key(beside=None): "no other model"} | {
-            choice.key(beside=name): name for name in self._rivals(choice)
-        }
-        title = tag("h4", html.model_name(choice.model, self._colours[choice.model]), " · ", choice.case)
-        header = [
-            self._picker(choice),
-            html.bar(title, *(("beside", html.menu(rivals, key)) if len(rivals) > 1 else ())),
-            html.small(tag("span", prompt, cls="wa-prompt"))
-            if pd.notna(prompt := self._run.video(*choice[:2]).prompt)
-            else "",
-            *(
-                html.note(video.problem or video.video.warning)
-                for video in videos
-                if video.problem or pd.notna(video.video.warning)
-            ),
-            _offer(first) if first.problem else "",
-            html.note("These values were computed here, and are not stored in the run.")
-            if choice[:2] in self._computed
-            else "",
-        ]
-        if not first.metrics:
-            return Screen(html.join(header))
-        figure = timeline({video.video.model: video.values for video in videos}, self._colours, self._run.bounds)
-        if first.problem:
-            return Screen(html.join(header), figure)
-        start, frames = _worst(first, choice.metric), list(range(len(first.values) - 1))
-        if static:
-            peaks = [_worst(first, metric) for metric in first.metrics]
-            frames.sort(key=lambda frame: min(abs(frame - peak) for peak in peaks))
-            frames = sorted(frames[: _REPORT_MOMENTS if choice[:2] == self._choice[:2] else _MOMENTS_OF_OTHERS])
-        return Screen(html.join(header), figure, "Frame", {i: f"{i} → {i + 1}" for i in frames}, start, timeline=True)
+        return self._built(Pick.parse(key), static)
 
-    def _picker(self, choice: Choice) -> Markup:
-        videos = _worst_first(self._run.videos, choice.metric)
-        if self._filter:
-            videos = videos[(videos.model + " " + videos.case).str.contains(self._filter, case=False, regex=False)]
-        shown = videos.head(_ROWS_LISTED)
-        rows = list(shown.itertuples())
-        cells = {
-            "Model": shown.model,
-            "Case": shown.case,
-            "Smoothness": [number(100 * row.smoothness_score) for row in rows],
-            "Smoothness status": [marks(row.smoothness_status, row.provisional) for row in rows],
-            "AEPE score": [number(100 * row.aepe_score) for row in rows],
-            "AEPE status": shown.aepe_status,
-            with_unit("magnitude"): [number(row.magnitude, ".2f") + _flags(row) for row in rows],
-        }
-        keys = [choice.key(model=row.model, case=row.case, beside=None) for row in rows]
-        orders = {choice.key(metric=metric): TITLES[metric] for metric in METRICS}
-        search = tag(
-            "input",
-            type="text",
-            name="text",
-            value=self._filter,
-            placeholder="Part of a model or case",
-            data_enter=True,
+    def _build(self, pick: Pick, static: bool) -> Screen:
+        videos, header = self._videos(pick), self._header(pick, static)
+        if not (measured := [(video.video, video.values) for video in videos if video.metrics]):
+            return Screen(header)
+        figure = curves(measured, self._colours, self._run.bounds)
+        cursor = {"type": "rect", "x0": 0, "x1": 0, "y0": 0, "y1": 1, "yref": "paper", "layer": "below"}
+        figure.layout.shapes = [cursor | {"fillcolor": GREY, "opacity": 0.2, "line_width": 0}, *figure.layout.shapes]
+        if videos[0].problem:
+            return Screen(header, figure)
+        steps, worst = self._steps(pick), self._worst(pick.video, pick.metric)
+        stops = {i: f"{i} → {i + 1}" for i in (sorted(self._in_report(pick)) if static else steps) if i in steps}
+        return Screen(header, figure, "Frame", stops, worst[0], timeline=True, ranked=[i for i in worst if i in stops])
+
+    def _steps(self, pick: Pick) -> range:
+        return range(max((len(video.values) for video in self._videos(pick) if not video.problem), default=0) - 1)
+
+    def _in_report(self, pick: Pick) -> list[int]:
+        """The moments nearest the worst frames, as many as there is room for."""
+        chosen = pick.video == self._pick.video
+        pick, (count, room) = (self._paired(), _OF_CHOSEN) if chosen else (pick, _OF_OTHERS)
+        metrics = sorted(self._maps[pick.video].metrics, key=lambda name: name != pick.metric)
+        peaks = [self._worst(pick.video, metric)[0] for metric in metrics]
+        nearest = sorted(self._steps(pick), key=lambda i: (i != peaks[0], min(abs(i - peak) for peak in peaks)))[:count]
+        data: set[str] = set()
+        for held, frame in enumerate(nearest):
+            data |= {panel["data"] for _, panels in self._rows(pick, frame, True) for panel in panels}
+            if held and sum(map(len, data)) > room:
+                return nearest[:held]
+        return nearest
+
+    def _header(self, pick: Pick, static: bool) -> Markup:
+        videos, listed = self._videos(pick), _ROWS_IN_REPORT if static else _ROWS_LISTED
+        first, notes = videos[0], []
+        for video in videos:
+            notes += [video.problem, video.caution, video.remark, video.video.warning]
+            notes += [] if video.problem else moments.measured_on(video)
+        if len(rates := {f"{rate:.3g}" for video in videos if pd.notna(rate := video.video.measured_fps)}) > 1:
+            notes.append(f"The videos run at {' and '.join(sorted(rates))} fps, so equal frames are not equal times.")
+        prompt, asks = self._run.video(*pick.video).prompt, first.problem or pick.video in self._maps.located
+        return html.join(
+            [
+                tag("template", self._sentence(pick), data_replaces=self._id),
+                video_picker.picker(self._ranked(pick.metric), pick, self._filter, self._colours, listed),
+                video_picker.title(pick, self._rivals(pick), self._colours),
+                html.small(tag("span", prompt, cls="wa-prompt")) if pd.notna(prompt) else "",
+                *(html.note(text) for text in dict.fromkeys(notes) if isinstance(text, str)),
+                video_picker.location(first.video, self._maps.backends(pick.video)) if asks else "",
+            ]
         )
-        controls = (
-            "Worst first by",
-            html.choices(orders, choice.key()),
-            search,
-            tag("button", "Filter", data_act="filter"),
-        )
-        count = tag("span", f"{len(shown):,} of {len(self._run.videos):,} videos", cls="wa-small")
-        table = html.table(pd.DataFrame(cells), self._colours, opens=keys, chosen=choice.key(beside=None), short=True)
-        return html.bar(*controls, count, live=True) + table
+
+    def _row(self, key: Key, metric: str, index: int, most: int | None, maps: bool = True) -> moments.Row:
+        return moments.row(self._maps[key], metric, index, self._colours[key.model], most, maps=maps)
+
+    def _rows(self, pick: Pick, index: int, static: bool, maps: bool = True) -> list[moments.Row]:
+        most = None if maps and not static else _REPORT_VALUES
+        if static and pick.video == self._pick.video and index == self._worst(pick.video, pick.metric)[0]:
+            most = _OPENING_VALUES
+        row = self._row if not maps else self._report_row if static else self._live_row
+        shown = [(key, video) for key in (pick.video, pick.beside) if key and not (video := self._maps[key]).problem]
+        return [
+            row(key, metric, index, most, maps)
+            for metric in METRICS
+            for key, video in shown
+            if metric in moments.drawn(video)
+        ]
+
+    def _preview(self, key: str, index: int) -> Scene | None:
+        if (key, index) == self._last_scene:  # it was worked out ahead
+            return None
+        return Scene("", self._rows(Pick.parse(key), index, False, maps=False), _cursor(index))
 
     def _scene(self, key: str, index: int, static: bool) -> Scene:
-        flow_rows, rebuilt_rows = [], []
-        for video in self._videos(Choice(*json.loads(key))):
-            if video.problem:
-                continue
-            row, frame = video.video, min(index, len(video.values) - 2)
-            name = html.model_name(row.model, self._colours[row.model])
-            moment = _moment(video, frame)
-            if moment.flow:
-                caption = f" · AEPE score {number(100 * row.aepe_score)} ", html.status_badges(row.aepe_status)
-                flow_rows.append((html.join([name, *caption]), _flow_panels(video, frame, moment.flow, static)))
-            if moment.smoothness and moment.rebuilt_frame:
-                caption = (
-                    f" · smoothness {number(100 * row.smoothness_score)} ",
-                    html.status_badges(row.smoothness_status, row.provisional),
-                )
-                encode = Encoder(video.frame(moment.rebuilt_frame, "smoothness"), static)
-                pictures = [
-                    encode.picture(f"True frame {moment.rebuilt_frame}", encode.frame),
-                    encode.picture("Rebuilt", moment.smoothness.rebuilt),
-                ]
-                rebuilt_rows.append((html.join([name, *caption]), pictures + encode.errors(moment.smoothness)))
-        return Scene(html.small(REPORT_NOTE) if static else "", flow_rows + rebuilt_rows, cursor_at(index))
-
-    def finding(self) -> html.Html:
-        """The chosen video's worst frames, in a sentence."""
-        video = self._maps(*self._choice[:2])
-        row = video.video
-        peaks = [
-            f"its {TITLES[name]} peaks at frame {worst_frame(curve)} ({curve.max():.4g}; mean {curve.mean():.4g})"
-            for name in _RAW.values()
-            if (curve := video.values[name].dropna()).size
+        pick = Pick.parse(key)
+        if static:
+            return Scene(html.small(_REPORT_NOTE), self._rows(pick, index, True), _cursor(index))
+        worst, listed = self._worst(pick.video, pick.metric), keys_of(self._ranked(pick.metric).head(_ROWS_LISTED))
+        self._last_scene = key, index
+        frames = [index + 1, _after(worst, index), index + 2, index - 1]
+        ahead = [
+            *filter(self._steps(pick).__contains__, frames),
+            pick.text(video=_after(listed, pick.video), beside=None),
         ]
-        scores = (
-            f"{number(100 * row.smoothness_score)} for smoothness ",
-            html.status_badges(row.smoothness_status, row.provisional),
-        )
-        scores_2 = f" and {number(100 * row.aepe_score)} for AEPE ", html.status_badges(row.aepe_status)
-        sentence = html.lead(
-            tag("b", row.model),
-            f" on {row.case} scores ",
-            *scores,
-            *scores_2,
-            *([": ", " and ".join(peaks)] if peaks else []),
-            ".",
-        )
-        return html.Html(sentence, html.synthetic_note([row.model]))
+        return Scene("", self._rows(pick, index, False), _cursor(index), ahead=ahead)
 
     def __repr__(self) -> str:
-        return self._maps(*self._choice[:2]).problem or repr(self.finding())
+        return self._maps[self._pick.video].problem or repr(self.finding())
 
 
 def inspect(
@@ -257,67 +269,48 @@ def inspect(
     model: str | None = None,
     case: str | None = None,
     *,
-    beside: str | None = None,
+    sample: str | None = None,
+    beside: Beside = None,
     metric: str = "smoothness",
+    backend: str | Backend | None = None,
     weights: PathLike | None = None,
     device: str | None = None,
 ) -> Inspector:
-    """Inspect one video frame by frame: by default the worst under ``metric``. ``beside`` adds a second model.
+    """Inspect a run's videos frame by frame. Maps are computed when shown, with each video's own protocol.
 
-    Maps are computed with the run's own protocol; ``weights`` says where its weights are, if they have moved.
+    Args:
+        run: What ``wa.score`` or ``wa.load`` returned.
+        model: With ``case`` and ``sample``, the video to open first. Of several that fit, it is the worst.
+        case: A case's name.
+        sample: A sample's name, where a case has several.
+        beside: A second model to show on the same case, or a model and its sample.
+        metric: The one that decides which videos and frames are worst.
+        backend: The ``wa.Backend`` that a loaded run was scored with. Any other measures each video anew, here only.
+        weights: The run's weights folder, if it has moved.
+        device: Where the official networks run, such as "cuda:1".
+
+    >>> inspector = wa.inspect(run, "model_a", "boat", beside="model_b")
+    >>> bool(inspector.worst_frame == inspector.frames.mse.idxmax())
+    True
     """
-    videos = _worst_first(run.videos, pick(metric, METRICS, "metric"))
+    videos = worst_first(run, names.pick(metric, METRICS, "metric"))
     if videos.empty:
         raise WaLabError("There are no videos to inspect: published summaries hold only means.")
-    if model:
-        videos = videos[videos.model == pick(model, videos.model.unique(), "model with videos")]
-    if case:
-        videos = videos[videos.case == pick(case, videos.case.unique(), f"case of {model}" if model else "case")]
-    model, case = videos.model.iloc[0], videos.case.iloc[0]
-    choice = Choice(model, case, run.video(beside, case).model if beside and beside != model else None, metric)
-    return Inspector(run, choice, weights or None, device or None)
+    whats = "model with videos", f"case of {model}" if model else "case", "sample"
+    for column, name, what in zip(names.KEY, (model, case, sample), whats, strict=True):
+        if name not in (None, ""):
+            choices = sorted(filter(None, videos[column].unique()), key=names.natural)
+            videos = videos[videos[column] == names.pick(str(name), choices, what)]
+    if beside and not case:  # then the worst of those that have a second video
+        shared = run.select(models=beside if isinstance(beside, str) else beside[0]).videos
+        videos = paired if len(paired := videos[videos.case.isin(shared.case)]) else videos
+    key = key_of(videos.iloc[0])
+    return Inspector(run, Pick(key, partner(run, key, beside), metric), RunMaps(run, backend, weights, device))
 
 
-def _worst_first(videos: pd.DataFrame, metric: str) -> pd.DataFrame:
-    other = next(name for name in METRICS if name != metric)
-    return videos.sort_values([f"{metric}_score", _RAW[metric], f"{other}_score"], ascending=[True, False, True])
+def _after(items: list[Any], item: Any) -> Any:
+    return items[(items.index(item) + 1) % len(items)] if item in items else items[0]
 
 
-def _worst(video: VideoMaps, metric: str) -> int:
-    return worst_frame(video.values[_RAW[metric if metric in video.metrics else video.metrics[0]]])
-
-
-def _moment(video: VideoMaps, frame: int) -> Moment:
-    flow = video.flow(frame) if "aepe" in video.metrics else None
-    if "smoothness" not in video.metrics:
-        return Moment(flow, None, None)
-    odd = min(frame | 1, int(video.values.mse.last_valid_index()))
-    return Moment(flow, odd, video.rebuilt(odd))
-
-
-def _flow_panels(video: VideoMaps, frame: int, maps: FlowMaps, static: bool) -> list[Panel]:
-    encode = Encoder(video.frame(frame, "aepe"), static)
-    return [encode.picture(f"Frame {i}", video.frame(i, "aepe")) for i in (frame, frame + 1)] + encode.flow(maps)
-
-
-def _flags(row: pd.Series) -> str:
-    return "".join(f" {flag}" for flag in ("still", "repeating") if pd.notna(on := getattr(row, flag)) and on)
-
-
-def _backend(video: VideoMaps) -> str:
-    protocols = video.video[[f"{metric}_protocol" for metric in METRICS]].dropna()
-    return "classical" if any(protocol.startswith("classical/") for protocol in protocols) else "official"
-
-
-def _offer(video: VideoMaps) -> Markup:
-    path = tag(
-        "input",
-        type="text",
-        name="path",
-        value=video.video.path if pd.notna(video.video.path) else "",
-        placeholder="The video's location",
-    )
-    backends = tag(
-        "select", *(tag("option", name, selected=name == _backend(video)) for name in BUILT_IN), name="backend"
-    )
-    return html.bar(path, "backend", backends, tag("button", "Compute per-frame values", data_act="compute"), live=True)
+def _cursor(index: int) -> tuple[dict[str, Any], dict[str, Any], list[int]]:
+    return {}, {"shapes[0].x0": index, "shapes[0].x1": index + 1}, []

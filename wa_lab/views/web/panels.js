@@ -47,9 +47,9 @@ function painted(width, height, colourAt) {
   return canvas;
 }
 
-// A panel's picture, and a function from a pixel's column and row to its value in words.
+// A panel's picture, and a function from a column and row of that picture to the value there, in words.
 async function decodePanel(panel) {
-  if (panel.kind === "video") return panel;
+  if (!panel.shape) return panel; // a video, or a map that is still to come
   const [width, height] = panel.shape, count = width * height;
   if (panel.kind === "picture") {
     const image = element("img", { src: panel.data });
@@ -57,21 +57,26 @@ async function decodePanel(panel) {
     const probe = element("canvas", { width: 1, height: 1 }).getContext("2d", { willReadFrequently: true });
     const read = (x, y) => {
       probe.drawImage(image, x, y, 1, 1, 0, 0, 1, 1);
-      return `RGB ${probe.getImageData(0, 0, 1, 1).data.slice(0, 3).join(" ")}`;
+      return `RGB ${panel.lossy ? "≈ " : ""}${probe.getImageData(0, 0, 1, 1).data.slice(0, 3).join(" ")}`;
     };
     return { ...panel, image, read };
   }
   const inflated = (await fetch(panel.data)).body.pipeThrough(new DecompressionStream("deflate"));
   const bytes = new Uint8Array(await new Response(inflated).arrayBuffer()), bits = new Uint16Array(bytes.length / 2);
   for (let i = 0; i < bits.length; i++) bits[i] = (bytes[i] << 8) | bytes[bits.length + i];
-  const words = (i) => String(Number(HALF[bits[i]].toPrecision(panel.digits)));
+  const words = (i, decimals = 6) => String(Number(Number(HALF[bits[i]].toPrecision(panel.digits)).toFixed(decimals)));
   if (panel.kind === "flow") {
     const image = painted(width, height, (i) => flowColour(HALF[bits[i]], HALF[bits[count + i]], panel.scale.worst));
-    return { ...panel, image, read: (x, y) => `${words(y * width + x)}, ${words(count + y * width + x)} px` };
+    return { ...panel, image, read: (x, y) => `${words(y * width + x, 3)}, ${words(count + y * width + x, 3)} px` };
   }
   const colours = palette(panel.scale);
   return { ...panel, image: painted(width, height, (i) => colours[bits[i]]), read: (x, y) => `${words(y * width + x)} ${panel.scale.unit}` };
 }
+
+// The value at a pixel of the panel's box. In a report it may be the mean of the block that holds the pixel.
+const valueAt = ({ read, block, shape }, ...pixel) => read(...pixel.map((place, axis) => Math.min(shape[axis] - 1, Math.floor(place / block))));
+
+const blockKey = ({ scale, block }) => (scale && block > 1 ? [element("div", { className: "wa-key" }, `values are means of ${block}×${block} px`)] : []);
 
 function colourKey({ kind, scale }) {
   if (kind === "flow") {
@@ -106,7 +111,7 @@ class Panels {
     ]);
     if (!this.shown.length) return built;
     this.draw();
-    const hint = "Hover for a pixel's value, drag to zoom all panels, double-click to zoom out. ";
+    const hint = "Point at a pixel for its value, drag to zoom all panels, double-click to zoom out. ";
     return [...built, element("div", { className: "wa-small" }, hint, this.position)];
   }
 
@@ -115,22 +120,34 @@ class Panels {
     if (panel.kind === "video") {
       return element("figure", {}, caption, element("video", { src: panel.data, muted: true, loop: true, autoplay: true, controls: true }));
     }
+    if (panel.kind === "pending") {
+      output.value = "computing…";
+      const blank = element("div", { className: "wa-absent", style: `aspect-ratio: ${panel.frame.join(" / ")}` });
+      return element("figure", {}, caption, blank, element("div", { style: "height: 28px" })); // a colour key's room
+    }
     const canvas = element("canvas", { width: 640, height: Math.round((640 * panel.frame[1]) / panel.frame[0]) });
     const at = (event) => ({
       x: this.view.x + this.view.size * Math.min(0.9999, Math.max(0, event.offsetX / canvas.clientWidth)),
       y: this.view.y + this.view.size * Math.min(0.9999, Math.max(0, event.offsetY / canvas.clientHeight)),
     });
     const on = (name, change) => canvas.addEventListener(name, (event) => { change(event); this.draw(); });
-    on("pointermove", (event) => {
+    const point = (event) => {
       this.cursor = at(event);
       this.position.value = `Pixel x ${Math.floor(this.cursor.x * panel.frame[0])}, y ${Math.floor(this.cursor.y * panel.frame[1])}.`;
+      return this.cursor;
+    };
+    on("pointermove", point);
+    on("pointerleave", (event) => {
+      this.anchor = null;
+      if (event.pointerType === "touch") return; // a lifted finger leaves its value to be read
+      this.cursor = null;
+      this.position.value = "";
     });
-    on("pointerleave", () => { this.cursor = this.anchor = null; this.position.value = ""; });
-    on("pointerdown", (event) => { this.cursor = this.anchor = at(event); canvas.setPointerCapture(event.pointerId); });
+    on("pointerdown", (event) => { this.anchor = point(event); canvas.setPointerCapture(event.pointerId); });
     on("pointerup", () => { this.view = this.selection() ?? this.view; this.anchor = null; });
     on("dblclick", (event) => { this.view = WHOLE; this.cursor = at(event); });
     this.shown.push({ panel, canvas, output });
-    return element("figure", {}, caption, canvas, ...colourKey(panel));
+    return element("figure", {}, caption, canvas, ...colourKey(panel), ...blockKey(panel));
   }
 
   // The view being dragged out, in the frame's proportions.
@@ -148,7 +165,7 @@ class Panels {
       const box = place(left / across, top / down, width / across, height / down);
       pen.clearRect(0, 0, canvas.width, canvas.height);
       pen.imageSmoothingEnabled = box[2] < 2 * panel.shape[0];
-      pen.drawImage(panel.image, ...box);
+      pen.drawImage(panel.image, 0, 0, width / panel.block, Math.min(panel.shape[1], height / panel.block), ...box);
       pen.strokeStyle = "#22c7e6";
       pen.lineWidth = 3;
       if (left) pen.strokeRect(...box); // the crop
@@ -158,10 +175,8 @@ class Panels {
       if (!this.cursor) continue;
       const [x, y] = place(this.cursor.x, this.cursor.y, 0, 0);
       pen.strokeRect(x - 8, y - 8, 16, 16);
-      const column = Math.floor(((this.cursor.x * across - left) / width) * panel.shape[0]);
-      const row = Math.floor(((this.cursor.y * down - top) / height) * panel.shape[1]);
-      const inside = column >= 0 && row >= 0 && column < panel.shape[0] && row < panel.shape[1];
-      output.value = inside ? panel.read(column, row) : "cropped";
+      const column = Math.floor(this.cursor.x * across) - left, row = Math.floor(this.cursor.y * down) - top;
+      output.value = column >= 0 && row >= 0 && column < width && row < height ? valueAt(panel, column, row) : "cropped";
     }
   }
 }
