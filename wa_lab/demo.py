@@ -8,11 +8,13 @@ from pathlib import Path
 from filelock import FileLock
 
 from wa_lab import __version__
+from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike, cache_folder, write_text
 from wa_lab.runs.load import load
 from wa_lab.runs.run import Run
 from wa_lab.scoring.score import score
 from wa_lab.synthetic import draw_corpus
+from wa_lab.video.source import exists
 from wa_lab.views import html
 from wa_lab.views.html import tag
 
@@ -32,16 +34,28 @@ def score_demo(folder: Path, backend: str, *, progress: bool = True, bounds: Pat
 
 
 def demo_run(bounds: PathLike | None = None) -> Run:
-    """The synthetic corpus under the classical backend, made on first use and kept in the user's cache."""
+    """The synthetic corpus under the classical backend, made on first use and kept in the user's cache.
+
+    ``bounds`` is a bounds file, as for ``wa.load``.
+
+    >>> demo_run().videos.model.nunique()  # doctest: +SKIP
+    5
+    """
     with _lock():
         return score_demo(_cached(), "classical", progress=False, bounds=bounds)
 
 
 def demo_clip(run: Run | None = None) -> Path:
-    """A clip to explore: the smoothest of those that move, in ``run`` or else in the demo."""
+    """A clip to explore: the smoothest of those that move, in ``run`` or else in the demo.
+
+    >>> demo_clip(run).suffix
+    '.mp4'
+    """
     videos = (run or demo_run()).videos.dropna(subset="path")
     ranked = videos.assign(moves=(videos.magnitude > 1) & ~videos.repeating.fillna(False))
-    return Path(ranked.sort_values(["moves", "smoothness_score"], ascending=False).path.iloc[0])
+    for path in filter(exists, ranked.sort_values(["moves", "smoothness_score"], ascending=False).path):
+        return Path(path)
+    raise WaLabError("None of the run's videos is on this machine: name a video as clip, or their new place as root.")
 
 
 def write_reports(folder: Path, backend: str) -> Path:

@@ -17,6 +17,11 @@ from tests.views.lab import jupyterlab
 expect.set_options(timeout=60_000)
 
 
+def pytest_itemcollected(item):
+    if {"browser", "demo"} & set(item.fixturenames):
+        item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="package")
 def cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

@@ -9,11 +9,14 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import nbformat
 from playwright.sync_api import Browser, expect
+
+from tests.commands import run_command
 
 SESSION = "window.jupyterapp?.shell.currentWidget?.sessionContext"
 
@@ -35,42 +38,62 @@ class Lab:
     browser: Browser
     folder: Path
     address: str
+    dialogs: list[str] = field(default_factory=list)
+
+    def _new_page(self, first_script=""):
+        """JupyterLab with the internet off. Loading it takes seconds, so most tests share one page."""
+        page = self.browser.new_page(viewport={"width": 1440, "height": 900})
+        page.on("dialog", lambda dialog: (self.dialogs.append(dialog.type), dialog.accept()))
+        page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
+        page.add_init_script(first_script)
+        page.goto(self.address)
+        page.wait_for_function("window.jupyterapp?.restored.then(() => true)", timeout=120_000)
+        return page
+
+    @cached_property
+    def _shared_page(self):
+        return self._new_page()
 
     @contextmanager
     def run_all(self, name, first_script="", errors=0, **parameters):
-        """Open a notebook with the internet off, edit its parameters if any are given, and run every cell."""
+        """Open a notebook, edit its parameters if any are given, and run every cell in a new kernel."""
         if parameters:
             notebook = nbformat.read(self.folder / f"{name}.ipynb", 4)
-            notebook.cells[1].source += "".join(f"\n{key} = {value!r}" for key, value in parameters.items())
+            cell = next(cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
+            cell.source += "".join(f"\n{key} = {value!r}" for key, value in parameters.items())
             nbformat.write(notebook, self.folder / f"{(name := f'edited_{name}')}.ipynb")
-        with self.browser.new_context(viewport={"width": 1440, "height": 900}) as context:
-            page, dialogs = context.new_page(), []
-            page.on("dialog", lambda dialog: (dialogs.append(dialog.type), dialog.dismiss()))
-            page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
-            page.add_init_script(first_script)
-            page.goto(self.address.format(f"{name}.ipynb"))
+        page = self._new_page(first_script) if first_script else self._shared_page
+        page.evaluate(
+            "path => jupyterapp.commands.execute('docmanager:open', { path }).then(() => {})", f"{name}.ipynb"
+        )
+        try:
             wait_until_idle(page)
             page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
             expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(errors)
             yield page
-            page.evaluate(f"{SESSION}.shutdown()")
-            assert "alert" not in dialogs
+            assert "alert" not in self.dialogs
+        finally:
+            page.evaluate(f"{SESSION}.shutdown().then(() => jupyterapp.shell.currentWidget.dispose())")
+            if first_script:
+                page.close()
 
 
 @contextmanager
 def jupyterlab(browser, folder, home):
     """Serve a copy of the notebooks from ``folder``, with Jupyter's own files under ``home``."""
-    subprocess.run([sys.executable, "-m", "wa_lab", "notebooks", folder], check=True, capture_output=True)
+    assert run_command("notebooks", folder)[0] == 0
     with socket.create_server(("127.0.0.1", 0)) as free:
         port, token = free.getsockname()[1], secrets.token_hex()
     options = [
         *("--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}", f"--IdentityProvider.token={token}"),
         *("--LabApp.expose_app_in_browser=True", "--LabApp.extension_manager=readonly", "--LabApp.news_url=None"),
+        "--ServerApp.jpserver_extensions=jupyter_lsp=False",  # whose search for language servers is slow
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
     settings = home / "lab/user-settings/@jupyterlab"
     for name, content in {
         "apputils-extension/notification": {"fetchNews": "false"},
+        "docmanager-extension/plugin": {"autosave": False},
         "notebook-extension/tracker": {"windowingMode": "none"},  # or cells off the screen are not in the page
     }.items():
         (file := settings / f"{name}.jupyterlab-settings").parent.mkdir(parents=True)
@@ -86,7 +109,7 @@ def jupyterlab(browser, folder, home):
                 if probe.connect_ex(("127.0.0.1", port)) == 0:
                     break
             time.sleep(0.1)
-        yield Lab(browser, folder, f"http://127.0.0.1:{port}/lab/tree/{{}}?token={token}&reset")
+        yield Lab(browser, folder, f"http://127.0.0.1:{port}/lab?token={token}&reset")
     finally:
         server.terminate()
         server.wait(60)

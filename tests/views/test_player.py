@@ -13,7 +13,8 @@ pytestmark = pytest.mark.slow
 SLOW_PAGE = """
 const address = URL.createObjectURL, Unpacker = DecompressionStream;
 const delay = "await new Promise((done) => setTimeout(done, 2500));";
-URL.createObjectURL = (blob) => address(blob.type === "text/javascript" ? new Blob([delay, blob], { type: blob.type }) : blob);
+const slowed = (blob) => new Blob([delay, blob], { type: blob.type });
+URL.createObjectURL = (blob) => address(blob.type === "text/javascript" ? slowed(blob) : blob);
 window.unpacked = 0;
 window.DecompressionStream = function (format) {
   const { writable, readable } = new Unpacker(format), flush = () => new Promise((done) => setTimeout(done, 2500));

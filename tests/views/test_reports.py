@@ -20,7 +20,9 @@ def test_notebooks_have_parameters_and_no_outputs():
     assert sorted(path.stem for path in shipped("notebooks").glob("*.ipynb")) == NOTEBOOKS
     for name in NOTEBOOKS:
         cells = nbformat.read(shipped("notebooks") / f"{name}.ipynb", 4).cells
-        assert sum("parameters" in cell.metadata.get("tags", []) for cell in cells) == 1
+        [parameters] = (cell.source for cell in cells if "parameters" in cell.metadata.get("tags", []))
+        assert "\nmodels = []" in parameters  # a list, so that -p models a,b is split
+        assert "\nsuite = None" in parameters
         assert not any(cell.get("outputs") for cell in cells)
 
 
@@ -57,7 +59,10 @@ def read_the_first_screen(page):
 def test_reports_are_live_with_the_network_off(demo, open_report, name, use):
     page = open_report(demo / f"reports/{name}/{name}.html")
     use(page)
-    assert page.locator(".js-plotly-plot .scatterlayer .point").count() > 0
+    expect(page.locator(".js-plotly-plot .scatterlayer .point").first).to_be_attached()
+    expect(page.locator(".wa.busy, .wa-alert:visible")).to_have_count(0)
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert browsing.too_wide(page) == []
     text = page.locator("main").inner_text()
     assert "import wa_lab" not in text
     assert "synthetic" in text
@@ -83,6 +88,7 @@ def test_imported_reports_and_published_means(tmp_path, open_report):
     page = open_report(write_report("leaderboard", tmp_path, {"runs": [str(REPORTS), str(tmp_path / "site.json")]}))
     expect(page.locator("tr", has_text="older").first).to_contain_text("published")
     expect(page.locator(".wa-lead", has_text="measured in different ways").first).to_be_visible()
+    expect(page.locator(".js-plotly-plot .point").first).to_be_attached()
     hovers = page.locator(".js-plotly-plot").first.evaluate("f => f.data.flatMap(trace => trace.hovertext ?? [])")
     assert any(text.startswith("older") and "a mean as published" in text for text in hovers)
 

@@ -40,7 +40,7 @@ function keepInStep([leader, ...followers]) {
 class Player {
   constructor(root, source) {
     Object.assign(this, { root, source, panels: new Panels(), drafts: new Map(), playing: false, loading: false, waits: 0 });
-    this.notice = element("div", { className: "wa-note wa-alert", role: "alert", hidden: true });
+    this.notice = element("div", { className: "wa-alert", role: "alert", hidden: true });
     this.body = element("div", {}, element("p", { className: "wa-small" }, "Waiting for the kernel…"));
     root.classList.add("wa", "mathjax_ignore");
     root.replaceChildren(this.notice, this.body);
