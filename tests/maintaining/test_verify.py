@@ -2,7 +2,9 @@ import json
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import imageio.v3 as iio
 import pytest
@@ -19,12 +21,21 @@ def clip(number=0, **options):
     return pan(**{"frames": 5, "speed": 1 + number, "noise": 9, "size": (96, 64)} | options)
 
 
+@cache
+def measured(number):
+    """A video's bytes and values."""
+    with TemporaryDirectory() as folder:
+        write_video(path := Path(folder, "clip.mp4"), clip(number))
+        return path.read_bytes(), wa.measure(path).values
+
+
 @pytest.fixture
 def rows(published, tmp_path):
     """Three videos, and true rows for them."""
+    (tmp_path / "m").mkdir()
     for number in range(3):
-        write_video(tmp_path / f"m/{number}.mp4", clip(number))
-    return [row_of(path.stem, path, wa.measure(path).values) for path in sorted(tmp_path.glob("m/*"))]
+        (tmp_path / f"m/{number}.mp4").write_bytes(measured(number)[0])
+    return [row_of(str(number), tmp_path / f"m/{number}.mp4", measured(number)[1]) for number in range(3)]
 
 
 def verified(rows, folder, **options):
@@ -66,7 +77,7 @@ def test_float16_drift_passes_and_more_does_not(rows, wa_lab, tmp_path, factor, 
     rows[1]["metrics"]["motion_magnitude"]["raw"] *= factor
     code, out, _ = wa_lab("verify", write_rows(tmp_path / "report", rows))
     assert (code, out.count("MISMATCH")) == (status, status)
-    assert ("Likely cause for magnitude of report/1: another file: other videos match." in out) == bool(status)
+    assert ("Likely cause for magnitude of report/1: the stored value itself" in out) == bool(status)
 
 
 def test_other_weights_move_every_video(rows, published, tmp_path, monkeypatch):
@@ -75,6 +86,11 @@ def test_other_weights_move_every_video(rows, published, tmp_path, monkeypatch):
     assert causes(rows, tmp_path) == {(case, "other weights") for case in "012"}
     monkeypatch.setattr(published, "weights", "0123abcd")
     assert causes(rows, tmp_path) == {(case, "other weights: published stored, 0123abcd here") for case in "012"}
+
+
+def test_a_regenerated_video_differs_alone(rows, tmp_path):
+    (tmp_path / "m/0.mp4").write_bytes(measured(1)[0])
+    assert causes(rows, tmp_path) == {("0", "another file: other videos match")}
 
 
 def test_each_planted_fault_gets_its_own_cause(rows, tmp_path):

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 import wa_lab as wa
 from tests.cases import CASES
-from tests.made_up import A, B, C
+from tests.made_up import MADE_UP, A, B, C
 from tests.maintaining.helpers import SMOOTHNESS, contents, rows_of, write_rows
 from wa_lab.bounds import Bounds
 from wa_lab.formats import worldatlas_summaries as summaries
 from wa_lab.formats.worldatlas import ROWS_FILE, SUMMARY_FILE
-from wa_lab.protocol import CORRECTED, Protocol
+from wa_lab.protocol import CORRECTED
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 OLD, NEW = Path("old"), Path("new")
@@ -103,6 +103,12 @@ def test_untouched_rows_keep_their_bytes(onto):
     assert [one == other for one, other in zip(old, new, strict=True)] == [True, False, *[True] * 5]
 
 
+def test_a_corrected_report_takes_a_new_bound_with_no_rescoring(wa_lab):
+    assert "no new values" in wa_lab("export", A, "--onto", A, "--out", NEW)[2]
+    out = wa_lab("export", A, "--onto", A, "--out", NEW, "--bounds", MADE_UP.with_name("bounds_v1.json"))[1]
+    assert out == "new: new smoothness in 4 rows.\n"
+
+
 def test_a_mix_is_refused_with_the_videos_due(onto):
     status, out, err = onto(C, {0: HALF, 1: HALF})
     assert (status, "mix wrapped and corrected MSE" in err) == (2, True)
@@ -114,7 +120,7 @@ def test_a_failed_rescoring_is_due_unless_it_is_to_be_written(onto):
     values = all_legacy() | {4: {"status": "failed", "smoothness_error": "cut short"}}
     status, _, err = onto(C, values, C)
     assert (status, "1 video still due" in err, "--write-failures" in err) == (2, True, True)
-    assert onto(C, values, OLD, "--write-failures")[0] == 0
+    assert "failed rescoring replaces the smoothness value of image" in onto(C, values, OLD, "--write-failures")[2]
     result = rows_of(NEW)[4]["metrics"][SMOOTHNESS]
     assert (result["raw"], result["error"], "native_components" in result["details"]) == (None, "cut short", False)
     assert read(NEW / "metric_failures.json")["image_dynamic"][SMOOTHNESS]["errors"][0]["message"] == "cut short"
@@ -156,11 +162,8 @@ def test_shards_change_with_the_merged_file(onto, merged):
 
 
 def test_a_new_bound_applies_to_rows_that_were_not_rescored(onto):
-    shipped = Bounds.read()
-    protocols = {"smoothness": str(Protocol.benchmark(CORRECTED))}
-    wider = shipped.model_copy(update={"mse": shipped.mse.model_copy(update={"upper": 400}), "protocols": protocols})
-    wider.save("wider.json")
-    status, _, err = onto(A, {0: HALF}, "--bounds", "wider.json")
+    wider = Bounds.read(file := MADE_UP.with_name("bounds_v1.json"))
+    status, _, err = onto(A, {0: HALF}, "--bounds", file)
     assert (status, "provisional" in err) == (0, False)
     results = [row["metrics"][SMOOTHNESS] for row in rows_of(NEW) if row["metrics"][SMOOTHNESS]["raw"]]
     assert [result["normalized"] for result in results] == pytest.approx(
@@ -203,8 +206,8 @@ def test_what_does_not_fit_the_report_is_said(onto):
     assert rows_of(NEW)[2] == rows_of(C)[2]
 
 
-def test_every_path_takes_a_tilde(onto, wa_lab, monkeypatch, tmp_path):
-    onto(C, all_legacy())
+def test_every_path_takes_a_tilde(wa_lab, monkeypatch, tmp_path):
+    CASES["write_back"](tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     for options in (
         ["--onto", "~/old", "--out", "~/a"],

@@ -211,6 +211,9 @@ def _with_causes(table: pd.DataFrame) -> pd.DataFrame:
         if (peers.source == row.source).sum() > 1:
             peers = peers[peers.source == row.source]
         unknown_size = "" if pd.notna(row.width) else ", or another size, which the row does not record"
+        own = table.matches[(table[KEY] == [row.model, row.case, row.sample]).all(axis=1)]
+        if peers.matches.any() and own.sum() == len(own) - 1 > 0:
+            return "the stored value itself: the video's other values match, and so do other videos"
         if peers.matches.any():
             return f"another file{unknown_size}: other videos match"
         if row.weights != (stored := Protocol.parse(row.protocol).weights):

@@ -54,7 +54,8 @@ def _verdict(table: pd.DataFrame) -> list[str]:
 
     tolerances = {value: tolerance_of(value) for value in table.value}
     limits = [
-        f"{value} {f'{100 * share:g} % + ' * bool(share)}{amount:g}" for value, (share, amount) in tolerances.items()
+        f"{value} {f'{100 * share:g} % + ' * bool(share)}{amount:.5f}".rstrip("0")
+        for value, (share, amount) in tolerances.items()
     ]
     lines = [f"Tolerances: {', '.join(limits)}. They allow for float16 flow, and for values stored to four decimals."]
     own = "" if table.weights.isin([PUBLISHED, NO_WEIGHTS]).all() else " These are not the published weights."
@@ -62,9 +63,7 @@ def _verdict(table: pd.DataFrame) -> list[str]:
     videos, wrong = counted(len(table.drop_duplicates(KEY)), "video"), table[~table.matches]
     if wrong.empty:
         return [*lines, f"All {counted(len(table), 'value')} of {videos} match."]
-    lines.append(
-        f"Mismatch in {len(wrong.drop_duplicates(KEY)):,} of {videos}."
-    )
+    lines.append(f"Mismatch in {len(wrong.drop_duplicates(KEY)):,} of {videos}.")
     for cause, rows in wrong.groupby("cause", sort=False):
         keys = map(Key._make, rows[KEY].drop_duplicates().to_numpy())
         lines.append(f"Likely cause for {listing(rows.value.unique(), 8)} of {listing(keys, 3)}: {cause}.")

@@ -29,7 +29,7 @@ UNKNOWN = "unknown"
 
 _DIMENSIONS = {"optical_flow_aepe": "consistency_3d_4d", "motion_magnitude": "physics", "motion_smoothness": "physics"}
 _LISTED = {"reported_metrics": SUMMARY_FILE, "reported_dimensions": DIMENSIONS_FILE, "reported_failures": FAILURES_FILE}
-_SHAPES = {
+_SHAPES: dict[str, type[RootModel[Any]]] = {
     SUMMARY_FILE: RootModel[dict[str, dict[str, int | float | None]]],
     DIMENSIONS_FILE: RootModel[dict[str, dict[str, int | float | None]]],
     BREAKDOWN_FILE: RootModel[dict[str, dict[str, dict[str, dict[str, Any]]]]],
@@ -52,7 +52,7 @@ def blank(model: str) -> Files:
 def read(folder: Path) -> Files:
     """Those that the report has."""
     present = [name for name in _SHAPES if (folder / name).is_file()]
-    files = {name: read_json(folder / name, _SHAPES[name], "a WorldAtlas summary").root for name in present}  # type: ignore[attr-defined]
+    files = {name: read_json(folder / name, _SHAPES[name], "a WorldAtlas summary").root for name in present}
     if (folder / BOARD_FILE).is_file():
         with open_text(folder / BOARD_FILE, csv.field_size_limit()) as file:
             rows = list(filter(None, csv.reader(file)))
@@ -78,20 +78,17 @@ def updated(stored: Files, before: Rows, after: Rows, folder: Path) -> Files:
         if name in files:
             _put(files[name], keys, new.get((name, *keys)))
     means = [place[1:] for place in changed if place[0] == SUMMARY_FILE]
-    for suite, dimension in sorted(
-        {(suite, _DIMENSIONS[metric]) for suite, metric in means if DIMENSIONS_FILE in files}
-    ):
+    touched = {(suite, _DIMENSIONS[metric]) for suite, metric in means}
+    for suite, dimension in sorted(touched) if DIMENSIONS_FILE in files else ():
         places = [(SUMMARY_FILE, suite, metric) for metric, home in _DIMENSIONS.items() if home == dimension]
-        ours = ([entries[place] for place in places if place in entries] for entries in (old, new))
-        files[DIMENSIONS_FILE].setdefault(suite, {})[dimension] = _dimension(
-            stored, suite, dimension, *ours, folder=folder
-        )  # type: ignore[misc]
+        was, now = ([entries[place] for place in places if place in entries] for entries in (old, new))
+        files[DIMENSIONS_FILE].setdefault(suite, {})[dimension] = _dimension(stored, suite, dimension, was, now, folder)
     if means and BOARD_FILE in files:
         files[BOARD_FILE] = _board(files[BOARD_FILE], stored[BOARD_FILE], {suite for suite, _ in means}, folder)
     _update_manifest(files, stored, before, after)
-    return {
-        name: content for name, content in files.items() if content or name != FAILURES_FILE or stored.get(name) == {}
-    }
+    if not files[FAILURES_FILE] and stored.get(FAILURES_FILE) != {}:  # the benchmark writes it only if there are any
+        del files[FAILURES_FILE]
+    return files
 
 
 def _entries(rows: Rows, labels: Iterable[str]) -> dict[tuple[str, ...], Any]:
@@ -133,9 +130,7 @@ def _put(tree: dict[str, Any], keys: list[str], value: Any) -> None:
         tree[keys[0]] = value
 
 
-def _dimension(
-    stored: Files, suite: str, name: str, old: list[float], new: list[float], *, folder: Path
-) -> float | None:
+def _dimension(stored: Files, suite: str, name: str, old: list[float], new: list[float], folder: Path) -> float | None:
     """The mean of its metrics' means. A report does not say which other metrics count, so the stored mean must."""
     mean = stored[DIMENSIONS_FILE].get(suite, {}).get(name)
     summary = stored.get(SUMMARY_FILE, {}).get(suite, {})

@@ -25,7 +25,6 @@ from wa_lab.formats.readers import find_sources
 from wa_lab.formats.worldatlas import NAMES, ROWS_FILE
 from wa_lab.metrics import METRICS
 from wa_lab.names import counted, listing
-from wa_lab.protocol import MEASURED
 from wa_lab.runs.export import records, refuse_samples, result_of
 from wa_lab.runs.load import load
 from wa_lab.runs.merge import RESCORING_FAILED
@@ -79,10 +78,8 @@ def write_back(
     scales = {name: _scale(old, name, bounds, report) for name in names}
     edits = {folder: _edits(table, new, scales, bounds, failures) for folder, table in tables.items()}
     if not edits[report]:
-        hint = (
-            f" To use those of {listing(others)}, pass --name {shlex.quote(f'{others[0]}={model}')}." if others else ""
-        )
-        raise WaLabError(f"The sources hold no new values for the videos of {model} in {report}.{hint}")
+        renaming = [f" To use {name}'s, pass --name {shlex.quote(f'{name}={model}')}." for name in others[:3]]
+        raise WaLabError(f"The sources hold no new values for the videos of {model} in {report}.{''.join(renaming)}")
     _copy(report, out, {file: text for folder in tables for file, text in _new_files(folder, edits[folder]).items()})
     if "smoothness" in names and bounds.provisional:
         warn("The smoothness scores are provisional: their MSE bound was fitted to wrapped MSE. Pass --bounds.")
@@ -161,24 +158,32 @@ def _edits(
     new, edits = new.reindex(old.index), Edits()
     stamp = {"rescored_with": {"wa_lab": __version__, "bounds": bounds.name}}
     for name, scale in scales.items():
-        fresh, status = _fresh(old, new, name), f"{name}_status"
-        due = old[status].isin(MEASURED) & (old[status] != "official") & ~fresh
-        failed = due & (new[status] == "failed")
-        scores = scale(new[fresh])
-        _check(old, new, name, fresh, scores)
-        if (due := due & ~(failed & failures)).any():
-            raise _still_due(old[status][due], new[due], int(failed.sum()))
-        for id, video in zip(new.index[fresh | failed], records(new[fresh | failed]), strict=True):
-            result: dict[str, Any] = result_of(video, name) | {"normalized": scores.get(id)}
-            edits.setdefault(id, {})[NAMES[name][0]] = result | {"details": result["details"] | stamp}
-        kept = old[(old[status] == "official") & ~fresh]
+        fresh = _fresh(old, new, name)
+        results = _new_results(old, new, name, fresh, scale(new[fresh]), failures)
+        kept = old[(old[f"{name}_status"] == "official") & ~fresh]
         if (scores := scale(kept)).isna().any():
             raise WaLabError(f"The bounds '{bounds.name}' are not for the benchmark's {name} values.")
         if ((scores - kept[f"{name}_stored"]).abs() > _ROUNDING).any():  # one report, one bound
-            for id, score in scores.items():
-                details = stamp | {"provisional": bounds.provisional}
-                edits.setdefault(id, {})[NAMES[name][0]] = {"normalized": score, "details": details}
+            mark = {"provisional": bounds.provisional}
+            results |= {id: {"normalized": score, "details": mark} for id, score in scores.items()}
+        for id, result in results.items():
+            edits.setdefault(id, {})[NAMES[name][0]] = result | {"details": result["details"] | stamp}
     return edits
+
+
+def _new_results(
+    old: pd.DataFrame, new: pd.DataFrame, name: str, fresh: pd.Series, scores: pd.Series, failures: bool
+) -> dict[str, dict[str, Any]]:
+    """By sample id. Every value that is not official must give way to one that is, or to a failure."""
+    _check(old, new, name, fresh, scores)
+    due = old[f"{name}_status"].isin(["legacy", "proxy"]) & ~fresh
+    failed = due & (new[f"{name}_status"] == "failed")
+    if (due := due & ~(failed & failures)).any():
+        raise _still_due(old[f"{name}_status"][due], new[due], 0 if failures else int(failed.sum()))
+    if failed.any():
+        warn(f"A failed rescoring replaces the {name} value of {listing(old.index[failed])}.")
+    videos = zip(new.index[fresh | failed], records(new[fresh | failed]), strict=True)
+    return {id: result_of(video, name) | {"normalized": scores.get(id)} for id, video in videos}
 
 
 def _check(old: pd.DataFrame, new: pd.DataFrame, name: str, fresh: pd.Series, scores: pd.Series) -> None:
@@ -190,14 +195,9 @@ def _check(old: pd.DataFrame, new: pd.DataFrame, name: str, fresh: pd.Series, sc
     if scores.isna().any():
         raise WaLabError(f"{scores.isna().idxmax()} has {new[f'{name}_error'][scores.isna().idxmax()]}.")
     if len(other := old.index[fresh & ((old.frame_count - new.frame_count).abs() > 0)]):
-        warn(
-            f"The rescored videos have another frame count than the report's, so may be other files: {listing(other)}."
-        )
-    if len(
-        left := old.index[
-            ~fresh & (new[f"{name}_status"] == "official") & old[f"{name}_status"].isin(["failed", "missing"])
-        ]
-    ):
+        warn(f"These rescored videos have another frame count than in the report: {listing(other)}.")
+    unread = old[f"{name}_status"].isin(["failed", "missing"]) & ~old[f"{name}_held"]
+    if len(left := old.index[unread & (new[f"{name}_status"] == "official")]):
         warn(f"The report could not read {counted(len(left), 'rescored video')}, whose rows stay so: {listing(left)}.")
 
 
@@ -224,9 +224,8 @@ def _new_files(folder: Path, edits: Edits) -> dict[Path, bytes | None]:
                 results = {metric: _edited(row["metrics"][metric], changes[metric]) for metric in changes}
                 after.append(row | {"metrics": row["metrics"] | results})
                 if changes:
-                    lines[number] = line.replace(
-                        text.encode(), json.dumps(after[-1], ensure_ascii=text.isascii()).encode()
-                    )
+                    written = json.dumps(after[-1], ensure_ascii=text.isascii())
+                    lines[number] = line.replace(text.encode(), written.encode())
         if edits and place == folder:
             files[folder / ROWS_FILE] = b"".join(lines)
     stored = summaries.read(folder)
@@ -250,9 +249,8 @@ def _copy(report: Path, out: Path, changed: dict[Path, bytes | None]) -> None:
     with tempfile.TemporaryDirectory(prefix=".", dir=out.parent) as scratch:
         for folder, _, names in list(os.walk(report, topdown=False, followlinks=True)):
             (target := Path(scratch, "copy", os.path.relpath(folder, report))).mkdir(parents=True, exist_ok=True)
-            for file in {Path(folder, name) for name in names} | {
-                file for file in changed if file.parent == Path(folder)
-            }:
+            added = {file.name for file in changed if file.parent == Path(folder)}
+            for file in (Path(folder, name) for name in added.union(names)):
                 if file not in changed and file.is_file():
                     shutil.copy2(file, target)
                 elif content := changed.get(file):
