@@ -23,7 +23,11 @@ from wa_lab.views.leaderboard_text import leaderboard_text
 wa.score("videos", "run", backend="classical", progress=False)
 run = wa.load("run")
 board = wa.leaderboard(run).set_index("model")
+from wa_lab.runs.export import export_worldatlas
+export_worldatlas(wa.load(run.videos[["model", "case", "aepe", "flicker"]].assign(status="official")), "reports")
 print(json.dumps({
+    "exported": wa.load("reports").videos.aepe_status.tolist(),
+    "verified": wa.verify(run, 1, progress=False).set_index("value").matches.to_dict()["flicker"],
     "frames": run.frames_of("blinking", "c").flicker.dropna().tolist(),
     "board": board.steadiness.to_dict(),
     "status": board.steadiness_status.tolist(),
@@ -57,6 +61,8 @@ def test_the_guides_toy_metric_goes_through_score_load_and_leaderboard(tmp_path)
     )
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout)
+    assert (found["exported"], found["verified"]) == (["official"] * 2, True)
+    assert "WorldAtlas has no name for steadiness" in done.stderr
     assert found["frames"] == [20, 20]
     assert found["board"] == pytest.approx({"calm": 100, "blinking": 50})
     assert found["compared"] == pytest.approx(50)
