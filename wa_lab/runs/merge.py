@@ -46,11 +46,14 @@ def _keep_traces(merged: pd.DataFrame, rivals: pd.DataFrame, name: str) -> None:
     status, error = f"{name}_status", f"{name}_error"
 
     def last(of_status: str, column: str) -> pd.Series:
-        return rivals[rivals[status] == of_status].groupby(KEY)[column].last().reindex(merged.index)
+        return rivals[rivals[status] == of_status].groupby(KEY)[column].last()
 
     for legacy in filter(None, (RAW[value].legacy for value in MEASUREMENTS[name])):
-        merged[legacy] = merged[legacy].fillna(last("legacy", legacy).where(merged[status] == "official"))
-        merged[error] = merged[error].fillna(RESCORING_FAILED + last("failed", error).where(merged[status] == "legacy"))
+        failure = RESCORING_FAILED + last("failed", error).fillna("no reason given")
+        merged[legacy] = merged[legacy].mask(
+            merged[status] == "official", merged[legacy].fillna(last("legacy", legacy))
+        )
+        merged[error] = merged[error].mask(merged[status] == "legacy", merged[error].fillna(failure))
 
 
 def _refuse_official_against_proxy(rivals: pd.DataFrame, name: str) -> None:
