@@ -244,13 +244,16 @@ class Calibration:
 
     def _repr_html_(self) -> str:
         facts = "; ".join(filter(None, [interval_in_words(self.interval), self.label, self.status, self.estimate]))
-        clipped, (old, new) = self.clipped.iloc[0], self.marks
-        ranks = self.ranks.drop(columns="status").rename(columns={"old": f"old ({old})", "new": f"new ({new})"})
+        table = {
+            "": ["old", "new"],
+            "bound": [self.old_bound, self.bound],
+            "clipped": [f"{share:.1%}" for share in (self.clipped.before[0], self.clipped_share)],
+            "scores": self.marks,
+        }
         return result_html(
-            f"The {TITLES[self.component]} bound is {self.bound:.4g} ({facts}), "
-            f"in place of {self.old_bound:g}. It clips {clipped.after:.1%} of {counted(int(clipped.videos), 'video')}, "
-            f"and the old one {clipped.before:.1%}.",
-            ranks,
+            f"The {TITLES[self.component]} bound is {self.bound:.4g} ({facts}). "
+            f"Rank changes: {(self.ranks.move != 0).sum()} of {len(self.ranks)}.",
+            pd.DataFrame(table),
         )
 
 

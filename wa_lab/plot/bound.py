@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,8 @@ _OLD, _NEW = {"color": GREY, "dash": "dash", "width": 1.5}, {"color": RED, "widt
 _SATURATION = float(np.mean(np.arange(256) ** 2 % 256))
 #: In pixels: a model's row, and the room between two panels.
 _ROW, _GAP = 20, 90
+#: Where the axis of scores ends, and the ranks are written.
+_END = 104
 
 
 def wrap_around(run: Run) -> go.Figure:
@@ -116,7 +118,7 @@ def sensitivity(result: Calibration) -> go.Figure:
     """
     curve, without = result.sensitivity, result.leave_one_out
     sure, title = curve.dropna(), f"Bound on {with_unit(result.component)}"
-    panels = [("By quantile" + ", with its 95 % interval" * bool(len(sure)), 220)]
+    panels = [("By quantile" + " (band: 95 %)" * bool(len(sure)), 220)]
     figure = _stacked(panels + [("With one model left out", _ROW * len(without) + 10)] * bool(len(without)))
     band = {"x": [*sure.q, *sure.q[::-1]], "y": [*sure.low, *sure.high[::-1]], "mode": "none", "hoverinfo": "skip"}
     figure.add_scatter(**band, fill="toself", **_BAND)
@@ -215,7 +217,7 @@ class BoundFigure:
         """The arguments of plotly.js's ``update``."""
         rows = _in_old_order(other.ranks.merge(self._ranks[["suite", "model"]]))
         traces = {
-            "x": [[100] * len(rows), _links(rows), rows.old.tolist(), rows.new.tolist()],
+            "x": [[_END] * len(rows), _links(rows), rows.old.tolist(), rows.new.tolist()],
             "text": [_rank_texts(rows), None, *[list(map(plain, rows.model))] * 2],
         }
         return (traces, self._bound_at(other), [0, 1, 2, 3]) if len(rows) else ({}, self._bound_at(other), [])
@@ -232,7 +234,9 @@ def _stacked(panels: list[tuple[str, int]]) -> go.Figure:
 def _finished(figure: go.Figure, result: Calibration, *, scores: bool = False, legend: bool = False) -> go.Figure:
     old, new = result.marks
     marks = [f"old scores: {old}", f"new scores: {new}"] if scores else [result.status]
-    figure = finish(figure, figure.layout.height, legend=legend, margin_t=60 if legend else 40)
+    figure = finish(
+        figure, figure.layout.height, legend=legend, margin_t=60 if legend else 40, margin_r=96 if scores else 20
+    )
     return marked(figure, " · ".join([*marks, result.estimate]), result.corpus.run.models)
 
 
@@ -267,11 +271,11 @@ def _rank_texts(ranks: pd.DataFrame) -> list[str]:
 def _add_ranks(figure: go.Figure, panel: int, result: Calibration, ranks: pd.DataFrame) -> None:
     rows = _in_old_order(ranks)
     words = {"mode": "text", "textposition": "middle right", "cliponaxis": False, "hoverinfo": "skip"}
-    places = {"x": [100] * len(rows), "y": list(range(len(rows))), "row": panel, "col": 1}
+    places = {"x": [_END] * len(rows), "y": list(range(len(rows))), "row": panel, "col": 1}
     figure.add_scatter(text=_rank_texts(rows), showlegend=False, **words, **places)
     _add_moves(figure, panel, rows, rows.model, _colours(result, rows.model))
     title = f"{TITLES[result.metric]}, and new rank"
-    figure.update_xaxes(range=[-4, 140], tickvals=[0, 25, 50, 75, 100], hoverformat=".2f", title_text=title, row=panel)
+    figure.update_xaxes(range=[-4, _END], tickformat=".0f", hoverformat=".2f", title_text=title, row=panel)
 
 
 def _links(rows: pd.DataFrame) -> list[float | None]:
@@ -283,17 +287,17 @@ def _add_moves(figure: go.Figure, panel: int, rows: pd.DataFrame, names: pd.Seri
     places, where = np.arange(len(rows)), {"row": panel, "col": 1}
     line = {"mode": "lines", "line": {"color": GREY, "width": 1}, "hoverinfo": "skip", "showlegend": False}
     figure.add_scatter(x=_links(rows), y=places.repeat(3), **line, **where)
-    ring: Mapping[str, Any] = {"symbol": "circle-open", "size": 13, "line_width": 2}
+    ring = {"symbol": "circle-open", "size": 13, "line_width": 2}
     for age, marker in (("old", ring), ("new", {"size": 9})):
         figure.add_scatter(
             x=rows[age],
             y=places,
-            name=f"{age} bound",
+            name=f"under the {age} bound",
             mode="markers",
             marker={"color": colour, **marker},
             text=list(map(plain, names)),
             hovertemplate=f"%{{text}}, {age} bound: %{{x}}<extra></extra>",
-            showlegend=not any(trace.name == f"{age} bound" for trace in figure.data),
+            showlegend=not any(trace.name == f"under the {age} bound" for trace in figure.data),
             **where,
         )
     figure.update_yaxes(**row_labels(names), row=panel)

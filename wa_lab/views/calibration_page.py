@@ -52,19 +52,19 @@ def other_rules(result: Calibration) -> Html:
     >>> "baseline" in repr(other_rules(wa.calibrate(run)))
     True
     """
-    rows, options = [], {"resamples": result.resamples, "seed": result.seed}
+    rows, remarks, options = [], [], {"resamples": result.resamples, "seed": result.seed}
     for rule, meaning in RULES.items():
         try:
             with warnings.catch_warnings(action="ignore", category=WaLabWarning):
                 same = rule == result.rule
                 other = result if same else calibrate(result.corpus.run, result.component, rule, **options)
         except WaLabError as error:
-            rows.append((rule, "–", "–", "–", str(error)))
+            remarks.append(html.small(tag("b", rule), f" gives no bound here. {error}"))
         else:
-            found = f"{other.bound:.4g}", interval_in_words(other.interval), f"{other.clipped_share:.1%}"
-            rows.append((other.label, *found, meaning))
-    columns = ["Rule", f"Bound ({result.status})", "Certainty", "Clipped", "The bound is"]
-    return Html(html.table(pd.DataFrame(rows, columns=columns)))
+            rows.append((other.label, f"{other.bound:.4g}", interval_in_words(other.interval), other.clipped_share))
+            remarks.append(html.small(tag("b", rule), f" is {meaning}."))
+    cells = pd.DataFrame(rows, columns=["Rule", f"Bound ({result.status})", "Certainty", "Clipped"])
+    return Html(html.table(cells.assign(Clipped=cells.Clipped.map("{:.1%}".format))), *remarks)
 
 
 def both_leaderboards(result: Calibration) -> Html:
@@ -91,9 +91,8 @@ def save_calibration(result: Calibration, out: PathLike) -> Html:
     for path, table in tables.items():
         marked = table if "leaderboard" in path.name else table.assign(status=result.status)
         write_csv(marked, path, result.corpus.run.sources)
-    saved = tag("b", f"{result.bound:.4g}"), f" ({result.label}) in ", tag("code", bounds.parent), "."
-    parts = [tag("p", f"Saved the {TITLES[result.component]} bound ", *saved)]
-    parts.append(html.files_written([bounds, *snippets, *tables]))
+    saved = f"Saved the {TITLES[result.component]} bound ", tag("b", f"{result.bound:.4g}"), f" ({result.label})."
+    parts = [tag("p", *saved), html.files_written([bounds, *snippets, *tables])]
     if result.status != "official":
         limit = f"This {result.status} bound is only for values measured the same way, not for the benchmark."
         parts.append(tag("p", limit))

@@ -21,7 +21,7 @@ def rule_in_words(result: Calibration) -> str:
 
 def rank_cells(result: Calibration) -> pd.DataFrame:
     ranks, (old, new) = result.ranks, result.marks
-    return pd.DataFrame(
+    cells = pd.DataFrame(
         {
             "Suite": ranks.suite,
             "Model": ranks.model,
@@ -32,6 +32,7 @@ def rank_cells(result: Calibration) -> pd.DataFrame:
             "Move": ranks.move.map(lambda move: f"{move:+}" if move else ""),
         }
     )
+    return cells if ranks.suite.nunique() > 1 else cells.drop(columns="Suite")
 
 
 def agreement_in_words(taus: Mapping[str, float | None]) -> str:
