@@ -39,7 +39,7 @@ def test_a_tie_has_no_winner(tmp_path):
     CASES["tie"](tmp_path / "in")
     run = wa.load(tmp_path / "in/values.csv")
     aepe, smoothness = headline(run)
-    assert aepe.startswith("AEPE (official): b and a are too close to call: b − a is 1.8 points on 6 shared cases")
+    assert aepe.startswith("AEPE (official): b and a are too close to call: they differ by 1.8 points on 6 shared")
     assert "too close to call" in smoothness
     assert wa.leaderboard(run)[["aepe_rank_low", "aepe_rank_high"]].to_numpy().tolist() == [[1, 2], [1, 2]]
     assert "a and b are too close to call" in wa.compare(run, "a", "b").sentences[0]
@@ -75,7 +75,7 @@ def test_unlike_protocols_are_not_ranked():
     [
         (
             {"a": [0.1, 0.2], "b": [0.8, 0.9]},
-            "a and b cannot be compared: they share 2 cases, and an interval needs 3.",
+            "a and b cannot be compared: they share 2 cases under one protocol",
         ),
         ({"a": [0.1, None], "b": [None, 0.9]}, "they share 0 cases"),
         ({"a": [0.1] * 9, "b": [0.1] * 9}, "a and b are too close to call"),
@@ -116,7 +116,11 @@ def test_a_comparison_says_what_the_winner_has_less_of():
     a = rows.model == "a"
     rows = rows.assign(magnitude=np.where(a, 1, 2), sharpness=np.where(a, 0.6, 1), fps=np.where(a, 16, 8))
     comparison = wa.compare(wa.load(rows.drop(columns="aepe")), "b", "a")
-    assert comparison.sentences[0].startswith("Smoothness (official, provisional): a is ahead; b − a is −")
+    gap, low, high = -comparison.summary.loc[0, ["difference", "low", "high"]]
+    assert comparison.sentences[0] == (
+        f"Smoothness (official, provisional): a is {gap:.1f} points ahead of b on 12 shared cases "
+        f"(95 % interval {high:.1f} to {low:.1f})."
+    )
     assert comparison.sentences[1:] == [
         "a is smoother, but moves half as much, is 40 % less sharp and runs at 16 fps rather than 8 fps."
     ]

@@ -171,12 +171,13 @@ def _sentences(run: Run, models: list[str], summary: pd.DataFrame, videos: pd.Da
         where, wins = f" in {suite}" * (videos._suite.nunique() > 1), {model: list[str]() for model in models}
         for row in rows.itertuples():
             verdict = "cannot be compared" if row.cases < MIN_CASES else "are too close to call"
-            verdict = f"{together(models)} {verdict}"
+            verdict = f"{together(models)} {verdict}: they differ by {points(row.difference)} {evidence(row)}"
             if row.p < ALPHA:
-                verdict = f"{(winner := models[int(row.difference < 0)])} is ahead"
+                winner, loser = models if row.difference > 0 else models[::-1]
+                lead = row if row.difference > 0 else row._replace(low=-row.high, high=-row.low)
+                verdict = f"{winner} is {points(abs(row.difference))} ahead of {loser} {evidence(lead)}"
                 wins[winner].append(_PRAISE.get(row.metric, f"has the better {TITLES[row.metric]} score"))
-            gap = f"{models[0]} − {models[1]} is {points(row.difference)} {evidence(row)}"
-            yield f"{TITLES[row.metric]}{where} ({marks(row.status, row.provisional)}): {verdict}; {gap}."
+            yield f"{TITLES[row.metric]}{where} ({marks(row.status, row.provisional)}): {verdict}."
         own = videos[videos._suite == suite]
         first, second = sorted(models, key=lambda model: -len(wins[model]))
         shared = own.case[own.groupby("case").model.transform("nunique") == 2].unique()

@@ -44,7 +44,7 @@ def headline(run: Run, *, min_motion: float | None = None, shared: bool = False)
                 statuses = sorted({ways[model] for model in best or ways})
                 provisional = metric.has_legacy and own.provisional[own.model.isin(best or ways)].any()
                 sentences.append(f"{metric.title}{where} ({marks(together(statuses), provisional)}): {verdict}")
-                front += best
+                front += best[:3]
             elif own[f"{name}_score"].notna().any():
                 sentences.append(f"{metric.title}{where}: the models cannot be compared, as no case is shared by all.")
         sentences += _cautions(findings[findings.made & (findings.suite == suite)], front, where)
@@ -59,8 +59,9 @@ def together(phrases: Iterable[str]) -> str:
 
 def evidence(duel: Any) -> str:
     """What stands behind a paired difference with ``cases``, ``low`` and ``high``."""
-    digits = 1 if min(abs(duel.low), abs(duel.high)) >= 0.05 else 3  # so that an end is not rounded onto 0
-    interval = f"95 % interval {duel.low:.{digits}f} to {duel.high:.{digits}f}".replace("-", "−")
+    low, high = max(duel.low, -100), min(duel.high, 100)
+    digits = 1 if min(abs(low), abs(high)) >= 0.05 else 3  # so that an end is not rounded onto 0
+    interval = f"95 % interval {low:.{digits}f} to {high:.{digits}f}".replace("-", "−")
     if pd.isna(duel.low):
         interval = "the same in each" if duel.cases >= MIN_CASES else f"an interval needs {MIN_CASES}"
     return f"on {counted(int(duel.cases), 'shared case')} ({interval})"
@@ -92,8 +93,11 @@ def _verdict(scores: pd.Series, ways: dict[str, str]) -> tuple[str, list[str]]:
         if higher := [rival for rival in own.index if means[rival] > means[first]]:
             text += f" The mean of {_some(higher)} is higher only because it is over other cases."
     else:
-        best, closest = [first, *unsettled.index], unsettled.loc[unsettled.p.idxmax()]
-        reason = f"{first} − {closest.name} is {points(closest['mean'])} {evidence(closest)}"
+        unsettled = unsettled.sort_values("p", ascending=False, kind="stable")
+        best, closest = [first, *unsettled.index], unsettled.iloc[0]
+        reason = (
+            f"{'they' if len(best) == 2 else 'the first two'} differ by {points(closest['mean'])} {evidence(closest)}"
+        )
         if closest.p < ALPHA:
             reason = "none is ahead of all the others, once the number of rivals is allowed for"
         text = f"{_some(best)} are too close to call: {reason}."
@@ -114,7 +118,8 @@ def _front_runner(tested: pd.DataFrame, ways: dict[str, str]) -> str:
 def _obstacle(pairs: pd.DataFrame, statuses: Iterable[Any]) -> str:
     """Why models have no paired difference. ``pairs`` are those of them that share a protocol."""
     if len(pairs):
-        return f"they share {counted(int(pairs.cases.max()), 'case')}, and an interval needs {MIN_CASES}"
+        most = "at most " * (pairs.cases.nunique() > 1) + counted(int(pairs.cases.max()), "case")
+        return f"they share {most} under one protocol, and an interval needs {MIN_CASES}"
     if (kinds := sorted(set(statuses))) == ["published"]:
         return "published means have no cases to pair"
     return "they were measured in different ways" + f" ({together(kinds)})" * (len(kinds) > 1)

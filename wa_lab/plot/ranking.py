@@ -24,6 +24,7 @@ from wa_lab.table import MIN_MOTION
 from wa_lab.words import MEANINGS, TITLES, marks, number, standing, with_unit
 
 _SLOWEST = 0.01  # px a frame; a log axis has no place for 0
+_SPEEDS = [0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100]
 _MAX_BANDS = 40
 _GAP = 76  # px between panels, for one's axis and the next one's title
 _NUMBER = r"[0-9]+(?:\.[0-9]+)?"
@@ -115,7 +116,11 @@ def motion(run: Run, metric: str | None = None, *, min_motion: float | None = No
         if measured:
             figure.add_vline(MIN_MOTION, line={"color": GREY, "dash": "dash", "width": 1}, row=panel, col=1)
             figure.update_xaxes(
-                type="log", dtick="D2", title_text=f"{with_unit('magnitude')}; still left of the line", row=panel
+                type="log",
+                tickvals=_SPEEDS,
+                tickformat="~g",
+                title_text=f"{with_unit('magnitude')}; still left of the line",
+                row=panel,
             )
     return _finish(figure, panels, legend=True)
 
@@ -269,7 +274,7 @@ def _finish(figure: go.Figure, panels: list[Panel], remark: str = "", *, legend:
         trace.update(name=short[trace.name], showlegend=place is not None, legendrank=place)
     drawn = {name: pd.concat(rows for _, own, rows in panels if own == name) for _, name, _ in panels}
     text = " · ".join([*(style.marks_of(rows, [name]) for name, rows in drawn.items()), remark])
-    style.finish(figure, figure.layout.height + 6 * len(short) * legend, legend=legend)
+    style.finish(figure, figure.layout.height + min(6 * len(short), 100) * legend, legend=legend, legend_maxheight=140)
     return style.marked(figure, text, [model for rows in drawn.values() for model in rows.model])
 
 

@@ -29,6 +29,8 @@ def scores(board: pd.DataFrame) -> Html:
     >>> table = scores(wa.leaderboard(run))
     """
     cells = leaderboard_cells(board).drop(columns=["Suite"] * (board.suite.nunique() < 2))
+    for column in cells.filter(regex=" (score|status)$"):  # or a narrow screen gives each word a line
+        cells[column] = cells[column].str.replace("(?<!;) ", "\N{NO-BREAK SPACE}", regex=True)
     return Html(html.table(cells, model_colours(board.model)) if len(cells) else "")
 
 
