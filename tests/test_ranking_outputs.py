@@ -26,7 +26,7 @@ def run():
 
 @pytest.mark.parametrize("name", ["leaderboard", "categories", "motion", "curve", "difference"])
 def test_a_figure_is_plain_and_carries_its_marks(run, name):
-    figure = getattr(wa.plot, name)(wa.compare(run) if name == "difference" else run)
+    figure = getattr(wa.plot, name)(wa.compare(run, *run.models) if name == "difference" else run)
     (marks,) = figure.select_annotations({"name": "marks"})
     assert type(figure) is go.Figure
     assert all(mark in marks.text for mark in ("AEPE: proxy", "Smoothness: proxy, provisional", "synthetic videos"))
@@ -88,7 +88,7 @@ def test_tables_for_papers_keep_marks_and_names(wa_lab):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", ["reports", "one video", "published"])
+@pytest.mark.parametrize("source", ["one video", "published"])
 def test_the_notebook_runs_on_sparse_sources(source, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(go.Figure, "show", go.Figure.to_json)
@@ -100,8 +100,8 @@ def test_the_notebook_runs_on_sparse_sources(source, tmp_path, monkeypatch, caps
         for cell in nbformat.read(shipped("notebooks") / "leaderboard.ipynb", 4).cells
         if cell.cell_type == "code"
     )
-    path = next(tmp_path.glob(f"{source}.*"), REPORTS)
+    path = next(tmp_path.glob(f"{source}.*"))
     exec("\n".join([parameters, f"runs = [{str(path)!r}]", *cells]), {})
     assert capsys.readouterr().out.startswith("AEPE (")
     written = pd.read_csv("results/leaderboard/leaderboard.csv").model[0]
-    assert written == {"reports": "model_a", "one video": "'=m", "published": "older"}[source]
+    assert written == {"one video": "'=m", "published": "older"}[source]

@@ -17,6 +17,7 @@ def aepe_run(**models):
     return wa.load(pd.DataFrame(rows, columns=["model", "case", "aepe"]).dropna().assign(status="official"))
 
 
+@pytest.mark.slow
 def test_a_model_that_fails_the_hard_cases_does_not_lead(wa_lab, tmp_path):
     CASES["failures_win"](tmp_path / "in")
     run = wa.load(tmp_path / "in/values.csv")
@@ -27,7 +28,7 @@ def test_a_model_that_fails_the_hard_cases_does_not_lead(wa_lab, tmp_path):
     assert failures == "fails_on_hard_cases failed on 20 of 60 videos."
     assert wa_lab("leaderboard", "in/values.csv")[1].startswith(f"{aepe}\n{smoothness}\n{failures}\n")
 
-    board, shared = (wa.leaderboard(run, shared=shared).set_index("model") for shared in (False, True))
+    board, shared = (wa.leaderboard(run, shared=shared, quiet=True).set_index("model") for shared in (False, True))
     assert board.aepe.round(1).to_dict() == {"fails_on_hard_cases": 82.4, "better": 72.7}
     assert board.aepe_rank_low.to_dict() == board.aepe_rank_high.to_dict() == {"better": 1, "fails_on_hard_cases": 2}
     assert shared.aepe_scored.to_dict() == {"better": 40, "fails_on_hard_cases": 40}
@@ -35,13 +36,14 @@ def test_a_model_that_fails_the_hard_cases_does_not_lead(wa_lab, tmp_path):
     assert shared.aepe_failed["fails_on_hard_cases"] == 20
 
 
+@pytest.mark.slow
 def test_a_tie_has_no_winner(tmp_path):
     CASES["tie"](tmp_path / "in")
     run = wa.load(tmp_path / "in/values.csv")
     aepe, smoothness = headline(run)
     assert aepe.startswith("AEPE (official): b and a are too close to call: they differ by 1.8 points on 6 shared")
     assert "too close to call" in smoothness
-    assert wa.leaderboard(run)[["aepe_rank_low", "aepe_rank_high"]].to_numpy().tolist() == [[1, 2], [1, 2]]
+    assert wa.leaderboard(run, quiet=True)[["aepe_rank_low", "aepe_rank_high"]].to_numpy().tolist() == [[1, 2], [1, 2]]
     assert "a and b are too close to call" in wa.compare(run, "a", "b").sentences[0]
 
 
@@ -60,13 +62,14 @@ def test_tricks_are_named_beside_the_verdict(tmp_path, name, words):
     assert [phrase for phrase in words if phrase not in top] == [], top
 
 
+@pytest.mark.slow
 def test_unlike_protocols_are_not_ranked():
     run = wa.load(REPORTS)
     smoothness = headline(run)[1]
     assert "model_c cannot be compared with model_" in smoothness
     assert "measured in different ways (legacy and official)" in smoothness
     assert "model_a and model_c cannot be compared" in headline(run.select(models=["model_a", "model_c"]))[1]
-    legacy = wa.leaderboard(run).set_index("model").loc["model_c"]
+    legacy = wa.leaderboard(run, quiet=True).set_index("model").loc["model_c"]
     assert (legacy.smoothness_rank_low, legacy.smoothness_rank_high) == (1, 3)
 
 
@@ -93,10 +96,11 @@ def test_a_leader_is_ahead_of_every_rival():
     rng = np.random.default_rng(0)
     run = aepe_run(**{name: level + rng.uniform(0, 0.1, 20) for name, level in {"a": 0.1, "b": 0.1, "c": 0.5}.items()})
     assert "a and b are too close to call" in headline(run)[0].replace("b and a", "a and b")
-    ranks = wa.leaderboard(run).set_index("model").sort_index()
+    ranks = wa.leaderboard(run, quiet=True).set_index("model").sort_index()
     assert ranks[["aepe_rank_low", "aepe_rank_high"]].to_numpy().tolist() == [[1, 2], [1, 2], [3, 3]]
 
 
+@pytest.mark.slow
 def test_a_selection_that_leaves_nothing_says_so(wa_lab):
     run, sentence = wa.load(corpus(cases=4).assign(status="official")), "in none does every model move 99 px"
     assert sentence in headline(run, min_motion=99)[0]
@@ -108,7 +112,7 @@ def test_a_selection_that_leaves_nothing_says_so(wa_lab):
     apart = aepe_run(a=[0.1, None], b=[None, 0.9])
     assert "no case is shared by all" in headline(apart, shared=True)[0]
     with pytest.warns(wa.WaLabWarning, match="no case is shared by all"):
-        assert wa.leaderboard(apart, shared=True).aepe.isna().all()
+        assert wa.leaderboard(apart, shared=True, quiet=True).aepe.isna().all()
 
 
 def test_a_comparison_says_what_the_winner_has_less_of():

@@ -32,12 +32,12 @@ def test_intervals_match_the_standard_error(run):
 
 
 def test_by_label_and_by_motion(run):
-    board = wa.leaderboard(run, by="motion_category").set_index(["model", "motion_category"])
+    board = wa.leaderboard(run, by="motion_category", quiet=True).set_index(["model", "motion_category"])
     own = run.videos.query("model == 'poor' and motion_category == 'multi_motion'")
     assert board.aepe["poor", "multi_motion"] == pytest.approx(100 * own.aepe_score.mean())
     assert set(board.aepe_scored) == {20}
     assert wa.leaderboard(run).still.tolist() == [15, 0, 0]
-    assert wa.leaderboard(run, min_motion=0.25).aepe_scored.tolist() == [45, 45, 45]
+    assert wa.leaderboard(run, min_motion=0.25, quiet=True).aepe_scored.tolist() == [45, 45, 45]
     assert wa.leaderboard(run, min_motion=99).empty
 
 
@@ -121,7 +121,7 @@ def test_any_label_splits_and_names_sort_naturally():
     assert board.guidance.tolist() == ["2", "2", "10", "10", "unlabelled", "unlabelled"]
     assert board.model.tolist() == ["step_500", "step_1000"] * 3
     assert wa.leaderboard(run, by="category", quiet=True).aepe_scored.tolist() == [2, 2, 1, 1]
-    assert set(wa.compare(run, by="guidance").categories.value) == {"no suite", "2", "10", "unlabelled"}
+    assert set(wa.compare(run, *run.models, by="guidance").categories.value) == {"no suite", "2", "10", "unlabelled"}
     with pytest.raises(wa.WaLabError, match="no label called 'guidence'; choose from guidance"):
         wa.leaderboard(run, by="guidence")
 
