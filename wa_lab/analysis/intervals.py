@@ -56,7 +56,8 @@ def _paired_moments(scores: Floats) -> tuple[Floats, ...]:
     powers = [np.where(has, scores, 0) ** power * has for power in range(4)]
     # The binomial theorem turns the sums of (a − b)ⁿ for all pairs into a few matrix products.
     count, *sums = (
-        sum(math.comb(n, k) * (-1) ** k * powers[n - k].T @ powers[k] for k in range(n + 1)) for n in range(4)
+        np.sum([math.comb(n, k) * (-1) ** k * powers[n - k].T @ powers[k] for k in range(n + 1)], axis=0)
+        for n in range(4)
     )
     with np.errstate(divide="ignore", invalid="ignore"):
         mean, square, cube = np.divide(sums, count)
