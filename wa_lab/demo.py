@@ -67,7 +67,7 @@ def write_reports(folder: Path, backend: str) -> Path:
     items = []
     for name, (title, summary) in _REPORTS.items():
         print(f"Writing the {name} report.", file=sys.stderr)
-        parameters = sources | ({"backend": backend} if name == "explore" else {})
+        parameters = sources | ({"backend": backend, "frames": 7} if name == "explore" else {})
         page = write_report(name, folder / "reports" / name, parameters)
         link = tag("a", title, href=page.relative_to(folder).as_posix())
         items.append(tag("div", tag("h4", link), tag("p", summary), cls="wa-card"))
