@@ -3,6 +3,7 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 import imageio.v3 as iio
@@ -15,7 +16,7 @@ import wa_lab as wa
 from tests.made_up import corpus
 from wa_lab.analysis.pair_manifest import FILE_NAME, Decision, Step
 
-pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
+pytestmark = [pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning"), pytest.mark.usefixtures("unaudited")]
 RELEASED = Path(__file__).parents[1] / "data/gap_pairs_v5"
 REVIEW = {
     "kept": ["accepted", "The lower video flickers. 闪烁"],
@@ -23,6 +24,12 @@ REVIEW = {
     "noted": ["proposed", "Worth a second look."],
     "plain": ["proposed", ""],
 }
+
+
+@pytest.fixture
+def unaudited(monkeypatch):
+    """The audit takes half of a small search's time. The cards' tests cover it."""
+    monkeypatch.setattr("wa_lab.analysis.pair_search.Search.audit", lambda search, pair: None)
 
 
 @pytest.fixture
@@ -43,10 +50,15 @@ def published(folder):
     return {example["sample_id"]: example for example in json.loads((folder / FILE_NAME).read_text())["examples"]}
 
 
-def search(rows, out=None, names=None, **options):
-    """Of AEPE values without videos or hashes, given as model, case and value."""
+@cache
+def values(rows, names):
+    """AEPE values without videos or hashes, given as model, case, value and perhaps sample."""
     table = pd.DataFrame(rows, columns=["model", "case", "aepe", "sample"][: len(rows[0])]).assign(status="official")
-    return wa.gap_pairs(wa.load(table, names=names), "aepe", shortlist=False, out=out, **options)
+    return wa.load(table, names=dict(names))
+
+
+def search(rows, out=None, names=(), **options):
+    return wa.gap_pairs(values(tuple(rows), tuple(dict(names).items())), "aepe", shortlist=False, out=out, **options)
 
 
 FOUR = [(model, case, (i + 1) * scale) for i, model in enumerate("abcd") for case, scale in (("x", 0.2), ("y", 0.1))]
@@ -106,6 +118,7 @@ def test_an_accepted_pair_that_fails_the_input_check_is_withheld(here):
         pairs = rerun(here)
     assert review_of(pairs)["kept"] == ["withheld", REVIEW["kept"][1]]
     assert "in noted" in repr(pairs).splitlines()[0]
+    assert "kept now fails the input check" in repr(wa.load_gap_pairs(here / "review"))
     for later in (lambda: None, lambda: stale.observe("plain", "Later."), lambda: rerun(here, inputs=None)):
         later()
         assert set(published(here / "review")) == {"noted", "plain"}

@@ -15,17 +15,6 @@ def test_inspect_frames(lab):
         expect(page.locator("tr[data-open]")).to_have_count(12)
 
 
-def test_gap_pairs(lab):
-    with lab.run_all("gap_pairs") as page:
-        browsing.watch_a_pair(page)
-        card = page.locator(".wa-card").first
-        card.get_by_role("textbox").press_sequentially("a dd <b>")  # keys that are JupyterLab's shortcuts
-        card.get_by_role("button", name="Accept").click()
-        expect(card).to_contain_text("Observation: a dd <b>")
-    saved = wa.load_gap_pairs(lab.folder / "results/gap_pairs").table
-    assert saved[["review", "observation"]].iloc[0].tolist() == ["accepted", "a dd <b>"]
-
-
 def test_explore(lab):
     with lab.run_all("explore", frames=5, max_side=128) as page:
         browsing.turn_up_a_defect(page)

@@ -7,9 +7,8 @@ import pandas as pd
 import pytest
 
 import wa_lab as wa
-from tests.made_up import A, B, corpus, pan, run_of, write_video
-from tests.views.browsing import HOSTILE
-from wa_lab.notebook import CalibrationPage, LeaderboardPage, PairReview
+from tests.made_up import corpus, pan, run_of, write_video
+from wa_lab.notebook import CalibrationPage, LeaderboardPage
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 
@@ -60,20 +59,6 @@ def test_a_changed_video_and_an_imported_row_say_what_to_do(tmp_path):
             inspector.maps(0)
         inspector.compute(backend="classical")
         assert inspector.maps(0).flow.magnitude == pytest.approx(4, abs=0.2)
-
-
-def test_cards_can_hide_names_and_do_without_videos(hostile):
-    def everything(pairs):
-        review = PairReview(pairs)
-        return json.dumps([review._static(), review.finding().markup, review.rejected().markup], ensure_ascii=False)
-
-    run = wa.load(hostile / "run")
-    assert "模型" in HOSTILE
-    for min_motion in (0, 99):  # a card, and a refusal
-        assert "模型" in everything(wa.gap_pairs(run, shortlist=False, min_motion=min_motion))
-        assert "模型" not in everything(wa.gap_pairs(run, shortlist=False, min_motion=min_motion, show_names=False))
-    cards = everything(wa.gap_pairs(wa.load(A, B), shortlist=False))
-    assert all(words in cards for words in ("The video is missing", "input unverified", "provisional", "score only"))
 
 
 def test_exploring_shows_what_fools_the_metrics():

@@ -118,7 +118,7 @@ class GapPairs:
         """Write the manifest and its assets into the folder ``out``, keeping the decisions and other metrics there."""
         path = absolute(out)
         file = self.review.save(path.parent if path.name == FILE_NAME else path, self.show_names)
-        for sentence in pair_words.withdrawn(self.review):
+        for sentence in pair_words.withdrawn(self.review, self.review.were_published):
             warn(sentence)
         return file
 
@@ -130,11 +130,7 @@ class GapPairs:
         return len(self.review.candidates)
 
     def _summary(self) -> list[str | pd.DataFrame]:
-        sentences = [
-            pair_words.headline(self.review),
-            *pair_words.withdrawn(self.review),
-            *pair_words.advice(self.review),
-        ]
+        sentences = [pair_words.headline(self.review), *pair_words.caveats(self.review)]
         if len(self):
             return [*sentences, pair_words.candidate_cells(self.review, self.show_names)]
         misses = pair_words.refusal_cells(pd.concat([self.rejected, self.near_misses]), self.show_names)

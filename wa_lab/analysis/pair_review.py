@@ -40,6 +40,7 @@ class Review:
         self.models = search.run.models if search else sorted({v.model for pair in candidates for v in pair.videos})
         self.folder: Path | None = None
         self.assets = Assets()
+        self.were_published: list[Decision] = []  # the decisions about the examples that the last save replaced
         self._refused = refused
         self._decisions: list[Decision] = []
         self._audited: set[str] = set()
@@ -141,6 +142,7 @@ class Review:
             file = folder / FILE_NAME
             earlier = read_manifest(file) if file.exists() else Manifest(version=VERSION, examples=[])
             self.take_in(earlier, folder)
+            self.were_published = [old for old in map(self.decision, earlier.examples) if old and old in self.decisions]
             examples = []
             for pair, standing in zip(self.candidates, self.standings(), strict=True):
                 if standing in PUBLISHED or self.decision(pair):

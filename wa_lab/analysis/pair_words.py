@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from wa_lab.analysis.pair_manifest import Pair
+from wa_lab.analysis.pair_manifest import Decision, Pair
 from wa_lab.analysis.pair_review import Review
 from wa_lab.names import counted, listing
 from wa_lab.video.source import exists
@@ -31,10 +31,14 @@ def headline(review: Review) -> str:
     ) + (" No pair has been accepted yet." if standing == "proposed" else "")
 
 
-def withdrawn(review: Review) -> Iterator[str]:
-    """Why accepted pairs are not published."""
+def caveats(review: Review) -> list[str]:
+    return [*withdrawn(review, review.decisions), *_advice(review)]
+
+
+def withdrawn(review: Review, decisions: list[Decision]) -> Iterator[str]:
+    """Why accepted pairs among ``decisions`` are not published."""
     redone = {old.subject for old in review.decisions if old.verdict and not old.lapsed}
-    for old in (old for old in review.decisions if old.verdict == "accepted"):
+    for old in (old for old in decisions if old.verdict == "accepted"):
         if old.lapsed and old.subject not in redone:
             yield f"A video of the accepted pair {old.subject[1]} has changed since; review it again."
         elif not old.lapsed and old.example and old.example.input_verification.failed:
@@ -44,7 +48,7 @@ def withdrawn(review: Review) -> Iterator[str]:
             )
 
 
-def advice(review: Review) -> Iterator[str]:
+def _advice(review: Review) -> Iterator[str]:
     """Which of pairs, input images and videos are lacking, and what to do."""
     pairs, search = review.candidates, review.search
     if pairs and not featured(review):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import uuid
+import warnings
 from contextlib import suppress
 from itertools import islice
 
@@ -13,7 +14,7 @@ from wa_lab.analysis import pair_words
 from wa_lab.analysis.gap_pairs import GapPairs
 from wa_lab.analysis.pair_manifest import Decision, Pair, Side
 from wa_lab.analysis.pair_review import PUBLISHED
-from wa_lab.errors import WaLabError
+from wa_lab.errors import WaLabError, WaLabWarning
 from wa_lab.plot import frames
 from wa_lab.plot.style import BLUE, RED, model_colours
 from wa_lab.protocol import Protocol
@@ -42,7 +43,8 @@ class PairReview(View):
     def __init__(self, pairs: GapPairs) -> None:
         self._pairs, self._review, self._key, self._id = pairs, pairs.review, _SELECTED, uuid.uuid4().hex
         self._stills: dict[tuple[str | None, int], str | None] = {}
-        self._touched: set[str] = set()  # these cards stay put, so that no other's buttons move under the pointer
+        # What there was to say of each card's last action. These cards stay put, even if rejected, so it can be undone.
+        self._touched: dict[str, list[str]] = {}
 
     def finding(self) -> html.Html:
         """The headline, the counts, and what is lacking."""
@@ -58,7 +60,7 @@ class PairReview(View):
 
     def _finding(self) -> Markup:
         table, lead = self._pairs.table, html.lead(pair_words.headline(self._review))
-        notes = html.join(map(html.note, pair_words.advice(self._review)))
+        notes = html.join(map(html.note, pair_words.caveats(self._review)))
         if table.empty:
             misses = self._refusals(self._pairs.near_misses)
             return lead + notes + (misses and tag("p", "The nearest misses, and the gates they failed:") + misses)
@@ -83,8 +85,13 @@ class PairReview(View):
         return html.table(cells, self._colours) + more
 
     def _act(self, name: str, fields: dict[str, str]) -> None:
-        pair = next(pair for pair in self._pairs.candidates if pair.key == fields["pair"])
-        self._touched.add(pair.key)
+        if not (pair := next((pair for pair in self._pairs.candidates if pair.key == fields["pair"]), None)):
+            raise WaLabError("This pair is no longer a candidate; run the cell again.")
+        with warnings.catch_warnings(record=True, action="always", category=WaLabWarning) as said:
+            self._decide(pair, name, fields)
+        self._touched[pair.key] = [str(warning.message) for warning in said or () if warning.category is WaLabWarning]
+
+    def _decide(self, pair: Pair, name: str, fields: dict[str, str]) -> None:
         typed = None if fields["text"] == fields["shown"] else fields["text"]  # or it would replace another's new note
         if name == "undo":
             self._pairs.undo(pair)
@@ -139,7 +146,7 @@ class PairReview(View):
             self._pictures(pair),
             *(tag("p", tag("b", label), text) for label, text in remarks.items() if text),
             html.small(f"Higher and lower refer to the {metric} score only, not to the videos' overall quality."),
-            "" if static else _controls(pair, decision),
+            "" if static else _controls(pair, decision) + html.join(map(html.note, self._touched.get(pair.key, []))),
             cls="wa-card",
         )
 
