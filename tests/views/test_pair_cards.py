@@ -40,11 +40,11 @@ def test_cards_can_hide_names_and_do_without_videos(hostile):
 
 def test_cards_give_the_audits_findings_and_the_sample(tmp_path):
     rows = [("secret", str(seed), aepe, 2, 0) for seed, aepe in enumerate((0.0, 0.2, 0.3))] + [("other", "", 0.5, 4, 1)]
-    table = pd.DataFrame(rows, columns=["model", "sample", "aepe", "magnitude", "cuts"])
+    table = pd.DataFrame(rows, columns=["model", "sample", "aepe", "magnitude", "repeated_share"])
     run = wa.load(table.assign(case="x", status="official"))
     wa.gap_pairs(run, "aepe", shortlist=False, show_names=False, out=tmp_path)
     cards = everything(wa.load_gap_pairs(tmp_path))
-    assert "The higher side moves half as much. The lower video is flagged: cut." in cards
+    assert "The higher side moves half as much. The lower video is flagged: repeating." in cards
     assert "Mean of 3 samples; this is sample 1," in cards
     assert "secret" not in cards
 
