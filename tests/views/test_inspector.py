@@ -170,11 +170,14 @@ def test_a_series_of_frames_and_odd_videos_in_one_report(tmp_path):
     for case, words in {"two": "Frame 1", "one": "too short", "gone": "no longer at", "spoilt": "spoilt.mp4: "}.items():
         static = wa.inspect(run, "n", case)._static()
         assert words in json.dumps(static["screens"][static["first"]])
+    assert "too short" in header(wa.inspect(run, "n", "two", backend=HOLD))
 
 
 def test_equal_videos_stay_in_natural_order(tmp_path):
     run = run_of(tmp_path, [{"model": f"step_{step}", "case": "c", "aepe": 0.1} for step in (1000, 90, 500)])
     inspector = wa.inspect(run, metric="aepe")
+    inspector._act("filter", {"text": "nothing"})
+    assert "0 of 3 videos" in header(inspector)
     assert inspector.table.model.tolist() == ["step_90", "step_500", "step_1000"]
     assert [key.model for key in inspector._rivals(inspector._pick)] == ["step_500", "step_1000"]
 

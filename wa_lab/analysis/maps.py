@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from wa_lab.bounds import Bounds
-from wa_lab.errors import WaLabError
+from wa_lab.errors import VideoError, WaLabError
 from wa_lab.files import PathLike, absolute
 from wa_lab.metrics import METRIC_OF, METRICS, RAW
 from wa_lab.metrics.aepe import FlowMaps
@@ -169,8 +169,12 @@ class RunMaps:
 
     def _open(self, key: Key) -> VideoMaps:
         video = self._maps(self._run.video(*key), self._run.frames_of(*key))
-        anew = self._chosen not in (None, video.backend) and not video.problem
-        return self._at(key, video.video.path, str(self._chosen)) if anew else video
+        if self._chosen and self._chosen != video.backend and not video.problem:
+            try:
+                return self._at(key, video.video.path, self._chosen)
+            except VideoError as error:
+                video.problem = str(error)
+        return video
 
     def _at(self, key: Key, path: PathLike, backend: str) -> VideoMaps:
         """The video at ``path``. Unless the run has its values, it is measured with the run's frames and pixels."""

@@ -174,8 +174,12 @@ def pair(pair: Pair, colours: Sequence[str] = (BLUE, RED)) -> go.Figure:
     """The per-frame error of a gap pair's two videos. It names no model.
 
     Args:
-        pair: One of the pairs that ``wa.gap_pairs`` found.
+        pair: One of the ``candidates`` that ``wa.gap_pairs`` found.
         colours: Those of the higher and the lower video.
+
+    >>> figure = wa.plot.pair(wa.gap_pairs(run.select(cases="boat"), shortlist=False).candidates[0])
+    >>> [trace.name for trace in figure.data]
+    ['Higher', 'Lower']
     """
     figure = go.Figure()
     for label, side, colour in zip(("Higher", "Lower"), (pair.high, pair.low), colours, strict=True):

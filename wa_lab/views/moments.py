@@ -9,7 +9,6 @@ from wa_lab.analysis.maps import VideoMaps
 from wa_lab.errors import WaLabError
 from wa_lab.metrics import METRICS
 from wa_lab.plot.frames import maker
-from wa_lab.protocol import BENCHMARK_MAX_SIDE
 from wa_lab.table import key_of
 from wa_lab.views import html
 from wa_lab.views.panels import SCALES, Encoder, Panel
@@ -36,7 +35,7 @@ def measured_on(video: VideoMaps) -> list[str]:
         choice, row = video.choice(metric), video.video
         options = [f"--{part.replace('=', ' ')}" for part in str(choice).split(",") if part]
         size = choice.size(int(row.width), int(row.height))
-        if size != (choice.crop or (row.width, row.height))[:2] or choice.max_side > BENCHMARK_MAX_SIDE:
+        if size != (choice.crop or (row.width, row.height))[:2]:
             options.append(f"--max-side {choice.max_side}")
         if options:
             sentences.append(

@@ -13,9 +13,12 @@ from wa_lab.metrics import METRICS
 from wa_lab.names import KEY, Key
 from wa_lab.plot.frames import maker
 from wa_lab.runs.run import Run
+from wa_lab.table import key_of
 from wa_lab.views import html
 from wa_lab.views.html import tag
 from wa_lab.words import number, standing, with_unit
+
+_WHERE = "The video's location"
 
 
 class Pick(NamedTuple):
@@ -80,11 +83,11 @@ def title(pick: Pick, rivals: list[Key], colours: dict[str, str]) -> Markup:
 
 def location(video: pd.Series, backends: list[str]) -> Markup:
     """The field for where a video is now. The first of ``backends`` is chosen."""
-    path = video.path if pd.notna(video.path) else ""
+    path, draft = video.path if pd.notna(video.path) else "", f"location of {key_of(video)}"
     return html.bar(
         "backend",
         tag("select", *(tag("option", name) for name in backends), name="backend"),
-        tag("input", type="text", name="path", value=path, placeholder="The video's location", data_enter=True),
+        tag("input", type="text", name="path", value=path, data_draft=draft, data_enter=True, placeholder=_WHERE),
         tag("button", "Compute per-frame values", data_act="compute"),
         live=True,
     )
