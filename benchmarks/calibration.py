@@ -51,7 +51,7 @@ def sample(trials, models=20, cases=1628):
         truth = np.quantile(mse, 0.95)
         rows.append(("one whole model", np.quantile(mse[model == 0], 0.95) / truth - 1, np.nan, np.nan))
         for size in sizes if trial % 4 == 0 else sizes[:-1]:
-            values = mse[order.row[:size]]
+            values = mse[order.row[:size].to_numpy(int)]
             low, high = interval(values, quantile(0.95), generator, size / len(mse))
             rows.append((size, np.quantile(values, 0.95) / truth - 1, low <= truth <= high, (high - low) / truth))
     groups = pd.DataFrame(rows, columns=["videos", "error", "covered", "width"]).astype({"covered": float})

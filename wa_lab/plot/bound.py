@@ -190,6 +190,7 @@ class BoundFigure:
         bins = min(60, max(12, round(2.5 * len(videos) ** 0.5)))
         totals, edges = np.histogram(self._x(videos[result.component]), bins)
         bars = {"x": (edges[1:] + edges[:-1]) / 2, "width": 0.94 * (edges[1] - edges[0]), "hoverinfo": "y+name"}
+        bars["showlegend"] = len(self._ranks) < videos.model.nunique()  # or the ranks name every colour
         for name, colour, rows in _by_model(videos, result.corpus.run):
             counts = np.histogram(self._x(rows[result.component]), edges)[0]
             figure.add_bar(y=counts, name=name, marker={"color": colour, "line_width": 0}, legendrank=1, **bars)
@@ -237,7 +238,8 @@ def _finished(figure: go.Figure, result: Calibration, *, scores: bool = False, l
     figure = finish(
         figure, figure.layout.height, legend=legend, margin_t=60 if legend else 40, margin_r=96 if scores else 20
     )
-    return marked(figure, " · ".join([*marks, result.estimate]), result.corpus.run.models)
+    figure = marked(figure, " · ".join([*marks, result.estimate]), result.corpus.run.models)
+    return figure.update_annotations(selector={"name": "marks"}, xshift=figure.layout.margin.r - 20)
 
 
 def _by_model(videos: pd.DataFrame, run: Run) -> Iterator[tuple[str, str, pd.DataFrame]]:
