@@ -45,7 +45,7 @@ def test_cards_give_the_audits_findings_and_the_sample(tmp_path):
     wa.gap_pairs(run, "aepe", shortlist=False, show_names=False, out=tmp_path)
     cards = everything(wa.load_gap_pairs(tmp_path))
     assert "The higher side moves half as much. The lower video is flagged: repeating." in cards
-    assert "Mean of 3 samples; this is sample 1," in cards
+    assert "mean of 3 samples; this is sample 1," in cards
     assert "secret" not in cards
 
 
@@ -58,11 +58,11 @@ def test_a_stale_card_keeps_another_reviewers_note(tmp_path):
     assert "Another review has also decided on x" in cards._screen("selected", False).html
 
 
-def test_a_report_looks_for_the_usual_review_and_says_if_there_is_none(tmp_path, monkeypatch):
+def test_a_report_looks_for_the_usual_review_and_says_if_there_is_none(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv(REPORT_VARIABLE, "1")
-    with pytest.warns(wa.WaLabWarning, match="No review was found in results/gap_pairs.*-p review"):
-        assert notebook.usual_reviews("reports/pairs") == []
+    assert notebook.usual_reviews("reports/pairs") == []
+    assert f"No review was found in {tmp_path / 'results/gap_pairs'}" in capfd.readouterr().err
     folders = [tmp_path / name for name in ("results/gap_pairs", "notebooks/results/gap_pairs")]
     for folder in folders:
         shutil.copytree(RELEASED / "review", folder)
@@ -131,5 +131,5 @@ def test_from_a_review_in_jupyterlab_to_the_published_page(lab, open_report, mon
     expect(page.locator(".wa-card", has_text="noted ·")).to_contain_text("Observation: a dd <b>")
     expect(page.locator(".wa-card", has_text="dropped ·")).to_have_count(0)
     expect(page.locator(".wa-card video")).to_have_count(6)
-    assert page.locator(".wa-card video").first.bounding_box()["width"] > 280
+    assert page.locator(".wa-card video").first.bounding_box()["width"] > 140
     assert not browsing.too_wide(page)

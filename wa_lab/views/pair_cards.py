@@ -135,13 +135,13 @@ class PairReview(View):
             html.badge("motion unscreened", "care") if pair.motion_screen == "unscreened" else "",
         ]
         labels = {"Suite": pair.suite, "Style": pair.style, "Scene": pair.scene, "Motion": pair.motion_category}
-        prompt = tag("span", pair.prompt, cls="wa-prompt"), tag("span", f" ({pair.prompt_source})", cls="wa-small")
+        prompt = tag("span", pair.prompt, cls="wa-prompt", title=f"From the manifest's {pair.prompt_source}")
         remarks = {"Observation: ": decision.observation, "Rejected: ": decision.reason}
         return tag(
             "div",
             html.bar(tag("h4", f"{pair.sample_id} · {metric} gap {100 * pair.gap:.1f}"), *badges),
             html.small(" · ".join(f"{name}: {value}" for name, value in labels.items() if value)),
-            tag("p", *prompt) if pair.prompt else html.small("No prompt is known; a manifest adds prompts and labels."),
+            tag("p", prompt) if pair.prompt else html.small("No prompt is known; a manifest adds prompts and labels."),
             html.note(" ".join(findings)) if (findings := pair_words.findings(pair)) else "",
             self._pictures(pair),
             *(tag("p", tag("b", label), text) for label, text in remarks.items() if text),
@@ -165,22 +165,20 @@ class PairReview(View):
 
     def _video(self, pair: Pair, role: str, colour: str) -> Markup:
         side: Side = getattr(pair, role)
-        name = f"{_ROLES[role]}: {100 * side.normalized:.1f}" + (f" · {side.model}" if self._pairs.show_names else "")
-        facts = [] if side.magnitude is None else [f"Moves {side.magnitude:.2f} px a frame."]
+        caption = html.model_name(f"{_ROLES[role]}: {100 * side.normalized:.1f}", colour)
+        name = [tag("b", side.model)] if self._pairs.show_names else []  # below the video, where a long one can wrap
+        facts = [] if side.magnitude is None else [f"moves {side.magnitude:.2f} px a frame"]
         if side.samples > 1 and side.sample_score is not None:
-            facts += [
-                f"Mean of {side.samples} samples; this is sample {side.sample}, at {100 * side.sample_score:.1f}."
-            ]
+            facts += [f"mean of {side.samples} samples; this is sample {side.sample}, at {100 * side.sample_score:.1f}"]
         leads = role == "high" or not self._review.assets.get(pair, "high")
         options = {"muted": True, "loop": True, "playsinline": True, "controls": leads, "autoplay": leads}
         content = self._review.assets.get(pair, role)
         video = tag("video", src=html.data_url("video/mp4", content), preload="auto", **options) if content else None
-        caption = tag("span", html.model_name(name, colour), title=name)
-        return _figure(caption, video, "The video is missing, changed or unreadable", " ".join(facts))
+        return _figure(caption, video, "The video is missing, changed or unreadable", html.join([*name, *facts], " · "))
 
     def _worst_frame(self, side: Side, name: str) -> Markup:
         if not side.per_frame:
-            return Markup()
+            return tag("div")
         index = max(side.per_frame, key=side.per_frame.__getitem__)
         if (key := (side.prediction_path, index)) not in self._stills:
             self._stills[key] = None
@@ -191,7 +189,7 @@ class PairReview(View):
                     for frame in islice(choice.apply(read_frames(video), probe(video).fps), index, index + 1):
                         self._stills[key] = picture_url(fit(frame, 640, 480), lossy=True)
         picture = (still := self._stills[key]) and tag("img", src=still, alt="The worst frame")
-        return _figure(f"{name} side's worst frame: {index}", picture, "Needs the original video")
+        return _figure(f"{name}: worst frame, {index}", picture, "Needs the original video")
 
 
 def _figure(caption: str, content: str | None, absent: str, remark: str = "") -> Markup:

@@ -6,12 +6,12 @@ import inspect
 import json
 import os
 import shlex
+import sys
 from pathlib import Path
 from typing import Any
 
 from wa_lab.analysis.gap_pairs import gap_pairs
 from wa_lab.analysis.pair_manifest import FILE_NAME
-from wa_lab.errors import warn
 from wa_lab.files import PathLike, absolute
 from wa_lab.views import html
 from wa_lab.views.html import tag
@@ -31,8 +31,9 @@ def usual_reviews(out: PathLike | None) -> list[Path]:
     found = [absolute(folder) for folder in _USUAL if Path(folder, FILE_NAME).exists()]
     if not os.environ.get(REPORT_VARIABLE):
         return found if out and absolute(out) == absolute(_USUAL[0]) else []
-    if not found:
-        warn(f"No review was found in {_USUAL[0]}. To publish one that is saved elsewhere, add -p review FOLDER.")
+    if not found:  # to the terminal: this is for whoever runs the command, not for the page's readers
+        advice = "To publish one that is saved elsewhere, add -p review FOLDER."
+        print(f"No review was found in {absolute(_USUAL[0])}. {advice}", file=sys.__stderr__, flush=True)
     return found
 
 
