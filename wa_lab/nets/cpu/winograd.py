@@ -38,6 +38,8 @@ WIDE = 256 * 256
 BLOCK = 128
 #: Evaluated filters take four to nine times the room of their taps. Larger ones are evaluated anew by each task.
 MAX_FILTER_BYTES = 16 * 2**20
+#: Of the tiles at one point: how many, their values each, and how far apart they lie.
+Shape = tuple[int, int, int]
 
 
 class WinogradConv(nn.Module):
@@ -85,7 +87,7 @@ def _phase_filters(layer: nn.Conv2d | nn.ConvTranspose2d) -> Tensor:
         return torch.stack([weight[..., y::2, x::2].flip(2, 3) for y in (0, 1) for x in (0, 1)])
     if layer.stride[0] == 2:  # output q takes taps p − 1 and p + 1 from inputs 2(q − 1) + p and 2q + p
         weight = F.pad(layer.weight, (1, 0, 1, 0))
-        return torch.cat([weight[..., y::2, x::2] for y in (1, 0) for x in (1, 0)], dim=1)[None]
+        return torch.cat([weight[..., y::2, x::2] for y in (1, 0) for x in (1, 0)], dim=1)[None]  # odd phases first
     return layer.weight[None]
 
 
@@ -141,9 +143,9 @@ def _six(values: np.ndarray, at: int, stride: int, count: int) -> Any:
 
 @kernel
 def _read_tile(
-    image: np.ndarray, top: int, left: int, stride: int, patch: np.ndarray, out: np.ndarray, depth: int
+    image: np.ndarray, top: int, left: int, stride: int, patch: np.ndarray, out: np.ndarray, plane: int
 ) -> None:
-    """Evaluate 6 × 6 pixels, ``stride`` apart and zero outside the image, into rows of ``out`` ``depth`` apart."""
+    """Evaluate 6 × 6 pixels, ``stride`` apart and zero outside the image, into rows of ``out`` ``plane`` apart."""
     height, width, channels = image.shape
     for channel in range(0, channels, LANES):
         count = min(LANES, channels - channel)
@@ -158,7 +160,7 @@ def _read_tile(
                 store(patch, (SIDE * i + j) * LANES, LANES, load(image, at + i * down, count if inside else 0))
             _evaluate(_six(patch, j * LANES, SIDE * LANES, LANES), patch, j * LANES, SIDE * LANES, LANES)
         for i in range(SIDE):
-            _evaluate(_six(patch, i * SIDE * LANES, LANES, LANES), out, i * SIDE * depth + channel, depth, count)
+            _evaluate(_six(patch, i * SIDE * LANES, LANES, LANES), out, i * SIDE * plane + channel, plane, count)
 
 
 @kernel
@@ -174,7 +176,7 @@ def _evaluate_panel(panel: np.ndarray, shares: np.ndarray, out: np.ndarray, size
 
 @kernel
 def _multiply(
-    tiles: np.ndarray, panel: np.ndarray, sums: np.ndarray, shape: tuple[int, int, int], add: bool, coming: np.ndarray
+    tiles: np.ndarray, panel: np.ndarray, sums: np.ndarray, shape: Shape, add: bool, coming: np.ndarray
 ) -> None:
     """At one point, multiply the tiles (count × depth) by a panel of filters (depth × LANES), into or onto ``sums``.
 
@@ -200,12 +202,7 @@ def _multiply(
 
 @kernel
 def _sum_products(
-    tiles: np.ndarray,
-    filters: np.ndarray,
-    basis: np.ndarray,
-    sums: np.ndarray,
-    shape: tuple[int, int, int],
-    inputs: int,
+    tiles: np.ndarray, filters: np.ndarray, basis: np.ndarray, sums: np.ndarray, shape: Shape, inputs: int
 ) -> None:
     """The sums of one panel at all points. ``filters`` begins with its taps, or with an empty basis its values."""
     count, depth, pitch = shape
@@ -214,7 +211,7 @@ def _sum_products(
     while k < depth:
         phase, span = k // inputs, min(BLOCK if taps else inputs, inputs - k % inputs)
         for point in range(POINTS):
-            if (phase // 2 and point < SIDE) or (phase % 2 and point % SIDE == 0):
+            if (phase // 2 and point < SIDE) or (phase % 2 and point % SIDE == 0):  # an even phase, at the point 0
                 continue
             if taps:
                 _evaluate_panel(filters[k * LANES :], basis[point], evaluated, span * LANES, size)
