@@ -22,7 +22,7 @@ from wa_lab.errors import WaLabError
 from wa_lab.nets import devices
 
 SIZES = ("1280x720", "1920x1080")
-TESTS = ("tests/nets", "tests/metrics/test_official.py", "-k", "cuda")
+TESTS = ("tests/nets", "tests/metrics", "-k", "cuda")
 
 
 def run_goldens() -> tuple[str, bool]:
