@@ -15,7 +15,7 @@ dependencies:
   - scikit-image>=0.25
   - jupyterlab>=4.2
   - ipywidgets>=8.1
-  - plotly>=6.0
+  - plotly>=6.3
   - pip
   - pip:
       # wa_lab brings the rest from PyPI: conda-forge lacks lpips, and its PyAV for Python 3.11 is too old.

@@ -25,7 +25,11 @@ run = wa.load("run")
 board = wa.leaderboard(run).set_index("model")
 from wa_lab.runs.export import export_worldatlas
 export_worldatlas(wa.load(run.videos[["model", "case", "aepe", "flicker"]].assign(status="official")), "reports")
+figures = wa.plot.leaderboard(run), wa.plot.motion(run), wa.plot.difference(wa.compare(run, "calm", "blinking"))
+inspector = wa.inspect(run, metric="steadiness")
 print(json.dumps({
+    "drawn": ["Steadiness" in figure.to_json() for figure in figures],
+    "inspected": [inspector.video.model, inspector.worst_frame],
     "exported": wa.load("reports").videos.aepe_status.tolist(),
     "verified": wa.verify(run, 1, progress=False).set_index("value").matches.to_dict()["flicker"],
     "frames": run.frames_of("blinking", "c").flicker.dropna().tolist(),
@@ -69,3 +73,4 @@ def test_the_guides_toy_metric_goes_through_score_load_and_leaderboard(tmp_path)
     assert found["from a table"] == pytest.approx([0.5, 1])
     assert (found["status"], found["old run"]) == (["proxy"] * 2, ["not_run"] * 3)
     assert "Steadiness" in found["text"]
+    assert (found["drawn"], found["inspected"]) == ([True] * 3, ["blinking", 0])

@@ -39,7 +39,7 @@ def listing(names: Iterable[object], most: int = 5) -> str:
 
 def counted(count: int, noun: str) -> str:
     """``1 video``, ``2,000 videos``."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def pick(name: object, choices: Iterable[str], what: str) -> str:
