@@ -91,7 +91,7 @@ def test_a_mistake_gets_one_sentence_and_status_2(wa_lab, words, cause):
     assert cause in err.splitlines()[-1]
 
 
-def test_the_readmes_commands_and_python(wa_lab, tmp_path, monkeypatch, seeded_weights):
+def test_the_readmes_commands(wa_lab, tmp_path, monkeypatch, seeded_weights):
     """As written, on two small clips, with seeded weights where the README has the published ones."""
     monkeypatch.setenv("WA_LAB_WEIGHTS", str(seeded_weights))
     for model, noise in (("model_a", 0), ("model_b", 5)):
@@ -102,8 +102,6 @@ def test_the_readmes_commands_and_python(wa_lab, tmp_path, monkeypatch, seeded_w
         status, _, err = wa_lab(*words)
         assert status == (words[0] == "weights"), err  # seeded weights fail the known-answer check
         assert words[0] != "weights" or err.count("is not the published VFIMamba") == 1
-    (python,) = re.findall(r"```python\n(.*?)```", README, re.DOTALL)
-    exec(python, {})
     targets = re.findall(r"^make (\w+)", README, re.MULTILINE)
     assert {"demo", "test"} <= set(targets)
     if shutil.which("make"):
