@@ -1,6 +1,7 @@
 import json
 import shlex
 import shutil
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -13,6 +14,9 @@ from tests.made_up import A, B
 from tests.views import browsing
 from tests.views.browsing import HOSTILE
 from wa_lab import notebook
+from wa_lab.protocol import Protocol
+from wa_lab.video.decode import read_frames
+from wa_lab.views.panels import picture_url
 from wa_lab.views.player import REPORT_VARIABLE
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
@@ -47,6 +51,15 @@ def test_cards_give_the_audits_findings_and_the_sample(tmp_path):
     assert "The higher side moves half as much. The lower video is flagged: repeating." in cards
     assert "mean of 3 samples; this is sample 1," in cards
     assert "secret" not in cards
+
+
+def test_the_worst_frame_counts_among_the_measured_frames():
+    pairs = wa.load_gap_pairs(RELEASED / "review")
+    side = pairs.pair("kept").low  # its worst frame is 1
+    side.prediction_path = str(RELEASED / "videos" / side.model / "kept.mp4")
+    side.details["protocol"] = str(replace(Protocol.parse(side.details["protocol"]), choice="frames=1:"))
+    shown = [picture_url(frame, lossy=True) in everything(pairs) for frame in read_frames(side.prediction_path)]
+    assert shown == [False, False, True]
 
 
 def test_a_stale_card_keeps_another_reviewers_note(tmp_path):
