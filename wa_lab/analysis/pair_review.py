@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -57,7 +58,7 @@ class Review:
 
     def standings(self) -> list[str]:
         """Each candidate's standing. The best undecided ones fill up the accepted to three."""
-        standings = []
+        standings: list[str] = []
         for pair in self.candidates:
             decision = self.decision(pair) or Decision(pair=pair.identity)
             held_back = decision.verdict == "accepted" and (decision.lapsed or pair.input_verification.failed)
@@ -75,7 +76,12 @@ class Review:
         rejections, unseen = [], set()
         for decision in (decision for decision in self.decisions if decision.verdict == "rejected"):
             if pair := decision.example:
-                about = {"metric": pair.metric, "suite": pair.suite, "case": pair.sample_id, "gap": pair.gap}
+                about: dict[str, Any] = {
+                    "metric": pair.metric,
+                    "suite": pair.suite,
+                    "case": pair.sample_id,
+                    "gap": pair.gap,
+                }
                 reason = _BY_REVIEWER + (decision.reason or "no reason given")
                 rejections.append(Refusal(**about, high=pair.high.model, low=pair.low.model, reason=reason))
             else:  # release 1.0 kept the gap only in its list of refusals

@@ -6,6 +6,7 @@ import uuid
 import warnings
 from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 import pandas as pd
 from markupsafe import Markup
@@ -171,7 +172,13 @@ class PairReview(View):
         if side.samples > 1 and side.sample_score is not None:
             facts += [f"mean of {side.samples} samples; this is sample {side.sample}, at {100 * side.sample_score:.1f}"]
         leads = role == "high" or not self._review.assets.get(pair, "high")
-        options = {"muted": True, "loop": True, "playsinline": True, "controls": leads, "autoplay": leads}
+        options: dict[str, Any] = {
+            "muted": True,
+            "loop": True,
+            "playsinline": True,
+            "controls": leads,
+            "autoplay": leads,
+        }
         content = self._review.assets.get(pair, role)
         video = tag("video", src=html.data_url("video/mp4", content), preload="auto", **options) if content else None
         return _figure(caption, video, "The video is missing, changed or unreadable", html.join([*name, *facts], " · "))
