@@ -188,3 +188,12 @@ def test_the_command(tmp_path):
     assert "Not made: cut" in text
     assert json.loads(run_command("audit", tmp_path / "v.csv", "--format", "json")[1])[0]["check"] == "motion"
     assert run_command("audit", tmp_path / "v.csv", "--format", "csv")[1].startswith("suite,model,check,message")
+
+
+def test_bits_per_pixel_are_no_contrast_between_two_single_videos():
+    rows = pd.DataFrame(
+        {"model": ["a"] * 3 + ["b"] * 3, "case": list("xyz") * 2, "bits_per_pixel": [0.1] * 3 + [1] * 3}
+    )
+    run = wa.load(rows.assign(aepe=0.1, codec="h264", status="official"))
+    assert contrasts(run, "a", "b") == ["is stored with 90 % fewer bits per pixel"]
+    assert contrasts(run, "a", "b", cases="x") == []

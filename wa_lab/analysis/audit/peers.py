@@ -91,7 +91,8 @@ def phrases(videos: pd.DataFrame, model: str) -> list[str]:
     return [
         QUANTITIES[check].phrase(table.own[model] / table.others[model])
         for check, table in tables.items()
-        if table.clear.get(model, False)
+        # Between two single videos, bits tell noise from plainness far more often than one encoder from another.
+        if table.clear.get(model, False) and (check != "encoding" or table.cases[model] >= MIN_CASES)
     ]
 
 
