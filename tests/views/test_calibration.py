@@ -44,6 +44,12 @@ def test_figures_name_thirty_models_and_carry_their_marks():
     assert sum(figures["distribution"].data[0].y) == 180
 
 
+def test_figures_of_one_unlabelled_model():
+    result = wa.calibrate(wa.load(VALUES.head(2).assign(case=["a", "b"])), resamples=2)
+    assert wa.plot.ranks(result).layout.yaxis.ticktext == ("good",)
+    assert wa.plot.clipped(result).layout.yaxis.ticktext == ("all", "good")
+
+
 @pytest.mark.slow
 def test_move_the_slider_save_and_run_all_again(lab, tmp_path):
     VALUES.to_csv(tmp_path / "values.csv")

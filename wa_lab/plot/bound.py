@@ -150,8 +150,8 @@ def clipped(result: Calibration) -> go.Figure:
     Args:
         result: What ``wa.calibrate`` returned.
 
-    >>> wa.plot.clipped(wa.calibrate(run)).layout.yaxis.ticktext
-    ('all', 'model_a', 'model_b', 'model_c')
+    >>> list(wa.plot.clipped(wa.calibrate(run)).layout.yaxis.ticktext)
+    ['all', 'model_a', 'model_b', 'model_c']
     """
     table = result.clipped.rename(columns={"before": "old", "after": "new"})
     by_model = table.by.isin(["all", "model"])
@@ -228,7 +228,8 @@ def _stacked(panels: list[tuple[str, int]]) -> go.Figure:
     """Panels, each a title and a height in pixels."""
     titles, heights = map(list, zip(*panels, strict=True))
     height = sum(heights) + _GAP * (len(panels) - 1)
-    figure = make_subplots(len(panels), row_heights=heights, vertical_spacing=_GAP / height, subplot_titles=titles)
+    gap = _GAP / height if len(panels) > 1 else 0
+    figure = make_subplots(len(panels), row_heights=heights, vertical_spacing=gap, subplot_titles=titles)
     return figure.update_layout(height=height + 120)
 
 

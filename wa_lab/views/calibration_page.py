@@ -37,7 +37,8 @@ def videos_to_fit(run: Run, component: str, out: PathLike) -> pd.DataFrame:
         component: mse, ssim, lpips or aepe.
         out: If the run's rows cannot be pooled, the error explains why, and ``rescore.csv`` is written here.
 
-    >>> len(videos_to_fit(run, "mse", "results"))
+    >>> from wa_lab import notebook
+    >>> len(notebook.videos_to_fit(run, "mse", "results"))
     12
     """
     try:
@@ -49,7 +50,8 @@ def videos_to_fit(run: Run, component: str, out: PathLike) -> pd.DataFrame:
 def other_rules(result: Calibration) -> Html:
     """What each of our rules gives on the corpus of ``result``, or why it gives nothing.
 
-    >>> "baseline" in repr(other_rules(wa.calibrate(run)))
+    >>> from wa_lab import notebook
+    >>> "baseline" in repr(notebook.other_rules(wa.calibrate(run)))
     True
     """
     rows, remarks, options = [], [], {"resamples": result.resamples, "seed": result.seed}
@@ -70,7 +72,8 @@ def other_rules(result: Calibration) -> Html:
 def both_leaderboards(result: Calibration) -> Html:
     """The ranks under the old and the new bound of ``result``, with each whole leaderboard folded away.
 
-    >>> "New rank" in repr(both_leaderboards(wa.calibrate(run)))
+    >>> from wa_lab import notebook
+    >>> "New rank" in repr(notebook.both_leaderboards(wa.calibrate(run)))
     True
     """
     colours, folded = model_colours(result.corpus.run.models), []
@@ -83,7 +86,8 @@ def both_leaderboards(result: Calibration) -> Html:
 def save_calibration(result: Calibration, out: PathLike) -> Html:
     """Write ``bounds.json``, its snippets and the tables of ``result`` into the folder ``out``, and say what they hold.
 
-    >>> "bounds.json" in repr(save_calibration(wa.calibrate(run), "results/recalibrate"))
+    >>> from wa_lab import notebook
+    >>> "bounds.json" in repr(notebook.save_calibration(wa.calibrate(run), "results/recalibrate"))
     True
     """
     bounds, *snippets = result.save(user_path(out) / "bounds.json")

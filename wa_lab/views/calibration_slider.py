@@ -24,7 +24,8 @@ class QuantileSlider(View):
     Args:
         result: Where it starts. A rule other than ``quantile`` has the last stop.
 
-    >>> QuantileSlider(wa.calibrate(run, q=0.9)).result.q
+    >>> from wa_lab import notebook
+    >>> notebook.QuantileSlider(wa.calibrate(run, q=0.9)).result.q
     0.9
     """
 

@@ -29,7 +29,7 @@ def rank_cells(result: Calibration) -> pd.DataFrame:
             f"New score ({new})": ranks.new.map("{:.2f}".format),
             "Old rank": ranks.old_rank,
             "New rank": ranks.new_rank,
-            "Move": ranks.move.map(lambda move: f"{move:+}" if move else ""),
+            "Move": ranks.move.map(lambda move: f"{move:+}" if move else "0"),
         }
     )
     return cells if ranks.suite.nunique() > 1 else cells.drop(columns="Suite")
