@@ -52,6 +52,7 @@ def test_plain_tables_and_figures_scroll_on_a_phone(own_page, open_report):
     expect(page.locator(".point")).to_have_count(3)
     expect(page.get_by_text("proxy: not the benchmark's networks")).to_be_visible()
     assert min(page.locator(".nsewdrag").evaluate_all("panels => panels.map(p => p.getBBox().width)")) > 200
+    expect(page.locator(".wa-plot.wide")).to_have_count(1)  # which says that it scrolls
     assert too_wide(page) == []
 
 

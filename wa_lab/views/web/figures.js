@@ -18,6 +18,9 @@ async function plot(target, figure) {
   target.replaceWith(box);
   box.append(target);
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false; // a finger scrolls the page
-  new ResizeObserver(() => target.offsetWidth && target.layout && Plotly.Plots.resize(target)).observe(target);
+  new ResizeObserver(() => {
+    box.classList.toggle("wide", box.clientWidth < least);
+    if (target.offsetWidth && target.layout) Plotly.Plots.resize(target);
+  }).observe(box);
   return Plotly.newPlot(target, { data, layout, frames, config: { ...PLOT_OPTIONS, ...config } });
 }
