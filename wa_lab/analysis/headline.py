@@ -25,7 +25,8 @@ def headline(run: Run, *, min_motion: float | None = None, shared: bool = False)
     A model leads only if its paired difference from every rival, on shared cases under one protocol, excludes 0.
     ``min_motion`` and ``shared`` choose the cases, as in ``wa.leaderboard``.
 
-    >>> headline(run.select(models="model_a"))[0]
+    >>> from wa_lab import notebook
+    >>> notebook.headline(run.select(models="model_a"))[0]
     'AEPE (proxy): only model_a has a score.'
     """
     if (chosen := moving(run, min_motion)) is None:

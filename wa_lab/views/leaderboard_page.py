@@ -26,7 +26,8 @@ from wa_lab.views.player import Screen, View
 def scores(board: pd.DataFrame) -> Html:
     """``board``, which ``wa.leaderboard`` returned, as a compact table with its marks explained.
 
-    >>> table = scores(wa.leaderboard(run))
+    >>> from wa_lab import notebook
+    >>> table = notebook.scores(wa.leaderboard(run))
     """
     cells = leaderboard_cells(board).drop(columns=["Suite"] * (board.suite.nunique() < 2))
     for column in cells.filter(regex=" (score|status)$"):  # or a narrow screen gives each word a line
@@ -37,7 +38,8 @@ def scores(board: pd.DataFrame) -> Html:
 def save(out: PathLike, **tables: pd.DataFrame) -> Html:
     """Write each table into the folder ``out``, as a CSV file of its name in which no cell acts as a formula.
 
-    >>> save("results", scores=wa.leaderboard(run))
+    >>> from wa_lab import notebook
+    >>> notebook.save("results", scores=wa.leaderboard(run))
     Written: scores.csv.
     """
     paths = {user_path(out) / f"{name}.csv": table for name, table in tables.items()}
