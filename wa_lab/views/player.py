@@ -118,7 +118,7 @@ class View(ABC):
                 return self._scene_json(key, index, False, request.get("quick", False))
             case {"prepare": key}:
                 if (screen := self._screen(key, False)).stops:
-                    self._scene(key, screen.start, False)
+                    return self._scene_json(key, screen.start, False) | {"index": screen.start}
             case {"moved": index, "key": key}:
                 self._position = key, index
                 self._moved(key, index)

@@ -25,6 +25,9 @@ class Recent {
 
 const overPanels = (size) => (scene) => scene.rows.flatMap((row) => row.panels).reduce((sum, panel) => sum + size(panel), 0);
 
+const decodeRow = async (row) => ({ ...row, panels: await Promise.all(row.panels.map(decodePanel)) });
+const decodeScene = async (sent) => ({ ...sent, rows: await Promise.all(sent.rows.map(decodeRow)) });
+
 // The first video has the controls; the others follow it at the same fraction of their length.
 function keepInStep([leader, ...followers]) {
   const follow = () => followers.forEach((video) => {
@@ -111,9 +114,11 @@ class Player {
 
   load(screen) {
     this.clear();
-    Object.assign(this, { screen, told: undefined, early: new Map(), plotted: null });
+    const prepared = this.prepared?.get(screen.key);
+    Object.assign(this, { screen, told: undefined, early: new Map(), prepared: new Map(), plotted: null });
     this.encoded = new Recent(ENCODED_BYTES, overPanels((panel) => panel.data.length));
     this.decoded = new Recent(DECODED_PIXELS, overPanels(({ shape = [0, 0] }) => shape[0] * shape[1]));
+    if (prepared && !prepared.failed) this.decoded.values.set(prepared.index, prepared);
     const header = (this.header = element("div", { innerHTML: screen.html })), figure = element("div", { className: "wa-figure" });
     this.scene = element("div", { className: "wa-scene" });
     this.slider = element("input", { type: "range", max: screen.stops.length - 1, ariaLabel: screen.label, oninput: () => this.show() });
@@ -158,11 +163,13 @@ class Player {
   fetch(index, quick) {
     const { screen, encoded } = this, held = screen.scenes[index];
     const send = () => (held && (quick || !held.partial) ? held : this.source.ask({ scene: index, key: screen.key, quick }));
-    const decodeRow = async (row) => ({ ...row, panels: await Promise.all(row.panels.map(decodePanel)) });
-    return this.decoded.get(index, async () => {
-      const sent = await encoded.get(index, send);
-      return { ...sent, rows: await Promise.all(sent.rows.map(decodeRow)) };
-    });
+    return this.decoded.get(index, async () => decodeScene(await encoded.get(index, send)));
+  }
+
+  // Decodes the first scene of another screen, for as long as this one is on show.
+  async prepare(key) {
+    const { prepared } = this, sent = !prepared.has(key) && (await this.source.ask({ prepare: key }));
+    if (sent) prepared.set(key, await decodeScene(sent));
   }
 
   // One scene is fetched at a time; when it arrives, the slider may have moved on, and the newest position wins.
@@ -200,7 +207,7 @@ class Player {
     if (!this.playing) await pause(IDLE_MILLISECONDS);
     for (const next of wanted) {
       if (!stillLooking()) return;
-      if (!early.has(next)) early.set(next, typeof next === "string" ? this.source.ask({ prepare: next }) : this.fetch(next, false));
+      if (!early.has(next)) early.set(next, typeof next === "string" ? this.prepare(next) : this.fetch(next, false));
       await early.get(next).finally(() => early.delete(next));
     }
   }
