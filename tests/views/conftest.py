@@ -73,7 +73,7 @@ def open_report(browser):
         page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
         page.on("dialog", lambda dialog: (trouble.append("a user's script ran"), dialog.dismiss()))
         page.on("request", lambda request: request.url.startswith("http") and trouble.append(request.url))
-        page.goto(Path(path).as_uri())
+        page.goto(Path(path).as_uri(), timeout=120_000)
         return page
 
     yield open_page

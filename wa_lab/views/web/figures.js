@@ -18,9 +18,11 @@ async function plot(target, figure) {
   target.replaceWith(box);
   box.append(target);
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false; // a finger scrolls the page
-  new ResizeObserver(() => {
+  let drawn = target.offsetWidth;
+  new ResizeObserver(() => requestAnimationFrame(() => {
     box.classList.toggle("wide", box.clientWidth < least);
-    if (target.offsetWidth && target.layout) Plotly.Plots.resize(target);
-  }).observe(box);
+    if (target.offsetWidth && target.layout && target.offsetWidth !== drawn) Plotly.Plots.resize(target);
+    drawn = target.offsetWidth;
+  })).observe(box);
   return Plotly.newPlot(target, { data, layout, frames, config: { ...PLOT_OPTIONS, ...config } });
 }
