@@ -210,6 +210,8 @@ def test_wrapped_and_corrected_rows_are_never_pooled(tmp_path):
         ({"rule": "baseline"}, "needs the column mse_blend"),
         ({"rule": "baseline", "component": "aepe"}, "for mse only"),
         ({"q": 95}, "between 0 and 1"),
+        ({"q": "high"}, "between 0 and 1"),
+        ({"seed": "a"}, "whole seed"),
         ({"rule": "median"}, "no rule called"),
         ({"rule": lambda videos: videos.mse}, "returned Series"),
         ({"rule": lambda videos: np.nan}, "returned nan"),

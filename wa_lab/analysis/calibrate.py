@@ -282,10 +282,10 @@ def calibrate(
     (True, 'proxy')
     """
     component, rule = pick(component, METRIC_OF, "component"), rule if callable(rule) else pick(rule, RULES, "rule")
-    if not 0 < q < 1:
-        raise WaLabError(f"q must lie between 0 and 1, such as 0.95, not {q}; for the worst video use the rule max.")
-    if resamples < 2 or seed < 0:
-        raise WaLabError("The bootstrap needs at least 2 resamples and a seed that is not negative.")
+    if not isinstance(q, float | np.floating) or not 0 < q < 1:
+        raise WaLabError(f"q must lie between 0 and 1, such as 0.95, not {q!r}; for the worst video use the rule max.")
+    if not all(isinstance(number, int | np.integer) for number in (resamples, seed)) or resamples < 2 or seed < 0:
+        raise WaLabError("The bootstrap needs at least 2 resamples and a whole seed that is not negative.")
     corpus = Corpus.of(run, component)
     _require_columns(corpus.videos, component, rule)
     fit = Fit.of(corpus.means, component, run.bounds.range_of(component))
