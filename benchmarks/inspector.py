@@ -72,8 +72,8 @@ def report(page: Page) -> None:
     rows = {"a frame, unprepared": first, "the next frame": timed(page, "slide", NEXT, PAUSE * first[1])}
     timed(page, "slide", WORST[:1])
     rows["the next worst frame"] = timed(page, "worst", WORST[1:], PAUSE * first[1])
-    rows["the next worst video"] = timed(page, "video", (1, 2))
-    rows["a video, unprepared"] = timed(page, "video", (6, 4))
+    rows["the next worst video"] = timed(page, "video", (1, 2, 3))
+    rows["a video, unprepared"] = timed(page, "video", (6, 5))
     for name, (frames, maps) in rows.items():
         print(f"  {name:22} frames {frames:5.0f} ms, maps {maps:5.0f} ms: {maps / first[1]:.2f} of a first view")
 

@@ -54,7 +54,6 @@ class Inspector(View):
         self._run, self._key, self._maps = run, pick.text(), maps
         self._colours, self._id, self._filter = model_colours(run.models), uuid.uuid4().hex, ""
         self._ranked = cache(lambda metric: worst_first(run, metric))
-        self._last_scene: tuple[str, int] | None = None
         self._live_row, self._report_row = lru_cache(8)(self._row), cache(self._row)
         self._built = lru_cache(4)(self._build)
 
@@ -242,9 +241,7 @@ class Inspector(View):
             if metric in moments.drawn(video)
         ]
 
-    def _preview(self, key: str, index: int) -> Scene | None:
-        if (key, index) == self._last_scene:  # it was worked out ahead
-            return None
+    def _preview(self, key: str, index: int) -> Scene:
         return Scene("", self._rows(Pick.parse(key), index, False, maps=False), _cursor(index))
 
     def _scene(self, key: str, index: int, static: bool) -> Scene:
@@ -252,7 +249,6 @@ class Inspector(View):
         if static:
             return Scene(html.small(_REPORT_NOTE), self._rows(pick, index, True), _cursor(index))
         worst, listed = self._worst(pick.video, pick.metric), keys_of(self._ranked(pick.metric).head(_ROWS_LISTED))
-        self._last_scene = key, index
         frames = [index + 1, _after(worst, index), index + 2, index - 1]
         ahead = [
             *filter(self._steps(pick).__contains__, frames),
