@@ -17,8 +17,8 @@ import wa_lab as wa
 from tests.made_up import pan, write_video
 from tests.views.lab import SESSION, jupyterlab
 
-WORST = (39, 35, 31, 27, 23)  # frames that are dimmed, the first most
-UNPREPARED, NEXT = (2, 6, 10), (11, 12, 13, 14)
+WORST = (29, 25, 21, 17)  # frames that are dimmed, the first most
+UNPREPARED, NEXT = (2, 6, 10), (11, 12, 13)
 PAUSE = 2.5  # first views
 # From a user's action until the browser has painted the frames, and until it has painted the maps too.
 _TIME = """async ([action, argument]) => {
@@ -47,7 +47,7 @@ _SETTLE = f"""async () => {{
 
 
 def make_run(folder: Path, size: tuple[int, int]) -> Path:
-    clip = pan(frames=41, speed=1, noise=2, size=size)
+    clip = pan(frames=31, speed=1, noise=2, size=size)
     for rank in range(6):
         write_video(folder / f"videos/m/other_{rank}.mp4", clip[rank : rank + 3])
     for rank, frame in enumerate(WORST):
@@ -67,15 +67,17 @@ def timed(page: Page, action: str, arguments: tuple[int, ...], pause: float | No
 
 
 def report(page: Page) -> None:
+    def show(name: str, times: np.ndarray) -> None:
+        ratio = f"{times[1] / first[1]:.2f} of a first view"
+        print(f"  {name:22} frames {times[0]:5.0f} ms, maps {times[1]:5.0f} ms: {ratio}", flush=True)
+
     page.locator(".wa-scene[data-index]").scroll_into_view_if_needed(timeout=120_000)
-    first = timed(page, "slide", UNPREPARED)
-    rows = {"a frame, unprepared": first, "the next frame": timed(page, "slide", NEXT, PAUSE * first[1])}
-    timed(page, "slide", WORST[:1])
-    rows["the next worst frame"] = timed(page, "worst", WORST[1:], PAUSE * first[1])
-    rows["the next worst video"] = timed(page, "video", (1, 2, 3))
-    rows["a video, unprepared"] = timed(page, "video", (6, 5))
-    for name, (frames, maps) in rows.items():
-        print(f"  {name:22} frames {frames:5.0f} ms, maps {maps:5.0f} ms: {maps / first[1]:.2f} of a first view")
+    show("a frame, unprepared", first := timed(page, "slide", UNPREPARED))
+    show("the next frame", timed(page, "slide", NEXT, PAUSE * first[1]))
+    timed(page, "slide", WORST[:1], 0)
+    show("the next worst frame", timed(page, "worst", WORST[1:], PAUSE * first[1]))
+    show("the next worst video", timed(page, "video", (1, 2, 3)))
+    show("a video, unprepared", timed(page, "video", (6, 5)))
 
 
 def main(sizes: list[str]) -> None:

@@ -58,7 +58,7 @@ def curves(
     """The timeline of rows of ``run.videos``, each with its per-frame values indexed by frame."""
     drawn = (name for name, value in RAW.items() if value.scored or value.apart)
     names = [name for name in drawn if any(values[name].notna().any() for _, values in videos)]
-    figure = make_subplots(len(names), 1, shared_xaxes=True, vertical_spacing=0.05)
+    figure = make_subplots(len(names), 1, shared_xaxes=True, vertical_spacing=0.07)
     keys = [key_of(video) for video, _ in videos]
     legend = short_names(map(maker, keys), 36)
     for place, (key, (_, values)) in enumerate(zip(keys, videos, strict=True)):
@@ -91,7 +91,7 @@ def curves(
     for row, name in enumerate(names, start=1):
         _axis(figure, row, name, bounds)
     figure.update_xaxes(title_text=f"{axis} (◆ worst)", row=len(names))
-    finish(figure, 90 + 66 * len(names), legend=True, margin={"l": 60, "r": 48, "t": 52, "b": 42})
+    finish(figure, 90 + 70 * len(names), legend=True, margin={"l": 60, "r": 48, "t": 52, "b": 42})
     return marked(figure, marks_of(pd.DataFrame([video for video, _ in videos])), (key.model for key in keys))
 
 
@@ -158,7 +158,8 @@ def sweep(table: pd.DataFrame) -> go.Figure:
     figure.update_yaxes(**row_labels(DEFECTS[defect].label for defect in defects), showgrid=False)
     still = ["the clip is nearly still"] if {"magnitude", "mse_blend"} <= set(table) and is_still(clean) else []
     text = " · ".join(["red: caught; blue: fooled", f"{clean.backend} backend", marks_of(table), *still])
-    return marked(finish(figure, 100 + 30 * len(defects), coloraxis=_RATIO_COLOURS), text, clean["clip"].split("/"))
+    marked(finish(figure, 100 + 30 * len(defects), coloraxis=_RATIO_COLOURS), text, clean["clip"].split("/"))
+    return figure.update_annotations({"x": 0, "xanchor": "left", "align": "left"}, {"name": "marks"})  # seen on a phone
 
 
 def _cell(error: float, ratio: float | None) -> str:
@@ -167,7 +168,7 @@ def _cell(error: float, ratio: float | None) -> str:
     if ratio is None:
         return f"{error:.2g}" if error < 10 else f"{error:.0f}"
     factor = max(ratio, 1 / ratio)
-    return ("×" if ratio >= 1 else "÷") + (f"{factor:.1f}" if factor < 10 else f"{factor:.0f}")
+    return ("×" if ratio > 1 / 1.05 else "÷") + (f"{factor:.1f}" if factor < 10 else f"{factor:.0f}")
 
 
 def pair(pair: Pair, colours: Sequence[str] = (BLUE, RED)) -> go.Figure:

@@ -47,7 +47,7 @@ def measured_on(video: VideoMaps) -> list[str]:
 
 def row(video: VideoMaps, metric: str, index: int, colour: str, most: int | None, *, maps: bool = True) -> Row:
     """The step from frame ``index``, or for smoothness the rebuilt frame there. ``most`` is as for ``Encoder``."""
-    caption = [html.model_name(maker(key_of(video.video)), colour), " · ", scores(video.video, metric)]
+    caption = [html.model_name("", colour), maker(key_of(video.video)), " · ", scores(video.video, metric)]
     if index > len(video.values) - 2:
         return html.join([*caption, html.note(f"This video has ended: its last frame is {len(video.values) - 1}.")]), []
     rebuilt = metric == "smoothness"

@@ -76,7 +76,7 @@ def picker(videos: pd.DataFrame, pick: Pick, search: str, colours: dict[str, str
 
 def title(pick: Pick, rivals: list[Key], colours: dict[str, str]) -> Markup:
     """The video's name, and a menu of ``rivals`` to show beside it."""
-    name = tag("h4", html.model_name(maker(pick.video), colours[pick.video.model]), " · ", pick.video.case)
+    name = tag("h4", html.model_name("", colours[pick.video.model]), maker(pick.video), " · ", pick.video.case)
     options = {pick.text(beside=None): "no other video"} | {pick.text(beside=key): maker(key) for key in rivals}
     return html.bar(name, *(("beside", html.menu(options, pick.text())) if rivals else ()))
 
