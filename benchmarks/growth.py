@@ -22,8 +22,9 @@ from typing import TypeVar
 import numpy as np
 import psutil
 
+from wa_lab.formats.run_folder.records import Record, Result
 from wa_lab.formats.run_folder.shards import Shard
-from wa_lab.formats.run_folder.write import Record, Result, open_writer
+from wa_lab.formats.run_folder.write import open_writer
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.settings import Settings
 from wa_lab.names import Key

@@ -1,6 +1,8 @@
 """The pool's decisions, against workers that answer at once."""
 
 import itertools
+import subprocess
+import sys
 from concurrent.futures import Future
 from pathlib import Path
 
@@ -9,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wa_lab.errors import WaLabError, WaLabWarning
-from wa_lab.formats.run_folder.write import Result
+from wa_lab.formats.run_folder.records import Result
 from wa_lab.metrics import METRICS
 from wa_lab.names import Key
 from wa_lab.scoring.jobs import Done, Job, Lost, Ready
@@ -88,3 +90,8 @@ def test_workers_with_other_weights_stop_the_run():
 def test_workers_that_never_start_stop_the_run():
     with pytest.raises(WaLabError, match="before they are ready: no driver"):
         run(lambda: FakeWorker(Lost("no driver")), 1, 1)
+
+
+def test_a_worker_imports_no_tables():
+    script = "import sys, wa_lab.scoring.workers.process; print({'pandas', 'pydantic', 'torch'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -14,6 +14,7 @@ from wa_lab.metrics.settings import Settings
 
 ray = pytest.importorskip("ray")
 from ray.cluster_utils import Cluster  # noqa: E402
+
 from wa_lab.scoring.workers.cluster import loopback_only, ray_pool, share_out  # noqa: E402
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from wa_lab.errors import VideoError
-from wa_lab.formats.run_folder.write import Result
+from wa_lab.formats.run_folder.records import Result
 from wa_lab.metrics.base import Meter
 from wa_lab.video.choice import Choice
 from wa_lab.video.decode import probe, read_frames

@@ -12,8 +12,9 @@ from tqdm import tqdm
 
 from wa_lab.errors import warn
 from wa_lab.formats.run_folder.read import joined
+from wa_lab.formats.run_folder.records import Result
 from wa_lab.formats.run_folder.shards import Shard
-from wa_lab.formats.run_folder.write import Result, check_destination, open_writer
+from wa_lab.formats.run_folder.write import check_destination, open_writer
 from wa_lab.metrics.settings import Settings
 from wa_lab.names import counted, listing, natural
 from wa_lab.scoring.gather import Corpus

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from wa_lab.errors import WaLabError
-from wa_lab.formats.run_folder.write import Result
+from wa_lab.formats.run_folder.records import Result
 from wa_lab.video.find import Video
 
 #: A worker holds the video that it measures, and the next, which it begins to decode meanwhile.

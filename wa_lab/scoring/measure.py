@@ -14,7 +14,7 @@ from wa_lab.bounds import Bounds
 from wa_lab.errors import VideoError, warn
 from wa_lab.files import PathLike, absolute
 from wa_lab.formats.run_folder.read import Series, frame_table
-from wa_lab.formats.run_folder.write import Result
+from wa_lab.formats.run_folder.records import Result
 from wa_lab.metrics import METRICS, RAW
 from wa_lab.metrics.backends import Backend
 from wa_lab.metrics.settings import Settings

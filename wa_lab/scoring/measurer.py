@@ -14,7 +14,7 @@ import cv2
 
 import wa_lab
 from wa_lab.errors import VideoError, WaLabError
-from wa_lab.formats.run_folder.write import Result
+from wa_lab.formats.run_folder.records import Result
 from wa_lab.metrics.base import Meter
 from wa_lab.metrics.settings import Settings
 from wa_lab.scoring.clip import Clip

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from wa_lab.errors import VideoError, WaLabError, warn
 from wa_lab.formats.run_folder.layout import OF_VIDEO
+from wa_lab.formats.run_folder.records import Record
 from wa_lab.formats.run_folder.shards import Shard, begun_shards
-from wa_lab.formats.run_folder.write import Record
 from wa_lab.names import Key, counted, listing
 from wa_lab.scoring.jobs import Job
 from wa_lab.video.find import Video

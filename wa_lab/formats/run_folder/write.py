@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,30 +19,9 @@ from wa_lab.files import replacing, write_text
 from wa_lab.formats.run_folder import layout
 from wa_lab.formats.run_folder.layout import TABLES, VERSION, quoted
 from wa_lab.formats.run_folder.read import read_provenance
+from wa_lab.formats.run_folder.records import Record, Result
 from wa_lab.formats.run_folder.shards import Shard
 from wa_lab.metrics import METRICS
-from wa_lab.names import Key
-
-
-class Record(NamedTuple):
-    """A row of the table ``videos``, without the time at which it was written."""
-
-    key: Key
-    suite: str | None
-    labels: str | None  # JSON
-    path: str | None  # absolute, or relative to the run folder; None once the video is pruned
-    stamp: str
-    sha256: str  # empty until the video has been read
-
-
-class Result(NamedTuple):
-    """One metric of one video: per-frame raw values by name, or an error, and what was learnt of the video."""
-
-    metric: str
-    provenance: dict[str, Any]
-    values: dict[str, np.ndarray]
-    error: str | None
-    facts: dict[str, Any]  # columns of ``run.videos``
 
 
 def check_destination(folder: Path) -> None:

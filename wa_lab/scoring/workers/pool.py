@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from wa_lab.errors import WaLabError, warn
-from wa_lab.formats.run_folder.write import Result
+from wa_lab.formats.run_folder.records import Result
 from wa_lab.scoring.jobs import JOBS_PER_WORKER, Job, Lost, Ready, Worker
 
 _STARTS_PER_WORKER = 3
