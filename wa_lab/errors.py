@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable, Collection
 from functools import cache
+from numbers import Real
 from typing import Any
 
 
@@ -50,3 +51,8 @@ def print_warnings_plainly() -> None:
 def require(option: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise WaLabError(f"Unknown {option} {value!r}: choose {' or '.join(choices)}.")
+
+
+def require_number(option: str, value: object) -> None:
+    if not isinstance(value, Real):
+        raise WaLabError(f"{option} is a number, not {value!r}.")

@@ -166,3 +166,11 @@ def test_a_rescoring_keeps_the_wrapped_mse_and_a_failed_one_leaves_a_trace():
     videos = wa.load(old, new).videos
     assert (videos.mse_wrapped.tolist(), videos.smoothness_status.tolist()) == ([40, 50], ["official", "legacy"])
     assert videos.smoothness_error.fillna("").tolist() == ["", "rescoring failed: is empty"]
+
+
+def test_a_parameter_of_the_wrong_type_gets_a_sentence(run):
+    for function in (wa.gap_pairs, wa.leaderboard, wa.compare):
+        with pytest.raises(wa.WaLabError, match="min_motion is a number, not 'x'"):
+            function(run, min_motion="x")
+    with pytest.raises(wa.WaLabError, match="maps old names to new"):
+        wa.load(run.videos, names=["good"])

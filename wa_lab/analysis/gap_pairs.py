@@ -11,7 +11,7 @@ from wa_lab.analysis import pair_words
 from wa_lab.analysis.pair_manifest import FILE_NAME, VERSION, Decision, Manifest, Pair, Refusal, Step, read_manifest
 from wa_lab.analysis.pair_review import Review
 from wa_lab.analysis.pair_search import Search, manifest_name
-from wa_lab.errors import WaLabError, warn
+from wa_lab.errors import WaLabError, require_number, warn
 from wa_lab.files import PathLike, absolute
 from wa_lab.metrics import METRICS
 from wa_lab.names import counted, listing, pick
@@ -175,6 +175,7 @@ def gap_pairs(
     ['proposed', 'proposed', 'proposed', 'candidate']
     """
     metric, images = pick(metric, METRICS, "metric"), absolute(inputs) if inputs else None
+    require_number("min_motion", min_motion)
     if images and not images.is_dir():
         raise WaLabError(f"The inputs folder {images} does not exist.")
     named = {

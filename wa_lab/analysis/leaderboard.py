@@ -7,7 +7,7 @@ import pandas as pd
 
 from wa_lab.analysis.audit import audit
 from wa_lab.analysis.intervals import duels, mean_intervals
-from wa_lab.errors import warn
+from wa_lab.errors import require_number, warn
 from wa_lab.metrics import METRICS
 from wa_lab.names import counted, natural, pick
 from wa_lab.protocol import MEASURED
@@ -76,6 +76,7 @@ def moving(run: Run, min_motion: float | None) -> Run | None:
     """The cases in which every model of the suite moves at least ``min_motion`` pixels a frame; None without any."""
     if min_motion is None:
         return run
+    require_number("min_motion", min_motion)
     videos, suite = run.videos, run.videos.suite.fillna(NO_SUITE)
     motion = videos.magnitude.groupby([suite, videos.case, videos.model]).transform("mean")
     movers = videos.model.where(motion >= min_motion).groupby([suite, videos.case]).transform("nunique")

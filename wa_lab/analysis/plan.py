@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, stats
+import scipy  # its submodules take a second to import, and load on first use
 
 from wa_lab.analysis.bootstrap import Integers
 from wa_lab.analysis.leaderboard import labelled
@@ -108,7 +108,7 @@ def _first_models(kinds: Integers, models: int) -> Integers:
     """The model that each case has in the first round: every one in turn, in the category where it has had fewest."""
     had, first = np.zeros((kinds.max() + 1, models)), []
     for block in np.split(kinds, range(models, len(kinds), models)):
-        chosen = optimize.linear_sum_assignment(had[block, : len(block)])[1]
+        chosen = scipy.optimize.linear_sum_assignment(had[block, : len(block)])[1]
         had[block, chosen] += 1
         first.append(chosen)
     return np.concatenate(first)
@@ -131,7 +131,7 @@ def unevenness(videos: pd.DataFrame, rescored: pd.Series) -> str | None:
     labels = labelled(videos)
     for groups in (labels.model, labels.suite, labels["style"], labels.category):
         have, size = rescored.groupby(groups).sum(), rescored.groupby(groups).size()
-        due = stats.hypergeom(total, size, drawn)
+        due = scipy.stats.hypergeom(total, size, drawn)
         chance = pd.Series(np.minimum(due.cdf(have), due.sf(have - 1)), have.index)
         if (odd := chance[(chance < _BY_CHANCE / len(chance)) | ((have == 0) & (size * drawn >= 3 * total))]).size:
             name = odd.idxmin()
@@ -140,7 +140,7 @@ def unevenness(videos: pd.DataFrame, rescored: pd.Series) -> str | None:
     in_case = rescored.groupby(videos.case)
     cases, touched = in_case.ngroups, in_case.any().sum()
     missed = ((1 - drawn / total) ** in_case.size()).sum()  # by a random draw
-    if touched < 0.75 * (cases - missed) or stats.poisson.sf(cases - touched - 1, missed) < _BY_CHANCE:
+    if touched < 0.75 * (cases - missed) or scipy.stats.poisson.sf(cases - touched - 1, missed) < _BY_CHANCE:
         return f"they come from only {touched:,} of the {cases:,} cases"
     return _chosen_by_error(videos, rescored)
 
@@ -149,6 +149,6 @@ def _chosen_by_error(videos: pd.DataFrame, rescored: pd.Series) -> str | None:
     """The wrapped MSE shows whether the hardest or easiest videos were picked, where all were measured alike."""
     ours, others = (videos.mse_wrapped[part].dropna() for part in (rescored, ~rescored))
     alike = videos.smoothness_protocol.drop_duplicates().str.split("/").str[:4].str.join("/").nunique() == 1
-    if alike and len(ours) and len(others) and stats.ks_2samp(ours, others, method="asymp").pvalue < _BY_CHANCE:
+    if alike and len(ours) and len(others) and scipy.stats.ks_2samp(ours, others, method="asymp").pvalue < _BY_CHANCE:
         return f"their wrapped MSE (median {ours.median():.3g}) is unlike that of the rest ({others.median():.3g})"
     return None

@@ -54,6 +54,8 @@ def load(
     >>> wa.load(table.assign(status="proxy")).videos.groupby("lens").aepe_score.mean().round(2).to_dict()
     {'long': 0.75, 'wide': 0.92}
     """
+    if names and not isinstance(names, Mapping):
+        raise WaLabError(f"names maps old names to new ones, as in {{'old': 'new'}}; not {names!r}.")
     bounds = bounds if isinstance(bounds, Bounds) else Bounds.read(bounds)
     expected = cases.read_manifest(user_path(manifest)) if manifest else None
     paths, tables, summaries = _read(sources)
