@@ -11,12 +11,11 @@ lab: install
 	$(BIN)/wa-lab notebooks .
 	$(BIN)/jupyter lab
 
-# Idle OpenMP threads would spin, and take the cores from the other test process.
-test: install
-	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadgroup
-
-quick: install
-	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
+# Idle OpenMP threads would spin, and take the cores from the other test process. The tests start many processes, which
+# would each compile the package where Python is told to write no bytecode.
+test quick: install
+	$(BIN)/python -m compileall -q wa_lab
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadgroup $(if $(filter quick,$@),-m "not slow")
 
 lint: install
 	$(BIN)/ruff check .

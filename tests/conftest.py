@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -7,12 +8,29 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+# Two test processes fill two cores already. This also gives scoring one worker, where a test does not ask for more.
+os.environ.update(OPENCV_FOR_THREADS_NUM="1", OPENBLAS_NUM_THREADS="1")
+
+SLOW_FIXTURES = {"drawn", "large", "project", "seeded_weights", "small_weights"}
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """The views share one demo and one JupyterLab, which are slow to set up, so one process runs them all."""
     for item in items:
-        if item.path.parent.name == "views":
+        if item.path.parent.name == "views" or "drawn" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("views"))
+        if item.path.parent.name == "views" or SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(scope="session")
+def drawn(tmp_path_factory):
+    """The demo's synthetic corpus."""
+    from wa_lab.synthetic import draw_corpus
+
+    draw_corpus(folder := tmp_path_factory.mktemp("synthetic"))
+    return folder
 
 
 @pytest.fixture(scope="session")
@@ -30,6 +48,14 @@ def seeded_weights(tmp_path_factory):
     from tests.seeded import write_seeded_checkpoints
 
     return write_seeded_checkpoints(tmp_path_factory.mktemp("weights"))
+
+
+@pytest.fixture(scope="session")
+def small_weights(tmp_path_factory):
+    """The same with the small VFIMamba, which is a quarter of the work."""
+    from tests.seeded import write_seeded_checkpoints
+
+    return write_seeded_checkpoints(tmp_path_factory.mktemp("small_weights"), small=True)
 
 
 @pytest.fixture

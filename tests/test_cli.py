@@ -23,6 +23,7 @@ def test_help_imports_nothing_heavy():
     assert not re.search(r"\| +(numpy|pandas|torch|pydantic)$", done.stderr, re.MULTILINE)
 
 
+@pytest.mark.slow
 def test_a_failed_video_gives_status_1_and_its_reason(wa_lab, tmp_path):
     write_video(tmp_path / "m/good.mp4", pan(size=(64, 64)))
     (tmp_path / "m/empty.mp4").touch()
@@ -43,6 +44,7 @@ def test_leaderboard_formats_keep_warnings_apart(wa_lab):
     assert err.startswith("Warning: ")
 
 
+@pytest.mark.slow
 def test_calibrate_writes_bounds_or_the_videos_to_rescore(wa_lab, tmp_path):
     status, out, _ = wa_lab("calibrate", A, B, "--out", "new.json")
     assert status == 0
@@ -54,6 +56,7 @@ def test_calibrate_writes_bounds_or_the_videos_to_rescore(wa_lab, tmp_path):
 
 
 @pytest.mark.parametrize(("format", "out"), [("csv", "values.csv"), ("worldatlas", "reports")])
+@pytest.mark.slow
 def test_an_export_gives_the_same_leaderboard(wa_lab, format, out):
     assert wa_lab("export", A, "--format", format, "--out", out)[0] == 0
     (row,) = json.loads(wa_lab("leaderboard", out, "--format", "json")[1])
@@ -91,9 +94,9 @@ def test_a_mistake_gets_one_sentence_and_status_2(wa_lab, words, cause):
     assert cause in err.splitlines()[-1]
 
 
-def test_the_readmes_commands(wa_lab, tmp_path, monkeypatch, seeded_weights):
+def test_the_readmes_commands(wa_lab, tmp_path, monkeypatch, small_weights):
     """As written, on two small clips, with seeded weights where the README has the published ones."""
-    monkeypatch.setenv("WA_LAB_WEIGHTS", str(seeded_weights))
+    monkeypatch.setenv("WA_LAB_WEIGHTS", str(small_weights))
     for model, noise in (("model_a", 0), ("model_b", 5)):
         write_video(tmp_path / f"videos/{model}/bloom.mp4", pan(frames=3, noise=noise))
     commands = [shlex.split(line, comments=True)[1:] for line in re.findall(r"^wa-lab .*", README, re.MULTILINE)]

@@ -48,7 +48,7 @@ def names(project, tmp_path, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("module", MODULES)
 def test_a_modules_examples(module, names):
-    failed, tried = doctest.testmod(import_module(module), globs=names, optionflags=doctest.NORMALIZE_WHITESPACE)
+    failed, tried = doctest.testmod(import_module(module), extraglobs=names, optionflags=doctest.NORMALIZE_WHITESPACE)
     assert (failed, tried > 0) == (0, True)
 
 

@@ -25,6 +25,7 @@ def run():
 
 
 @pytest.mark.parametrize("name", ["leaderboard", "categories", "motion", "curve", "difference"])
+@pytest.mark.slow
 def test_a_figure_is_plain_and_carries_its_marks(run, name):
     figure = getattr(wa.plot, name)(wa.compare(run, *run.models) if name == "difference" else run)
     (marks,) = figure.select_annotations({"name": "marks"})
@@ -53,6 +54,7 @@ def test_the_figure_draws_the_table(run):
         ({"model": ["early", "late", "last"], "step": ["0500", "1000", "2000"]}, {"all models": [500, 1000, 2000]}),
     ],
 )
+@pytest.mark.slow
 def test_a_curve_joins_checkpoints(columns, lines):
     run = wa.load(pd.DataFrame(columns).assign(case=list("xyz"), aepe=[0.1, 0.2, 0.3], status="official"))
     assert {line.name: line.x.tolist() for line in wa.plot.curve(run, "step").data} == lines
@@ -71,6 +73,7 @@ def test_names_are_shortened_but_stay_distinct_and_take_colours_in_natural_order
     assert list(model_colours(names[::-1])) == names
 
 
+@pytest.mark.slow
 def test_tables_for_papers_keep_marks_and_names(wa_lab):
     corpus(cases=4, models=(ODD, "plain")).assign(status="proxy").drop(index=0).to_csv("values.csv", index=False)
     status, markdown, findings = wa_lab("leaderboard", "values.csv", "--format", "markdown", "--shared")

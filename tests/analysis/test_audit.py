@@ -86,6 +86,7 @@ def test_each_fault_draws_its_one_finding(faulty, number):
         ({"fps": 25}, "fps", "with --fps 8."),
     ],
 )
+@pytest.mark.slow
 def test_the_remedy_names_the_options(changes, check, words):
     (finding,) = found(rows("a"), rows("b"), rows("odd", **changes)).itertuples()
     assert (finding.model, finding.check) == ("odd", check)
@@ -115,6 +116,7 @@ def test_failures_are_named_and_no_score_changes(tmp_path):
     pd.testing.assert_frame_equal(run.videos, before)
 
 
+@pytest.mark.slow
 def test_less_needs_both_a_real_size_and_support():
     assert found(rows("a", 200), rows("b", 200, magnitude=1.8, sharpness=0.55, contrast=45)).empty
     assert found(rows("a"), rows("b", magnitude=[0.3, 4, 0.3, 4, 0.4, 3])).empty
@@ -130,6 +132,7 @@ def test_samples_are_one_case_and_suites_stay_apart():
     assert findings[["suite", "model", "check"]].to_numpy().tolist() == [["image_static", "c", "contrast"]]
 
 
+@pytest.mark.slow
 def test_conditions_are_compared_case_by_case_or_else_model_by_model():
     assert found(*(rows(model, width=[512, 320] * 3) for model in "ab")).empty
     apart = found(rows("a"), rows("b", case=list("uvwxyz"), fps=16))
@@ -179,6 +182,7 @@ def test_the_median_of_the_others(values):
     np.testing.assert_array_equal(_median_of_others(pd.DataFrame([values])).iloc[0], expected)
 
 
+@pytest.mark.slow
 def test_the_command(tmp_path):
     pd.concat([rows("a"), rows("b", magnitude=1.0)]).drop(columns=["cuts", "codec"]).to_csv(
         tmp_path / "v.csv", index=False

@@ -59,6 +59,7 @@ def test_the_interval_covers_the_true_quantile_only_if_cases_are_resampled(cases
     ("options", "needed"),
     [({}, 40), ({"q": 0.8}, 12), ({"rule": "baseline"}, 40), ({"rule": lambda v: v.mse.mean()}, 40)],
 )
+@pytest.mark.slow
 def test_there_is_no_interval_where_it_would_cover_too_seldom(run, options, needed):
     enough, few = (
         wa.calibrate(run.select(cases=VALUES.case[:count]), resamples=30, **options) for count in (needed, needed - 1)
@@ -148,6 +149,7 @@ def test_samples_are_averaged_within_their_case_first(run):
     assert thrice.ranks.set_index("model").old.to_dict() == pytest.approx((100 * scores).to_dict())
 
 
+@pytest.mark.slow
 def test_failed_and_missing_videos_are_counted_by_model(tmp_path):
     CASES["failures_win"](tmp_path)
     said = wa.calibrate(wa.load(tmp_path / "values.csv"), "aepe", resamples=20).warnings[-1]
@@ -181,6 +183,7 @@ def test_a_rank_move(tmp_path):
     assert list(result.kendall_tau.values()) == pytest.approx([1 / 3])
 
 
+@pytest.mark.slow
 def test_warnings_only_where_due(run, tmp_path):
     assert "too small: with 40 cases" in wa.calibrate(run).warnings[0]
     wild = VALUES.assign(mse=VALUES.mse * np.where(VALUES.model == "poor", 10, 1))
@@ -218,6 +221,7 @@ def test_wrapped_and_corrected_rows_are_never_pooled(tmp_path):
         ({"rule": lambda videos: -1}, "no worse than a perfect value"),
     ],
 )
+@pytest.mark.slow
 def test_refusals(options, cause):
     with pytest.raises(wa.WaLabError, match=cause):
         wa.calibrate(wa.load(A, B), **options)

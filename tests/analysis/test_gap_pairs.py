@@ -52,6 +52,7 @@ def test_the_rule_by_hand():
     assert [len(failed_gates(*pair, q)) for pair in ((0.9, 0.35), (0.64, 0), (0.7, 0.35), (0.5, 0.4))] == [0, 1, 1, 3]
 
 
+@pytest.mark.slow
 def test_the_shortlist(scores):
     table = wa.gap_pairs(scores).table
     pooled = scores.videos.smoothness_score
@@ -76,6 +77,7 @@ def test_an_empty_result_shows_the_nearest_misses(tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_a_refused_side_gives_way_to_the_next_pair(filmed, tmp_path):
     pairs = wa.gap_pairs(filmed, inputs=tmp_path, shortlist=False)
     assert pairs.table[["high", "low", "verified"]].to_numpy().tolist() == [["steady", "noisy", True]]
@@ -104,6 +106,7 @@ def test_the_manifest_and_its_assets_outlive_the_videos(filmed, tmp_path):
     assert all((tmp_path / "copy" / example[f"{role}_asset"]).stat().st_size for role in ("input", "high", "low"))
 
 
+@pytest.mark.slow
 def test_a_rerun_keeps_decisions_and_the_other_metric(scores, tmp_path):
     pairs = wa.gap_pairs(scores, out=tmp_path)
     first, *_, last = pairs.table.case
@@ -130,6 +133,7 @@ def test_acceptance_lapses_when_a_video_changes(tmp_path):
         assert search("cc").table.review[0] == "proposed"
 
 
+@pytest.mark.slow
 def test_a_manifest_that_cannot_be_read_is_left_alone(scores, tmp_path):
     for text, cause in (('{"version": 6, "examples": []}', "newer"), ('{"version": 5, "exam', "Invalid JSON")):
         (tmp_path / MANIFEST).write_text(text)
@@ -145,6 +149,7 @@ def saved(scores, tmp_path_factory):
 
 @settings(max_examples=100)
 @given(st.integers(0, 10**6), st.binary(max_size=3))
+@pytest.mark.slow
 def test_a_damaged_manifest_is_refused_or_still_lists_its_pairs(saved, tmp_path_factory, at, junk):
     at %= len(saved)
     (path := tmp_path_factory.getbasetemp() / MANIFEST).write_bytes(saved[:at] + junk + saved[at + 2 :])

@@ -88,6 +88,7 @@ def test_unlike_protocols_are_not_ranked():
         ({"a": [0.1]}, "only a has a score"),
     ],
 )
+@pytest.mark.slow
 def test_thin_evidence(models, words):
     assert words in headline(aepe_run(**models))[0]
 

@@ -15,6 +15,7 @@ def run(tmp_path_factory):
     return run_of(tmp_path_factory.mktemp("corpus"), corpus(cases=60))
 
 
+@pytest.mark.slow
 def test_each_video_is_clipped_before_averaging(tmp_path):
     run = run_of(
         tmp_path,
@@ -31,6 +32,7 @@ def test_intervals_match_the_standard_error(run):
     assert row.smoothness_low < row.smoothness < row.smoothness_high
 
 
+@pytest.mark.slow
 def test_by_label_and_by_motion(run):
     board = wa.leaderboard(run, by="motion_category", quiet=True).set_index(["model", "motion_category"])
     own = run.videos.query("model == 'poor' and motion_category == 'multi_motion'")
@@ -59,6 +61,7 @@ def test_unlike_corpora_get_a_warning_each(run, tmp_path):
     assert board.aepe_missing.tolist() == [0, 1]
 
 
+@pytest.mark.slow
 def test_a_comparison_is_paired_and_its_parts_add_up(run):
     comparison = wa.compare(run, "good", "fair")
     board = wa.leaderboard(run).set_index("model")
@@ -83,6 +86,7 @@ def test_a_comparison_needs_shared_cases_of_one_protocol(tmp_path):
         wa.compare(run, "a", "b")
 
 
+@pytest.mark.slow
 def test_samples_are_averaged_within_their_case_and_add_no_certainty():
     cases = corpus(cases=6, models=("a", "b")).assign(status="official")
     # Any number of samples of a case, spread evenly around its value, say what that value says.
@@ -114,6 +118,7 @@ def test_suites_are_pooled_only_when_asked():
     assert pooled.categories.query("metric == 'aepe' and label == 'suite'").difference.tolist() == pytest.approx(apart)
 
 
+@pytest.mark.slow
 def test_any_label_splits_and_names_sort_naturally():
     rows = pd.DataFrame({"model": ["step_1000", "step_500"] * 3, "case": list("xxyyzz"), "aepe": 0.1})
     run = wa.load(rows.assign(status="official", guidance=[10, 10, 2, 2, None, None], category=list("ppppqq")))

@@ -147,6 +147,7 @@ def test_no_pair_says_why(here):
     assert "Set inputs to a folder" in repr(search(FOUR))
 
 
+@pytest.mark.slow
 def test_rows_without_hashes_are_known_by_name_or_by_their_values(tmp_path):
     pairs = search(FOUR, tmp_path)
     pairs.accept("x", "Clear.")
@@ -164,6 +165,7 @@ def test_another_model_with_equal_values_inherits_nothing(tmp_path):
     assert search(rows, tmp_path, models=["twin", "b"]).table.review.tolist() == ["proposed"]
 
 
+@pytest.mark.slow
 def test_two_reviews_of_one_case_with_other_models(tmp_path):
     first, second = (search(FOUR, tmp_path, models=list(models)) for models in ("ab", "cd"))
     first.accept("x", "One.")
@@ -227,6 +229,7 @@ def test_undo_goes_back_step_by_step_and_the_headline_follows(tmp_path):
 
 
 @given(st.lists(st.tuples(st.booleans(), st.sampled_from(["accepted", "rejected", "note"]), st.text(max_size=2))))
+@pytest.mark.slow
 def test_merging_keeps_every_step_and_can_be_repeated(actions):
     ours, theirs = (Decision(pair=("m", "c", (("a", ""), ("b", "")))) for _ in range(2))
     for mine, what, text in actions:
@@ -246,6 +249,7 @@ def test_a_decision_outlives_a_folder_that_cannot_be_read(tmp_path):
     assert wa.load_gap_pairs(pairs.save(tmp_path / "second")).table.review[0] == "accepted"
 
 
+@pytest.mark.slow
 def test_samples_are_averaged_and_a_decision_keeps_its_own(tmp_path):
     rows = [("a", "x", value, f"s{i}") for i, value in enumerate((0.0, 0.2, 0.7))] + [("b", "x", 0.5, "s0")]
     pairs = search(rows, tmp_path)
@@ -295,6 +299,7 @@ def test_paths_take_a_tilde_and_no_other_file_is_overwritten(tmp_path, monkeypat
     assert (tmp_path / "values.csv").read_text() == "model,case"
 
 
+@pytest.mark.slow
 def test_taking_over_a_review_leaves_it_alone_and_says_what_is_left_out(tmp_path):
     pairs = search(FOUR, tmp_path / "review", show_names=False)
     pairs.accept("x")

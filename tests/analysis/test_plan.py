@@ -40,6 +40,7 @@ def test_every_beginning_of_the_order_is_even(models, cases, seed):
         assert (counts.max(axis=1) - counts.min(axis=1)).max() <= most
 
 
+@pytest.mark.slow
 def test_a_plan_is_even_seeded_and_nested(old):
     small, large = wa.plan(old, 180), wa.plan(old, 500)
     assert list(small.columns[:3]) == ["model", "case", "path"]
@@ -97,6 +98,7 @@ def test_the_videos_that_halve_an_interval():
         (TRUE[TRUE.index % 240 < 42], "only 42 of the 240 cases"),
     ],
 )
+@pytest.mark.slow
 def test_a_lopsided_part_is_refused(part, fault):
     with pytest.raises(wa.WaLabError, match=f"lopsided.*{fault}.*wa-lab plan") as refusal:
         wa.calibrate(wa.load(OLD, part))

@@ -34,6 +34,7 @@ def names(folder):
         notebook.save_calibration,
     ],
 )
+@pytest.mark.slow
 def test_another_components_bound_stays(fitted, tmp_path, save):
     save(fitted["mse"], tmp_path)
     with pytest.warns(wa.WaLabWarning, match=r"keeps what it held for another component \(mse "):
@@ -83,6 +84,7 @@ def test_bounds_files_never_share_snippets(fitted, tmp_path):
         fitted["aepe"].save(tmp_path / "b")
 
 
+@pytest.mark.slow
 def test_no_other_file_is_written_over(wa_lab, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     VALUES.to_csv("v.csv"), VALUES.to_csv("r.rescore.csv")

@@ -22,6 +22,7 @@ def run(videos, tmp_path_factory):
     return wa.score(videos, tmp_path_factory.mktemp("run"), backend="classical", progress=False)
 
 
+@pytest.mark.slow
 def test_the_tables_have_the_designs_columns_and_agree(run):
     columns = "model case suite path width height fps frame_count aepe magnitude mse mse_wrapped mse_blend ssim lpips"
     marks = [f"{metric}_{part}" for metric in ("aepe", "smoothness") for part in ("score", "status", "error")]
@@ -45,6 +46,7 @@ def test_failures_are_counted_per_metric_and_flags_change_no_score(run):
 
 
 @pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
+@pytest.mark.slow
 def test_frames_follow_the_result_that_won_the_merge(run, videos, tmp_path):
     small = wa.score(
         videos, tmp_path, model="other", metrics=["aepe"], backend="classical", max_side=64, progress=False
@@ -64,6 +66,7 @@ def test_shards_are_joined_and_the_missing_named(videos, tmp_path):
     assert wa.load(tmp_path).videos.aepe.count() == 3
 
 
+@pytest.mark.slow
 def test_frames_in_memory_need_no_folder():
     run = wa.score(pan(size=(96, 96)), backend="classical", progress=False)
     assert run.videos.magnitude[0] == pytest.approx(2, abs=0.1)

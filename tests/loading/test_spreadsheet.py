@@ -36,6 +36,7 @@ def load(tmp_path, text, encoding="utf-8"):
         "sep=;\n" + CLEAN.replace(",", ";"),
     ],
 )
+@pytest.mark.slow
 def test_as_spreadsheets_save_it(tmp_path, text):
     videos = load(tmp_path, text)
     assert videos[["model", "case", "aepe"]].to_numpy().tolist() == [["NA", "bloom", 0.5], ["模型 é", "0077", 0.25]]
@@ -83,6 +84,7 @@ def test_the_benchmarks_example_list(shared):
 
 @settings(max_examples=25)
 @given(st.text("=+-@'\",;\n$模a ", min_size=1).filter(lambda text: text == text.strip()))
+@pytest.mark.slow
 def test_text_survives_a_round_trip_and_is_no_formula(tmp_path_factory, name):
     text = to_csv(pd.DataFrame({"model": [name], "case": "c", "aepe": 0.5}))
     assert list(csv.reader(io.StringIO(text)))[1][0][0] not in "=+-@"
@@ -91,6 +93,7 @@ def test_text_survives_a_round_trip_and_is_no_formula(tmp_path_factory, name):
 
 
 @given(st.lists(st.sampled_from([*',,;"\n\0', "1", "0.5", "-", "e9", "m", "legacy", "mse"]), max_size=14))
+@pytest.mark.slow
 def test_any_text_is_read_or_refused(tmp_path_factory, parts):
     (path := tmp_path_factory.getbasetemp() / "fuzzed.csv").write_text("model,case,mse\nm,c," + "".join(parts))
     try:

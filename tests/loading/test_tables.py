@@ -20,6 +20,7 @@ def run():
     return wa.load(table.assign(status="official", Lens=["wide", "long"] * 12, step=np.repeat([500, 1000, 2000], 8)))
 
 
+@pytest.mark.slow
 def test_a_dataframe_is_read_as_its_csv_is(run, tmp_path):
     cells.write_csv(run.videos, tmp_path / "v.csv")
     columns = [name for name in run.videos if not name.endswith("_source")]
@@ -96,6 +97,7 @@ def test_a_run_shows_its_marks_and_escapes_names():
     assert "2 official, provisional" in html
 
 
+@pytest.mark.slow
 def test_frames_agree_with_videos_or_say_that_the_folder_changed(tmp_path):
     def score():
         return wa.score(tmp_path / "m", tmp_path / "run", backend=HERE, progress=False)

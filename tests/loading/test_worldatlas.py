@@ -33,6 +33,7 @@ def aepe_set(**fields):
     return lambda row: row["metrics"].get("optical_flow_aepe", {}).update(fields)
 
 
+@pytest.mark.slow
 def test_the_samples_give_the_benchmarks_leaderboard():
     board = wa.leaderboard(wa.load(REPORTS)).set_index("model").sort_index()
     assert board.aepe.round(4).tolist() == [90.1957, 39.3029, 57.25]
@@ -144,6 +145,7 @@ def test_retries_merge_by_value_then_by_date(tmp_path):
 
 
 @pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.slow
 def test_a_rescoring_replaces_its_legacy_report_in_either_order(tmp_path, order):
     rescored = {"model": "model_c", "case": RIGID[:-1] + "1", "mse": 300, "ssim": 0.9, "lpips": 0.02}
     run_of(tmp_path, [rescored])
@@ -245,6 +247,7 @@ def test_samples_do_not_fit_a_report(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_an_export_loses_no_file(wa_lab, tmp_path):
     run_of(tmp_path, [{"model": "m", "case": "c", "aepe": 1}], "v.csv")
     shutil.copytree(MADE_UP.parent / "run_v1", "run")
@@ -284,6 +287,7 @@ JSON_VALUES = st.none() | st.booleans() | st.floats() | st.integers() | st.text(
 
 
 @given(st.data())
+@pytest.mark.slow
 def test_any_field_may_hold_anything(tmp_path_factory, data):
     row = json.loads((A / ROWS).read_text().splitlines()[0])
     holders = [

@@ -73,6 +73,7 @@ def test_the_mse_is_the_one_that_the_row_has(rows, tmp_path):
 
 
 @pytest.mark.parametrize(("factor", "status"), [(1.002, 0), (1.05, 1)])
+@pytest.mark.slow
 def test_float16_drift_passes_and_more_does_not(rows, wa_lab, tmp_path, factor, status):
     rows[1]["metrics"]["motion_magnitude"]["raw"] *= factor
     code, out, _ = wa_lab("verify", write_rows(tmp_path / "report", rows))
@@ -118,6 +119,7 @@ def test_a_legacy_row_gives_motion_in_capped_pixels_and_may_hide_its_cap(rows, t
     assert "or another size" in cause
 
 
+@pytest.mark.slow
 def test_a_rescoring_under_current_ids_does_not_swap_the_rows_caps(rows, tmp_path):
     ids, rescored = [f"image_dynamic_stylized_rigid_000{number}" for number in (1, 2)], []
     for number, cap in enumerate((48, 64)):
@@ -148,6 +150,7 @@ def test_our_own_run_is_repeated_with_its_choice_of_frames(rows, tmp_path):
     assert set(wa.verify(run, progress=False).cause.dropna()) == {"another file: its hash has changed"}
 
 
+@pytest.mark.slow
 def test_the_sample_is_seeded_even_and_nested(rows, tmp_path):
     videos = [{"model": model, "case": case} for model, cases in (("a", 30), ("b", 3)) for case in range(cases)]
     run = run_of(tmp_path, [video | {"aepe": 1, "path": rows[0]["prediction_path"]} for video in videos])

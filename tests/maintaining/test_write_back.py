@@ -57,6 +57,7 @@ def all_legacy():
     return dict.fromkeys((0, 1, 3, 4), HALF)
 
 
+@pytest.mark.slow
 def test_only_smoothness_and_its_summaries_change(onto):
     rows = rows_of(shutil.copytree(C, OLD))
     rows[0]["metrics"]["another_metric"] = {"raw": [1, 2], "normalized": 0.5}
@@ -116,6 +117,7 @@ def test_a_mix_is_refused_with_the_videos_due(onto):
     assert pd.read_csv(io.StringIO(out)).path.tolist() == [row["prediction_path"] for row in rows_of(C)[3:]]
 
 
+@pytest.mark.slow
 def test_a_failed_rescoring_is_due_unless_it_is_to_be_written(onto):
     values = all_legacy() | {4: {"status": "failed", "smoothness_error": "cut short"}}
     status, _, err = onto(C, values, C)
@@ -139,6 +141,7 @@ def test_a_value_replaces_a_failure_everywhere(onto):
 
 
 @pytest.mark.parametrize(("report", "score"), [(A, 0.5), (C, 1 - 0.2 / 1.192)])
+@pytest.mark.slow
 def test_a_rescored_aepe_keeps_the_reports_scale(onto, report, score):
     assert onto(report, {0: {"aepe": 0.2} | HALF}, "--metrics", "aepe")[0] == 0
     old, new = rows_of(OLD)[0]["metrics"], rows_of(NEW)[0]["metrics"]
@@ -147,6 +150,7 @@ def test_a_rescored_aepe_keeps_the_reports_scale(onto, report, score):
 
 
 @pytest.mark.parametrize("merged", [True, False])
+@pytest.mark.slow
 def test_shards_change_with_the_merged_file(onto, merged):
     shutil.copytree(B, OLD)
     if not merged:
@@ -181,6 +185,7 @@ def test_a_new_bound_applies_to_rows_that_were_not_rescored(onto):
         ({"out": "rescored.csv"}, "already exists"),
     ],
 )
+@pytest.mark.slow
 def test_refusals(onto, arguments, cause):
     status, _, err = onto(C, all_legacy(), **arguments)
     assert (status, cause in err) == (2, True), err
@@ -191,6 +196,7 @@ def test_a_value_without_all_its_components_is_refused(onto):
     assert (status, "rigid_0001 has no score: it needs all of" in err) == (2, True)
 
 
+@pytest.mark.slow
 def test_one_sample_a_case_fits_and_several_do_not(onto):
     twin = {"case": rows_of(C)[0]["sample_id"], "sample": "8"}
     assert "several samples" in onto(C, all_legacy() | {2: HALF | twin}, sample="7")[2]
@@ -206,6 +212,7 @@ def test_what_does_not_fit_the_report_is_said(onto):
     assert rows_of(NEW)[2] == rows_of(C)[2]
 
 
+@pytest.mark.slow
 def test_every_path_takes_a_tilde(wa_lab, monkeypatch, tmp_path):
     CASES["write_back"](tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))

@@ -1,12 +1,6 @@
 import pytest
 
-from tests.seeded import write_seeded_checkpoints
 from wa_lab.metrics.backends import open_meter
-
-
-@pytest.fixture(scope="package")
-def small_weights(tmp_path_factory):
-    return write_seeded_checkpoints(tmp_path_factory.mktemp("small_weights"), small=True)
 
 
 @pytest.fixture(scope="package")

@@ -20,6 +20,7 @@ from wa_lab.nets import devices
         (nn.Conv2d(2, 2, 3, 1, 1, groups=2), 2 * 400 * 9),
     ],
 )
+@pytest.mark.slow
 def test_the_floor_counts_the_multiplications_that_are_needed(layer, multiplications):
     mapping = {torch.ops.aten.convolution: speed_floor.convolution_flop}
     with FlopCounterMode(display=False, custom_mapping=mapping) as counter:

@@ -141,6 +141,7 @@ def test_alexnets_address_is_torchvisions():
 
 @pytest.mark.parametrize("network", ["SEA-RAFT", "AlexNet"])
 @pytest.mark.parametrize("silent", [None, "always", "storage"])
+@pytest.mark.slow
 def test_unreachable_weights_fail_soon_and_name_both_ways_out(publisher, monkeypatch, network, silent):
     monkeypatch.setattr(publishers, "PATIENCE", 0.3)
     checkpoint = SEA_RAFT if network == "SEA-RAFT" else alexnet_at(publisher, b"weights")

@@ -88,6 +88,7 @@ def stalled(corpus, out, sabotage, tmp_path):
         yield process, int(os.readlink(mark))
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_the_worker_and_says_how_to_go_on(corpus, out, stalled):
     process, worker = stalled
     os.killpg(process.pid, signal.SIGINT)
@@ -107,6 +108,7 @@ def test_a_second_process_is_refused_until_the_first_dies_with_its_worker(corpus
     assert score(corpus, out) == (3, 3, 0)
 
 
+@pytest.mark.slow
 def test_a_worker_killed_from_outside_costs_no_video(out, stalled):
     process, worker = stalled
     os.kill(worker, signal.SIGKILL)
@@ -126,6 +128,7 @@ def test_shards_write_one_folder_at_the_same_time(large, out):
     ("disaster", "reason"),
     [("os.kill(os.getpid(), signal.SIGKILL)", "signal 9.*memory"), ("bytearray(2**60)", "MemoryError")],
 )
+@pytest.mark.slow
 def test_a_video_that_kills_its_worker_fails_alone(corpus, out, sabotage, disaster, reason):
     # It strikes in the decoding thread, while the video before is still in the worker's hands.
     sabotage(f"if name == 'a/case1': {disaster}")

@@ -39,6 +39,7 @@ def keys(run):
         ("same_case_in_two_suites", "m/image_static", "m/image_dynamic"),
     ],
 )
+@pytest.mark.slow
 def test_another_file_of_the_same_name_is_refused(tmp_path, out, name, first, second):
     CASES[name](tmp_path)
     before = score(tmp_path / first, out).videos
@@ -58,6 +59,7 @@ def test_other_frames_under_one_case_are_refused_too(out):
         score(moving_clip(speed=3), out, case="c")
 
 
+@pytest.mark.slow
 def test_deleted_and_renamed_videos_are_warned_of_until_pruned(corpus, out):
     score(corpus, out)
     (corpus / "a/case0.mp4").unlink()
@@ -80,6 +82,7 @@ def test_a_run_that_was_taken_elsewhere_draws_no_warning(corpus, out):
         assert len(wa.load(out).videos) == 3
 
 
+@pytest.mark.slow
 def test_a_folder_that_grows_while_it_is_scored_fails_alone(tmp_path, out):
     frames = moving_clip(30)
     for case in ("growing", "whole"):
@@ -101,6 +104,7 @@ def test_a_folder_that_grows_while_it_is_scored_fails_alone(tmp_path, out):
 
 
 @pytest.mark.filterwarnings("ignore:The run is incomplete")
+@pytest.mark.slow
 def test_a_shard_shows_what_another_has_left(corpus, out, capsys):
     for shard in ("0/2", "1/2"):
         score(corpus, out, shard=shard)
@@ -124,6 +128,7 @@ def test_a_name_that_version_1_stored_decomposed_keeps_its_frames_and_results(tm
     assert (len(run.videos), len(run.frames), len(run.frames_of("modèle", "cafe\u0301"))) == (1, 9, 9)
 
 
+@pytest.mark.slow
 def test_a_case_keeps_its_long_name_when_scored_apart_from_its_namesake(tmp_path, out):
     CASES["same_case_in_two_suites"](tmp_path)
     both = keys(score(tmp_path / "m", out))
@@ -131,6 +136,7 @@ def test_a_case_keeps_its_long_name_when_scored_apart_from_its_namesake(tmp_path
 
 
 @pytest.mark.filterwarnings("ignore:.*may not belong")
+@pytest.mark.slow
 def test_a_list_names_videos_samples_and_labels(corpus, out, wa_lab):
     text = "Model;Case;Sample;Path;step\nm;0077;1;a/case0.mp4;500\nm;0077;2;a/case1.mp4;1000\nm;x;;gone.mp4;500\n"
     (corpus / "list.csv").write_text(text)

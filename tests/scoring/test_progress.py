@@ -6,6 +6,7 @@ import sys
 import termios
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 LINE = r"3/3 videos, +[\d.]+ videos/s, 00:00 left, 1 failed"
@@ -39,6 +40,7 @@ def test_a_terminal_gets_a_bar(monkeypatch):
     assert re.search(rf"\r100%\|█+\| {LINE}", text.decode())
 
 
+@pytest.mark.slow
 def test_a_notebook_gets_a_bar():
     notebook = NotebookClient(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(SCRIPT)])).execute()
     assert re.search(rf"\r100%\|█+\| {LINE}", "".join(output.text for output in notebook.cells[0].outputs))

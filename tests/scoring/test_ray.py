@@ -40,6 +40,7 @@ def test_a_worker_for_each_gpu_or_group_of_cores():
         pass
 
 
+@pytest.mark.slow
 def test_a_local_ray_gives_the_same_run_and_leaves_nothing_behind(corpus, out, tmp_path):
     score(corpus, tmp_path / "one process")
     environment, others = dict(os.environ), set(psutil.Process().children(recursive=True))

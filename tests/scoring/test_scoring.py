@@ -19,6 +19,7 @@ from wa_lab.scoring import plan
 from wa_lab.video import decode
 
 
+@pytest.mark.slow
 def test_a_run_holds_what_the_meters_measure(corpus, out, capsys):
     assert score(corpus, out, progress=True) == (6, 0, 0)
     assert capsys.readouterr().err.startswith("Found 6 videos of 2 models: a (3), b (3).\n")
@@ -52,6 +53,7 @@ def test_the_official_backend_reproduces_a_golden_clip(shared, seeded_weights, o
     assert any(f"{seeded_weights}/VFIMamba.pkl is not the published" in str(one.message) for one in heard)
 
 
+@pytest.mark.slow
 def test_under_a_cap_size_and_magnitude_stay_in_source_pixels(tmp_path, out):
     score(write_video(tmp_path / "v.mp4", moving_clip(3, 192, 128, speed=4)), out, max_side=96, metrics="aepe")
     [row] = read_results(out).itertuples()
@@ -77,6 +79,7 @@ def test_bad_videos_fail_by_metric_and_only_they_are_tried_again(corpus, out):
     assert score(corpus, out) == (1, 4, 2)
 
 
+@pytest.mark.slow
 def test_a_moved_corpus_is_hashed_once_and_not_rescored(corpus, out, tmp_path, monkeypatch):
     score(corpus, out)
     hashed = []
@@ -99,6 +102,7 @@ def test_a_changed_video_is_rescored_and_loses_its_other_metric(corpus, out):
     assert (len(frames), frames.mse.count()) == (9, 0)
 
 
+@pytest.mark.slow
 def test_a_video_that_cannot_be_reached_keeps_its_results(corpus, out, tmp_path):
     score(corpus, out)
     (corpus / "a/case0.mp4").unlink()
@@ -115,6 +119,7 @@ def test_adding_a_metric_or_a_model_keeps_what_is_there(corpus, out, tmp_path):
     assert_same_run(out, tmp_path / "at once")
 
 
+@pytest.mark.slow
 def test_another_protocol_is_refused_and_changes_nothing(corpus, out):
     score(corpus, out)
     before = {path: path.read_bytes() for path in out.iterdir()}
@@ -131,6 +136,7 @@ def test_frames_in_memory_are_kept_in_the_run_and_move_with_it(out, tmp_path):
     assert np.array_equal(list(decode.read_frames(results.path[0])), clip)
 
 
+@pytest.mark.slow
 def test_videos_can_be_named_by_the_caller(corpus, out):
     score(pd.DataFrame([{"model": "m", "case": "c", "suite": "video_static", "path": corpus / "a/case0.mp4"}]), out)
     assert read_results(out).loc[0, ["model", "case", "suite"]].tolist() == ["m", "c", "video_static"]
@@ -154,6 +160,7 @@ def test_videos_can_be_named_by_the_caller(corpus, out):
         ({"videos": np.zeros((3, 3, 48, 64), np.uint8)}, "pass layout"),
     ],
 )
+@pytest.mark.slow
 def test_mistakes_are_named_and_create_nothing(corpus, out, options, cause):
     with pytest.raises(WaLabError, match=cause):
         score(**{"videos": corpus, "out": out, **options})
@@ -174,6 +181,7 @@ def test_something_else_is_never_written_into(corpus):
     assert not is_run(corpus)
 
 
+@pytest.mark.slow
 def test_shards_in_folders_of_their_own_cover_the_corpus_once(corpus, tmp_path):
     folders = [tmp_path / f"shard{index}" for index in range(3)]
     for index in (0, 2):

@@ -38,6 +38,7 @@ def read_all(folder):
     return read_results(folder), read_frames(folder), read_provenance(folder), shards_due([folder])
 
 
+@pytest.mark.slow
 def test_version_1_opens_and_resumes(run):
     results, frames, provenance, missing = read_all(run)
     assert list(results.case[::2]) == ["fast", "short", "slow"]
@@ -108,6 +109,7 @@ def test_cut_results_are_named_and_deleting_them_is_a_way_out(run, size):
 
 
 @pytest.mark.parametrize("name", ["run.json", SHARD])
+@pytest.mark.slow
 def test_any_damage_gives_tables_or_an_error_that_names_the_run(run, name):
     whole = (run / name).read_bytes()
     used = [index for index, byte in enumerate(whole) if byte]  # most of a small database is empty space
@@ -165,6 +167,7 @@ def test_version_1_opens_on_a_read_only_file_system(run):
 
 @pytest.mark.parametrize("statement", ["DROP TABLE videos", "DROP TABLE series", "PRAGMA user_version = 2"])
 @pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.slow
 def test_a_kill_during_migration_loses_nothing(run, statement):
     def migrate():
         with open_writer(run, read_header(run).protocols, Shard(0, 2), []):

@@ -71,6 +71,7 @@ def test_animations(tmp_path):
 
 @pytest.mark.parametrize("suffix", [*CODECS, "gif", "webp"])
 @pytest.mark.parametrize("share", [0, 0.3, 0.6])
+@pytest.mark.slow
 def test_cut_files_are_refused_before_any_frame(tmp_path, suffix, share):
     path = write(tmp_path / f"剪 cut.{suffix}", moving_clip(24, 128, 96, speed=3.3))
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
@@ -152,6 +153,7 @@ def test_the_size_cap_is_the_benchmarks(tmp_path):
     assert np.array_equal(capped[1], cv2.resize(CLIP[1], (40, 30), interpolation=cv2.INTER_AREA))
 
 
+@pytest.mark.slow
 def test_8k_is_read_and_larger_is_refused_from_the_header(tmp_path):
     Image.new("1", (8192, 4320)).save(tmp_path / "0.png")
     assert read(tmp_path, max_side=1920).shape == (1, 1012, 1920, 3)
@@ -190,6 +192,7 @@ def test_hashes_follow_content_and_order_but_not_names(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "webm", "avi", "gif", "webp", "png"])
+@pytest.mark.slow
 def test_any_damage_gives_frames_or_a_video_error(tmp_path, suffix):
     path = write(tmp_path / f"fuzzed.{suffix}", CLIP[:4])
     whole = path.read_bytes()

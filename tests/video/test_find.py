@@ -302,6 +302,7 @@ PATTERNS = [None, None, "{model}/{case}", "**/{case}.mp4", "{model}/**/{case}_*_
 
 @settings(max_examples=100, deadline=None, derandomize=True)
 @given(st.sets(st.tuples(FOLDERS.map(tuple), st.sampled_from(FILES + SERIES)), min_size=1), st.sampled_from(PATTERNS))
+@pytest.mark.slow
 def test_every_video_is_found_or_counted_with_a_pattern_that_takes_it(videos, pattern):
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         root = Path(scratch)

@@ -61,6 +61,7 @@ def test_the_patterns_in_the_manual_fit_their_examples(tmp_path):
         ("piped_avi", ".", ["m/boat"], []),
     ],
 )
+@pytest.mark.slow
 def test_without_a_pattern_each_video_has_its_nine_frames_or_is_named(made, name, path, taken, left):
     found = find_videos(made(name) / path)
     assert [str(video.key) for video in found.videos] == taken
@@ -71,6 +72,7 @@ def test_without_a_pattern_each_video_has_its_nine_frames_or_is_named(made, name
 @pytest.mark.parametrize(
     ("name", "path", "count"), [("vbench", ".", 12), ("worldscore", ".", 6), ("comfyui", "sequences", 2)]
 )
+@pytest.mark.slow
 def test_other_layouts_are_counted_and_get_a_pattern(made, name, path, count):
     with pytest.raises(WaLabError, match="holds no videos") as error:
         find_videos(made(name) / path)

@@ -11,6 +11,7 @@ SEGMENT = st.one_of(st.just("**"), st.lists(TEXT | st.just(""), min_size=1, max_
 
 @settings(max_examples=60, derandomize=True)
 @given(st.lists(SEGMENT, max_size=3), st.data())
+@pytest.mark.slow
 def test_a_pattern_fits_whatever_a_backtracking_expression_fits(segments, data):
     texts = [s if s == "**" else re.sub(r"\*+", "*", "*".join(s)) or "a" for s in segments] + ["*_{case}_{sample}"]
     plain = "".join("([^/]+/)*" if t == "**" else t.replace("*", "[^/]*") + "/" for t in texts)

@@ -57,6 +57,7 @@ def test_a_web_picture_is_a_fitted_jpeg(tmp_path):
     assert (picture.format, picture.size) == ("JPEG", (960, 540))
 
 
+@pytest.mark.slow
 def test_only_the_same_scene_matches(tmp_path):
     clip, other = moving_clip(3, 256, 192), moving_clip(3, 256, 192, seed=1)
     image = write_frames(tmp_path, clip[:1]) / "0.png"
@@ -76,6 +77,7 @@ def test_only_the_same_scene_matches(tmp_path):
         ("dynamicrafter-m1000/sunflower.gif", 151, 2200),
     ],
 )
+@pytest.mark.slow
 def test_first_frames_of_real_clips(shared, video, fewest, most):
     path = shared / "clips/generated" / video
     assert fewest <= first_frame_inliers(shared / f"clips/inputs/{path.stem}.png", path) <= most

@@ -65,6 +65,7 @@ def test_no_variant_is_left_out(variants):
 
 
 @pytest.mark.parametrize("name", READABLE)
+@pytest.mark.slow
 def test_readable(variants, name):
     frames, info = np.stack(list(read_frames(variants / name))), probe(variants / name)
     count, width, height = READABLE[name]

@@ -17,11 +17,6 @@ from tests.views.lab import jupyterlab
 expect.set_options(timeout=60_000)
 
 
-def pytest_itemcollected(item):
-    if {"browser", "demo"} & set(item.fixturenames):
-        item.add_marker(pytest.mark.slow)
-
-
 @pytest.fixture(scope="package")
 def cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
@@ -30,9 +25,9 @@ def cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def demo(cache):
+def demo(cache, drawn):
     """``wa-lab demo``, run where the notebooks look for the demo, so that it is scored only once."""
-    folder = cache / f"demo-{wa.__version__}"
+    folder = shutil.copytree(drawn, cache / f"demo-{wa.__version__}", dirs_exist_ok=True)
     done = subprocess.run([sys.executable, "-m", "wa_lab", "demo", "--out", folder], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     (folder / "printed.txt").write_text(done.stdout, encoding="utf-8")

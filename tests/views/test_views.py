@@ -35,8 +35,8 @@ def test_maps_use_the_runs_own_size_cap_in_any_order():
         inspector.maps(9)
 
 
-def test_official_maps_find_the_runs_weights(seeded_weights):
-    run = wa.score(pan(frames=3), weights=seeded_weights, progress=False)
+def test_official_maps_find_the_runs_weights(small_weights):
+    run = wa.score(pan(frames=3), weights=small_weights, progress=False)
     inspector = wa.inspect(run)
     lpips = assert_maps_give_the_stored_values(run, inspector, 1).lpips
     assert lpips.mean(dtype=float) == pytest.approx(run.videos.lpips[0], rel=5e-4)

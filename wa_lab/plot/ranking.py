@@ -164,6 +164,8 @@ def curve(run: Run, label: str = "step", metric: str | None = None) -> go.Figure
 def difference(comparison: Comparison, metric: str | None = None) -> go.Figure:
     """A − B in all, by component and by category. A dot has the colour of the model ahead, or grey if unsettled.
 
+    ``comparison`` is from ``wa.compare``, and ``metric`` keeps one metric's panels.
+
     >>> figure = wa.plot.difference(wa.compare(run, "model_a", "model_b"))
     """
     models, totals, panels = [comparison.model_a, comparison.model_b], comparison.summary, []
