@@ -11,6 +11,8 @@ from playwright.sync_api import expect
 from tests.views.browsing import HOSTILE, saves_svg, too_wide
 from tests.views.lab import write_notebook
 from wa_lab.views import report
+from wa_lab.views.html import NOTE
+from wa_lab.views.page import notebook_page
 
 OWN_CELLS = [
     "secret = 'default'",
@@ -114,3 +116,16 @@ def test_a_built_in_name_means_the_notebook_as_shipped(wa_lab, tmp_path, monkeyp
     assert "'autosaved'" in source_of(folder / "gap_pairs.ipynb")
     wa_lab("notebooks", "copies")
     assert "'shipped'" in (tmp_path / "copies/gap_pairs.ipynb").read_text()
+
+
+def test_a_warning_with_no_result_stays_in_its_section():
+    new = nbformat.v4
+    warning = new.new_output("display_data", {"text/html": "No case is left."}, metadata={NOTE: True})
+    result = new.new_output("display_data", {"text/html": "A figure."})
+    cells = [
+        new.new_code_cell(outputs=[warning]),
+        new.new_markdown_cell("## Later"),
+        new.new_code_cell(outputs=[result]),
+    ]
+    page = notebook_page(new.new_notebook(cells=cells), "page")
+    assert page.index("No case is left.") < page.index(">Later<") < page.index("A figure.")

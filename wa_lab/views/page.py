@@ -52,6 +52,9 @@ def _blocks(notebook: Any) -> Iterator[str]:
         if "notebook-only" in tags:
             continue
         if cell.cell_type == "markdown":
+            if cell.source.startswith("#"):  # a warning stays in its section
+                yield from dict.fromkeys(notes)
+                notes = []
             yield f'<div class="prose">{markdown2html_mistune(cell.source)}</div>'
         elif cell.cell_type == "code" and not tags & {"parameters", "injected-parameters"}:  # which hold local paths
             code.append(cell.source)
