@@ -193,3 +193,13 @@ def test_a_kill_during_migration_loses_nothing(run, statement):
     migrate()
     assert versions(run) == (2, 2)
     assert_whole(run)
+
+
+def test_version_2_opens_whole():
+    """Its sample holds two seeds of one synthetic case, a label, a choice of frames, and a pruned video."""
+    run = wa.load(STORED.with_name("run_v2"))
+    facts = run.videos[["case", "sample", "step", "codec", "frame_count"]].to_numpy().tolist()
+    assert facts == [["pan", "1", 500, "h264", 5], ["pan", "2", 500, "h264", 5]]
+    assert set(run.videos.aepe_protocol) == {"classical/none/1920/reference/v1/frames=0:5"}
+    assert run.frames.groupby("sample").magnitude.mean().tolist() == pytest.approx([1, 2], abs=0.1)
+    assert run.videos.sharpness.notna().all()
