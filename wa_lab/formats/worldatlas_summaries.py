@@ -71,7 +71,7 @@ def as_text(name: str, content: dict[str, Any]) -> str:
 
 def updated(stored: Files, before: Rows, after: Rows, folder: Path) -> Files:
     """``stored`` summarised the rows ``before``. Only the entries that differ for the rows ``after`` are changed."""
-    files = {FAILURES_FILE: {}} | deepcopy(stored)
+    files: Files = {FAILURES_FILE: {}} | deepcopy(stored)
     old, new = (_entries(rows, stored.get(BREAKDOWN_FILE, {})) for rows in (before, after))
     changed = [place for place in sorted(old | new) if old.get(place) != new.get(place)]
     for name, *keys in changed:
