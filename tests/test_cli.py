@@ -36,6 +36,7 @@ def test_a_failed_video_gives_status_1_and_its_reason(wa_lab, tmp_path):
     assert wa_lab("score", "m", "--out", "nothing", "--backend", "classical")[0] == 2
 
 
+@pytest.mark.slow
 def test_leaderboard_formats_keep_warnings_apart(wa_lab):
     _, as_csv, err = wa_lab("leaderboard", REPORTS, "--format", "csv", "--name", "model_a=a")
     _, as_json, _ = wa_lab("leaderboard", REPORTS, "--format", "json")

@@ -36,6 +36,7 @@ def test_a_figure_is_plain_and_carries_its_marks(run, name):
     ] == {"format": "svg"}
 
 
+@pytest.mark.slow
 def test_the_figure_draws_the_table(run):
     board = wa.leaderboard(run, quiet=True)
     dots = wa.plot.leaderboard(run, "aepe").data

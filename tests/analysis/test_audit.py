@@ -35,6 +35,7 @@ def found(*tables):
     return wa.audit(load(*tables)).query("made")
 
 
+@pytest.mark.slow
 def test_equal_models_draw_nothing_and_every_check_is_made():
     assert wa.audit(load(rows("a"), rows("b"))).empty
     assert len(set(CHECKS)) == 16
@@ -69,6 +70,7 @@ def faulty():
 
 
 @pytest.mark.parametrize("number", range(len(FAULTS)), ids=[fault[1] for fault in FAULTS])
+@pytest.mark.slow
 def test_each_fault_draws_its_one_finding(faulty, number):
     (finding,) = faulty[faulty.model.isin(["a", f"odd{number}"])].itertuples()
     assert finding.check == FAULTS[number][1]
@@ -93,6 +95,7 @@ def test_the_remedy_names_the_options(changes, check, words):
     assert finding.message.endswith(words)
 
 
+@pytest.mark.slow
 def test_a_remedy_builds_on_the_options_already_used():
     used = {"status": "proxy", "aepe_protocol": "classical/none/400/reference/v1/frames=4:,crop=400:200:10:20"}
     findings = found(rows("a", **used), rows("b", **used, frame_count=9, border_left=0.25)).set_index("check")
@@ -124,6 +127,7 @@ def test_less_needs_both_a_real_size_and_support():
     assert (few.made.any(), few.check.tolist()) == (False, ["motion", "sharpness", "contrast"])
 
 
+@pytest.mark.slow
 def test_samples_are_one_case_and_suites_stay_apart():
     seeds = [rows(m, 1, sample=str(s), sha256=f"{m}{s}", magnitude=1.0 + (m == "a")) for m in "ab" for s in range(9)]
     assert found(*seeds).empty
@@ -156,6 +160,7 @@ def test_published_means_are_another_protocol_and_cannot_be_checked(tmp_path):
     assert set(wa.audit(wa.load(tmp_path)).check) == set(CHECKS) - {"protocol"}
 
 
+@pytest.mark.slow
 def test_contrasts_speak_of_the_first_model_even_for_one_case():
     run = load(rows("a", magnitude=[1.0] * 5 + [2.0], sharpness=0.36, fps=16), rows("b"), rows("c", contrast=9))
     assert contrasts(run, "a", "b", ["c0"]) == [
@@ -176,6 +181,7 @@ def test_flags_of_one_video():
 
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(st.lists(st.sampled_from([np.nan, 1.0, 2.0, 2.5, 7.0]), min_size=1, max_size=7))
+@pytest.mark.slow
 def test_the_median_of_the_others(values):
     row = pd.Series(values)
     expected = [row.drop(index).dropna().median() if np.isfinite(value) else np.nan for index, value in row.items()]

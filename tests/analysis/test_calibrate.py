@@ -70,6 +70,7 @@ def test_there_is_no_interval_where_it_would_cover_too_seldom(run, options, need
     assert few.sensitivity.low[few.sensitivity.q >= 0.95].isna().all()
 
 
+@pytest.mark.slow
 def test_copies_of_a_model_do_not_narrow_the_interval(tmp_path):
     one = corpus(cases=100, models=["m"])
     copies = [row | {"model": name} for name in "abcdefgh" for row in one.to_dict("records")]
@@ -96,6 +97,7 @@ def test_rules(run, options, expected):
     assert run.under(result.bounds).videos.provisional.any() == (result.component != "mse")
 
 
+@pytest.mark.slow
 def test_matched_keeps_the_clipped_share_and_max_has_no_interval(run, tmp_path):
     matched = wa.calibrate(run, rule="matched")
     assert (VALUES.mse > matched.bound).sum() == (VALUES.mse_wrapped > 82.4014).sum() > 0
@@ -107,6 +109,7 @@ def test_matched_keeps_the_clipped_share_and_max_has_no_interval(run, tmp_path):
     assert "clipped none" in unclipped.warnings[0]
 
 
+@pytest.mark.slow
 def test_the_evidence(run):
     result = wa.calibrate(run)
     assert result.interval == wa.calibrate(run).interval != wa.calibrate(run, seed=1).interval
@@ -121,6 +124,7 @@ def test_the_evidence(run):
     assert result.kendall_tau == {"image_dynamic": pytest.approx(1)}
 
 
+@pytest.mark.slow
 def test_a_rule_of_ones_own_has_the_same_interval_and_evidence(run):
     def high(videos):
         return videos.mse.quantile(0.9)
@@ -139,6 +143,7 @@ def test_a_rule_of_ones_own_has_the_same_interval_and_evidence(run):
     assert "both sides" in worst.warnings[-1]
 
 
+@pytest.mark.slow
 def test_samples_are_averaged_within_their_case_first(run):
     hard = VALUES[VALUES.mse > VALUES.mse.median()]
     more = [hard.assign(sample=name, mse=hard.mse * factor) for name, factor in (("low", 0.5), ("high", 1.5))]
@@ -195,6 +200,7 @@ def test_warnings_only_where_due(run, tmp_path):
         wa.calibrate(run_of(tmp_path, twins[:220]))
 
 
+@pytest.mark.slow
 def test_wrapped_and_corrected_rows_are_never_pooled(tmp_path):
     for sources in ((A, C), (C,)):
         with pytest.raises(wa.WaLabError, match=r"Rescore 4 videos.*wrapped.*model_c/image_dynamic") as refusal:
@@ -227,6 +233,7 @@ def test_refusals(options, cause):
         wa.calibrate(wa.load(A, B), **options)
 
 
+@pytest.mark.slow
 def test_the_bounds_file_applies_to_its_own_protocol_only(tmp_path):
     result = wa.calibrate(wa.load(A, B))
     bounds, config, policy = result.save(tmp_path / "new.json")

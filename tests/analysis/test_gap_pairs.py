@@ -66,6 +66,7 @@ def test_the_shortlist(scores):
         assert wa.gap_pairs(scores, **options).table.gap.is_monotonic_decreasing
 
 
+@pytest.mark.slow
 def test_an_empty_result_shows_the_nearest_misses(tmp_path):
     rows = [{"model": m, "case": str(i), "aepe": i / 10 + d} for i in range(10) for m, d in (("a", 0), ("b", 0.01))]
     pairs = wa.gap_pairs(run_of(tmp_path, rows), "aepe")
@@ -90,6 +91,7 @@ def test_a_refused_side_gives_way_to_the_next_pair(filmed, tmp_path):
     assert wa.gap_pairs(filmed, "aepe", shortlist=False, screen_aepe=True).table.high[0] == "steady"
 
 
+@pytest.mark.slow
 def test_the_manifest_and_its_assets_outlive_the_videos(filmed, tmp_path):
     pairs = wa.gap_pairs(filmed, inputs=tmp_path, shortlist=False, out=tmp_path / "out")
     saved = json.loads((tmp_path / "out" / MANIFEST).read_text())
@@ -122,6 +124,7 @@ def test_a_rerun_keeps_decisions_and_the_other_metric(scores, tmp_path):
     assert len(wa.load_gap_pairs(tmp_path, "aepe")) == 3
 
 
+@pytest.mark.slow
 def test_acceptance_lapses_when_a_video_changes(tmp_path):
     def search(digest):
         rows = {"model": ["a", "b"], "case": "c", "aepe": [0, 1], "sha256": ["aa", digest]}
@@ -159,6 +162,7 @@ def test_a_damaged_manifest_is_refused_or_still_lists_its_pairs(saved, tmp_path_
         assert MANIFEST in str(error)
 
 
+@pytest.mark.slow
 def test_the_real_clips_are_verified_as_the_benchmark_would(shared, tmp_path):
     clips = shared / "clips"
     paths = [

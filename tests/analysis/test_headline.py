@@ -93,6 +93,7 @@ def test_thin_evidence(models, words):
     assert words in headline(aepe_run(**models))[0]
 
 
+@pytest.mark.slow
 def test_a_leader_is_ahead_of_every_rival():
     rng = np.random.default_rng(0)
     run = aepe_run(**{name: level + rng.uniform(0, 0.1, 20) for name, level in {"a": 0.1, "b": 0.1, "c": 0.5}.items()})
@@ -116,6 +117,7 @@ def test_a_selection_that_leaves_nothing_says_so(wa_lab):
         assert wa.leaderboard(apart, shared=True, quiet=True).aepe.isna().all()
 
 
+@pytest.mark.slow
 def test_a_comparison_says_what_the_winner_has_less_of():
     rows = corpus(cases=12, models=("a", "b")).assign(status="official", contrast=50, width=64, height=64)
     a = rows.model == "a"

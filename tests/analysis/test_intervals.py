@@ -10,6 +10,7 @@ from wa_lab.analysis.intervals import duels, mean_intervals
 
 
 @pytest.mark.parametrize("name", SCORES)
+@pytest.mark.slow
 def test_intervals_cover_the_mean_nine_times_in_ten_from_three_cases_up(name):
     assert min(coverage(SCORES[name], cases, trials=2000) for cases in (3, 4, 6, 12, 30)) >= 0.9
 

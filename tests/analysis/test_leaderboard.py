@@ -25,6 +25,7 @@ def test_each_video_is_clipped_before_averaging(tmp_path):
     assert (row.aepe, row.aepe_scored, row.aepe_failed, row.aepe_missing) == (50, 2, 1, 0)
 
 
+@pytest.mark.slow
 def test_intervals_match_the_standard_error(run):
     row = wa.leaderboard(run).set_index("model").loc["fair"]
     error = 100 * run.videos.smoothness_score[run.videos.model == "fair"].sem()
@@ -43,6 +44,7 @@ def test_by_label_and_by_motion(run):
     assert wa.leaderboard(run, min_motion=99).empty
 
 
+@pytest.mark.slow
 def test_unlike_corpora_get_a_warning_each(run, tmp_path):
     with warnings.catch_warnings(action="error"):
         wa.leaderboard(run)
@@ -105,6 +107,7 @@ def test_samples_are_averaged_within_their_case_and_add_no_certainty():
     pd.testing.assert_frame_equal(*(wa.compare(run, "a", "b").summary for run in (plain, sampled)))
 
 
+@pytest.mark.slow
 def test_suites_are_pooled_only_when_asked():
     rows = corpus(cases=8, models=("a", "b")).assign(status="official")
     rows["suite"] = np.tile(["image_dynamic", "image_static"], 8)
@@ -131,6 +134,7 @@ def test_any_label_splits_and_names_sort_naturally():
         wa.leaderboard(run, by="guidence")
 
 
+@pytest.mark.slow
 def test_categories_hold_at_once(run):
     """Between equal models, a category stands out at most once in twenty comparisons, however many there are."""
     rows = wa.compare(run, "good", "fair").categories

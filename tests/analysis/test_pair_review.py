@@ -140,6 +140,7 @@ def test_verified_pairs_come_first_and_the_rest_say_what_they_lack(here, monkeyp
     assert rerun(here, out=None).table.case.tolist() == ["noted"]
 
 
+@pytest.mark.slow
 def test_no_pair_says_why(here):
     assert "Lower min_motion" in repr(rerun(here, out=None, inputs=None, min_motion=99))
     assert "No case has aepe scores from two models" in repr(search([("a", "x", 0.1), ("b", "y", 0.2)]))

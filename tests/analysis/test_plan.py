@@ -64,6 +64,7 @@ def test_every_video_has_the_same_chance_where_models_and_categories_differ_in_s
     assert chance.groupby(videos.model).mean().tolist() == pytest.approx([0.3] * 3, abs=0.03)
 
 
+@pytest.mark.slow
 def test_a_sample_gives_an_estimate_that_says_so(old, wa_lab, tmp_path):
     sample = rescored(wa.plan(old, 240))
     result = wa.calibrate(wa.load(OLD, sample))
@@ -114,6 +115,7 @@ def test_plans_and_random_draws_are_even_but_the_hardest_videos_are_not(old):
     assert "their wrapped MSE" in unevenness(shuffled, shuffled.mse_wrapped > shuffled.mse_wrapped.quantile(0.8))
 
 
+@pytest.mark.slow
 def test_a_model_that_is_corrected_in_full_counts_no_more_than_the_others():
     sources = [OLD[OLD.model != "f"], TRUE[TRUE.model == "f"]]
     plan = wa.plan(wa.load(*sources), 200)
@@ -154,6 +156,7 @@ def test_a_rescored_video_meets_its_legacy_row_though_ids_collide(wa_lab, tmp_pa
     assert videos.mse.rank().tolist() == [3, 1, 2]
 
 
+@pytest.mark.slow
 def test_a_plan_replaces_only_a_plan(wa_lab, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     for name in ("old.csv", "other.csv"):

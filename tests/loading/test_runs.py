@@ -58,6 +58,7 @@ def test_frames_follow_the_result_that_won_the_merge(run, videos, tmp_path):
     assert len(merged.frames) == len(run.frames)
 
 
+@pytest.mark.slow
 def test_shards_are_joined_and_the_missing_named(videos, tmp_path):
     with pytest.warns(wa.WaLabWarning, match="no results from shard 1/2"):
         wa.score(videos, tmp_path / "0", backend="classical", metrics="aepe", shard="0/2", progress=False)
@@ -72,6 +73,7 @@ def test_frames_in_memory_need_no_folder():
     assert run.videos.magnitude[0] == pytest.approx(2, abs=0.1)
 
 
+@pytest.mark.slow
 def test_analysis_never_imports_torch(run):
     script = (
         "import sys, wa_lab as wa; run = wa.load(sys.argv[1]); run.frames; wa.leaderboard(run); wa.calibrate(run);"

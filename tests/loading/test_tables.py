@@ -52,6 +52,7 @@ def test_values_that_a_user_calls_proxy_lose_their_official_protocol(run):
     assert not changed.smoothness_protocol.str.startswith("official").any()
 
 
+@pytest.mark.slow
 def test_a_selection_is_a_run_of_its_own(run):
     limit = 1.5  # noqa: F841
     assert run.select(models="good").models == ["good"]
@@ -69,6 +70,7 @@ def test_a_label_put_into_videos_survives_selection():
     assert run.select(where="half == 1").under(run.bounds).videos.half.tolist() == [1] * 6
 
 
+@pytest.mark.slow
 def test_cases_that_were_not_selected_are_not_missing():
     run = wa.load(REPORTS, manifest=MANIFEST)
     part = run.select(models="model_a", cases=run.videos.dropna(subset="aepe").case.iloc[0])

@@ -92,6 +92,7 @@ def test_rows_that_the_manifest_counts_and_the_file_lacks(tmp_path):
         wa.load(edited(A, tmp_path / "a", items=1628))
 
 
+@pytest.mark.slow
 def test_cases_are_joined_by_their_image_not_their_id(tmp_path):
     def reuse_the_legacy_id(row):  # rigid_0001 is now another picture
         if row["sample_id"] == RIGID:
@@ -173,6 +174,7 @@ def test_root_finds_moved_videos_by_their_longest_tail(tmp_path):
         wa.load(C, root=tmp_path)
 
 
+@pytest.mark.slow
 def test_summaries_stay_as_published(tmp_path):
     for source in (A, C):
         (edited(source, tmp_path / source.name) / ROWS).unlink()
@@ -192,6 +194,7 @@ def test_the_sites_leaderboard_shows_that_stillness_wins(shared):
     assert board.smoothness.corr(board.magnitude_score, "spearman") == pytest.approx(-0.89, abs=0.005)
 
 
+@pytest.mark.slow
 def test_csv_export_loads_back_equal(tmp_path):
     run = wa.load(REPORTS, manifest=MANIFEST)
     export_csv(run, tmp_path / "all.csv")

@@ -62,6 +62,7 @@ def test_a_report_of_the_goldens_is_matched_by_the_seeded_networks(wa_lab, seede
     assert "not the published weights" in out
 
 
+@pytest.mark.slow
 def test_the_mse_is_the_one_that_the_row_has(rows, tmp_path):
     path = rows[0]["prediction_path"]
     rows[0] = row_of("0", path, values := wa.measure(path).values, legacy=True)
@@ -81,6 +82,7 @@ def test_float16_drift_passes_and_more_does_not(rows, wa_lab, tmp_path, factor, 
     assert ("Likely cause for magnitude of report/1: the stored value itself" in out) == bool(status)
 
 
+@pytest.mark.slow
 def test_other_weights_move_every_video(rows, published, tmp_path, monkeypatch):
     for row in rows:
         row["metrics"][SMOOTHNESS]["raw"]["lpips"] *= 1.5
@@ -132,6 +134,7 @@ def test_a_rescoring_under_current_ids_does_not_swap_the_rows_caps(rows, tmp_pat
     assert wa.verify(run, progress=False).matches.tolist() == [True] * 10
 
 
+@pytest.mark.slow
 def test_a_row_without_a_cap_was_not_resized(published, tmp_path):
     write_video(path := tmp_path / "wide.mp4", clip(frames=3, size=(2000, 48)))
     assert verified([row_of("0", path, wa.measure(path, max_side=2000).values, cap=None)], tmp_path).matches.all()
@@ -162,6 +165,7 @@ def test_the_sample_is_seeded_even_and_nested(rows, tmp_path):
     assert sample(2, 0) < sample(4, 0) != sample(4, 1)
 
 
+@pytest.mark.slow
 def test_lost_videos_are_said_and_nothing_is_no_pass(rows, wa_lab, tmp_path):
     report = write_rows(tmp_path / "report", rows)
     (tmp_path / "m/0.mp4").unlink()

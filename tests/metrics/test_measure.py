@@ -124,6 +124,7 @@ def test_networks_load_once_and_the_caller_is_left_as_it_was(small_weights, monk
     wa.release()
 
 
+@pytest.mark.slow
 def test_the_classical_estimators_as_a_users_backend_give_the_classical_values(tmp_path):
     threads = set()
 

@@ -99,6 +99,7 @@ def test_ctrl_c_stops_the_worker_and_says_how_to_go_on(corpus, out, stalled):
     assert score(corpus, out) == (3, 3, 0)
 
 
+@pytest.mark.slow
 def test_a_second_process_is_refused_until_the_first_dies_with_its_worker(corpus, out, stalled):
     process, worker = stalled
     with pytest.raises(WaLabError, match="Another process is writing"):

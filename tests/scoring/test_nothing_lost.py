@@ -117,6 +117,7 @@ def test_a_shard_shows_what_another_has_left(corpus, out, capsys):
         assert score(corpus, out, shard="1/2").videos.aepe.count() == 7
 
 
+@pytest.mark.slow
 def test_a_name_that_version_1_stored_decomposed_keeps_its_frames_and_results(tmp_path, out, capsys):
     CASES["decomposed_name"](tmp_path / "videos")
     assert len(score(tmp_path / "videos", out).frames) == 9

@@ -61,6 +61,7 @@ def test_under_a_cap_size_and_magnitude_stay_in_source_pixels(tmp_path, out):
     assert row.magnitude == pytest.approx(4, abs=0.2)
 
 
+@pytest.mark.slow
 def test_bad_videos_fail_by_metric_and_only_they_are_tried_again(corpus, out):
     (corpus / "a/case0.mp4").write_bytes(b"")
     write_video(corpus / "a/case1.mp4", moving_clip(2))
@@ -90,6 +91,7 @@ def test_a_moved_corpus_is_hashed_once_and_not_rescored(corpus, out, tmp_path, m
     assert all(path.startswith(str(moved)) for path in read_results(out).path)
 
 
+@pytest.mark.slow
 def test_a_changed_video_is_rescored_and_loses_its_other_metric(corpus, out):
     score(corpus, out)
     path = corpus / "a/case0.mp4"
@@ -111,6 +113,7 @@ def test_a_video_that_cannot_be_reached_keeps_its_results(corpus, out, tmp_path)
     assert len(finished(out)) == 12
 
 
+@pytest.mark.slow
 def test_adding_a_metric_or_a_model_keeps_what_is_there(corpus, out, tmp_path):
     assert score(corpus / "a", out, metrics="smoothness") == (3, 0, 0)
     assert score(corpus, out, metrics="smoothness") == (3, 3, 0)
@@ -128,6 +131,7 @@ def test_another_protocol_is_refused_and_changes_nothing(corpus, out):
     assert {path: path.read_bytes() for path in out.iterdir()} == before
 
 
+@pytest.mark.slow
 def test_frames_in_memory_are_kept_in_the_run_and_move_with_it(out, tmp_path):
     clip = moving_clip()
     assert score(clip, out, model="mine") == (1, 0, 0)
@@ -167,6 +171,7 @@ def test_mistakes_are_named_and_create_nothing(corpus, out, options, cause):
     assert not out.exists()
 
 
+@pytest.mark.slow
 def test_unusable_weights_create_nothing(corpus, out, tmp_path):
     (tmp_path / "Tartan-C-T-TSKH-spring540x960-M.safetensors").write_bytes(b"cut")
     with pytest.raises(WaLabError, match="spring540x960-M"):
@@ -192,6 +197,7 @@ def test_shards_in_folders_of_their_own_cover_the_corpus_once(corpus, tmp_path):
     assert sum(len(finished(folder)) for folder in folders) == len(set().union(*map(finished, folders))) == 12
 
 
+@pytest.mark.slow
 def test_another_split_builds_on_what_any_shard_did(corpus, out, tmp_path):
     first = score(corpus, out, shard="0/2")[0]
     assert 0 < first < 6

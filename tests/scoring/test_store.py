@@ -50,6 +50,7 @@ def test_version_1_opens_and_resumes(run):
     assert score(run / "videos", run) == (0, 2, 1)
 
 
+@pytest.mark.slow
 def test_reading_imports_no_decoder_and_no_torch(run):
     script = (
         f"import sys; from wa_lab.formats.run_folder import read; read.read_results({str(run)!r})\n"

@@ -252,6 +252,7 @@ def test_linked_folders_are_followed_and_loops_are_not(tree):
     assert ([video.model for video in found.videos], found.left_out) == (["a", "b", "c"], [])
 
 
+@pytest.mark.slow
 def test_folders_that_all_link_to_each_other_come_to_an_end(tree, monkeypatch):
     monkeypatch.setattr("wa_lab.video.walk._MOST_VISITS", 2)
     root = tree(*(f"{index}/x.mp4" for index in range(12)))
