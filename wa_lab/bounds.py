@@ -120,6 +120,11 @@ class Bounds(_Record):
         return self
 
     @classmethod
+    def of(cls, given: PathLike | Bounds | None) -> Bounds:
+        """What a ``bounds=`` argument names."""
+        return given if isinstance(given, Bounds) else cls.read(given)
+
+    @classmethod
     def read(cls, path: PathLike | None = None) -> Bounds:
         """Read a bounds file; without a path, the benchmark's own bounds."""
         return read_json(Path(path or shipped("data/bounds") / "worldatlas.json"), cls, "a bounds file")

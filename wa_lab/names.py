@@ -37,6 +37,12 @@ def listing(names: Iterable[object], most: int = 5) -> str:
     return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
 
 
+def together(phrases: Iterable[str]) -> str:
+    """``a, b and c``."""
+    *rest, last = phrases
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
 def counted(count: int, noun: str) -> str:
     """``1 video``, ``2,000 videos``."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -10,7 +10,7 @@ import pandas as pd
 from wa_lab.bounds import Bounds
 from wa_lab.errors import warn
 from wa_lab.metrics import METRICS, RAW
-from wa_lab.names import KEY, Key, listing, natural
+from wa_lab.names import KEY, Key, listing, natural, together
 from wa_lab.protocol import MEASURED, NO_WEIGHTS, Protocol
 from wa_lab.video.describe import FACTS
 
@@ -108,7 +108,7 @@ def scored(table: pd.DataFrame, bounds: Bounds) -> pd.DataFrame:
     for name, metric in METRICS.items():
         status, error = table[f"{name}_status"], table[f"{name}_error"]
         score = metric_scores(table, name, bounds)
-        needed = " and ".join(", ".join(metric.components).rsplit(", ", 1))
+        needed = together(metric.components)
         error = error.mask(status.isin(MEASURED) & score.isna(), f"no score: it needs all of {needed}")
         if required := bounds.protocol_of(name):
             other = status.isin(MEASURED) & (table[f"{name}_protocol"] != required)

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from wa_lab.analysis.audit import contrasts
-from wa_lab.analysis.headline import evidence, points, together
+from wa_lab.analysis.headline import evidence, points
 from wa_lab.analysis.intervals import ALPHA, MIN_CASES, mean_intervals
 from wa_lab.analysis.leaderboard import labelled, moving, none_move, tabulate
 from wa_lab.errors import WaLabError, warn
 from wa_lab.metrics import METRICS
-from wa_lab.names import counted, pick
+from wa_lab.names import counted, pick, together
 from wa_lab.runs.run import Run
 from wa_lab.table import component_points, pooled
 from wa_lab.words import TITLES, marks, result_html

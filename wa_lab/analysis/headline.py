@@ -11,7 +11,7 @@ from wa_lab.analysis.audit import audit
 from wa_lab.analysis.intervals import ALPHA, MIN_CASES
 from wa_lab.analysis.leaderboard import all_duels, case_scores, labelled, moving, none_move
 from wa_lab.metrics import METRICS
-from wa_lab.names import counted, listing, natural
+from wa_lab.names import counted, listing, natural, together
 from wa_lab.protocol import MEASURED, Protocol
 from wa_lab.runs.run import Run
 from wa_lab.words import marks
@@ -50,12 +50,6 @@ def headline(run: Run, *, min_motion: float | None = None, shared: bool = False)
                 sentences.append(f"{metric.title}{where}: the models cannot be compared, as no case is shared by all.")
         sentences += _cautions(findings[findings.made & (findings.suite == suite)], front, where)
     return sentences or ["No video has a score."]
-
-
-def together(phrases: Iterable[str]) -> str:
-    """``a, b and c``."""
-    *rest, last = phrases
-    return f"{', '.join(rest)} and {last}" if rest else last
 
 
 def evidence(duel: Any) -> str:

@@ -56,7 +56,7 @@ def load(
     """
     if names and not isinstance(names, Mapping):
         raise WaLabError(f"names maps old names to new ones, as in {{'old': 'new'}}; not {names!r}.")
-    bounds = bounds if isinstance(bounds, Bounds) else Bounds.read(bounds)
+    bounds = Bounds.of(bounds)
     expected = cases.read_manifest(user_path(manifest)) if manifest else None
     paths, tables, summaries = _read(sources)
     folders = [name for name, table in tables.items() if STORED_KEY[0] in table]

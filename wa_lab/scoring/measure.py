@@ -106,7 +106,7 @@ def measure(
     (0.0, 5)
     """
     settings = Settings.of(backend=backend, **options)
-    bounds = bounds if isinstance(bounds, Bounds) else Bounds.read(bounds)
+    bounds = Bounds.of(bounds)
     if isinstance(clip, str | os.PathLike):
         path = absolute(clip)
         key, source = Key(path.parent.name, path.name if is_frames(path) else path.stem), Clip(path, settings.choice)

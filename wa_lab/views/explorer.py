@@ -210,7 +210,7 @@ def explore(
         raise WaLabError(f"Exploring needs at least 3 frames, and the clip ({name}) has {len(shrunk)}.")
     if side <= min(max_side, BENCHMARK_MAX_SIDE):  # a cap that shrinks nothing is no part of the protocol
         settings = replace(settings, choice=Choice())
-    bounds = bounds if isinstance(bounds, Bounds) else Bounds.read(bounds)
+    bounds = Bounds.of(bounds)
     return Explorer(Experiment(name, np.stack(shrunk), settings, bounds), fps or DEFAULT_FPS, defect)
 
 
