@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from wa_lab.nets.cpu import threads
+from wa_lab.nets.cpu.vectors import LANES
 from wa_lab.nets.cpu.winograd import WinogradConv
 from wa_lab.nets.tuning import tune
 from wa_lab.nets.vfimamba.warping import cpu_warp, plain_warp
@@ -50,20 +51,20 @@ def test_winograd_refuses_other_channels_than_its_own():
         WinogradConv(LAYERS["stride 1"](32, 32).requires_grad_(False), torch.ones(1))(torch.ones(1, 33, 8, 8))
 
 
-@pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() != "AVX512", reason="AVX2 is then what the others test")
+@pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"), reason="compiles for AVX2")
 @pytest.mark.slow
-def test_the_kernels_with_avx2_vectors(tmp_path):
-    script = """
+def test_the_kernels_with_the_vectors_of_the_other_kind_of_processor(tmp_path):
+    script = f"""
 import llvmlite.binding
-llvmlite.binding.get_host_cpu_features = dict
+llvmlite.binding.get_host_cpu_features = lambda: dict(avx512f={LANES == 16})
 from tests.nets.test_cpu_kernels import *
 from wa_lab.nets.cpu.vectors import LANES
 from wa_lab.nets.scan import kernel_works
-assert LANES == 16
+assert LANES != {LANES}
 for kind in LAYERS:
     for room in (0, 2**30):
-        test_winograd_matches_direct_convolution_at_any_size.hypothesis.inner_test(kind, room, 2, 37, 41, 19, 22)
-test_cpu_warp_matches_grid_sample.hypothesis.inner_test(37, 9, 11, 3)
+        test_winograd_matches_direct_convolution_at_any_size.hypothesis.inner_test(kind, room, 2, 69, 73, 19, 22)
+test_cpu_warp_matches_grid_sample.hypothesis.inner_test(69, 9, 11, 3)
 assert kernel_works(torch.device("cpu"))
 """
     haswell = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}

@@ -97,21 +97,32 @@ def store(typing, array, offset, count, values):
     """Write the first ``count`` lanes from ``offset`` on."""
 
     def generate(context, builder, signature, arguments):
-        address, mask = _address(context, builder, signature, arguments), _first_lanes(builder, arguments[2])
-        _call(builder, f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), arguments[3], address, _INT(4), mask)
+        address, (*_, count, values) = _address(context, builder, signature, arguments), arguments
+        # AMD's processors take many times longer over a masked store, even if the mask is full.
+        with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES)), likely=True) as (whole, part):
+            with whole:
+                builder.store(values, address, align=4)
+            with part:
+                mask = _first_lanes(builder, count)
+                _call(builder, f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), values, address, _INT(4), mask)
 
     return types.void(array, types.int64, types.int64, vector), generate
 
 
 @intrinsic
-def prefetch(typing, array, offset):
-    """Start fetching the cache line at ``offset``, which may lie outside the array, into the second-level cache."""
-
+def _prefetch_line(typing, array, offset):
     def generate(context, builder, signature, arguments):
         address = _address(context, builder, signature, arguments)
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(2), _INT(1))
 
     return types.void(array, types.int64), generate
+
+
+@kernel
+def prefetch(array, offset, count):
+    """Start fetching ``count`` values from ``offset`` on, even outside the array, into the second-level cache."""
+    for at in range(0, count, LINE):
+        _prefetch_line(array, offset + at)
 
 
 @intrinsic

@@ -38,7 +38,7 @@ WIDE = 256 * 256
 BLOCK = 128
 #: Evaluated filters take four to nine times the room of their taps. Larger ones are evaluated anew by each task.
 MAX_FILTER_BYTES = 16 * 2**20
-#: Of the tiles at one point: how many, their values each, and how far apart they lie.
+#: Of the tiles at one point: how many, their values each, and the room for each.
 Shape = tuple[int, int, int]
 
 
@@ -106,16 +106,16 @@ def _basis(taps: int) -> Tensor:
 
 
 @kernel
-def _evaluate(d: Any, out: np.ndarray, at: int, stride: int, count: int) -> None:
+def _evaluate(d: Any, out: np.ndarray, at: int, stride: int) -> None:
     """Six neighbouring inputs, as their values at the six points."""
     even_a, odd_a = d[4] - B * B * d[2], A * (d[3] - B * B * d[1])
     even_b, odd_b = d[4] - A * A * d[2], B * (d[3] - A * A * d[1])
-    store(out, at, count, d[4] - (A * A + B * B) * d[2] + A * A * B * B * d[0])
-    store(out, at + stride, count, even_a + odd_a)
-    store(out, at + 2 * stride, count, even_a - odd_a)
-    store(out, at + 3 * stride, count, even_b + odd_b)
-    store(out, at + 4 * stride, count, even_b - odd_b)
-    store(out, at + 5 * stride, count, d[5] - (A * A + B * B) * d[3] + A * A * B * B * d[1])
+    store(out, at, LANES, d[4] - (A * A + B * B) * d[2] + A * A * B * B * d[0])
+    store(out, at + stride, LANES, even_a + odd_a)
+    store(out, at + 2 * stride, LANES, even_a - odd_a)
+    store(out, at + 3 * stride, LANES, even_b + odd_b)
+    store(out, at + 4 * stride, LANES, even_b - odd_b)
+    store(out, at + 5 * stride, LANES, d[5] - (A * A + B * B) * d[3] + A * A * B * B * d[1])
 
 
 @kernel
@@ -142,6 +142,12 @@ def _six(values: np.ndarray, at: int, stride: int, count: int) -> Any:
 
 
 @kernel
+def _place(tile: int, channel: int, pitch: int) -> int:
+    """Where a tile's value lies among those of one point. ``ROWS`` tiles take turns, a vector of channels each."""
+    return (tile // ROWS * pitch + channel // LANES * LANES) * ROWS + tile % ROWS * LANES + channel % LANES
+
+
+@kernel
 def _read_tile(
     image: np.ndarray, top: int, left: int, stride: int, patch: np.ndarray, out: np.ndarray, plane: int
 ) -> None:
@@ -153,14 +159,16 @@ def _read_tile(
             x = left + stride * j
             at, down = (top * width + x) * channels + channel, stride * width * channels
             if top >= 0 and top + 5 * stride < height and 0 <= x < width:
-                _evaluate(_six(image, at, down, count), patch, j * LANES, SIDE * LANES, LANES)
+                for i in range(SIDE if j >= 2 else 0):  # the next tile's pixels
+                    prefetch(image, at + i * down + 4 * stride * channels, LANES)
+                _evaluate(_six(image, at, down, count), patch, j * LANES, SIDE * LANES)
                 continue
             for i in range(SIDE):
                 inside = 0 <= top + stride * i < height and 0 <= x < width
                 store(patch, (SIDE * i + j) * LANES, LANES, load(image, at + i * down, count if inside else 0))
-            _evaluate(_six(patch, j * LANES, SIDE * LANES, LANES), patch, j * LANES, SIDE * LANES, LANES)
+            _evaluate(_six(patch, j * LANES, SIDE * LANES, LANES), patch, j * LANES, SIDE * LANES)
         for i in range(SIDE):
-            _evaluate(_six(patch, i * SIDE * LANES, LANES, LANES), out, i * SIDE * plane + channel, plane, count)
+            _evaluate(_six(patch, i * SIDE * LANES, LANES, LANES), out, i * SIDE * plane + channel * ROWS, plane)
 
 
 @kernel
@@ -180,22 +188,25 @@ def _multiply(
 ) -> None:
     """At one point, multiply the tiles (count × depth) by a panel of filters (depth × LANES), into or onto ``sums``.
 
-    Memory is slower than the arithmetic, so the next tiles and the ``coming`` panel are fetched meanwhile.
+    Memory is slower than the arithmetic, so the next tiles and the ``coming`` panel are fetched meanwhile. Not in the
+    innermost loop: there, fetches make the compiler move AVX2's sums out of their registers, which halves the speed.
     """
     count, depth, pitch = shape
     kept, pace = LANES if add else 0, -(-LANES * ROWS // count)
     for tile in range(0, count, ROWS):
         s0, s1, s2, s3, s4, s5 = _six(sums, tile * SUMS, SUMS, kept)
-        for k in range(depth):
-            weights, at = load(panel, k * LANES, LANES), tile * pitch + k
-            prefetch(tiles, at + (ROWS + k % 8) * pitch)
-            prefetch(coming, (tile // ROWS * depth + k) * pace)
-            s0 = s0 + weights * tiles[np.uint64(at)]
-            s1 = s1 + weights * tiles[np.uint64(at + pitch)]
-            s2 = s2 + weights * tiles[np.uint64(at + 2 * pitch)]
-            s3 = s3 + weights * tiles[np.uint64(at + 3 * pitch)]
-            s4 = s4 + weights * tiles[np.uint64(at + 4 * pitch)]
-            s5 = s5 + weights * tiles[np.uint64(at + 5 * pitch)]
+        for line in range(0, depth, LINE):
+            first = _place(tile, line, pitch)
+            prefetch(tiles, (tile + ROWS) * pitch + line * ROWS, LINE * ROWS)
+            prefetch(coming, (tile // ROWS * depth + line) * pace, LINE * pace)
+            for k in range(min(LINE, depth - line)):
+                weights, at = load(panel, (line + k) * LANES, LANES), first + k
+                s0 = s0 + weights * tiles[np.uint64(at)]
+                s1 = s1 + weights * tiles[np.uint64(at + LANES)]
+                s2 = s2 + weights * tiles[np.uint64(at + 2 * LANES)]
+                s3 = s3 + weights * tiles[np.uint64(at + 3 * LANES)]
+                s4 = s4 + weights * tiles[np.uint64(at + 4 * LANES)]
+                s5 = s5 + weights * tiles[np.uint64(at + 5 * LANES)]
         for row, total in enumerate((s0, s1, s2, s3, s4, s5)):
             store(sums, (tile + row) * SUMS, LANES, total)
 
@@ -207,7 +218,7 @@ def _sum_products(
     """The sums of one panel at all points. ``filters`` begins with its taps, or with an empty basis its values."""
     count, depth, pitch = shape
     size, taps, evaluated = depth * LANES, basis.shape[1], aligned(BLOCK * LANES)
-    k = 0
+    k, phases = 0, depth // inputs
     while k < depth:
         phase, span = k // inputs, min(BLOCK if taps else inputs, inputs - k % inputs)
         for point in range(POINTS):
@@ -218,7 +229,7 @@ def _sum_products(
                 panel, coming = evaluated, filters[point % taps * size + (k + span) * LANES :]
             else:
                 panel, coming = filters[point * size + k * LANES :], filters[(point + 1) * size + k * LANES :]
-            operands = tiles[point * count * pitch + k :]
+            operands = tiles[point, _place(0, phase * pitch // phases + k % inputs, pitch) :]
             _multiply(operands, panel, sums[point * LANES :], (count, span, pitch), k > 0, coming)
         k += span
 
@@ -245,9 +256,10 @@ def _write_tile(
         for j in range(step):
             y, x = top + stride * i, left + stride * j
             if 0 <= y < height and 0 <= x < width:
+                at = (y * width + x) * channels + channel
+                prefetch(image, at + step * stride * channels, LANES)  # the next tile's
                 pixel = load(sums, (SIDE * i + j) * LANES, LANES) + load(bias, channel, count)
-                pixel = where_less(pixel, 0, pixel * load(slopes, channel, count), pixel)
-                store(image, (y * width + x) * channels + channel, count, pixel)
+                store(image, at, count, where_less(pixel, 0, pixel * load(slopes, channel, count), pixel))
 
 
 @kernel
@@ -266,10 +278,12 @@ def _convolve(
     down, across, step, shrink, grow = geometry
     inputs, padded = x.shape[3], -(-count // ROWS) * ROWS
     depth = shrink * shrink * inputs
-    pitch = (-(-depth // LINE) | 1) * LINE  # an odd number of cache lines, as for SUMS
-    plane = padded * pitch
+    room = -(-inputs // LANES) * LANES
+    pitch = shrink * shrink * room
+    plane = padded * pitch + LINE  # the extra cache line is as for SUMS
     tiles, sums, patch = aligned(POINTS * plane), aligned(padded * SUMS), aligned(POINTS * LANES)
-    tiles[: POINTS * plane].reshape(POINTS, plane)[:, count * pitch :] = 0
+    planes = tiles[: POINTS * plane].reshape(POINTS, plane)
+    planes[:, count // ROWS * ROWS * pitch :] = 0
     corners = [
         (t // (down * across), t // across % down * step, t % across * step) for t in range(first, first + count)
     ]
@@ -277,11 +291,11 @@ def _convolve(
     for tile, (n, row, column) in enumerate(corners):
         for phase in range(shrink * shrink):
             top, left = shrink * row - 1 - phase // 2, shrink * column - 1 - phase % 2
-            _read_tile(x[n], top, left, shrink, patch, tiles[tile * pitch + phase * inputs :], plane)
+            _read_tile(x[n], top, left, shrink, patch, tiles[_place(tile, phase * room, pitch) :], plane)
 
     for phase in range(grow * grow):
         for channel in range(0, out.shape[3], LANES):
-            _sum_products(tiles, filters, basis, sums, (padded, depth, pitch), inputs)
+            _sum_products(planes, filters, basis, sums, (padded, depth, pitch), inputs)
             filters = filters[(basis.shape[1] or POINTS) * depth * LANES :]
             for tile, (n, row, column) in enumerate(corners):
                 top, left = grow * (row - 1) + 1 + phase // 2, grow * (column - 1) + 1 + phase % 2

@@ -16,7 +16,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from wa_lab.nets.cpu.threads import in_parallel, kernel
-from wa_lab.nets.cpu.vectors import LANES, LINE, add_to_exponent, aligned, load, prefetch, store, where_less
+from wa_lab.nets.cpu.vectors import LANES, add_to_exponent, aligned, load, prefetch, store, where_less
 from wa_lab.nets.scan.plain import STATES, ScanInputs
 
 LOG2_E = math.log2(math.e)
@@ -87,11 +87,9 @@ def _scan_block(
                 store(scratch, (STATES + t - first) * LANES, LANES, _softplus(step))
             for t in chunk:
                 later, token = min(t + 2 * CHUNK, length - 1), np.uint64(reads[k, t])
-                for at in range(0, LANES, LINE):
-                    prefetch(tokens, origin + reads[k, later] * channels + at)
-                    prefetch(total, origin + writes[k, later] * channels + at)
-                for at in range(0, width, LINE):
-                    prefetch(selected, reads[k, later] * directions * width + at)
+                prefetch(tokens, origin + reads[k, later] * channels, LANES)
+                prefetch(total, origin + writes[k, later] * channels, LANES)
+                prefetch(selected, reads[k, later] * directions * width, width)
                 u = load(tokens, origin + reads[k, t] * channels, count)
                 step, out = load(scratch, (STATES + t - first) * LANES, LANES), origin + writes[k, t] * channels
                 drive, y = step * u, load(rows, STATES * LANES, LANES) * u
