@@ -88,6 +88,16 @@ def test_it_works_ahead_and_shows_a_preview_first(page, folder):
     expect(page.locator(".wa h4")).to_have_text("At 3")
 
 
+def test_a_screen_that_was_prepared_opens_without_a_preview(page, folder):
+    click(page, "Second")
+    expect(page.get_by_text("The second screen")).to_be_visible()
+    expect(page.locator(".wa-scene")).to_have_text("Scene 0")
+    assert "second 0" not in (folder / "previews").read_text()
+    click(page, "First")
+    expect(page.get_by_text("The first screen")).to_be_visible()
+    assert (folder / "previews").read_text().count("first 0") == 2
+
+
 def test_a_double_click_acts_once_at_the_slider_and_keeps_typed_text(page):
     page.get_by_role("slider").fill("2")
     page.get_by_label("a", exact=True).fill("one")

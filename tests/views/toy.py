@@ -13,15 +13,15 @@ from wa_lab.views.player import Scene, Screen, View
 
 
 class Toy(View):
-    """What the browser asks of it goes to the file ``log``. Scene 3 waits until the file ``go`` exists."""
+    """What the browser asks of it goes to ``log`` and ``previews``. Scene 3 waits until the file ``go`` exists."""
 
     _key = "first"
 
     def __init__(self, folder):
         self._folder, self._shown, self._saved = Path(folder), None, []
 
-    def _log(self, line):
-        with (self._folder / "log").open("a") as log:
+    def _log(self, line, name="log"):
+        with (self._folder / name).open("a") as log:
             print(line, file=log)
 
     def _screen(self, key, static):
@@ -44,6 +44,7 @@ class Toy(View):
         return Screen(html.join(header + cards), figure, "Stop", {i: str(i) for i in range(6)}, ranked=[0, 3])
 
     def _preview(self, key, index):
+        self._log(f"{key} {index}", "previews")
         return Scene(f"Preview {index}")
 
     def _scene(self, key, index, static):

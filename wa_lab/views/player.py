@@ -90,11 +90,11 @@ class View(ABC):
         except WaLabError as error:
             return Scene(note(str(error))).as_json() | {"failed": True}
 
-    def _screen_json(self, key: str, static: bool) -> dict[str, Any]:
-        """A screen with its first scene, or for a report with all of them."""
+    def _screen_json(self, key: str, static: bool, held: int | None = None) -> dict[str, Any]:
+        """A screen with its first scene, unless the browser has that one ``held``, or for a report with all scenes."""
         screen = self._screen(key, static)
         start = next((index for index in screen.stops if (key, index) == self._position), screen.start)
-        wanted = (index for index in screen.stops if static or index == start)
+        wanted = (index for index in screen.stops if static or index == start != held)
         return vars(screen) | {
             "key": key,
             "html": str(escape(screen.html)),
@@ -123,7 +123,7 @@ class View(ABC):
                 self._position = key, index
                 self._moved(key, index)
             case {"open": key}:
-                screen_json = self._screen_json(key, False)  # if this fails, the view stays as it is
+                screen_json = self._screen_json(key, False, request.get("held"))  # a failure leaves the view as it is
                 self._key = key
                 self._widget.show(screen_json)
             case {"act": name, "fields": fields}:

@@ -47,11 +47,11 @@ class Player {
     this.body = element("div", {}, element("p", { className: "wa-small" }, "Waiting for the kernel…"));
     root.classList.add("wa", "mathjax_ignore");
     root.replaceChildren(this.notice, this.body);
-    root.addEventListener("change", ({ target }) => target.matches("select[data-opens]") && this.request({ open: target.value }));
+    root.addEventListener("change", ({ target }) => target.matches("select[data-opens]") && this.open(target.value));
     root.addEventListener("click", ({ target, detail }) => {
       const { open, act } = target.closest("[data-open], [data-act]")?.dataset ?? {};
       if (detail > 1) return; // by its second click, another button may lie under the pointer
-      if (open !== undefined) this.request({ open });
+      if (open !== undefined) this.open(open);
       if (act !== undefined) this.act(act, target.closest(".wa-bar"));
     });
     root.addEventListener("input", ({ target }) => target.dataset.draft && this.drafts.set(target.dataset.draft, target));
@@ -91,6 +91,10 @@ class Player {
     return this.wait(() => this.source.ask(message));
   }
 
+  open(key) {
+    return this.request({ open: key, held: this.prepared?.get(key)?.index });
+  }
+
   async act(act, bar) {
     if (this.acting) return;
     this.acting = true;
@@ -118,7 +122,7 @@ class Player {
     Object.assign(this, { screen, told: undefined, early: new Map(), prepared: new Map(), plotted: null });
     this.encoded = new Recent(ENCODED_BYTES, overPanels((panel) => panel.data.length));
     this.decoded = new Recent(DECODED_PIXELS, overPanels(({ shape = [0, 0] }) => shape[0] * shape[1]));
-    if (prepared && !prepared.failed) this.decoded.values.set(prepared.index, prepared);
+    if (prepared) this.decoded.values.set(prepared.index, prepared);
     const header = (this.header = element("div", { innerHTML: screen.html })), figure = element("div", { className: "wa-figure" });
     this.scene = element("div", { className: "wa-scene" });
     this.slider = element("input", { type: "range", max: screen.stops.length - 1, ariaLabel: screen.label, oninput: () => this.show() });
@@ -169,7 +173,7 @@ class Player {
   // Decodes the first scene of another screen, for as long as this one is on show.
   async prepare(key) {
     const { prepared } = this, sent = !prepared.has(key) && (await this.source.ask({ prepare: key }));
-    if (sent) prepared.set(key, await decodeScene(sent));
+    if (sent && !sent.failed) prepared.set(key, await decodeScene(sent));
   }
 
   // One scene is fetched at a time; when it arrives, the slider may have moved on, and the newest position wins.
