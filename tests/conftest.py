@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,10 @@ settings.load_profile("seeded")
 
 
 # Two test processes fill two cores already. This also gives scoring one worker, where a test does not ask for more.
-os.environ.update(OPENCV_FOR_THREADS_NUM="1", OPENBLAS_NUM_THREADS="1")
+os.environ.update(OPENCV_FOR_THREADS_NUM="1", OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+
+sys.path.insert(0, LEFT_OUT := str(Path(__file__).with_name("left_out")))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [LEFT_OUT, os.environ.get("PYTHONPATH")]))
 
 SLOW_FIXTURES = {"drawn", "large", "project", "seeded_weights", "small_weights"}
 

@@ -44,6 +44,6 @@ def sabotage(tmp_path, monkeypatch):
             "av.open = open_video\n"
         )
         monkeypatch.syspath_prepend(folder)
-        monkeypatch.setenv("PYTHONPATH", f"{folder}{os.pathsep}{os.getcwd()}")
+        monkeypatch.setenv("PYTHONPATH", f"{folder}{os.pathsep}{os.getcwd()}", prepend=os.pathsep)
 
     return install

@@ -11,7 +11,7 @@ import psutil
 
 from tests.video.clips import moving_clip, write_video
 from wa_lab.files import absolute
-from wa_lab.formats.run_folder.read import frame_table, read_results, read_series
+from wa_lab.formats.run_folder.read import frame_table, joined, read_results, read_series
 from wa_lab.metrics import RAW
 from wa_lab.metrics.settings import Settings
 from wa_lab.names import Key
@@ -90,6 +90,12 @@ def has_ended(pid):
 def finished(folder):
     results = read_results(folder)
     return set(results[results.status == "proxy"][["model", "case", "metric"]].itertuples(index=False))
+
+
+def stored(folder):
+    """How many results there are. It takes a fraction of the time of ``finished``, so tests can keep asking."""
+    with joined(folder) as database:
+        return database.execute("SELECT count(*) FROM results").fetchone()[0]
 
 
 def assert_same_run(folder, reference):

@@ -16,6 +16,7 @@ from tests.scoring.helpers import (
     has_ended,
     running,
     score,
+    stored,
     wait_until,
 )
 from wa_lab.errors import WaLabError
@@ -34,7 +35,7 @@ def test_twenty_kills_lose_nothing(large, out):
                 time.sleep(rng.uniform(0, 0.5))
             else:  # while it measures and writes
                 next((line for line in process.stderr if "videos/s" in line), None)
-                wait_until(lambda done=done: process.poll() is not None or finished(out) > done)
+                wait_until(lambda done=done: process.poll() is not None or stored(out) > len(done))
                 time.sleep(rng.uniform(0, 0.04))
         now = finished(out) if is_run(out) else set()
         assert now >= done

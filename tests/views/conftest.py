@@ -49,7 +49,8 @@ def hostile(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def browser():
-    if not (chromium := shutil.which("chromium")) and not os.environ.get("CI"):
+    chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")  # the first is the lighter
+    if not chromium and not os.environ.get("CI"):
         pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
