@@ -64,11 +64,11 @@ def write_reports(folder: Path, backend: str) -> Path:
     from wa_lab.views.report import write_report
 
     sources = {"runs": [str(_run_folder(folder, backend))], "manifest": str(folder / "manifest.jsonl")}
+    extra: dict[str, dict] = {"explore": {"backend": backend, "frames": 7}, "gap_pairs": {"review": []}}
     items = []
     for name, (title, summary) in _REPORTS.items():
         print(f"Writing the {name} report.", file=sys.stderr)
-        parameters = sources | ({"backend": backend, "frames": 7} if name == "explore" else {})
-        page = write_report(name, folder / "reports" / name, parameters)
+        page = write_report(name, folder / "reports" / name, sources | extra.get(name, {}))
         link = tag("a", title, href=page.relative_to(folder).as_posix())
         items.append(tag("div", tag("h4", link), tag("p", summary), cls="wa-card"))
     introduction = (

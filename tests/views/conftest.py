@@ -30,7 +30,7 @@ def demo(cache, drawn):
     folder = shutil.copytree(drawn, cache / f"demo-{wa.__version__}", dirs_exist_ok=True)
     done = subprocess.run([sys.executable, "-m", "wa_lab", "demo", "--out", folder], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    (folder / "printed.txt").write_text(done.stdout, encoding="utf-8")
+    (folder / "printed.txt").write_text(done.stdout + done.stderr, encoding="utf-8")
     return folder
 
 

@@ -29,6 +29,7 @@ def test_notebooks_have_parameters_and_no_outputs():
 def test_the_demo_prints_its_leaderboard_and_links_every_report(demo, open_report):
     printed = (demo / "printed.txt").read_text(encoding="utf-8")
     assert printed.startswith("Synthetic")
+    assert "No review was found" not in printed
     assert printed.count("proxy, provisional; 12 scored") == 5
     assert "Do not take the scores of synthetic-frozen at face value" in "".join(printed.splitlines()[:6])
     links = (
