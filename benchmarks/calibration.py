@@ -13,9 +13,9 @@ import pandas as pd
 from scipy import stats
 
 import wa_lab as wa
-from wa_lab.analysis.plan import in_even_order, unevenness
-from wa_lab.analysis.rules import Fit, fewest_cases, more_to_halve
 from wa_lab.bounds import Bounds
+from wa_lab.calibration.plan import in_even_order, unevenness
+from wa_lab.calibration.rules import Fit, fewest_cases, more_to_halve
 
 CATEGORIES = ("articulated", "deformable", "fluid", "rigid", "multi_motion")
 #: Standard deviations of the log MSE.

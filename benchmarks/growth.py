@@ -22,18 +22,18 @@ from typing import TypeVar
 import numpy as np
 import psutil
 
-from wa_lab.formats.run_folder.records import Record, Result
-from wa_lab.formats.run_folder.shards import Shard
-from wa_lab.formats.run_folder.write import open_writer
+from wa_lab.demo.scenes import SCENES
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.settings import Settings
 from wa_lab.names import Key
 from wa_lab.protocol import NO_WEIGHTS
 from wa_lab.runs.load import load
-from wa_lab.scoring.corpus import Summary, score_into
-from wa_lab.scoring.gather import gather
+from wa_lab.scoring.discover.gather import gather
+from wa_lab.scoring.fill import Summary, score_into
 from wa_lab.scoring.measure import measure
-from wa_lab.synthetic.scenes import SCENES
+from wa_lab.store.records import Record, Result
+from wa_lab.store.shards import Shard
+from wa_lab.store.write import open_writer
 from wa_lab.table import VIDEO_NUMBERS
 from wa_lab.video.preview import encode_mp4, fit
 from wa_lab.video.source import video_stamp

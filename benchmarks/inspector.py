@@ -14,8 +14,8 @@ import numpy as np
 from playwright.sync_api import Page, sync_playwright
 
 import wa_lab as wa
+from tests.browser.lab import SESSION, jupyterlab
 from tests.made_up import pan, write_video
-from tests.views.lab import SESSION, jupyterlab
 
 WORST = (29, 25, 21, 17)  # frames that are dimmed, the first most
 UNPREPARED, NEXT = (2, 6, 10), (11, 12, 13)

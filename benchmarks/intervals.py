@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from wa_lab.analysis.intervals import ALPHA, duels, mean_intervals
+from wa_lab.runs.intervals import ALPHA, duels, mean_intervals
 
 Draw = Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
 

@@ -15,23 +15,26 @@ os.environ.update(OPENCV_FOR_THREADS_NUM="1", OPENBLAS_NUM_THREADS="1", OMP_NUM_
 sys.path.insert(0, LEFT_OUT := str(Path(__file__).with_name("left_out")))
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [LEFT_OUT, os.environ.get("PYTHONPATH")]))
 
-SLOW_FIXTURES = {"drawn", "large", "project", "seeded_weights", "small_weights"}
+pytest_plugins = ["tests.browser.fixtures"]
+
+PAGE_FIXTURES = {"browser", "cache", "drawn", "hostile"}
+SLOW_FIXTURES = PAGE_FIXTURES | {"large", "project", "seeded_weights", "small_weights"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The views share one demo and one JupyterLab, which are slow to set up, so one process runs them all."""
+    """Tests of pages share one demo and one JupyterLab, which are slow to set up, so one process runs them all."""
     for item in items:
-        if item.path.parent.name == "views" or "drawn" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("views"))
-        if item.path.parent.name == "views" or SLOW_FIXTURES.intersection(item.fixturenames):
+        if PAGE_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group("pages"))
+        if SLOW_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
 def drawn(tmp_path_factory):
     """The demo's synthetic corpus."""
-    from wa_lab.synthetic import draw_corpus
+    from wa_lab.demo.generators import draw_corpus
 
     draw_corpus(folder := tmp_path_factory.mktemp("synthetic"))
     return folder

@@ -11,12 +11,12 @@ import psutil
 
 from tests.video.clips import moving_clip, write_video
 from wa_lab.files import absolute
-from wa_lab.formats.run_folder.read import frame_table, joined, read_results, read_series
 from wa_lab.metrics import RAW
 from wa_lab.metrics.settings import Settings
 from wa_lab.names import Key
-from wa_lab.scoring.corpus import score_into
-from wa_lab.scoring.gather import gather
+from wa_lab.scoring.discover.gather import gather
+from wa_lab.scoring.fill import score_into
+from wa_lab.store.read import frame_table, joined, read_results, read_series
 
 
 def make_corpus(folder, cases):

@@ -20,9 +20,9 @@ from tests.scoring.helpers import (
     wait_until,
 )
 from wa_lab.errors import WaLabError
-from wa_lab.formats.run_folder.layout import is_run
-from wa_lab.formats.run_folder.read import read_results
-from wa_lab.formats.run_folder.shards import shards_due
+from wa_lab.store.read import read_results
+from wa_lab.store.shards import shards_due
+from wa_lab.store.tables import is_run
 
 
 def test_twenty_kills_lose_nothing(large, out):

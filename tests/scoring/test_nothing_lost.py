@@ -17,9 +17,9 @@ import pytest
 import wa_lab as wa
 from tests.cases import CASES
 from tests.video.clips import moving_clip, write_video
-from wa_lab.formats.run_folder.shards import Shard
 from wa_lab.names import Key
 from wa_lab.nets import classical
+from wa_lab.store.shards import Shard
 
 HERE = wa.Backend("here", classical.flow, classical.interpolate)  # starts no process
 

@@ -11,7 +11,7 @@ from nbclient import NotebookClient
 
 LINE = r"3/3 videos, +[\d.]+ videos/s, 00:00 left, 1 failed"
 SCRIPT = """
-from wa_lab.scoring.corpus import _progress_bar
+from wa_lab.scoring.fill import _progress_bar
 with _progress_bar(3, shown=True) as bar:
     bar.set_postfix_str("1 failed", refresh=False)
     for _ in range(3):

@@ -11,11 +11,11 @@ import pytest
 from tests.scoring.helpers import assert_same_run, finished, read_frames, score, summary_of
 from tests.video.clips import moving_clip, write_animation, write_video
 from wa_lab.errors import WaLabError, WaLabWarning
-from wa_lab.formats.run_folder.layout import is_run
-from wa_lab.formats.run_folder.read import read_provenance, read_results
-from wa_lab.formats.run_folder.shards import shards_due
 from wa_lab.metrics.backends import open_meter
-from wa_lab.scoring import plan
+from wa_lab.scoring import planner as plan
+from wa_lab.store.read import read_provenance, read_results
+from wa_lab.store.shards import shards_due
+from wa_lab.store.tables import is_run
 from wa_lab.video import decode
 
 

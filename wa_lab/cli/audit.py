@@ -24,7 +24,7 @@ def audit(
     names: Names = None,
 ) -> None:
     """List every reason to distrust a ranking."""
-    from wa_lab.formats.cells import to_csv
+    from wa_lab.runs.cells import to_csv
 
     findings = wa.audit(load(runs, bounds, manifest, root, names))
     if format == AuditFormat.json:

@@ -25,7 +25,7 @@ def plan(
     names: Names = None,
 ) -> None:
     """Choose an even sample of videos to rescore, from which the bound can be estimated."""
-    from wa_lab.analysis.plan import write_list
+    from wa_lab.calibration.plan import write_list
 
     run = load(runs, bounds, manifest, root, names)
     write_list(chosen := wa.plan(run, videos, seed), out, run.sources)
@@ -49,8 +49,8 @@ def calibrate(
     names: Names = None,
 ) -> None:
     """Fit a new bound to stored raw values."""
-    from wa_lab.analysis.calibrate import MixedCorpusError
-    from wa_lab.views.calibration_text import calibration_text
+    from wa_lab.calibration.calibrate import MixedCorpusError
+    from wa_lab.calibration.text import calibration_text
 
     run = load(runs, bounds, manifest, root, names)
     try:

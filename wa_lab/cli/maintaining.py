@@ -41,7 +41,7 @@ def verify(
 
 
 def _side_by_side(table: pd.DataFrame) -> str:
-    from wa_lab.words import aligned, number
+    from wa_lab.display.words import aligned, number
 
     forms = {"stored": ".6g", "ours": ".6g", "difference": "+.2g", "tolerance": ".2g"}
     numbers = {name: [number(value, form) for value in table[name]] for name, form in forms.items()}
@@ -50,7 +50,7 @@ def _side_by_side(table: pd.DataFrame) -> str:
 
 
 def _verdict(table: pd.DataFrame) -> list[str]:
-    from wa_lab.analysis.verify import tolerance_of
+    from wa_lab.calibration.verify import tolerance_of
 
     tolerances = {value: tolerance_of(value) for value in table.value}
     limits = [
@@ -107,9 +107,9 @@ def export(
 
 
 def _write_back(runs: list[Path], onto: Path, out: Path, **options: Any) -> None:
-    from wa_lab.analysis.plan import to_score
-    from wa_lab.formats.cells import to_csv
-    from wa_lab.runs.write_back import StillDueError, write_back
+    from wa_lab.calibration.plan import to_score
+    from wa_lab.calibration.write_back import StillDueError, write_back
+    from wa_lab.runs.cells import to_csv
 
     try:
         changed = write_back(runs, onto, out, **options)

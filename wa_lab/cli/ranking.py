@@ -30,9 +30,9 @@ def leaderboard(
     names: Names = None,
 ) -> None:
     """Print who leads, if anyone does, and mean scores and ranks per suite and model."""
-    from wa_lab.analysis.leaderboard import moving
-    from wa_lab.formats.cells import to_csv
-    from wa_lab.views.leaderboard_text import leaderboard_latex, leaderboard_markdown
+    from wa_lab.ranking.leaderboard import moving
+    from wa_lab.ranking.text import leaderboard_latex, leaderboard_markdown
+    from wa_lab.runs.cells import to_csv
 
     run = load(runs, bounds, manifest, root, names)
     if format == TableFormat.table:
@@ -50,8 +50,8 @@ def leaderboard(
 
 
 def print_leaderboard(run: Run, *, by: str | None = None, **cases: Any) -> None:
-    from wa_lab.analysis.headline import headline
-    from wa_lab.views.leaderboard_text import leaderboard_text
+    from wa_lab.ranking.headline import headline
+    from wa_lab.ranking.text import leaderboard_text
 
     if len(board := wa.leaderboard(run, by=by, quiet=True, **cases)):
         print(*headline(run, **cases), "", leaderboard_text(board), sep="\n")

@@ -52,7 +52,7 @@ def report(
     names: Names = None,
 ) -> None:
     """Run a notebook and write one self-contained HTML page."""
-    from wa_lab.views.report import write_report
+    from wa_lab.display.report import write_report
 
     runs, typed = _split_parameters(words or [])
     given = {"runs": runs, "bounds": bounds, "manifest": manifest, "root": root, "names": renames(names)}
@@ -63,7 +63,7 @@ def report(
 @app.command()
 def notebooks(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     """Copy the notebooks into a folder. Files already there are kept."""
-    from wa_lab.views.report import as_shipped, shipped_notebooks
+    from wa_lab.display.report import as_shipped, shipped_notebooks
 
     for notebook in shipped_notebooks().values():
         if (copy := user_path(folder) / notebook.name).exists():

@@ -57,11 +57,11 @@ def score(
 ) -> None:
     """Score videos into a run folder. Run it again to resume."""
     from wa_lab.files import absolute
-    from wa_lab.formats.cells import to_csv
     from wa_lab.metrics import RAW
     from wa_lab.metrics.settings import Settings
-    from wa_lab.scoring.corpus import score_into
-    from wa_lab.scoring.gather import gather
+    from wa_lab.runs.cells import to_csv
+    from wa_lab.scoring.discover.gather import gather
+    from wa_lab.scoring.fill import score_into
 
     if dry_run:
         return print(to_csv(wa.score(paths, out, model=model, pattern=pattern, dry_run=True)), end="")

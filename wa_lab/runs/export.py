@@ -13,14 +13,14 @@ import pandas as pd
 from wa_lab import __version__
 from wa_lab.errors import WaLabError, warn
 from wa_lab.files import PathLike, user_path, write_text
-from wa_lab.formats import worldatlas_summaries as summaries
-from wa_lab.formats.cells import to_csv, write_csv
-from wa_lab.formats.worldatlas import MANIFEST_FILE, MISSING, NAMES, ROWS_FILE
 from wa_lab.metrics import METRICS
 from wa_lab.names import counted, listing
 from wa_lab.protocol import CORRECTED, MEASURED, Protocol
+from wa_lab.runs.cells import to_csv, write_csv
 from wa_lab.runs.run import Run
 from wa_lab.table import LABELS, MEASUREMENTS, video_names
+from wa_lab.worldatlas import summaries
+from wa_lab.worldatlas.reports import MANIFEST_FILE, MISSING, NAMES, ROWS_FILE
 
 _SCORES = {"aepe": "aepe_error_ref", "magnitude": "magnitude_score", "smoothness": "smoothness_score"}
 

@@ -17,17 +17,17 @@ import pandas as pd
 from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabError, warn
 from wa_lab.files import PathLike, absolute, user_path
-from wa_lab.formats.readers import STORED_KEY, find_sources
-from wa_lab.formats.run_folder.shards import shards_due
-from wa_lab.formats.spreadsheet import read_csv
-from wa_lab.formats.worldatlas import PUBLISHED_COLUMNS
 from wa_lab.metrics import METRICS
 from wa_lab.names import KEY, Key, counted, listing, pick
-from wa_lab.runs import cases
 from wa_lab.runs.merge import merge
 from wa_lab.runs.run import Run
+from wa_lab.runs.sources import STORED_KEY, find_sources
+from wa_lab.runs.spreadsheet import read_csv
+from wa_lab.store.shards import shards_due
 from wa_lab.table import MEASUREMENTS, conform, in_order, video_names
 from wa_lab.video.source import exists
+from wa_lab.worldatlas import case_ids as cases
+from wa_lab.worldatlas.reports import PUBLISHED_COLUMNS
 
 Source: TypeAlias = PathLike | pd.DataFrame
 

@@ -12,14 +12,14 @@ from typing import Any
 import pandas as pd
 
 from wa_lab.bounds import Bounds
+from wa_lab.display.words import marks, result_html
 from wa_lab.errors import WaLabError
-from wa_lab.formats.readers import STORED_KEY
-from wa_lab.formats.run_folder.read import Series, frame_table, read_provenance, read_series
 from wa_lab.metrics import METRICS, RAW
 from wa_lab.metrics.backends import Backend
 from wa_lab.names import KEY, Key, counted, natural, pick
+from wa_lab.runs.sources import STORED_KEY
+from wa_lab.store.read import Series, frame_table, read_provenance, read_series
 from wa_lab.table import LABELS, NO_SUITE, own_labels, scored
-from wa_lab.words import marks, result_html
 
 Names = str | Iterable[str] | None
 

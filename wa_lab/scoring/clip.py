@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from wa_lab.errors import VideoError
-from wa_lab.formats.run_folder.records import Result
 from wa_lab.metrics.base import Meter
+from wa_lab.store.records import Result
 from wa_lab.video.choice import Choice
 from wa_lab.video.decode import probe, read_frames
 from wa_lab.video.describe import Describer

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from wa_lab.errors import WaLabError
-from wa_lab.formats.run_folder.records import Result
-from wa_lab.video.find import Video
+from wa_lab.scoring.discover.find import Video
+from wa_lab.store.records import Result
 
 #: A worker holds the video that it measures, and the next, which it begins to decode meanwhile.
 JOBS_PER_WORKER = 2

@@ -11,20 +11,20 @@ from typing import Any
 import pandas as pd
 
 from wa_lab.bounds import Bounds
+from wa_lab.display.words import number, result_html, standing, with_unit
 from wa_lab.errors import VideoError, warn
 from wa_lab.files import PathLike, absolute
-from wa_lab.formats.run_folder.read import Series, frame_table
-from wa_lab.formats.run_folder.records import Result
 from wa_lab.metrics import METRICS, RAW
 from wa_lab.metrics.backends import Backend
 from wa_lab.metrics.settings import Settings
 from wa_lab.names import Key
 from wa_lab.protocol import Protocol
 from wa_lab.scoring.clip import Clip
+from wa_lab.store.read import Series, frame_table
+from wa_lab.store.records import Result
 from wa_lab.table import MEASURED_BY, conform, scored
 from wa_lab.video.arrays import as_frames
 from wa_lab.video.source import is_frames
-from wa_lab.words import number, result_html, standing, with_unit
 
 
 @dataclass(frozen=True, eq=False, repr=False)

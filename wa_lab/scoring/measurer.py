@@ -14,11 +14,11 @@ import cv2
 
 import wa_lab
 from wa_lab.errors import VideoError, WaLabError
-from wa_lab.formats.run_folder.records import Result
 from wa_lab.metrics.base import Meter
 from wa_lab.metrics.settings import Settings
 from wa_lab.scoring.clip import Clip
 from wa_lab.scoring.jobs import Done, Job, Lost, Ready
+from wa_lab.store.records import Result
 from wa_lab.video.choice import Choice
 from wa_lab.video.source import Pixels, video_hash, video_stamp
 

@@ -14,8 +14,8 @@ from wa_lab.files import PathLike, absolute
 from wa_lab.metrics.backends import Backend
 from wa_lab.metrics.settings import Settings
 from wa_lab.runs.load import load
-from wa_lab.scoring.corpus import announce, score_into
-from wa_lab.scoring.gather import gather
+from wa_lab.scoring.discover.gather import gather
+from wa_lab.scoring.fill import announce, score_into
 
 
 def score(

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from wa_lab.errors import WaLabError, warn
-from wa_lab.formats.run_folder.records import Result
 from wa_lab.scoring.jobs import JOBS_PER_WORKER, Job, Lost, Ready, Worker
+from wa_lab.store.records import Result
 
 _STARTS_PER_WORKER = 3
 #: When this many videos in a row have ended their worker, the fault is not theirs.

@@ -1,0 +1,49 @@
+import json
+
+import pytest
+
+import wa_lab as wa
+from tests.video.clips import basics
+from wa_lab.demo.generators import REDRAWN, draw_corpus
+from wa_lab.scoring.discover.find import find_videos
+from wa_lab.video.match import MIN_INLIERS, first_frame_inliers
+
+
+@pytest.fixture
+def manifest(drawn):
+    return [json.loads(line) for line in (drawn / "manifest.jsonl").read_text().splitlines()]
+
+
+def test_five_generators_render_twelve_cases(drawn, manifest):
+    videos = find_videos(drawn / "videos").videos
+    assert len(videos) == 5 * len(manifest) == 60
+    assert {video.case for video in videos} == {row["sample_id"] for row in manifest}
+    assert {(video.model.split("-")[0], video.suite) for video in videos} == {("synthetic", "image_dynamic")}
+    assert {basics(video.path) for video in videos} == {(384, 256, 8.0, None)}
+
+
+def test_drawing_again_restores_what_is_missing_and_touches_nothing_else(drawn):
+    lost, *others = sorted(drawn.glob("videos/*/*"))
+    content, times = lost.read_bytes(), [path.stat().st_mtime_ns for path in others]
+    lost.unlink()
+    draw_corpus(drawn)
+    assert lost.read_bytes() == content
+    assert [path.stat().st_mtime_ns for path in others] == times
+
+
+def test_only_redrawn_scenes_fail_the_first_frame_check(drawn, manifest):
+    counts = [
+        first_frame_inliers(drawn / row["path"], drawn / f"videos/synthetic-morphing/{row['sample_id']}.mp4")
+        for row in manifest
+    ]
+    assert tuple(index for index, count in enumerate(counts) if count < MIN_INLIERS) == REDRAWN
+
+
+def test_the_flaws_show_in_the_scores(drawn, manifest, tmp_path):
+    videos = list(drawn.glob(f"videos/*/{manifest[0]['sample_id']}.mp4"))
+    run = wa.score(videos, out=tmp_path, backend="classical")
+    means = run.videos.groupby("model")[["mse", "magnitude"]].mean()
+    assert list(means.mse.sort_values().index[:2]) == ["synthetic-frozen", "synthetic-steady"]
+    assert means.magnitude["synthetic-frozen"] < 0.25 < means.magnitude["synthetic-steady"]
+    assert means.mse.max() > 82.4
+    assert wa.audit(run).query("check == 'still'").model.tolist() == ["synthetic-frozen"]

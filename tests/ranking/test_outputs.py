@@ -1,0 +1,111 @@
+"""A ranking as figures, as tables for papers, and as a notebook."""
+
+import re
+
+import mistune
+import nbformat
+import pandas as pd
+import plotly.graph_objects as go
+import plotly.io as pio
+import pytest
+from markupsafe import Markup
+
+import wa_lab as wa
+from tests.made_up import REPORTS, corpus
+from wa_lab.display.style import model_colours, short_names
+from wa_lab.files import shipped
+
+pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
+ODD = r"[a](b)_c|*d* <i>&amp; 50% $x$ #{1}\~^ `--`"
+
+
+@pytest.fixture(scope="module")
+def run():
+    return wa.load(corpus(cases=12, models=("synthetic-500", "synthetic-1000")).assign(status="proxy"))
+
+
+@pytest.mark.parametrize("name", ["leaderboard", "categories", "motion", "curve", "difference"])
+@pytest.mark.slow
+def test_a_figure_is_plain_and_carries_its_marks(run, name):
+    figure = getattr(wa.plot, name)(wa.compare(run, *run.models) if name == "difference" else run)
+    (marks,) = figure.select_annotations({"name": "marks"})
+    assert type(figure) is go.Figure
+    assert all(mark in marks.text for mark in ("AEPE: proxy", "Smoothness: proxy, provisional", "synthetic videos"))
+    assert pio.renderers["jupyterlab"].to_mimebundle(figure.to_dict()).popitem()[1]["config"][
+        "toImageButtonOptions"
+    ] == {"format": "svg"}
+
+
+@pytest.mark.slow
+def test_the_figure_draws_the_table(run):
+    board = wa.leaderboard(run, quiet=True)
+    dots = wa.plot.leaderboard(run, "aepe").data
+    assert [dot.x[0] for dot in dots] == board.aepe.tolist()
+    assert [dot.x[0] + dot.error_x.array[0] for dot in dots] == pytest.approx(board.aepe_high)
+    mixed = wa.plot.leaderboard(wa.load(REPORTS), "smoothness")
+    assert "model_c (legacy)" in mixed.layout.yaxis.ticktext
+
+
+@pytest.mark.parametrize(
+    ("columns", "lines"),
+    [
+        ({"model": ["v2_step_1000_ema9", "v2_step_500_ema9", "base"]}, {"v2_step_*_ema9": [500, 1000]}),
+        ({"model": ["a-1000", "a-500", "b-500"]}, {"a-*": [500, 1000], "b-500": [500]}),
+        ({"model": ["v1", "v1", "v2"], "step": [1000, 500, 500]}, {"v1": [500, 1000], "v2": [500]}),
+        ({"model": ["early", "late", "last"], "step": ["0500", "1000", "2000"]}, {"all models": [500, 1000, 2000]}),
+    ],
+)
+@pytest.mark.slow
+def test_a_curve_joins_checkpoints(columns, lines):
+    run = wa.load(pd.DataFrame(columns).assign(case=list("xyz"), aepe=[0.1, 0.2, 0.3], status="official"))
+    assert {line.name: line.x.tolist() for line in wa.plot.curve(run, "step").data} == lines
+
+
+def test_a_curve_needs_numbers():
+    with pytest.raises(wa.WaLabError, match="No video has a number for 'step'"):
+        wa.plot.curve(wa.load(REPORTS))
+
+
+def test_names_are_shortened_but_stay_distinct_and_take_colours_in_natural_order():
+    names = [f"a_long_training_run_{step}_with_many_options" for step in (500, 1000)]
+    short = short_names([*names, "x" * 99, "模" * 99, "a<b"])
+    assert len(set(short.values())) == 5
+    assert (len(short["x" * 99]), len(short["模" * 99]), short["a<b"]) == (20, 10, "a&lt;b")
+    assert list(model_colours(names[::-1])) == names
+
+
+@pytest.mark.slow
+def test_tables_for_papers_keep_marks_and_names(wa_lab):
+    corpus(cases=4, models=(ODD, "plain")).assign(status="proxy").drop(index=0).to_csv("values.csv", index=False)
+    status, markdown, findings = wa_lab("leaderboard", "values.csv", "--format", "markdown", "--shared")
+    cells = re.findall("<td>(.*)</td>", mistune.create_markdown(plugins=["table", "strikethrough", "math"])(markdown))
+    assert (status, len(cells), Markup(cells[1]).unescape()) == (0, 18, ODD)
+    assert cells[7] == "proxy, provisional; 3 scored, 1 missing"
+    assert (findings.count("lacks results for 1 of 4 cases"), "lacks" in markdown) == (1, False)
+
+    latex = wa_lab("leaderboard", "values.csv", "--format", "latex")[1]
+    assert (
+        r"& {[}a{]}(b)\_c\textbar{}{*}d{*} \textless{}i\textgreater{}\&amp; 50\% \$x\$ \#\{1\}\textbackslash{}"
+        r"\textasciitilde{}\textasciicircum{} \textasciigrave{}{-}{-}\textasciigrave{} &"
+    ) in latex
+    assert "provisional: corrected MSE" in latex
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["one video", "published"])
+def test_the_notebook_runs_on_sparse_sources(source, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(go.Figure, "show", go.Figure.to_json)
+    (tmp_path / "one video.csv").write_text("model,case,aepe,status\n=m,x,0.1,official\n")
+    means = '{"suites": {"image_dynamic": {"models": {"older": {"scores": {"optical_flow_aepe": 0.5}}}}}}'
+    (tmp_path / "published.json").write_text(means)
+    parameters, *cells = (
+        cell.source
+        for cell in nbformat.read(shipped("notebooks") / "leaderboard.ipynb", 4).cells
+        if cell.cell_type == "code"
+    )
+    path = next(tmp_path.glob(f"{source}.*"))
+    exec("\n".join([parameters, f"runs = [{str(path)!r}]", *cells]), {})
+    assert capsys.readouterr().out.startswith("AEPE (")
+    written = pd.read_csv("results/leaderboard/leaderboard.csv").model[0]
+    assert written == {"one video": "'=m", "published": "older"}[source]

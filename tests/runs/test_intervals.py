@@ -1,0 +1,44 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from benchmarks.intervals import SCORES, coverage
+from wa_lab.runs.intervals import duels, mean_intervals
+
+
+@pytest.mark.parametrize("name", SCORES)
+@pytest.mark.slow
+def test_intervals_cover_the_mean_nine_times_in_ten_from_three_cases_up(name):
+    assert min(coverage(SCORES[name], cases, trials=2000) for cases in (3, 4, 6, 12, 30)) >= 0.9
+
+
+def test_few_or_equal_values_have_no_interval():
+    values = pd.DataFrame({"two": [1, 2, None], "equal": [0.3, 0.1 + 0.2, 0.3], "three": [1, 2, 3]})
+    table = mean_intervals(values)
+    assert table.low.isna().tolist() == table.high.isna().tolist() == [True, True, False]
+    assert table.high["three"] == pytest.approx(2 + 1.5 * stats.t.ppf(0.975, 2) / np.sqrt(3))
+    assert table.p["equal"] == stats.binomtest(3, 3).pvalue
+
+
+@given(st.lists(st.integers(-50, 100), min_size=3, max_size=20).filter(lambda values: len(set(values)) > 1))
+def test_the_interval_contains_students_and_agrees_with_its_p(values):
+    row = mean_intervals(pd.DataFrame({"x": values})).iloc[0]
+    low, high = stats.ttest_1samp(values, 0).confidence_interval()
+    assert row.low < low < high < row.high
+    assert (row.p < 0.05) == (row.low > 0 or row.high < 0)
+
+
+def test_many_equal_models_are_not_told_apart_by_chance():
+    table = duels(pd.DataFrame(np.random.default_rng(0).normal(size=(60, 20))).add_prefix("m"))
+    assert (table.p < 0.05).any()
+    assert not table.outcome.any()
+
+
+@given(st.lists(st.tuples(*[st.none() | st.integers(0, 1000).map(lambda x: x / 10)] * 2), min_size=1, max_size=12))
+def test_a_duel_is_the_interval_of_the_paired_differences(rows):
+    scores = pd.DataFrame(rows, columns=["a", "b"], dtype=float)
+    expected = mean_intervals((scores.a - scores.b).to_frame()).iloc[0]
+    assert duels(scores).loc[("a", "b"), expected.index].tolist() == pytest.approx(expected, abs=1e-4, nan_ok=True)

@@ -1,0 +1,102 @@
+import csv
+import io
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import wa_lab as wa
+from wa_lab.runs.cells import to_csv
+from wa_lab.runs.spreadsheet import read_csv
+
+pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
+CLEAN = "model,case,aepe,mse\n模型 é,0077,0.25,1288.5\nNA,bloom,0.5,\n"
+
+
+def load(tmp_path, text, encoding="utf-8"):
+    (path := tmp_path / "values.csv").write_bytes(text.encode(encoding))
+    return wa.load(path).videos
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", ",\n") + ",,,,\n\n",
+        CLEAN.replace("é", "e\u0301"),
+        CLEAN.replace("model,case,aepe", "Model,Sample ID,AEPE"),
+        CLEAN.replace("0.5,", "5E-01,#N/A"),
+        "Scores of October\n\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+    ],
+)
+@pytest.mark.slow
+def test_as_spreadsheets_save_it(tmp_path, text):
+    videos = load(tmp_path, text)
+    assert videos[["model", "case", "aepe"]].to_numpy().tolist() == [["NA", "bloom", 0.5], ["模型 é", "0077", 0.25]]
+    assert videos.mse.dropna().tolist() == [1288.5]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CLEAN.replace("1288.5", '"1,288.5"'), "line 2: mse '1,288.5' is not a plain number"),
+        ("model;case;mse\nm;c;1,288\n", "line 2: mse '1,288'"),
+        (CLEAN.replace("0.25", "0,25"), "line 2, has 5 cells"),
+        (CLEAN.replace("0.25", "-0.25"), "outside its possible range"),
+        (CLEAN.replace("0.25", "inf"), "not a plain number"),
+        (CLEAN + "Total,,0.75,1288.5\n", "line 4: case is empty"),
+        (CLEAN.replace("mse", "aepe"), "more than one column named aepe"),
+        ("model,case,score\nm,c,1\n", "none of the raw value columns"),
+        ("model,case,aepe,status\nm,c,1,good\n", "'good' is not one of"),
+        ("model,case,aepe\n", "no rows"),
+        ("", "no header"),
+    ],
+)
+def test_ambiguity_is_refused_with_its_cause(tmp_path, text, cause):
+    with pytest.raises(wa.WaLabError, match=rf"values\.csv.*{cause}"):
+        load(tmp_path, text)
+
+
+def test_another_encoding_is_named(tmp_path):
+    with pytest.raises(wa.WaLabError, match="CSV UTF-8"):
+        load(tmp_path, CLEAN, "utf-16")
+
+
+def test_values_of_unknown_origin_are_proxy(tmp_path):
+    with pytest.warns(wa.WaLabWarning, match="count as proxy"):
+        assert set(load(tmp_path, CLEAN).aepe_status) == {"proxy"}
+    videos = load(tmp_path, "model,case,mse,ssim,lpips,status\nm,a,50,1,0,Official\nm,b,50,1,0,legacy\n")
+    assert videos.smoothness_status.tolist() == ["official", "legacy"]
+    assert videos.mse_wrapped.fillna(0).tolist() == [0, 50]
+
+
+def test_the_benchmarks_example_list(shared):
+    videos = wa.load(shared / "worldatlas/samples/real/real_raw_values.csv").videos
+    assert videos[["aepe", "magnitude", "mse"]].count().tolist() == [11, 6, 16]  # two AEPE rows are retries
+
+
+@settings(max_examples=25)
+@given(st.text("=+-@'\",;\n$模a ", min_size=1).filter(lambda text: text == text.strip()))
+@pytest.mark.slow
+def test_text_survives_a_round_trip_and_is_no_formula(tmp_path_factory, name):
+    text = to_csv(pd.DataFrame({"model": [name], "case": "c", "aepe": 0.5}))
+    assert list(csv.reader(io.StringIO(text)))[1][0][0] not in "=+-@"
+    (path := tmp_path_factory.getbasetemp() / "text.csv").write_text(text, encoding="utf-8")
+    assert read_csv(path).model[0] == name
+
+
+@given(st.lists(st.sampled_from([*',,;"\n\0', "1", "0.5", "-", "e9", "m", "legacy", "mse"]), max_size=14))
+@pytest.mark.slow
+def test_any_text_is_read_or_refused(tmp_path_factory, parts):
+    (path := tmp_path_factory.getbasetemp() / "fuzzed.csv").write_text("model,case,mse\nm,c," + "".join(parts))
+    try:
+        assert (read_csv(path).mse.dropna() >= 0).all()
+    except wa.WaLabError as error:
+        assert path.name in str(error)

@@ -1,0 +1,3 @@
+from tests.scoring.conftest import corpus, out
+
+__all__ = ["corpus", "out"]

@@ -1,0 +1,20 @@
+from . import plot as plot
+from .calibration.calibrate import calibrate as calibrate
+from .calibration.plan import plan as plan
+from .calibration.verify import verify as verify
+from .errors import WaLabError as WaLabError
+from .errors import WaLabWarning as WaLabWarning
+from .inspection.explorer import explore as explore
+from .inspection.inspector import inspect as inspect
+from .metrics.backends import Backend as Backend
+from .metrics.settings import release as release
+from .pairs.api import gap_pairs as gap_pairs
+from .pairs.api import load_gap_pairs as load_gap_pairs
+from .ranking.audit import audit as audit
+from .ranking.compare import compare as compare
+from .ranking.leaderboard import leaderboard as leaderboard
+from .runs.load import load as load
+from .scoring.measure import measure as measure
+from .scoring.score import score as score
+
+__version__: str

@@ -1,0 +1,1 @@
+"""Words, HTML, the look of figures, the player and the report page. Nothing here knows a question."""

@@ -1,1 +1,0 @@
-"""A module for each stored format. ``readers`` is the table that ``wa.load`` goes by."""

@@ -1,0 +1,1 @@
+"""Which two videos show a metric at work: the search for gap pairs, and their review."""

@@ -1,0 +1,39 @@
+"""The figure of a gap pair."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import plotly.graph_objects as go
+
+from wa_lab.display.style import (
+    BLUE,
+    RED,
+    finish,
+    marked,
+)
+from wa_lab.display.words import marks, with_unit
+from wa_lab.metrics import METRICS
+from wa_lab.pairs.manifest import Pair
+
+
+def pair(pair: Pair, colours: Sequence[str] = (BLUE, RED)) -> go.Figure:
+    """The per-frame error of a gap pair's two videos. It names no model.
+
+    Args:
+        pair: One of the ``candidates`` that ``wa.gap_pairs`` found.
+        colours: Those of the higher and the lower video.
+
+    >>> figure = wa.plot.pair(wa.gap_pairs(run.select(cases="boat"), shortlist=False).candidates[0])
+    >>> [trace.name for trace in figure.data]
+    ['Higher', 'Lower']
+    """
+    figure = go.Figure()
+    for label, side, colour in zip(("Higher", "Lower"), (pair.high, pair.low), colours, strict=True):
+        if values := side.per_frame:
+            figure.add_scatter(x=list(values), y=list(values.values()), name=label, line_color=colour)
+    figure.update_traces(mode="lines+markers").update_xaxes(title_text="Frame")
+    if metric := METRICS.get(pair.our_metric):
+        figure.update_yaxes(title_text=with_unit(metric.components[0]), rangemode="tozero")
+    finish(figure, 230, legend=True, margin={"l": 50, "r": 8, "t": 28, "b": 36})
+    return marked(figure, marks(pair.high.status, pair.high.provisional), [pair.high.model])

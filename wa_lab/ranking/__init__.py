@@ -1,0 +1,1 @@
+"""Who is ahead: leaderboards, comparisons, verdicts, and the audit of them."""

@@ -1,0 +1,1 @@
+"""Finding the videos that folders, patterns and lists stand for, and giving each its name."""
