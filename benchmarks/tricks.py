@@ -22,7 +22,7 @@ import pandas as pd
 import wa_lab as wa
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.settings import Settings
-from wa_lab.ranking.audit import flags
+from wa_lab.ranking.audit.api import flags
 from wa_lab.runs.run import Run
 from wa_lab.video.decode import read_frames
 from wa_lab.video.defects import DEFECTS, apply_defect

@@ -10,7 +10,7 @@ from .metrics.backends import Backend as Backend
 from .metrics.settings import release as release
 from .pairs.api import gap_pairs as gap_pairs
 from .pairs.api import load_gap_pairs as load_gap_pairs
-from .ranking.audit import audit as audit
+from .ranking.audit.api import audit as audit
 from .ranking.compare import compare as compare
 from .ranking.leaderboard import leaderboard as leaderboard
 from .runs.load import load as load

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -43,6 +44,25 @@ def shipped(name: str) -> Path:
 
 def cache_folder() -> Path:
     return user_path(os.environ.get("WA_LAB_CACHE") or platformdirs.user_cache_dir("wa_lab"))
+
+
+def file_hash(path: Path) -> str:
+    """The SHA-256 of a file's bytes, in hexadecimal."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def naming_errors(
+    path: Path, action: str, *also: type[Exception], raised: type[WaLabError] = WaLabError
+) -> Iterator[None]:
+    """Turn the system's errors, and a library's ``also``, into "``path`` cannot be ``action``" and the cause."""
+    caught: tuple[type[Exception], ...] = (OSError, *also)
+    try:
+        yield
+    except caught as error:
+        cause = getattr(error, "strerror", None) or error
+        raise raised(f"{path.absolute()} cannot be {action}: {cause}.") from error
 
 
 @contextmanager

@@ -26,6 +26,11 @@ class Key(NamedTuple):
 KEY = list(Key._fields)
 
 
+def composed(name: str) -> str:
+    """``name`` in the one Unicode form that keys have. macOS stores accents apart from their letters."""
+    return unicodedata.normalize("NFC", name)
+
+
 def natural(name: str) -> tuple[str, str]:
     """A sort key under which step_500 comes before step_1000."""
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(24), name), name
@@ -51,7 +56,7 @@ def counted(count: int, noun: str) -> str:
 def pick(name: object, choices: Iterable[str], what: str) -> str:
     """Return ``name`` if it is one of ``choices``; otherwise say which there are, the nearest first."""
     known = list(choices)
-    for spelling in (name, unicodedata.normalize("NFC", str(name))):
+    for spelling in (name, composed(str(name))):
         if spelling in known:
             return str(spelling)
     nearest = difflib.get_close_matches(str(name), known[:5000], n=3)

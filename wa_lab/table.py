@@ -164,18 +164,6 @@ def _component_scores(videos: pd.DataFrame, metric: str, bounds: Bounds) -> tupl
     return scores, len(lacking) - np.sum(list(lacking.values()), axis=0)
 
 
-def pooled(videos: pd.DataFrame, measurement: str, within: list[str]) -> pd.Series:
-    """Which rows enter their group's mean: those of its most trusted, and then commonest, protocol."""
-    status, protocol = f"{measurement}_status", f"{measurement}_protocol"
-    usable = videos.loc[videos[f"{measurement}_score"].notna(), [*within, status, protocol]]
-    if usable[protocol].nunique() > 1:
-        counts = usable.value_counts().reset_index()
-        best = counts.sort_values(status, key=lambda text: text.map(MEASURED.index), kind="stable")
-        best = best.drop_duplicates(within) if within else best.head(1)
-        usable = usable.reset_index(names="row").merge(best).set_index("row")
-    return pd.Series(videos.index.isin(usable.index), videos.index)
-
-
 def key_of(row: object) -> Key:
     """The key of a row of a table, as a Series or a named tuple."""
     return Key(*(row[part] if isinstance(row, pd.Series) else getattr(row, part) for part in KEY))

@@ -156,7 +156,7 @@ def test_samples_are_averaged_within_their_case_first(run):
 
 @pytest.mark.slow
 def test_failed_and_missing_videos_are_counted_by_model(tmp_path):
-    CASES["failures_win"](tmp_path)
+    CASES["hard_cases_fail"](tmp_path)
     said = wa.calibrate(wa.load(tmp_path / "values.csv"), "aepe", resamples=20).warnings[-1]
     assert "20 failed videos (20 of fails_on_hard_cases). They may be the hard cases" in said
 

@@ -15,7 +15,7 @@ from tests.video.clips import write_frames
 from wa_lab.files import shipped
 
 STORED = Path(__file__).parents[1] / "data" / "run_v1"
-GUIDE = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text(encoding="utf-8")
+GUIDE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")
 SCRIPT = """
 import json, sys, wa_lab as wa
 from wa_lab.ranking.text import leaderboard_text

@@ -19,7 +19,7 @@ def aepe_run(**models):
 
 @pytest.mark.slow
 def test_a_model_that_fails_the_hard_cases_does_not_lead(wa_lab, tmp_path):
-    CASES["failures_win"](tmp_path / "in")
+    CASES["hard_cases_fail"](tmp_path / "in")
     run = wa.load(tmp_path / "in/values.csv")
     aepe, smoothness, failures = headline(run)
     assert aepe.startswith("AEPE (official): better leads, 2.9 points ahead of fails_on_hard_cases on 40 shared cases")

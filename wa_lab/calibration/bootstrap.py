@@ -11,7 +11,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
+from wa_lab.runs.intervals import Floats
+
 Integers = NDArray[np.int64]
 
 RESAMPLES = 1000

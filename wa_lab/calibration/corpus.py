@@ -17,10 +17,10 @@ from wa_lab.files import PathLike
 from wa_lab.metrics import METRIC_OF, RAW
 from wa_lab.names import KEY, counted, listing
 from wa_lab.protocol import MEASURED
-from wa_lab.ranking.leaderboard import labelled
+from wa_lab.runs.cases import labelled, pooled
 from wa_lab.runs.merge import RESCORING_FAILED
 from wa_lab.runs.run import Run
-from wa_lab.table import NO_SUITE, pooled, video_names
+from wa_lab.table import NO_SUITE, video_names
 
 #: Each legacy model needs this many rescored videos before the corrected models are cut down to its share.
 _FEWEST_BESIDE_WHOLE = 20

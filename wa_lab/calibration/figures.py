@@ -28,7 +28,7 @@ from wa_lab.display.style import (
 )
 from wa_lab.display.words import TITLES, with_unit
 from wa_lab.errors import WaLabError
-from wa_lab.ranking.leaderboard import UNLABELLED
+from wa_lab.runs.cases import UNLABELLED
 from wa_lab.runs.run import Run
 from wa_lab.table import NO_SUITE, key_of
 

@@ -16,7 +16,7 @@ from wa_lab.files import PathLike, absolute, check_output, user_path
 from wa_lab.metrics import RAW
 from wa_lab.names import KEY, counted, listing
 from wa_lab.protocol import MEASURED
-from wa_lab.ranking.leaderboard import labelled
+from wa_lab.runs.cases import labelled
 from wa_lab.runs.cells import write_csv
 from wa_lab.runs.run import Run
 from wa_lab.table import LABELS, video_names

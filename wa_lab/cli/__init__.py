@@ -2,7 +2,7 @@
 
 import sys
 
-from wa_lab.cli import audit, calibration, maintaining, ranking, reports, scoring, weights  # noqa: F401
+from wa_lab.cli import audit, calibration, export, ranking, reports, scoring, verify, weights  # noqa: F401
 from wa_lab.cli.options import app
 from wa_lab.errors import WaLabError, print_warnings_plainly
 

@@ -30,8 +30,8 @@ def leaderboard(
     names: Names = None,
 ) -> None:
     """Print who leads, if anyone does, and mean scores and ranks per suite and model."""
-    from wa_lab.ranking.leaderboard import moving
     from wa_lab.ranking.text import leaderboard_latex, leaderboard_markdown
+    from wa_lab.runs.cases import moving
     from wa_lab.runs.cells import to_csv
 
     run = load(runs, bounds, manifest, root, names)

@@ -21,9 +21,10 @@ from wa_lab.errors import WaLabError, warn
 from wa_lab.metrics import METRICS, RAW
 from wa_lab.names import Key, counted
 from wa_lab.pairs.manifest import Decision, Pair, Refusal, Side, Verification, Video, scored_video
-from wa_lab.ranking.audit import contrasts, flags
+from wa_lab.ranking.audit.api import contrasts, flags
+from wa_lab.runs.cases import pooled
 from wa_lab.runs.run import Run
-from wa_lab.table import LABELS, key_of, pooled
+from wa_lab.table import LABELS, key_of
 from wa_lab.video.match import MIN_INLIERS, first_frame_inliers
 from wa_lab.video.source import exists, video_hash
 from wa_lab.worldatlas.reports import NAMES

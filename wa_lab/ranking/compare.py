@@ -13,12 +13,13 @@ from wa_lab.display.words import TITLES, marks, result_html
 from wa_lab.errors import WaLabError, warn
 from wa_lab.metrics import METRICS
 from wa_lab.names import counted, pick, together
-from wa_lab.ranking.audit import contrasts
+from wa_lab.ranking.audit.api import contrasts
 from wa_lab.ranking.headline import evidence, points
-from wa_lab.ranking.leaderboard import labelled, moving, none_move, tabulate
+from wa_lab.ranking.leaderboard import none_move, tabulate
+from wa_lab.runs.cases import labelled, moving, pooled
 from wa_lab.runs.intervals import ALPHA, MIN_CASES, mean_intervals
 from wa_lab.runs.run import Run
-from wa_lab.table import component_points, pooled
+from wa_lab.table import component_points
 
 _PRAISE = {"smoothness": "is smoother"}
 _MARKS, _ROW, _CASE = ["status", "provisional"], ["suite", "metric"], ["_suite", "case"]

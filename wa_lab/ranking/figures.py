@@ -18,7 +18,8 @@ from wa_lab.errors import WaLabError, warn
 from wa_lab.metrics import METRICS
 from wa_lab.names import listing, natural, pick
 from wa_lab.ranking.compare import Comparison
-from wa_lab.ranking.leaderboard import UNLABELLED, by_category, labelled, moving, none_move, tabulate
+from wa_lab.ranking.leaderboard import by_category, none_move, tabulate
+from wa_lab.runs.cases import UNLABELLED, labelled, moving
 from wa_lab.runs.intervals import ALPHA
 from wa_lab.runs.run import Run
 from wa_lab.table import MIN_MOTION

@@ -11,8 +11,9 @@ from wa_lab.display.words import marks
 from wa_lab.metrics import METRICS
 from wa_lab.names import counted, listing, natural, together
 from wa_lab.protocol import MEASURED, Protocol
-from wa_lab.ranking.audit import audit
-from wa_lab.ranking.leaderboard import all_duels, case_scores, labelled, moving, none_move
+from wa_lab.ranking.audit.api import audit
+from wa_lab.ranking.leaderboard import all_duels, case_scores, none_move
+from wa_lab.runs.cases import labelled, moving
 from wa_lab.runs.intervals import ALPHA, MIN_CASES
 from wa_lab.runs.run import Run
 

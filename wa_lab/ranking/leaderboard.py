@@ -5,16 +5,15 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from wa_lab.errors import require_number, warn
+from wa_lab.errors import warn
 from wa_lab.metrics import METRICS
 from wa_lab.names import counted, natural, pick
 from wa_lab.protocol import MEASURED
-from wa_lab.ranking.audit import audit
+from wa_lab.ranking.audit.api import audit
+from wa_lab.runs.cases import UNLABELLED, labelled, moving, pooled
 from wa_lab.runs.intervals import duels, mean_intervals
 from wa_lab.runs.run import Run
-from wa_lab.table import LABELS, NO_SUITE, pooled
 
-UNLABELLED = "unlabelled"
 #: The audit's checks of whether means compare at all.
 _TERMS = ("failed", "missing", "protocol", "duplicate", "size", "fps", "length", "encoding")
 _COUNTS = ("scored", "cases", "failed", "missing", "excluded")
@@ -63,27 +62,6 @@ def leaderboard(
     return board
 
 
-def labelled(videos: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
-    """With no label missing, and ``category``: the user's own, or the benchmark's class of motion or else of scene."""
-    if "category" not in videos:
-        videos = videos.assign(category=videos.motion_category.fillna(videos.scene))
-    gappy = [name for name in {*LABELS, "category", by} if name in videos and videos[name].hasnans]
-    text = {name: videos[name].convert_dtypes().astype("str").fillna(UNLABELLED) for name in gappy if name}
-    return videos.assign(suite=videos.suite.fillna(NO_SUITE), **text)
-
-
-def moving(run: Run, min_motion: float | None) -> Run | None:
-    """The cases in which every model of the suite moves at least ``min_motion`` pixels a frame; None without any."""
-    if min_motion is None:
-        return run
-    require_number("min_motion", min_motion)
-    videos, suite = run.videos, run.videos.suite.fillna(NO_SUITE)
-    motion = videos.magnitude.groupby([suite, videos.case, videos.model]).transform("mean")
-    movers = videos.model.where(motion >= min_motion).groupby([suite, videos.case]).transform("nunique")
-    kept = movers == videos.model.groupby(suite).transform("nunique")
-    return run.select(where=kept) if kept.any() else None
-
-
 def none_move(min_motion: float | None) -> str:
     return f"No case is left: in none does every model move {min_motion:g} px a frame or more."
 
@@ -126,7 +104,9 @@ def by_category(run: Run, by: str | None = None) -> pd.DataFrame:
     """The leaderboard for each ``category``: the values of the label ``by``, or else the styles and categories."""
     labels = [pick(by, [*run.labels, "category"], "label")] if by else ["style", "category"]
     boards = (tabulate(run, run.videos, by=label).rename(columns={label: "category"}) for label in labels)
-    return pd.concat(boards).query("category != @UNLABELLED").reset_index(drop=True)
+    return (
+        pd.concat(boards).query("category != @UNLABELLED", local_dict={"UNLABELLED": UNLABELLED}).reset_index(drop=True)
+    )
 
 
 def case_scores(videos: pd.DataFrame, metric: str, strata: list[str], *, shared: bool = False) -> pd.Series:

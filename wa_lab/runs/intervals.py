@@ -7,19 +7,31 @@ The two constants were chosen by simulation, which benchmarks/intervals.py repea
 
 from __future__ import annotations
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pandas.api.typing import SeriesGroupBy
 from scipy import special
 
-from wa_lab.calibration.bootstrap import Floats
+Floats = NDArray[np.float64]
 
 MIN_CASES = 3
 ALPHA = 0.05
-_FOR_FEW, _FOR_SKEW = 1.5, 0.75
-_ROUNDING = 1e-5  # points
+_FOR_FEW = 1.5
+_FOR_SKEW = 0.75
+#: Points. A mean or a standard error below this is the rounding of floats, and counts as 0.
+_ROUNDING = 1e-10
+
+
+class _Moments(NamedTuple):
+    """Arrays of one shape, with an entry for each mean."""
+
+    cases: Floats
+    mean: Floats
+    error: Floats  # the standard error of the mean
+    skew: Floats
 
 
 def mean_intervals(values: pd.DataFrame | SeriesGroupBy, *, among: int = 1) -> pd.DataFrame:
@@ -29,8 +41,9 @@ def mean_intervals(values: pd.DataFrame | SeriesGroupBy, *, among: int = 1) -> p
     ``among`` such means at once (Bonferroni). Too few values, or equal ones, have no interval; equal ones still have
     the sign test's ``p``.
     """
-    moments = (cases := values.count()), values.mean(), values.sem(), values.skew()
-    return pd.DataFrame(_intervals(*(np.asarray(part, float) for part in moments), among=among), cases.index)
+    cases = values.count()
+    moments = _Moments(*(np.asarray(moment, float) for moment in (cases, values.mean(), values.sem(), values.skew())))
+    return pd.DataFrame(_intervals(moments, among), cases.index)
 
 
 def duels(scores: pd.DataFrame, *, among: int = 1) -> pd.DataFrame:
@@ -39,42 +52,70 @@ def duels(scores: pd.DataFrame, *, among: int = 1) -> pd.DataFrame:
     ``outcome`` is 1 where the model is ahead, −1 where it is behind, and 0 where that is not settled once the number
     of its rivals is allowed for (Holm).
     """
-    pairs = _intervals(*_paired_moments(scores.to_numpy(float)), among=among)
-    p = pd.DataFrame(pairs["p"]).mask(itself := np.eye(scores.shape[1], dtype=bool))
-    remaining = p.rank(axis=1, ascending=False, method="max")
-    first_unsettled = p.where(p * remaining >= ALPHA).min(axis=1).fillna(1)
-    settled = p.lt(first_unsettled, axis=0).to_numpy()
+    pairs = _intervals(_paired_moments(scores.to_numpy(float)), among)
+    itself = np.eye(scores.shape[1], dtype=bool)
+    settled = _holm(np.where(itself, np.nan, pairs["p"]))
     # Either model's test settles a pair, so that the two agree on their order.
     pairs["outcome"] = np.where(settled | settled.T, np.sign(pairs["mean"]), 0)
-    index = pd.MultiIndex.from_product([scores.columns] * 2, names=["model", "rival"])
-    return pd.DataFrame({name: values.ravel() for name, values in pairs.items()}, index)[~itself.ravel()]
+    index = pd.MultiIndex.from_product([scores.columns, scores.columns], names=["model", "rival"])
+    table = pd.DataFrame({name: values.ravel() for name, values in pairs.items()}, index)
+    return table[~itself.ravel()]
 
 
-def _paired_moments(scores: Floats) -> tuple[Floats, ...]:
-    """Count, mean, standard error and skewness of every column less every other, over the rows that both have."""
-    has = np.isfinite(scores)
-    powers = [np.where(has, scores, 0) ** power * has for power in range(4)]
-    # The binomial theorem turns the sums of (a − b)ⁿ for all pairs into a few matrix products.
-    count, *sums = (
-        np.sum([math.comb(n, k) * (-1) ** k * powers[n - k].T @ powers[k] for k in range(n + 1)], axis=0)
-        for n in range(4)
-    )
+def _holm(p: Floats) -> NDArray[np.bool_]:
+    """Which tests of each row pass Holm's procedure. NaN stands for no test."""
+    tests = pd.DataFrame(p)
+    remaining = tests.rank(axis=1, ascending=False, method="max")
+    first_to_fail = tests.where(tests * remaining >= ALPHA).min(axis=1).fillna(1)
+    return p < first_to_fail.to_numpy(float)[:, None]
+
+
+def _paired_moments(scores: Floats) -> _Moments:
+    """The moments of every column less every other, over the rows that both have, as models × models."""
+    by_model = np.ascontiguousarray(scores.T)
+    table = np.zeros((len(_Moments._fields), len(by_model), len(by_model)))
+    for model, own in enumerate(by_model):
+        count, mean, error, skew = _row_moments(own - by_model[model:])
+        table[:, model, model:] = count, mean, error, skew
+        table[:, model:, model] = count, -mean, error, -skew
+    return _Moments(*table)
+
+
+def _row_moments(values: Floats) -> _Moments:
+    """The moments of each row, without its NaN, by the formulas of pandas."""
+    present = np.isfinite(values)
+    count = present.sum(axis=1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        mean, square, cube = np.divide(sums, count)
-        variance = np.maximum(square - mean**2, 0)
-        skew = (cube - 3 * mean * variance - mean**3) / variance**1.5 * np.sqrt(count * (count - 1)) / (count - 2)
-        return count, mean, np.sqrt(variance / (count - 1)), np.clip(skew, -np.sqrt(count), np.sqrt(count))
+        mean = values.sum(axis=1, where=present) / count
+        centred = np.where(present, values - mean[:, None], 0)
+        squares = centred * centred
+        variance = squares.sum(axis=1) / (count - 1)
+        skew = np.vecdot(squares, centred) / variance**1.5 * count / ((count - 1) * (count - 2))
+        return _Moments(count, mean, np.sqrt(variance / count), skew)
 
 
-def _intervals(*moments: Floats, among: int) -> dict[str, Floats]:
-    count, mean, error, skew = moments
-    enough, equal = np.where(count >= MIN_CASES, count, np.nan), error < _ROUNDING
-    below, above = (
-        np.where(equal, np.nan, error) * (1 + _FOR_FEW / enough + _FOR_SKEW * np.maximum(tail, 0) / np.sqrt(enough))
-        for tail in (-skew, skew)
-    )
-    reach = special.stdtrit(enough - 1, 1 - ALPHA / among / 2)
-    p = 2 * special.stdtr(enough - 1, -abs(mean) / np.where(mean > 0, below, above))
-    p = np.where(equal & (count >= MIN_CASES), np.where(abs(mean) < _ROUNDING, 1, 0.5) ** (enough - 1), p)
-    ends = {"low": mean - reach * below, "high": mean + reach * above}
-    return {"cases": count.astype(int), "mean": mean, **ends, "p": np.minimum(among * p, 1)}
+def _intervals(moments: _Moments, among: int) -> dict[str, Floats]:
+    """The columns of ``mean_intervals``."""
+    mean = moments.mean
+    count = np.where(moments.cases >= MIN_CASES, moments.cases, np.nan)
+    all_equal = (moments.error < _ROUNDING) & np.isfinite(count)
+    error = np.where(all_equal, np.nan, moments.error)
+
+    def widened(tail: Floats) -> Floats:
+        return error * (1 + _FOR_FEW / count + _FOR_SKEW * np.maximum(tail, 0) / np.sqrt(count))
+
+    below = widened(-moments.skew)
+    above = widened(moments.skew)
+    reach = special.stdtrit(count - 1, 1 - ALPHA / among / 2)
+
+    towards_zero = np.where(mean > 0, below, above)
+    t_test = 2 * special.stdtr(count - 1, -abs(mean) / towards_zero)
+    sign_test = np.where(abs(mean) < _ROUNDING, 1, 0.5 ** (count - 1))
+    p = np.where(all_equal, sign_test, t_test)
+    return {
+        "cases": moments.cases.astype(int),
+        "mean": mean,
+        "low": mean - reach * below,
+        "high": mean + reach * above,
+        "p": np.minimum(among * p, 1),
+    }

@@ -44,6 +44,11 @@ class Choice:
             raise WaLabError(f"A frame rate is a number above 0, such as 8; not {fps!r}.")
         return cls(max_side, (span[0] or 0, span[1]) if span and any(span) else None, rate, box)
 
+    @classmethod
+    def of_protocol(cls, protocol: Protocol) -> Choice:
+        """The frames and pixels that a stored value was measured on."""
+        return cls.of(protocol.max_side, **cls.options_in(protocol))
+
     @staticmethod
     def options_in(protocol: Protocol) -> dict[str, str]:
         """The inverse of ``str``, as arguments for ``of``."""

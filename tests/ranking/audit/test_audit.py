@@ -110,7 +110,7 @@ def test_a_run_of_failures_has_findings_and_no_other_check():
 
 
 def test_failures_are_named_and_no_score_changes(tmp_path):
-    CASES["failures_win"](tmp_path)
+    CASES["hard_cases_fail"](tmp_path)
     run = wa.load(tmp_path / "values.csv")
     before = run.videos.copy()
     (finding,) = wa.audit(run).query("made").itertuples()

@@ -11,7 +11,7 @@ from pathlib import Path
 from torch import nn
 
 from wa_lab.errors import WaLabError, warn
-from wa_lab.files import PathLike, absolute, replacing
+from wa_lab.files import PathLike, absolute, file_hash, replacing
 from wa_lab.nets.weights.checkpoints import CHECKPOINTS, Checkpoint, build_network, read_tensors, tensor_digest
 from wa_lab.nets.weights.publishers import TOO_MANY_REQUESTS
 from wa_lab.protocol import PUBLISHED
@@ -48,7 +48,7 @@ def load_network(checkpoint: Checkpoint, weights: PathLike | None = None) -> tup
     path = in_folder or _from_publisher(checkpoint)
     tensors = read_tensors(checkpoint, path)
     network = build_network(checkpoint, tensors, path)
-    sha256, digest = _file_hash(path), tensor_digest(tensors)
+    sha256, digest = file_hash(path), tensor_digest(tensors)
     published = _is_published(checkpoint, path, sha256) or digest == _published_digest(checkpoint, path)
     origin = "folder" if in_folder else str(checkpoint.source)
     return network, WeightsFile(checkpoint.name, path, origin, sha256, published, digest)
@@ -98,14 +98,9 @@ def _download(checkpoint: Checkpoint) -> Path:
         ) from error
 
 
-def _file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _is_damaged(checkpoint: Checkpoint, cached: Path) -> bool:
     promised = checkpoint.source.promised_hash(cached)
-    return promised is not None and not _file_hash(cached).startswith((promised, checkpoint.sha256))
+    return promised is not None and not file_hash(cached).startswith((promised, checkpoint.sha256))
 
 
 def _is_published(checkpoint: Checkpoint, path: Path, sha256: str) -> bool:
@@ -117,7 +112,7 @@ def _is_published(checkpoint: Checkpoint, path: Path, sha256: str) -> bool:
 def _published_digest(checkpoint: Checkpoint, path: Path) -> str | None:
     """The digest of the published tensors, if the cache holds them to compare ``path`` with."""
     cached = checkpoint.source.cached()
-    if cached and _is_published(checkpoint, cached, _file_hash(cached)):
+    if cached and _is_published(checkpoint, cached, file_hash(cached)):
         return tensor_digest(read_tensors(checkpoint, cached))
     warn(
         f"{path} is not the published {checkpoint.name} file, so its values are proxy. If it may hold the same "

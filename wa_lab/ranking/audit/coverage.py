@@ -10,7 +10,8 @@ from wa_lab.metrics import METRICS
 from wa_lab.names import KEY, counted, listing
 from wa_lab.protocol import MEASURED
 from wa_lab.ranking.audit.finding import Finding, examples, measured, out_of, unknown
-from wa_lab.table import key_of, pooled, video_names
+from wa_lab.runs.cases import pooled
+from wa_lab.table import key_of, video_names
 
 _SHARED = "Rank on the cases that all models have, with --shared or shared=True."
 

@@ -1,0 +1,66 @@
+"""``wa-lab export``."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from wa_lab.cli.options import BoundsFile, ManifestFile, Names, Root, Runs, app, load, renames
+from wa_lab.errors import WaLabError
+from wa_lab.files import user_path
+from wa_lab.names import counted, listing
+
+ExportFormat = StrEnum("ExportFormat", ["csv", "worldatlas"])
+
+
+@app.command()
+def export(
+    runs: Runs,
+    out: Annotated[Path, Option(help="The CSV file; the folder for each model's report; or, with --onto, the copy.")],
+    format: Annotated[ExportFormat | None, Option(help="By default csv; with --onto, worldatlas.")] = None,
+    onto: Annotated[
+        Path | None, Option(metavar="REPORT", help="Copy this WorldAtlas report, changing only what was rescored.")
+    ] = None,
+    metrics: Annotated[
+        str | None,
+        Option(help="With --onto: some of aepe, magnitude and smoothness. By default all that were rescored."),
+    ] = None,
+    write_failures: Annotated[
+        bool, Option("--write-failures", help="With --onto: a failed rescoring replaces a wrapped value.")
+    ] = False,
+    bounds: BoundsFile = None,
+    manifest: ManifestFile = None,
+    root: Root = None,
+    names: Names = None,
+) -> None:
+    """Write per-video values as CSV, as WorldAtlas reports, or onto a copy of a report."""
+    from wa_lab.runs.export import export_csv, export_worldatlas
+
+    if (onto and format == ExportFormat.csv) or (not onto and (metrics or write_failures)):
+        raise WaLabError("--onto goes with --format worldatlas, and --metrics and --write-failures with --onto.")
+    if onto:
+        chosen = [name.strip() for name in metrics.split(",")] if metrics else None
+        options = {"bounds": bounds, "manifest": manifest, "root": root, "names": renames(names)}
+        _write_back(runs, onto, out, metrics=chosen, failures=write_failures, **options)
+    elif format == ExportFormat.worldatlas:
+        print(*export_worldatlas(load(runs, bounds, manifest, root, names), out), sep="\n")
+    else:
+        export_csv(load(runs, bounds, manifest, root, names), out)
+        print(user_path(out))
+
+
+def _write_back(runs: list[Path], onto: Path, out: Path, **options: Any) -> None:
+    from wa_lab.calibration.plan import to_score
+    from wa_lab.calibration.write_back import StillDueError, write_back
+    from wa_lab.runs.cells import to_csv
+
+    try:
+        changed = write_back(runs, onto, out, **options)
+    except StillDueError as error:
+        print(to_csv(to_score(error.videos)), end="")
+        raise WaLabError(f"{error} Standard output lists them all, as a CSV file that wa-lab score takes.") from None
+    counts = (f"{name} in {counted(rows, 'row')}" for name, rows in changed.items() if rows)
+    print(f"{user_path(out)}: new {listing(counts)}.")

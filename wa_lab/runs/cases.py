@@ -1,0 +1,241 @@
+"""The one table of which values count: case means, shared cases, missing ones and ranks.
+
+Everything that ranks reads it. Three rules decide a mean:
+
+- It holds values of one protocol: the model's most trusted in the suite, and then its commonest.
+- A case's samples are averaged first, so that every case weighs the same.
+- Failed and missing videos are counted, and never averaged.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from wa_lab.errors import require_number
+from wa_lab.protocol import MEASURED
+from wa_lab.runs.intervals import MIN_CASES, duels
+from wa_lab.runs.run import Run
+from wa_lab.table import LABELS, NO_SUITE
+
+UNLABELLED = "unlabelled"
+#: Points that differ only beyond this many decimals are equal.
+_DECIMALS = 9
+
+
+@dataclass(frozen=True, eq=False)
+class CaseTable:
+    """One measurement of a run, case by case. A *field* is the models of one suite, or of one suite and label."""
+
+    #: A metric, or "magnitude".
+    measurement: str
+    #: Rows of ``run.videos``, labelled, whether they count or not.
+    videos: pd.DataFrame
+    #: Which of them enter a mean.
+    counts: pd.Series
+    #: The columns that tell the fields apart: the suite, and any label to split by.
+    field: list[str]
+    #: The cases that a manifest lists, labelled.
+    expected: pd.DataFrame
+
+    @classmethod
+    def of(
+        cls,
+        videos: pd.DataFrame,
+        measurement: str,
+        *,
+        by: str | None = None,
+        shared: bool = False,
+        expected: pd.DataFrame | None = None,
+    ) -> CaseTable:
+        """The table of rows of ``run.videos``.
+
+        Args:
+            videos: The rows.
+            measurement: A metric, or "magnitude".
+            by: A label that splits each suite into fields.
+            shared: Count only the cases that all of a suite's models have. A model with no value at all is passed over.
+            expected: ``run.expected``, whose cases are due from every model.
+        """
+        videos = labelled(videos, by)
+        counts = pooled(videos, measurement, ["suite", "model"])
+        if shared:
+            counts &= _in_every_model(videos, counts, rivals=counts)
+        field = ["suite", by] if by else ["suite"]
+        return cls(measurement, videos, counts, field, videos.head(0) if expected is None else labelled(expected))
+
+    @property
+    def entrant(self) -> list[str]:
+        """The columns that name one model in one field."""
+        return [*self.field, "model"]
+
+    def case_means(self, values: pd.Series) -> pd.Series:
+        """The mean over each counted case's samples of ``values``, which has the index of ``videos``.
+
+        The result is indexed by field, ``protocol``, ``model`` and ``case``.
+        """
+        case_of_video, cases = self._cases
+        counted = values.to_numpy(float, na_value=np.nan)[self.counts.to_numpy()]
+        return pd.Series(counted).groupby(case_of_video).mean().set_axis(cases)
+
+    def model_means(self, values: pd.Series) -> pd.Series:
+        """The mean of ``case_means`` for each field and model."""
+        return self.case_means(values).groupby(self.entrant).mean()
+
+    @cached_property
+    def points(self) -> pd.Series:
+        """Each counted case's score from 0 to 100, indexed as ``case_means`` is."""
+        return 100 * self.case_means(self.videos[f"{self.measurement}_score"])
+
+    @cached_property
+    def samples(self) -> pd.Series:
+        """How many videos stand behind each of ``points``."""
+        case_of_video, cases = self._cases
+        return pd.Series(np.bincount(case_of_video, minlength=len(cases)), cases)
+
+    @cached_property
+    def duels(self) -> pd.DataFrame:
+        """The paired differences of ``points``: see ``all_duels``."""
+        return all_duels(self.points)
+
+    @cached_property
+    def ranks(self) -> pd.DataFrame:
+        """Each model's mean and rank: see ``ranks``."""
+        return ranks(self.points.groupby(self.entrant).mean(), self.duels)
+
+    @cached_property
+    def tally(self) -> pd.DataFrame:
+        """For each field and model, how many videos are ``scored``, ``failed``, ``missing`` and ``excluded``.
+
+        An excluded video has a value of another protocol, or one that the bounds do not score. A due case for which
+        the model has no row counts as one missing video.
+        """
+        videos, status = self.videos, self.videos[f"{self.measurement}_status"]
+        kinds = {
+            "scored": self.counts,
+            "failed": status == "failed",
+            "missing": self._takes_part & status.isin(["missing", "not_run"]),
+            "excluded": status.isin(MEASURED) & ~pooled(videos, self.measurement, ["suite", "model"]),
+        }
+        entrants = [videos[column] for column in self.entrant]
+        tally = pd.DataFrame(kinds).groupby(entrants).sum()
+
+        listed = videos.case.where(self._takes_part).groupby(entrants).nunique()
+        due = self.due.groupby(self.field).size().reindex(listed.index.droplevel("model"), fill_value=0)
+        tally["missing"] += (due.to_numpy() - listed).where(listed > 0, 0)
+        return tally
+
+    @cached_property
+    def due(self) -> pd.DataFrame:
+        """The field and ``case`` of all that a model should have: what any model has a row for, or a manifest lists."""
+        columns = [*self.field, "case"]
+        listed = [self.videos.loc[self._takes_part, columns]]
+        if set(columns) <= set(self.expected):
+            listed.append(self.expected[columns])
+        return pd.concat(listed).drop_duplicates(ignore_index=True)
+
+    @cached_property
+    def lacking(self) -> pd.DataFrame:
+        """The field, ``model`` and ``case`` of each due case that does not count for a model that takes part."""
+        entrants = self.videos.loc[self._takes_part, self.entrant].drop_duplicates()
+        owed = entrants.merge(self.due)
+        counted = self.points.index.droplevel("protocol")
+        return owed[~pd.MultiIndex.from_frame(owed).isin(counted)].reset_index(drop=True)
+
+    @cached_property
+    def _takes_part(self) -> pd.Series:
+        """Which rows are of a model that has tried this measurement on any video of the suite."""
+        tried = self.videos[f"{self.measurement}_status"] != "not_run"
+        return tried.groupby([self.videos.suite, self.videos.model]).transform("any")
+
+    @cached_property
+    def _cases(self) -> tuple[np.ndarray, pd.Index]:
+        """The number of each counted video's case, and the cases in that order."""
+        protocol = f"{self.measurement}_protocol"
+        columns = [*self.field, protocol, "model", "case"]
+        groups = self.videos.loc[self.counts, columns].groupby(columns, sort=False)
+        return groups.ngroup().to_numpy(), groups.size().index.rename({protocol: "protocol"})
+
+
+def labelled(videos: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
+    """``videos`` with no suite or label missing, and with a ``category``.
+
+    That is the user's own column, or else the benchmark's class of motion or of scene.
+    """
+    if "category" not in videos:
+        videos = videos.assign(category=videos.motion_category.fillna(videos.scene))
+    labels = [name for name in (*LABELS, "category", by) if name and name in videos]
+    with_gaps = [name for name in labels if videos[name].hasnans]
+    filled = {name: videos[name].convert_dtypes().astype("str").fillna(UNLABELLED) for name in with_gaps}
+    return videos.assign(suite=videos.suite.fillna(NO_SUITE), **filled)
+
+
+def pooled(videos: pd.DataFrame, measurement: str, within: list[str]) -> pd.Series:
+    """Which rows may share a mean with their group: those of its most trusted, and then commonest, protocol."""
+    status, protocol = f"{measurement}_status", f"{measurement}_protocol"
+    usable = videos.loc[videos[f"{measurement}_score"].notna(), [*within, status, protocol]]
+    if usable[protocol].nunique() > 1:
+        commonest_first = usable.value_counts().reset_index()
+        best_first = commonest_first.sort_values(status, key=lambda text: text.map(MEASURED.index), kind="stable")
+        best = best_first.drop_duplicates(within) if within else best_first.head(1)
+        usable = usable.reset_index(names="row").merge(best).set_index("row")
+    return pd.Series(videos.index.isin(usable.index), videos.index)
+
+
+def moving(run: Run, min_motion: float | None) -> Run | None:
+    """The cases in which every model of the suite moves at least ``min_motion`` pixels a frame; None without any."""
+    if min_motion is None:
+        return run
+    require_number("min_motion", min_motion)
+    videos = labelled(run.videos)
+    motion = videos.groupby(["suite", "model", "case"]).magnitude.transform("mean")
+    kept = _in_every_model(videos, motion >= min_motion, rivals=pd.Series(True, videos.index))
+    return run.select(where=kept) if kept.any() else None
+
+
+def _in_every_model(videos: pd.DataFrame, chosen: pd.Series, rivals: pd.Series) -> pd.Series:
+    """Which rows are of a case that is ``chosen`` for every model of the suite that has a row among ``rivals``."""
+    having = videos.model.where(chosen).groupby([videos.suite, videos.case]).transform("nunique")
+    competing = videos.model.where(rivals).groupby(videos.suite).transform("nunique")
+    return having == competing
+
+
+def all_duels(points: pd.Series) -> pd.DataFrame:
+    """``intervals.duels`` of ``CaseTable.points``, indexed by field, ``model`` and ``rival``.
+
+    Models of different protocols have no row. Under a label, the intervals hold for all fields at once.
+    """
+    field = list(points.index.names[:-3])
+    names = [*field, "protocol"]
+    among = points.groupby(field).ngroups if len(field) > 1 else 1
+    groups = points.groupby(names)
+    tables = {key: duels(own.droplevel(names).unstack("model"), among=among) for key, own in groups}
+    if not tables:
+        nothing = pd.MultiIndex.from_tuples([], names=[*field, "model", "rival"])
+        return duels(pd.DataFrame()).set_axis(nothing)
+    return pd.concat(tables, names=names).droplevel("protocol")
+
+
+def ranks(means: pd.Series, duels: pd.DataFrame) -> pd.DataFrame:
+    """The ``mean`` and ``rank`` of each model in its field, and the range of ranks from ``low`` to ``high``.
+
+    A model ranks behind each rival that beats it on the cases they share, so failing on hard cases wins nothing. Where
+    they share too few, their ``means`` decide. The range rests only on the ``duels`` that are settled.
+    """
+    entrant = list(means.index.names)
+    field = entrant[:-1]
+    models = means.dropna().rename("own").reset_index()
+    rivals = models.rename(columns={"model": "rival", "own": "theirs"})
+    pairs = models.merge(rivals, on=field).join(duels, on=[*entrant, "rival"])
+
+    difference = pairs["mean"].where(pairs.cases >= MIN_CASES, pairs.own - pairs.theirs)
+    places = {
+        "rank": difference.round(_DECIMALS) < 0,  # rivals that are ahead
+        "low": pairs.outcome < 0,  # rivals that are surely ahead
+        "high": (pairs.model != pairs.rival) & ~(pairs.outcome > 0),  # rivals that may be ahead
+    }
+    ahead = pd.DataFrame(places).groupby([pairs[column] for column in entrant]).sum()
+    return (1 + ahead).assign(mean=means)[["mean", "rank", "low", "high"]]
