@@ -1,0 +1,241 @@
+"""Who leads a suite on a metric, if anyone does. Every headline, table and caveat reads these records."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from wa_lab.metrics import METRICS
+from wa_lab.names import natural
+from wa_lab.protocol import MEASURED, Protocol
+from wa_lab.runs.cases import CaseTable, all_duels, ranks
+from wa_lab.runs.intervals import MIN_CASES
+from wa_lab.runs.run import Run
+from wa_lab.table import scored_value
+
+#: Scores count as mostly clipped where more than this share of the cases score 0.
+MOSTLY = 0.5
+
+
+@dataclass(frozen=True)
+class Duel:
+    """``model`` less ``rival`` in points, over the cases that they share, with its 95 % interval."""
+
+    model: str
+    rival: str
+    difference: float
+    low: float
+    high: float
+    cases: int
+    p: float
+
+    def reversed(self) -> Duel:
+        """The same duel as the rival sees it."""
+        return Duel(self.rival, self.model, -self.difference, -self.high, -self.low, self.cases, self.p)
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """Why ``models`` have no paired difference with the front runner."""
+
+    kind: Literal["few_cases", "protocol", "published", "no_score", "none_shared"]
+    models: tuple[str, ...]
+    #: The most cases that one of them shares with the front runner.
+    cases: int = 0
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the paired differences of some models support. A leader is ahead of every other model, or there is none."""
+
+    kind: Literal["leads", "too_close", "not_comparable", "clipped", "alone"]
+    #: The models that may be first, beginning with the front runner.
+    models: tuple[str, ...]
+    #: The front runner against its closest rival. There is none for a model alone, or one that cannot be compared.
+    duel: Duel | None = None
+    #: The leader's rivals whose means are higher, because they are over other cases.
+    higher_means: tuple[str, ...] = ()
+    #: Those of ``models`` whose scores are mostly 0.
+    clipped: tuple[str, ...] = ()
+    obstacles: tuple[Obstacle, ...] = ()
+    #: Where not all models can be compared, a verdict for each group of them that can, and the group's members.
+    groups: tuple[tuple[Verdict, tuple[str, ...]], ...] = ()
+
+
+@dataclass(frozen=True)
+class MetricVerdict:
+    """The verdict on one metric in one suite, with the marks of the scores behind it."""
+
+    suite: str
+    metric: str
+    verdict: Verdict
+    statuses: tuple[str, ...]
+    provisional: bool
+    #: Where scores are clipped, the mean of the metric's first raw value for the duel's two models, on shared cases.
+    raw: Mapping[str, float]
+
+
+def metric_verdicts(run: Run, *, shared: bool = False) -> list[MetricVerdict]:
+    """A verdict for each suite and metric in which any model has a score."""
+    found = [verdict for metric in METRICS for verdict in _verdicts_on(run, metric, shared)]
+    return sorted(found, key=lambda verdict: natural(verdict.suite))
+
+
+def decide(points: pd.Series, *, published: Sequence[str] = (), unscored: Sequence[str] = ()) -> Verdict:
+    """The verdict on one suite's ``CaseTable.points``.
+
+    Args:
+        points: Of at least one model, unless there are ``published`` ones.
+        published: The suite's models that have only a published mean.
+        unscored: Those that have tried the metric, and have no score.
+    """
+    outsiders = (Obstacle("published", tuple(published)), Obstacle("no_score", tuple(unscored)))
+    obstacles = tuple(obstacle for obstacle in outsiders if obstacle.models)
+    if points.empty:
+        kind: Literal["alone", "not_comparable"] = "alone" if len(published) == 1 else "not_comparable"
+        return Verdict(kind, (*published, *unscored), obstacles=obstacles)
+
+    field = _Field(points)
+    if len(field.models) + len(published) == 1:
+        return Verdict("alone", tuple(field.models), clipped=field.mostly_clipped(field.models))
+    obstacles = (*field.obstacles(), *obstacles)
+    if not obstacles:
+        return field.verdict_among(field.models)
+    may_be_first = field.unbeaten(field.models)
+    return Verdict(
+        "not_comparable",
+        (*may_be_first, *published, *unscored),
+        clipped=field.mostly_clipped(may_be_first),
+        obstacles=obstacles,
+        groups=tuple((field.verdict_among(group), tuple(group)) for group in field.groups()),
+    )
+
+
+class _Field:
+    """The models of one suite that have scores, and the duels between them."""
+
+    def __init__(self, points: pd.Series) -> None:
+        duels = all_duels(points)
+        self._ranks = ranks(points.groupby(["suite", "model"]).mean(), duels).droplevel("suite")
+        self._duels = duels.droplevel("suite")
+        self._paired = self._duels[self._duels.cases >= MIN_CASES]
+        self._at_zero = (points == 0).groupby("model").mean()
+        statuses = statuses_of(points)
+
+        def standing(model: str) -> tuple[object, ...]:
+            own = self._ranks.loc[model]
+            return MEASURED.index(statuses[model]), own.high > 1, own.low, own["rank"], -own["mean"], natural(model)
+
+        #: The most trusted first, and among them the best.
+        self.models = sorted(statuses, key=standing)
+
+    def obstacles(self) -> list[Obstacle]:
+        """What keeps the front runner from being compared with every other model."""
+        first, *others = self.models
+        shared_cases = _against(self._duels, first).cases
+        too_few = shared_cases[shared_cases < MIN_CASES]
+        found = []
+        if len(too_few):
+            models = tuple(model for model in others if model in too_few)
+            found.append(Obstacle("few_cases", models, int(too_few.max())))
+        if unlike := tuple(model for model in others if model not in shared_cases):
+            found.append(Obstacle("protocol", unlike))
+        return found
+
+    def groups(self) -> Iterator[list[str]]:
+        """Each best model that is left, with the others left that it can be compared with, if there are any."""
+        left = list(self.models)
+        while left:
+            first = left.pop(0)
+            rivals = _against(self._paired, first).index
+            group = [first, *(model for model in left if model in rivals)]
+            left = [model for model in left if model not in rivals]
+            if len(group) > 1:
+                yield group
+
+    def verdict_among(self, models: list[str]) -> Verdict:
+        """The verdict on models of which the first can be compared with all the others."""
+        first, *others = models
+        duels = _against(self._paired, first).loc[others]
+        unsettled = duels[duels.outcome <= 0]
+        if unsettled.empty:
+            means = self._ranks["mean"]
+            return Verdict(
+                "leads",
+                (first,),
+                _duel(first, duels["mean"].idxmin(), duels),
+                higher_means=tuple(model for model in others if means[model] > means[first]),
+                clipped=self.mostly_clipped([first]),
+            )
+        closest = unsettled.p.idxmax()
+        contenders = list(dict.fromkeys([first, closest, *self.unbeaten(models)]))
+        return Verdict(
+            "clipped" if self._at_zero[contenders].mean() > MOSTLY else "too_close",
+            tuple(contenders),
+            _duel(first, closest, duels),
+            clipped=self.mostly_clipped(contenders),
+        )
+
+    def unbeaten(self, models: list[str]) -> list[str]:
+        """Those of ``models`` that no other of them is surely ahead of. The first always stays."""
+        losses = self._paired[self._paired.outcome < 0].index.to_frame()
+        beaten = set(losses.model[losses.rival.isin(models)])
+        first, *others = models
+        return [first, *(model for model in others if model not in beaten)]
+
+    def mostly_clipped(self, models: list[str]) -> tuple[str, ...]:
+        return tuple(model for model in models if self._at_zero[model] > MOSTLY)
+
+
+def statuses_of(points: pd.Series) -> dict[str, str]:
+    """The status of each model's values among one suite's ``CaseTable.points``."""
+    entrants = points.groupby(["protocol", "model"]).size().index
+    return {model: Protocol.parse(protocol).status for protocol, model in entrants}
+
+
+def _against(duels: pd.DataFrame, model: str) -> pd.DataFrame:
+    """One model's duels, by rival."""
+    return duels[duels.index.get_level_values("model") == model].droplevel("model")
+
+
+def _duel(model: str, rival: str, duels: pd.DataFrame) -> Duel:
+    row = duels.loc[rival]
+    low, high = row[["low", "high"]].clip(-100, 100)
+    return Duel(model, rival, float(row["mean"]), low, high, int(row.cases), float(row.p))
+
+
+def _verdicts_on(run: Run, metric: str, shared: bool) -> Iterator[MetricVerdict]:
+    table = CaseTable.of(run.videos, metric, shared=shared)
+    means = run.published[run.published.measure == metric]
+    tried = table.videos[table.videos[f"{metric}_status"] != "not_run"]
+    for suite in {*tried.suite.unique(), *means.suite}:
+        videos = tried[tried.suite == suite]
+        points = table.points[table.points.index.get_level_values("suite") == suite]
+        statuses = statuses_of(points)
+        published = sorted(set(means.model[means.suite == suite]) - set(statuses), key=natural)
+        unscored = sorted(set(videos.model.unique()) - {*statuses, *published}, key=natural)
+        has_scores = videos[f"{metric}_score"].notna().any()
+        if not has_scores and not published:
+            continue
+        if has_scores and points.empty:  # the models share no case
+            models = (*unscored, *published)
+            verdict = Verdict("not_comparable", models, obstacles=(Obstacle("none_shared", models),))
+        else:
+            verdict = decide(points, published=published, unscored=unscored)
+
+        statuses |= dict.fromkeys(published, "published")
+        marked = statuses if verdict.obstacles else verdict.models
+        provisional = METRICS[metric].has_legacy and bool(videos.provisional[videos.model.isin(marked)].any())
+        raw = _raw_means(table, suite, verdict.duel) if verdict.kind == "clipped" and verdict.duel else {}
+        yield MetricVerdict(suite, metric, verdict, tuple(sorted({statuses[m] for m in marked})), provisional, raw)
+
+
+def _raw_means(table: CaseTable, suite: str, duel: Duel) -> dict[str, float]:
+    """The two models' means of the metric's first raw value, over the cases that both have."""
+    component = METRICS[table.measurement].components[0]
+    values = table.case_means(scored_value(table.videos, component))
+    both = values.xs(suite).droplevel("protocol").unstack("model")[[duel.model, duel.rival]]
+    return both.dropna().mean().to_dict()
