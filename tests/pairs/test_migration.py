@@ -1,0 +1,56 @@
+"""Reviews of synthetic videos as the releases wrote them: gap_pairs_v5 by 1.0, and gap_pairs_v5_steps by 1.1."""
+
+import json
+import shutil
+
+import pytest
+
+import wa_lab as wa
+from tests.pairs.test_review import RELEASED, holds, rerun, review_of
+from wa_lab.pairs.manifest import FILE_NAME
+
+pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
+WITH_STEPS = RELEASED.with_name("gap_pairs_v5_steps")
+REVIEW = {
+    "kept": ["accepted", "The lower video flickers. 闪烁"],
+    "dropped": ["rejected", "Hard to see."],
+    "noted": ["proposed", "Worth a second look."],
+}
+REASONS = [
+    "rejected in review: too plain; the higher side barely moves",
+    "the higher side barely moves: 0.00 px a frame, under 0.25; "
+    "the lower side does not start from the input image: 0 inliers, under 40",
+]
+
+
+@pytest.fixture
+def here(tmp_path):
+    return shutil.copytree(WITH_STEPS, tmp_path / "here")
+
+
+def test_a_review_with_steps_opens_whole_and_saves_whole(here):
+    pairs = wa.load_gap_pairs(here / "review")
+    assert review_of(pairs) == {case: REVIEW[case] for case in ("kept", "noted")}
+    assert pairs.decisions.observation.tolist() == [note for _, note in REVIEW.values()]
+    assert pairs.rejected.case.tolist() == ["dropped", "refused"]
+    assert pairs.rejected.reason.tolist() == REASONS
+    before = json.loads((here / "review" / FILE_NAME).read_text())
+    after = json.loads(pairs.save(here / "copy").read_text())
+    assert [len(decision["steps"]) for decision in after["decisions"]] == [5, 3, 1]
+    assert holds(after, before)
+
+
+def test_released_steps_can_be_undone_one_by_one(here):
+    pairs = wa.load_gap_pairs(here / "review")
+    for expected in (["proposed", REVIEW["kept"][1]], ["proposed", "A first look."], ["proposed", ""]):
+        pairs.undo("kept")
+        assert review_of(pairs)["kept"] == expected
+    pairs.undo("dropped")
+    assert review_of(wa.load_gap_pairs(here / "review"))["dropped"] == ["accepted", "Hard to see."]
+
+
+@pytest.mark.slow
+def test_a_rerun_gives_the_released_review_and_reasons(here):
+    pairs = rerun(here)
+    assert review_of(pairs) == REVIEW
+    assert pairs.rejected.reason.tolist() == REASONS
