@@ -46,7 +46,7 @@ class Components(BaseModel):
     lpips: float | None
 
 
-class Result(BaseModel):
+class MetricResult(BaseModel):
     raw: float | Components | None = None
     normalized: float | None = None
     backend: Word | None = None
@@ -55,10 +55,10 @@ class Result(BaseModel):
     error: str | None = None
 
 
-class Results(BaseModel):
-    optical_flow_aepe: Result | None = None
-    motion_magnitude: Result | None = None
-    motion_smoothness: Result | None = None
+class MetricResults(BaseModel):
+    optical_flow_aepe: MetricResult | None = None
+    motion_magnitude: MetricResult | None = None
+    motion_smoothness: MetricResult | None = None
 
 
 class Sample(BaseModel):
@@ -78,11 +78,11 @@ class Sample(BaseModel):
 
 
 class Row(Sample):
-    metrics: Results
+    metrics: MetricResults
     prediction_path: str | None = None
     error: str | None = None
 
-    def result(self, name: str) -> Result | None:
+    def result(self, name: str) -> MetricResult | None:
         """By our name for the measurement."""
         return getattr(self.metrics, NAMES[name][0])
 
@@ -206,7 +206,7 @@ def _flatten(row: Row) -> dict[str, Any]:
     return flat
 
 
-def _add_result(flat: dict[str, Any], name: str, result: Result) -> None:
+def _add_result(flat: dict[str, Any], name: str, result: MetricResult) -> None:
     details = result.details or Details()
     if details.frame_count:
         flat["frame_count"] = details.frame_count
@@ -223,7 +223,7 @@ def _add_result(flat: dict[str, Any], name: str, result: Result) -> None:
     flat[f"{name}_status"], flat[f"{name}_protocol"] = _protocol(details.frame_max_side or BENCHMARK_MAX_SIDE, version)
 
 
-def _refusal(name: str, result: Result, values: dict[str, Any]) -> tuple[str, str] | None:
+def _refusal(name: str, result: MetricResult, values: dict[str, Any]) -> tuple[str, str] | None:
     """The status and reason of a result that holds no usable value. Failures, too, say ``official``."""
     eligibility = result.eligibility_status or "official"
     if result.error or eligibility in ("failed", "missing"):

@@ -18,7 +18,7 @@ from pydantic import RootModel
 from wa_lab.errors import WaLabError, warn
 from wa_lab.schema import open_text, read_json
 from wa_lab.table import LABELS
-from wa_lab.worldatlas.reports import MANIFEST_FILE, SUMMARY_FILE, Result
+from wa_lab.worldatlas.reports import MANIFEST_FILE, SUMMARY_FILE, MetricResult
 
 DIMENSIONS_FILE = "per_dimension_summary.json"
 BREAKDOWN_FILE = "domain_breakdown.json"
@@ -97,7 +97,7 @@ def _entries(rows: Rows, labels: Iterable[str]) -> dict[tuple[str, ...], Any]:
     for row in rows:
         suite = row.get("suite") or UNKNOWN
         for metric in filter(row["metrics"].get, _DIMENSIONS):
-            result = Result.model_validate(row["metrics"][metric])
+            result = MetricResult.model_validate(row["metrics"][metric])
             official = (result.eligibility_status or "official") == "official"
             if result.error:
                 failed[FAILURES_FILE, suite, metric].append((row["sample_id"], result))
@@ -109,7 +109,7 @@ def _entries(rows: Rows, labels: Iterable[str]) -> dict[tuple[str, ...], Any]:
     return means | {place: _failure(*zip(*results, strict=True)) for place, results in failed.items()}
 
 
-def _failure(ids: tuple[str, ...], results: tuple[Result, ...]) -> dict[str, Any]:
+def _failure(ids: tuple[str, ...], results: tuple[MetricResult, ...]) -> dict[str, Any]:
     errors = Counter(result.error for result in results).most_common()
     return {
         "failed_samples": len(ids),
