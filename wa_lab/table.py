@@ -50,7 +50,7 @@ TEXT = [*KEY, *CASE_FACTS, *VIDEO_TEXT, *(column for name in MEASUREMENTS for co
 NUMBERS = [*VIDEO_NUMBERS, *RAW]
 #: What ``scored`` adds. It is never read from a source.
 DERIVED = [*(f"{name}_score" for name in MEASUREMENTS), "aepe_error_ref", "provisional", "still", "repeating"]
-COLUMNS = frozenset(TEXT + NUMBERS + DERIVED)
+COLUMNS = frozenset([*TEXT, *NUMBERS, *DERIVED, "rescoring_failed"])
 
 
 def own_labels(table: pd.DataFrame) -> list[str]:
@@ -71,6 +71,7 @@ def conform(table: pd.DataFrame) -> pd.DataFrame:
             text = text.mask(blank, defaults.get(name))
         columns[name] = text.array
     texts, numbers = pd.DataFrame(columns, table.index, copy=False), table.reindex(columns=NUMBERS).astype(float)
+    numbers["rescoring_failed"] = table.get("rescoring_failed", False)
     return pd.concat([texts, numbers, table[own_labels(table)]], axis=1)
 
 
@@ -113,7 +114,10 @@ def scored(table: pd.DataFrame, bounds: Bounds) -> pd.DataFrame:
         if required := bounds.protocol_of(name):
             other = status.isin(MEASURED) & (table[f"{name}_protocol"] != required)
             score = score.mask(other)
-            error = error.mask(other, f"no score: the bounds '{bounds.name}' are for protocol {required}")
+            error = error.mask(
+                other & ~(table.rescoring_failed & (status == "legacy")),
+                f"no score: the bounds '{bounds.name}' are for protocol {required}",
+            )
         if metric.has_legacy and bounds.provisional:
             added["provisional"] |= score.notna() & (status != "legacy")
         added |= {f"{name}_score": score, f"{name}_error": error}

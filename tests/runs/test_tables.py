@@ -6,7 +6,7 @@ import pytest
 
 import wa_lab as wa
 from tests.cases import CASES
-from tests.made_up import MANIFEST, REPORTS, corpus, pan, write_video
+from tests.made_up import MADE_UP, MANIFEST, REPORTS, corpus, pan, write_video
 from wa_lab.nets import classical
 from wa_lab.runs import cells
 
@@ -170,6 +170,20 @@ def test_a_rescoring_keeps_the_wrapped_mse_and_a_failed_one_leaves_a_trace():
     videos = wa.load(old, new).videos
     assert (videos.mse_wrapped.tolist(), videos.smoothness_status.tolist()) == ([40, 50], ["official", "legacy"])
     assert videos.smoothness_error.fillna("").tolist() == ["", "rescoring failed: is empty"]
+
+
+def test_a_failed_rescoring_stays_marked_in_a_csv_and_under_other_bounds(tmp_path):
+    old = pd.DataFrame({"model": "m", "case": ["a", "b"], "mse": 40, "ssim": 1, "lpips": 0, "status": "legacy"})
+    failed = old.tail(1).assign(status="failed", smoothness_error="is empty")
+    for bounds in (None, MADE_UP.with_name("bounds_v1.json")):
+        videos = wa.load(old, failed, bounds=bounds).videos
+        cells.write_csv(videos, tmp_path / "v.csv")
+        as_released = videos.drop(columns="rescoring_failed")
+        for again in (videos, wa.load(tmp_path / "v.csv").videos, wa.load(as_released).videos):
+            assert again.rescoring_failed.tolist() == [False, True]
+            assert again.smoothness_error[1] == "rescoring failed: is empty"
+    rescored = wa.load(tmp_path / "v.csv", old.assign(status="official"))
+    assert rescored.videos.rescoring_failed.tolist() == [False, False]
 
 
 def test_a_parameter_of_the_wrong_type_gets_a_sentence(run):

@@ -23,7 +23,6 @@ from wa_lab.metrics import METRICS
 from wa_lab.names import counted, listing
 from wa_lab.runs.export import records, refuse_samples, result_of
 from wa_lab.runs.load import load
-from wa_lab.runs.merge import RESCORING_FAILED
 from wa_lab.runs.sources import find_sources
 from wa_lab.table import MEASUREMENTS, scored
 from wa_lab.worldatlas import reports as worldatlas
@@ -108,7 +107,7 @@ def _rescored(
     run = load(ids.reset_index(drop=True), paths, names=names, **options)
     own = run.videos[run.videos.model == (names or {}).get(model, model)]
     # Another legacy report among the sources hides a failed rescoring behind its value.
-    hidden = own.smoothness_error.str.startswith(RESCORING_FAILED)
+    hidden = own.rescoring_failed
     own = own.assign(smoothness_status=own.smoothness_status.mask(hidden, "failed"))
     tried = own[(own[[f"{name}_status" for name in NAMES]] != "not_run").any(axis=1)]
     refuse_samples(tried)

@@ -25,6 +25,7 @@ def merge(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
     strength = pd.DataFrame({name: rivals[f"{name}_status"].map(_STRENGTH) for name in MEASUREMENTS})
     by_strength = rivals.loc[strength.max(axis=1).sort_values(kind="stable").index]
     merged = by_strength.groupby(KEY)[CASE_FACTS + VIDEO_TEXT + VIDEO_NUMBERS + own_labels(table)].last()
+    merged["rescoring_failed"] = False
     replaced = {}
     for name, values in MEASUREMENTS.items():
         _refuse_official_against_proxy(rivals, name)
@@ -54,6 +55,9 @@ def _keep_traces(merged: pd.DataFrame, rivals: pd.DataFrame, name: str) -> None:
             merged[status] == "official", merged[legacy].fillna(last("legacy", legacy))
         )
         merged[error] = merged[error].mask(merged[status] == "legacy", merged[error].fillna(failure))
+        failed = (rivals[status] == "failed") | rivals.rescoring_failed
+        failed = failed.groupby([rivals[part] for part in KEY]).any()
+        merged["rescoring_failed"] |= failed & (merged[status] == "legacy")
 
 
 def _refuse_official_against_proxy(rivals: pd.DataFrame, name: str) -> None:

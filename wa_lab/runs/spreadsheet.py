@@ -12,6 +12,7 @@ from wa_lab.metrics import METRICS, RAW
 from wa_lab.names import KEY, listing
 from wa_lab.protocol import MEASURED, NO_WEIGHTS, UNSTATED, WRAPPED, Protocol
 from wa_lab.runs.cells import Cells, read_cells
+from wa_lab.runs.merge import RESCORING_FAILED
 from wa_lab.table import COLUMNS, DERIVED, MEASURED_BY, MEASUREMENTS, NUMBERS, STATUSES, conform
 from wa_lab.worldatlas.reports import NAMES
 
@@ -46,11 +47,15 @@ def read_csv(source: Path | pd.DataFrame) -> pd.DataFrame:
         cells.refuse(table[name], (table[name] < low) | (table[name] > high), "is outside its possible range")
 
     stated = table.get("status", pd.Series("", table.index)).str.lower()
+    table["rescoring_failed"] = False
     table = conform(table[table.columns.intersection(list(COLUMNS))].join(cells.labels))
     for name in MEASUREMENTS:
         own = cells.known.get(f"{name}_status", stated)[table.index].str.lower()
         status = own.mask((stated == "proxy") & (own == "official"), "proxy").replace("", "not_run")
         _settle_status(cells, table, name, status.rename(f"{name}_status"))
+    marked = cells.known.get("rescoring_failed", stated)[table.index].str.lower().isin(["true", "1"])
+    marked |= table.smoothness_error.str.startswith(RESCORING_FAILED)  # all that earlier releases' files say
+    table["rescoring_failed"] = marked & (table.smoothness_status == "legacy")
     return table.reset_index(drop=True)
 
 
