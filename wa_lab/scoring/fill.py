@@ -13,7 +13,7 @@ from tqdm import tqdm
 from wa_lab.errors import warn
 from wa_lab.metrics.settings import Settings
 from wa_lab.names import counted, listing, natural
-from wa_lab.scoring.discover.gather import Corpus
+from wa_lab.scoring.discover.gather import Gathered
 from wa_lab.scoring.jobs import Job
 from wa_lab.scoring.planner import Planner
 from wa_lab.scoring.workers.start import open_pool
@@ -46,7 +46,7 @@ class Summary:
 
 
 def score_into(
-    corpus: Corpus,
+    corpus: Gathered,
     folder: Path,
     settings: Settings,
     *,
@@ -90,7 +90,7 @@ def score_into(
     return summary
 
 
-def announce(corpus: Corpus, say: Callable[[str], None] | None = None) -> list[str]:
+def announce(corpus: Gathered, say: Callable[[str], None] | None = None) -> list[str]:
     """Say what was found, and warn of what was left out. Returns the models."""
     counts = Counter(video.key.model for video in corpus.videos)
     models = sorted(counts, key=natural)

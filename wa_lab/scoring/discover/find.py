@@ -17,7 +17,7 @@ from wa_lab.names import Key, counted, listing, natural
 from wa_lab.protocol import SUITES
 from wa_lab.scoring.discover import layout
 from wa_lab.scoring.discover.pattern import Pattern
-from wa_lab.scoring.discover.walk import Clip, walk
+from wa_lab.scoring.discover.walk import Candidate, walk
 from wa_lab.video.series import NUMBER, frame_files, is_series
 from wa_lab.video.source import VIDEO_SUFFIXES
 
@@ -103,10 +103,10 @@ class _Search:
         self._names: dict[str, str] = {}  # as spelt on disk, to NFC; equal names share one string
         self._labels: dict[tuple[str, ...], Mapping[str, str]] = {}
         self._with_model: dict[Path, bool] = {}
-        self._left_out: dict[tuple[str, str], list[Clip]] = defaultdict(list)
+        self._left_out: dict[tuple[str, str], list[Candidate]] = defaultdict(list)
         self._skipped: dict[str, list[Path]] = defaultdict(list)
 
-    def take(self, path: Path) -> list[tuple[Clip, Video]]:
+    def take(self, path: Path) -> list[tuple[Candidate, Video]]:
         """The videos at one path, with names that may not yet tell them apart."""
         clips = []
         for clip in self._clips(path):
@@ -125,7 +125,7 @@ class _Search:
             taken = [(clip, replace(video, key=video.key._replace(model=model))) for clip, video in taken]
         return self._without_sound_twins(taken)
 
-    def settle(self, taken: list[tuple[Clip, Video]], known_cases: set[str]) -> Iterator[Video]:
+    def settle(self, taken: list[tuple[Candidate, Video]], known_cases: set[str]) -> Iterator[Video]:
         """Lengthen the names of cases that only a suite or labels tell apart, then keep one video for each key."""
         first: dict[Key, Video] = {}
         by_suite, by_labels = set(), set()  # of cases, so that all models are named alike
@@ -136,7 +136,7 @@ class _Search:
             if other.labels != video.labels:
                 by_labels.add(video.case)
         first.clear()
-        kept: dict[Key, Clip] = {}
+        kept: dict[Key, Candidate] = {}
         for clip, video in sorted(taken, key=lambda pair: layout.preference(pair[0])):
             if known_cases or video.case in by_suite or video.case in by_labels:
                 video = _lengthened(video, video.case in by_suite, video.case in by_labels, known_cases)
@@ -163,19 +163,19 @@ class _Search:
             sentences.append(f"Left out {counted(len(folders), 'folder')} {reason}, such as {_shown(folders[0])}.")
         return sentences
 
-    def _clips(self, path: Path) -> Iterable[Clip]:
+    def _clips(self, path: Path) -> Iterable[Candidate]:
         try:
             if is_series(path) and (frames := frame_files(path)):
-                return [Clip(path.parent, (), path.name.replace("*", NUMBER), len(frames))]
+                return [Candidate(path.parent, (), path.name.replace("*", NUMBER), len(frames))]
             path.stat()
         except OSError as error:
             raise WaLabError(f"{_shown(path)}: {error.strerror}") from error
         if not path.is_dir():
-            return [Clip(path.parent, (), path.name)]
+            return [Candidate(path.parent, (), path.name)]
         wanted = self._pattern.match if self._pattern else bool
         return walk(path, wanted, lambda folder, reason: self._skipped[reason].append(folder))
 
-    def _read_names(self, path: Path, clips: list[Clip]) -> Iterable[tuple[Clip, layout.Fields]]:
+    def _read_names(self, path: Path, clips: list[Candidate]) -> Iterable[tuple[Candidate, layout.Fields]]:
         if pattern := self._pattern:
             self._with_model[path] = "model" in pattern.fields
             read = ((clip, layout.by_pattern(pattern, clip, alone=_is_alone(clip, path))) for clip in clips)
@@ -185,7 +185,7 @@ class _Search:
             self._with_model[path] = holds_models and self._model is None
         return layout.named_in_place(clips)
 
-    def _video(self, clip: Clip, fields: layout.Fields) -> Video:
+    def _video(self, clip: Candidate, fields: layout.Fields) -> Video:
         key = Key(*(self._name(fields.get(part, "")) for part in Key._fields))
         suite = self._name(fields["suite"]) or next((name for name in SUITES if key.case.startswith(f"{name}_")), None)
         names = self._pattern.labels if self._pattern else []
@@ -195,14 +195,14 @@ class _Search:
     def _name(self, spelt: str) -> str:
         return self._names.setdefault(spelt, unicodedata.normalize("NFC", spelt))
 
-    def _leave_the_rest(self, clips: list[Clip], taken: set[int]) -> None:
+    def _leave_the_rest(self, clips: list[Candidate], taken: set[int]) -> None:
         where = "that the pattern does not fit" if self._pattern else "outside the usual layout"
         for clip in clips:
             if id(clip) not in taken and clip.frames != 1:
                 unsure = clip.frames and not clip.is_main
                 self._left_out["of numbered pictures (inputs, or several series)" if unsure else where, ""].append(clip)
 
-    def _without_sound_twins(self, taken: list[tuple[Clip, Video]]) -> list[tuple[Clip, Video]]:
+    def _without_sound_twins(self, taken: list[tuple[Candidate, Video]]) -> list[tuple[Candidate, Video]]:
         sounding = {
             (clip.folder, layout.SOUND.sub("", clip.stem)) for clip, _ in taken if layout.SOUND.search(clip.stem)
         }
@@ -224,7 +224,7 @@ class _Search:
             warn(f"Names that differ only by a space at the end are kept apart: {listing(map(repr, sorted(spaced)))}.")
 
 
-def _is_alone(clip: Clip, given: Path) -> bool:
+def _is_alone(clip: Candidate, given: Path) -> bool:
     """Whether the path that was given is this very video."""
     return clip.root != given or (clip.is_main and not clip.folder)
 

@@ -27,7 +27,7 @@ from wa_lab.video.source import Pixels, exists
 
 
 @dataclass(frozen=True)
-class Corpus:
+class Gathered:
     videos: list[Video]
     left_out: Sequence[str] = ()
     #: The one video's frames, if it was given in memory.
@@ -56,7 +56,7 @@ def gather(
     pattern: str | None = None,
     layout: str | None = None,
     value_range: Sequence[float] | None = None,
-) -> Corpus:
+) -> Gathered:
     model, case = _name(model, "model"), _name(case, "case")
     single = not isinstance(given, Iterable) or isinstance(given, str | pd.DataFrame) or is_clip(given)
     items = [given] if single else list(given)
@@ -65,7 +65,7 @@ def gather(
     if is_clip(items):
         frames = as_frames(given if single else items, layout, value_range)
         name = "clip_" + hashlib.sha256(str(frames.shape).encode() + frames.tobytes()).hexdigest()[:12]
-        return Corpus([Video(Key(model or "frames", case or name), None, run_folder / "frames" / name)], (), frames)
+        return Gathered([Video(Key(model or "frames", case or name), None, run_folder / "frames" / name)], (), frames)
 
     listed, paths = [], []
     for item in items:
@@ -83,7 +83,7 @@ def gather(
         )
     if case and len(videos) > 1:
         raise WaLabError(f"case= names one video, and there are {len(videos):,}.")
-    return Corpus([replace(videos[0], key=videos[0].key._replace(case=case))] if case else videos, left_out)
+    return Gathered([replace(videos[0], key=videos[0].key._replace(case=case))] if case else videos, left_out)
 
 
 def _cases_in(run_folder: Path) -> set[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from wa_lab.errors import WaLabError, warn
 from wa_lab.protocol import SUITES
 from wa_lab.scoring.discover.pattern import Pattern, escape
-from wa_lab.scoring.discover.walk import GENERIC_NAME, Clip, Parts
+from wa_lab.scoring.discover.walk import GENERIC_NAME, Candidate, Parts
 from wa_lab.video.series import NUMBER
 from wa_lab.video.source import VIDEO_SUFFIXES
 
@@ -19,7 +19,7 @@ SOUND = re.compile(r"(?<=.)([-_ .]with)?[-_ .](audio|sound)\Z", re.IGNORECASE)
 Fields = dict[str, str]
 
 
-def by_pattern(pattern: Pattern, clip: Clip, *, alone: bool) -> Fields | None:
+def by_pattern(pattern: Pattern, clip: Candidate, *, alone: bool) -> Fields | None:
     """A pattern may leave out a file's suffix. A clip that was given ``alone`` is matched by the end of its path."""
     names: list[Parts] = [(clip.name,)] if pattern.names_pictures or not clip.frames else []
     if not clip.frames and not pattern.names_pictures and not pattern.text.endswith(".*"):
@@ -37,7 +37,7 @@ def by_pattern(pattern: Pattern, clip: Clip, *, alone: bool) -> Fields | None:
     return None
 
 
-def by_place(clip: Clip) -> Fields:
+def by_place(clip: Candidate) -> Fields:
     """The names that the usual layout gives: ``<model>/<case>`` or ``<model>/<suite>/<case>``."""
     parts = (*clip.root.parts, *clip.folder)
     if clip.is_main:
@@ -47,7 +47,7 @@ def by_place(clip: Clip) -> Fields:
     return {"model": _model(parts), "case": case, "suite": parts[-1] if parts and parts[-1] in SUITES else ""}
 
 
-def usual(root: Path, clips: list[Clip]) -> tuple[list[Clip], bool]:
+def usual(root: Path, clips: list[Candidate]) -> tuple[list[Candidate], bool]:
     """The clips that lie where the usual layout has them, and whether ``root`` is a folder of models."""
     frames = _frame_folders(root, clips)
     if () in frames:
@@ -74,9 +74,9 @@ def usual(root: Path, clips: list[Clip]) -> tuple[list[Clip], bool]:
     return own or below, not own
 
 
-def named_in_place(clips: list[Clip]) -> Iterator[tuple[Clip, Fields]]:
+def named_in_place(clips: list[Candidate]) -> Iterator[tuple[Candidate, Fields]]:
     """Of files that differ only in suffix, the first in ``VIDEO_SUFFIXES`` is the case. The others keep the suffix."""
-    first: dict[tuple[Parts, str], Clip] = {}
+    first: dict[tuple[Parts, str], Candidate] = {}
     twins = []
     for clip in sorted(clips, key=preference):
         fields = by_place(clip)
@@ -88,13 +88,13 @@ def named_in_place(clips: list[Clip]) -> Iterator[tuple[Clip, Fields]]:
         warn(twins[0] + (f"; likewise {len(twins) - 1:,} more." if twins[1:] else "."))
 
 
-def preference(clip: Clip) -> tuple[bool, int, int]:
+def preference(clip: Candidate) -> tuple[bool, int, int]:
     """Among clips that would get one name, the least keeps it: a file, in the usual format, with the plainest name."""
     suffix = clip.name[len(clip.stem) :].lower()
     return bool(clip.frames), (*VIDEO_SUFFIXES, suffix).index(suffix), len(clip.name)
 
 
-def suggest(clip: Clip, *, with_model: bool) -> str:
+def suggest(clip: Candidate, *, with_model: bool) -> str:
     """A pattern that takes ``clip`` and its like. Each folder that could vary is named, to keep them apart."""
     segments = [*map(escape, clip.folder), escape(clip.name)]
     free = [place for place, name in enumerate(clip.folder) if not GENERIC_NAME.fullmatch(name)]
@@ -119,7 +119,7 @@ def _model(parts: Parts) -> str:
     return names[-1] if names else "model"
 
 
-def _frame_folders(root: Path, clips: list[Clip]) -> dict[Parts, Clip]:
+def _frame_folders(root: Path, clips: list[Candidate]) -> dict[Parts, Candidate]:
     """The folders that are videos. One that could be a model's must hold only previews and companions of its frames."""
     frames = {clip.folder: clip for clip in clips if clip.is_main}
     for clip in clips:

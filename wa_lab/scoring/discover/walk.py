@@ -28,7 +28,7 @@ Parts = tuple[str, ...]
 
 
 @dataclass(slots=True)
-class Clip:
+class Candidate:
     root: Path
     folder: Parts  # below the root
     name: str  # of a file, or of a series
@@ -46,7 +46,7 @@ class Clip:
         return _stem(self.name)
 
 
-def walk(root: Path, wanted: Callable[[Parts], object], skip: Callable[[Path, str], None]) -> Iterator[Clip]:
+def walk(root: Path, wanted: Callable[[Parts], object], skip: Callable[[Path, str], None]) -> Iterator[Candidate]:
     """The clips under ``root``, through links too. ``skip`` is told of each folder that is not entered, and why.
 
     Where pictures can be parted into series in several ways, one that has a ``wanted`` path is chosen.
@@ -91,20 +91,22 @@ def _entries(folder: str) -> tuple[list[str], list[os.DirEntry[str]]]:
 
 def _clips(
     root: Path, parts: Parts, real: str, files: list[str], stems_above: set[str], wanted: Callable[[Parts], object]
-) -> Iterator[Clip]:
+) -> Iterator[Candidate]:
     videos, pictures, stills = _sort_out(Path(real), files)
-    yield from (Clip(root, parts, name) for name in videos)
-    yield from (Clip(root, parts, name, problem=UNREAD) for name in files if name.lower().endswith(_UNREAD_SUFFIXES))
-    yield from (Clip(root, parts, name, problem=STILL) for name in stills if name.lower().endswith(".webp"))
+    yield from (Candidate(root, parts, name) for name in videos)
+    yield from (
+        Candidate(root, parts, name, problem=UNREAD) for name in files if name.lower().endswith(_UNREAD_SUFFIXES)
+    )
+    yield from (Candidate(root, parts, name, problem=STILL) for name in stills if name.lower().endswith(".webp"))
     own, others = _series(tuple(pictures))
     clips = []
     if own:
         is_all = own == series.folder_frames(list(filter(series.is_numbered_picture, files)))
         name = next(iter(next(series.splits(series.families(own)[0]))))
-        clips.append(Clip(root, parts, name, len(own), is_all))
+        clips.append(Candidate(root, parts, name, len(own), is_all))
     for splits in others:
         split = next((split for split in splits if any(wanted((*parts, name)) for name in split)), splits[0])
-        clips += [Clip(root, parts, name, len(frames)) for name, frames in split.items() if len(frames) > 1]
+        clips += [Candidate(root, parts, name, len(frames)) for name, frames in split.items() if len(frames) > 1]
     if own or len(clips) == 1:
         folder = parts[-1] if parts else ""
         outnumber = not videos or (clips[0].frames > 2 and _may_be_previews(videos))
