@@ -12,10 +12,10 @@ from typing import Any
 from wa_lab.errors import VideoError, WaLabError
 from wa_lab.protocol import BENCHMARK_MAX_SIDE, Protocol
 from wa_lab.video.decode import capped_size, resize
+from wa_lab.video.rates import frame_step
 from wa_lab.video.source import Pixels
 
 _CROP = r"([1-9]\d{0,5}):([1-9]\d{0,5}):(\d{1,6}):(\d{1,6})"
-_RATE_SLACK = 0.01  # 29.97 frames a second count as 30
 
 
 @dataclass(frozen=True)
@@ -87,8 +87,7 @@ class Choice:
             return 1.0
         if not fps:
             raise VideoError(f"it has no frame rate, so it cannot be thinned to {self.fps:g} fps")
-        step = fps / self.fps
-        step = float(round(step)) if abs(step - round(step)) < _RATE_SLACK * step else step
+        step = frame_step(fps, self.fps)
         if step < 1:
             raise VideoError(f"it has {fps:.4g} fps, and frames are only ever dropped: choose at most that")
         return step
