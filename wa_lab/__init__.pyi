@@ -1,6 +1,6 @@
 from . import plot as plot
-from .calibration.calibrate import calibrate as calibrate
-from .calibration.plan import plan as plan
+from .calibration.api import calibrate as calibrate
+from .calibration.api import plan as plan
 from .calibration.verify import verify as verify
 from .errors import WaLabError as WaLabError
 from .errors import WaLabWarning as WaLabWarning

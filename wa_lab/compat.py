@@ -7,7 +7,7 @@ import json
 import plotly.graph_objects as go
 
 from wa_lab.calibration import figures
-from wa_lab.calibration.calibrate import Calibration
+from wa_lab.calibration.api import Calibration
 from wa_lab.calibration.outputs import both_leaderboards, other_rules, save_calibration
 from wa_lab.calibration.slider import QuantileSlider
 from wa_lab.display import html

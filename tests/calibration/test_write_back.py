@@ -170,9 +170,9 @@ def test_a_new_bound_applies_to_rows_that_were_not_rescored(onto):
     status, _, err = onto(A, {0: HALF}, "--bounds", file)
     assert (status, "provisional" in err) == (0, False)
     results = [row["metrics"][SMOOTHNESS] for row in rows_of(NEW) if row["metrics"][SMOOTHNESS]["raw"]]
-    assert [result["normalized"] for result in results] == pytest.approx(
-        [float(wider.smoothness(**result["raw"])) for result in results]
-    )
+    for result in results:
+        components = [wider.range_of(name).score(value) for name, value in result["raw"].items()]
+        assert result["normalized"] == pytest.approx(sum(components) / 3)
 
 
 @pytest.mark.parametrize(

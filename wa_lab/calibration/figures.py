@@ -11,7 +11,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from wa_lab.bounds import WRAPPED_MSE_BOUND
-from wa_lab.calibration.calibrate import Calibration
+from wa_lab.calibration.api import Calibration
 from wa_lab.display.style import (
     BLUE,
     GREY,

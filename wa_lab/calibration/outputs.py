@@ -6,7 +6,7 @@ import warnings
 
 import pandas as pd
 
-from wa_lab.calibration.calibrate import Calibration, calibrate
+from wa_lab.calibration.api import Calibration, calibrate
 from wa_lab.calibration.corpus import Corpus, MixedCorpusError
 from wa_lab.calibration.rules import RULES
 from wa_lab.calibration.text import rank_cells

@@ -7,7 +7,7 @@ from typing import Any
 
 from IPython.display import DisplayHandle, display
 
-from wa_lab.calibration.calibrate import Calibration
+from wa_lab.calibration.api import Calibration
 from wa_lab.calibration.figures import BoundFigure
 from wa_lab.calibration.text import agreement_in_words, rule_in_words
 from wa_lab.display import html

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from wa_lab.calibration.calibrate import Calibration
+from wa_lab.calibration.api import Calibration
 from wa_lab.calibration.rules import RULES
 from wa_lab.display.words import TITLES, aligned, interval_in_words, number
 from wa_lab.worldatlas.snippets import MIGRATION_NOTE

@@ -49,7 +49,7 @@ def calibrate(
     names: Names = None,
 ) -> None:
     """Fit a new bound to stored raw values."""
-    from wa_lab.calibration.calibrate import MixedCorpusError
+    from wa_lab.calibration.api import MixedCorpusError
     from wa_lab.calibration.text import calibration_text
 
     run = load(runs, bounds, manifest, root, names)

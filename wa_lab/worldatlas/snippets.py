@@ -7,11 +7,13 @@ from typing import Any
 
 import yaml
 
-from wa_lab.bounds import SNIPPET_ENDINGS, Bounds
+from wa_lab.bounds import Bounds
 from wa_lab.metrics import METRICS
 from wa_lab.protocol import Protocol
 from wa_lab.worldatlas.reports import NAMES
 
+#: Beside ``name.json``, these files give its bounds in the words of the benchmark's settings.
+SNIPPET_ENDINGS = (".benchmark.yaml", ".leaderboard_scoring_v1.json", ".leaderboard_direct_scoring_v1.json")
 MIGRATION_NOTE = (
     "The benchmark pins its leaderboard scoring files by their hashes, so changing one needs a policy migration. "
     "Change benchmark.yaml in the same commit: the bound stands in each."

@@ -13,7 +13,9 @@ from wa_lab.bounds import WRAPPED_MSE_BOUND, Bounds, Origin, Range
 from wa_lab.calibration import bootstrap
 from wa_lab.calibration.corpus import Corpus
 from wa_lab.calibration.corpus import MixedCorpusError as MixedCorpusError
+from wa_lab.calibration.plan import plan as plan
 from wa_lab.calibration.rules import RULES, Fit, Rule, intervals, more_to_halve, needed_column, why_no_interval
+from wa_lab.calibration.saving import save_bounds
 from wa_lab.display.words import TITLES, interval_in_words, marks, result_html
 from wa_lab.errors import WaLabError, warn
 from wa_lab.files import PathLike
@@ -22,7 +24,6 @@ from wa_lab.names import counted, listing, natural, pick
 from wa_lab.ranking.leaderboard import tabulate
 from wa_lab.runs.run import Run
 from wa_lab.table import metric_scores, video_names
-from wa_lab.worldatlas.snippets import snippets
 
 #: Under this many cases, the default bound rests on fewer than ten.
 ENOUGH_CASES = 200
@@ -224,7 +225,8 @@ class Calibration:
 
         Other fitted bounds in the file stay, and one that is replaced is kept in a copy. Returns the files written.
         """
-        return self.bounds.save(path, snippets=snippets, inputs=self.corpus.run.sources)
+        saved = save_bounds(self.bounds, path, self.corpus.run.sources)
+        return [saved.path, *saved.snippets]
 
     @property
     def _new(self) -> Range:
