@@ -1,7 +1,7 @@
 from . import plot as plot
 from .calibration.api import calibrate as calibrate
 from .calibration.api import plan as plan
-from .calibration.verify import verify as verify
+from .calibration.verify.api import verify as verify
 from .errors import WaLabError as WaLabError
 from .errors import WaLabWarning as WaLabWarning
 from .inspection.explorer import explore as explore

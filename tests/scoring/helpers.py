@@ -16,7 +16,8 @@ from wa_lab.metrics.settings import Settings
 from wa_lab.names import Key
 from wa_lab.scoring.discover.gather import gather
 from wa_lab.scoring.fill import score_into
-from wa_lab.store.read import frame_table, joined, read_results, read_series
+from wa_lab.store.folder import frame_table
+from wa_lab.store.read import joined, read_results, read_series
 
 
 def make_corpus(folder, cases):

@@ -20,8 +20,8 @@ from tests.scoring.helpers import (
     wait_until,
 )
 from wa_lab.errors import WaLabError
+from wa_lab.store.folder import shards_due
 from wa_lab.store.read import read_results
-from wa_lab.store.shards import shards_due
 from wa_lab.store.tables import is_run
 
 

@@ -13,8 +13,8 @@ from tests.video.clips import moving_clip, write_animation, write_video
 from wa_lab.errors import WaLabError, WaLabWarning
 from wa_lab.metrics.backends import open_meter
 from wa_lab.scoring import planner as plan
+from wa_lab.store.folder import shards_due
 from wa_lab.store.read import read_provenance, read_results
-from wa_lab.store.shards import shards_due
 from wa_lab.store.tables import is_run
 from wa_lab.video import decode
 

@@ -20,8 +20,9 @@ from hypothesis import strategies as st
 import wa_lab as wa
 from tests.scoring.helpers import read_frames, score
 from wa_lab.errors import WaLabError
+from wa_lab.store.folder import shards_due
 from wa_lab.store.read import read_provenance, read_results
-from wa_lab.store.shards import Shard, shards_due
+from wa_lab.store.shards import Shard
 from wa_lab.store.tables import read_header
 from wa_lab.store.write import open_writer
 

@@ -44,7 +44,7 @@ def _side_by_side(table: pd.DataFrame) -> str:
 
 
 def _verdict(table: pd.DataFrame) -> list[str]:
-    from wa_lab.calibration.verify import tolerance_of
+    from wa_lab.calibration.verify.api import tolerance_of
 
     tolerances = {value: tolerance_of(value) for value in table.value}
     limits = [

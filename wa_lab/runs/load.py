@@ -21,9 +21,10 @@ from wa_lab.metrics import METRICS
 from wa_lab.names import KEY, Key, counted, listing, pick
 from wa_lab.runs.merge import merge
 from wa_lab.runs.run import Run
-from wa_lab.runs.sources import STORED_KEY, find_sources
+from wa_lab.runs.sources import find_sources
 from wa_lab.runs.spreadsheet import read_csv
-from wa_lab.store.shards import shards_due
+from wa_lab.store.folder import shards_due
+from wa_lab.store.records import STORED_KEY
 from wa_lab.table import MEASUREMENTS, conform, in_order, video_names
 from wa_lab.video.source import exists
 from wa_lab.worldatlas import case_ids as cases

@@ -17,8 +17,8 @@ from wa_lab.errors import WaLabError
 from wa_lab.metrics import METRICS, RAW
 from wa_lab.metrics.backends import Backend
 from wa_lab.names import KEY, Key, counted, natural, pick
-from wa_lab.runs.sources import STORED_KEY
-from wa_lab.store.read import Series, frame_table, read_provenance, read_series
+from wa_lab.store.folder import RunFolder, frame_table
+from wa_lab.store.records import STORED_KEY, Series
 from wa_lab.table import LABELS, NO_SUITE, own_labels, scored
 
 Names = str | Iterable[str] | None
@@ -69,7 +69,7 @@ class Run:
     @property
     def provenance(self) -> list[dict[str, Any]]:
         """Weights, versions and devices, for each time one of our run folders was written to."""
-        return [entry for folder in self._folders for entry in read_provenance(Path(folder))]
+        return [entry for folder in self._folders for entry in RunFolder(folder).provenance()]
 
     def video(self, model: str, case: str, sample: str | None = None) -> pd.Series:
         """One row of ``videos``; of a case with several samples, by default the first."""
@@ -134,7 +134,7 @@ class Run:
             return
         keys = self._folders[folder].merge(videos[KEY])[[*STORED_KEY, *KEY]].to_numpy()
         here = {Key(*row[:3]): Key(*row[3:]) for row in keys}
-        for item in read_series(folder, next(iter(here)) if len(here) == 1 else None):
+        for item in RunFolder(folder).series(next(iter(here)) if len(here) == 1 else None):
             if (wanted := (here.get(item.key), item.metric)) in due:
                 mean = item.values.get(METRICS[item.metric].components[0], pd.Series()).mean()
                 if math.isclose(mean, due[wanted], rel_tol=1e-9):

@@ -17,10 +17,9 @@ from wa_lab.scoring.discover.gather import Gathered
 from wa_lab.scoring.jobs import Job
 from wa_lab.scoring.planner import Planner
 from wa_lab.scoring.workers.start import open_pool
-from wa_lab.store.read import joined
+from wa_lab.store.folder import RunFolder
 from wa_lab.store.records import Result
 from wa_lab.store.shards import Shard
-from wa_lab.store.write import check_destination, open_writer
 
 _FAILURES_KEPT = 10
 _MODELS_NAMED = 12
@@ -58,7 +57,7 @@ def score_into(
 ) -> Summary:
     """The options are those of ``wa.score``. Nothing is created in ``folder`` until a worker has its weights."""
     share, say = Shard.parse(shard), _print if progress else lambda message: None
-    check_destination(folder)
+    RunFolder(folder).check_destination()
     models = announce(corpus, say)
     try:
         with open_pool(settings, ray) as pool:
@@ -66,9 +65,9 @@ def score_into(
             devices = dict.fromkeys(meter["device"] for meter in ready.provenance["meters"].values())
             say(f"Measuring on {listing(devices)}.")
             protocols = {metric: str(settings.protocol(metric, name)) for metric, name in ready.weights.items()}
-            with open_writer(folder, protocols, share, models) as writer:
+            with RunFolder(folder).writer(protocols, share, models) as writer:
                 corpus.keep_frames()
-                with joined(folder) as stored:
+                with RunFolder(folder).holdings() as stored:
                     planner = Planner(folder, stored, say)
                     plan = planner.plan(corpus.videos, settings.metrics, share, replace=replace, prune=prune)
                     writer.begin(ready.provenance, planner.newest, plan.own, plan.others)

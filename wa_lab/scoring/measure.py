@@ -20,8 +20,8 @@ from wa_lab.metrics.settings import Settings
 from wa_lab.names import Key
 from wa_lab.protocol import Protocol
 from wa_lab.scoring.clip import Clip
-from wa_lab.store.read import Series, frame_table
-from wa_lab.store.records import Result
+from wa_lab.store.folder import frame_table
+from wa_lab.store.records import Result, Series
 from wa_lab.table import MEASURED_BY, conform, scored
 from wa_lab.video.arrays import as_frames
 from wa_lab.video.source import is_frames

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import json
-import sqlite3
 import unicodedata
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -16,12 +14,11 @@ from wa_lab.errors import VideoError, WaLabError, warn
 from wa_lab.names import Key, counted, listing
 from wa_lab.scoring.discover.find import Video
 from wa_lab.scoring.jobs import Job
+from wa_lab.store.folder import Holdings, RunFolder
 from wa_lab.store.records import Record
 from wa_lab.store.shards import Shard, begun_shards
-from wa_lab.store.tables import OF_VIDEO
 from wa_lab.video.source import exists, video_hash, video_stamp
 
-_COLUMNS = "model, [case], sample, suite, labels, path, stamp, sha256"
 _AT_ONCE = 1000
 
 
@@ -37,15 +34,15 @@ class Plan:
 class Planner:
     """Sets found videos beside what a run holds, which it reads from ``stored``, the run's joined tables."""
 
-    def __init__(self, folder: Path, stored: sqlite3.Connection, say: Callable[[str], None]) -> None:
+    def __init__(self, folder: Path, stored: Holdings, say: Callable[[str], None]) -> None:
         self._folder, self._stored, self._say = folder, stored, say
         # Version 1 stored names as the file system spelt them. They keep that spelling.
-        keys = map(Key._make, stored.execute("SELECT model, [case], sample FROM videos WHERE path IS NOT NULL"))
+        keys = stored.keys()
         self._spelling = {tidy: key for key in keys if (tidy := _composed(key)) != key}
 
     @property
     def newest(self) -> int:
-        return self._stored.execute("SELECT max(written) FROM videos").fetchone()[0] or 0
+        return self._stored.last_written()
 
     def record(self, job: Job) -> Record:
         video = job.video
@@ -65,8 +62,8 @@ class Planner:
                     clashes.append((job.video, self._folder / old.path))
                 elif old.sha256:
                     changed.append(job.video.key)
-            tried = self._errors(record)
-            if due := tuple(metric for metric in metrics if tried.get(metric, "untried") is not None):
+            tried = self._stored.outcomes(record)
+            if due := tuple(metric for metric in metrics if not tried.get(metric)):
                 # Failures come last, so that videos which end their workers cannot keep the rest from being scored.
                 (retries if tried.keys() >= set(due) else plan.jobs).append(Job(job.video, due, job.stamp, job.sha256))
             else:
@@ -80,15 +77,8 @@ class Planner:
         plan.others = self._new_to_others(videos, shard) if shard.of > 1 else []
         return plan
 
-    def _errors(self, record: Record) -> dict[str, str | None]:
-        """Of each metric that was tried on this content; None where there is a value."""
-        query = f"SELECT metric, error FROM results WHERE {OF_VIDEO} AND sha256 = ?"
-        return dict(self._stored.execute(query, [*record.key, record.sha256]))
-
     def _old(self, key: Key) -> Record | None:
-        key = self._spelling.get(key, key)
-        row = self._stored.execute(f"SELECT {_COLUMNS} FROM videos WHERE {OF_VIDEO}", key).fetchone()
-        return row and Record(key, *row[3:])
+        return self._stored.record(self._spelling.get(key, key))
 
     def _identified(self, videos: Iterator[Video], metrics: tuple[str, ...]) -> Iterator[tuple[Job, Record | None]]:
         """Each video's stamp and, if it was hashed before, its hash now; beside its old record."""
@@ -125,9 +115,9 @@ class Planner:
     def _pruned(self, videos: list[Video]) -> list[Record]:
         """Stored videos that were not found now, and whose file is gone or goes by another name."""
         keys, paths = {video.key for video in videos}, {str(video.path) for video in videos}
-        with closing(self._stored.execute(f"SELECT {_COLUMNS} FROM videos WHERE path IS NOT NULL")) as rows:
-            stored = (Record(Key(*row[:3]), *row[3:]) for row in rows)
-            absent = [(old, self._folder / str(old.path)) for old in stored if _composed(old.key) not in keys]
+        absent = [
+            (old, self._folder / str(old.path)) for old in self._stored.records() if _composed(old.key) not in keys
+        ]
         pruned = [old._replace(path=None) for old, path in absent if str(path) in paths or not exists(path)]
         if pruned:
             self._say(f"Pruned {counted(len(pruned), 'video')}: {listing(old.key for old in pruned)}.")
@@ -135,7 +125,7 @@ class Planner:
 
     def _new_to_others(self, videos: list[Video], shard: Shard) -> list[Record]:
         """Videos that were added after their shard, or this one, last began. Otherwise the run would look whole."""
-        begun, new = begun_shards([self._folder]), {}
+        begun, new = begun_shards(RunFolder(self._folder).provenance()), {}
         for video in videos:
             holder, known = Shard.holding(video.key, shard.of), begun.get(video.key.model, set())
             if holder != shard and known & {holder, shard} and not self._old(video.key):

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,20 +18,10 @@ from wa_lab.names import KEY, Key
 from wa_lab.protocol import Protocol
 from wa_lab.schema import parse
 from wa_lab.store import tables as layout
+from wa_lab.store.records import Series
 from wa_lab.store.tables import OF_VIDEO, TABLES, Provenance, quoted
 
 _LABELS = TypeAdapter(dict[str, str])
-
-
-class Series(NamedTuple):
-    """One metric's per-frame values, for frames ``first``, ``first + stride``, … of ``frame_count``."""
-
-    key: Key
-    metric: str
-    frame_count: int
-    first: int
-    stride: int
-    values: dict[str, np.ndarray]
 
 
 @contextmanager
@@ -166,23 +156,6 @@ def _series(key: Key, metric: str, frame_count: Any, first: Any, stride: Any, na
             values = dict(zip(names.split(), np.frombuffer(raw, "<f8").reshape(-1, length), strict=True))
             return Series(key, metric, max(int(frame_count), length * stride + 1), first, stride, values)
     raise ValueError(f"the per-frame values of {key} do not fit {frame_count} frames")
-
-
-def frame_table(series: list[Series], names: list[str]) -> pd.DataFrame:
-    """A row for each frame of these videos, in their order; NaN where a frame has no such value."""
-    counts: dict[Key, int] = {}
-    for item in series:
-        counts[item.key] = max(item.frame_count, counts.get(item.key, 0))
-    lengths = np.array(list(counts.values()), dtype=np.int64)
-    starts = np.cumsum(lengths) - lengths
-    start_of = dict(zip(counts, starts.tolist(), strict=True))
-    columns = {name: np.full(lengths.sum(), np.nan) for name in names}
-    for item in series:
-        for name in columns.keys() & item.values.keys():
-            columns[name][start_of[item.key] + item.first :: item.stride][: len(item.values[name])] = item.values[name]
-    video = np.repeat(np.arange(len(counts)), lengths)
-    keys = {part: pd.array([key[i] for key in counts], dtype="str").take(video) for i, part in enumerate(KEY)}
-    return pd.DataFrame(keys | {"frame": np.arange(len(video)) - starts[video]} | columns, copy=False)
 
 
 def read_provenance(folder: PathLike) -> list[dict[str, Any]]:

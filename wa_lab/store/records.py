@@ -1,4 +1,4 @@
-"""What a writer is given. Workers import this, and start sooner for its not needing pandas."""
+"""What goes into a run folder and comes out of it. Workers import this, so it must not need pandas."""
 
 from __future__ import annotations
 
@@ -6,11 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wa_lab.names import Key
+from wa_lab.names import KEY, Key
+
+#: The columns of ``RunFolder.videos`` that hold each video's key as it is stored, before names are tidied or changed.
+STORED_KEY = [f"_stored_{part}" for part in KEY]
 
 
 class Record(NamedTuple):
-    """A row of the table ``videos``, without the time at which it was written."""
+    """Where a video is and what it holds: a row of the table ``videos``, without the time of writing."""
 
     key: Key
     suite: str | None
@@ -28,3 +31,18 @@ class Result(NamedTuple):
     values: dict[str, np.ndarray]
     error: str | None
     facts: dict[str, Any]  # columns of ``run.videos``
+
+    def means(self) -> dict[str, float]:
+        """Return the video's raw values, each the mean over its frames. A failed result has none."""
+        return {name: float(values.mean()) for name, values in self.values.items()}
+
+
+class Series(NamedTuple):
+    """One metric's per-frame values, for frames ``first``, ``first + stride``, … of ``frame_count``."""
+
+    key: Key
+    metric: str
+    frame_count: int
+    first: int
+    stride: int
+    values: dict[str, np.ndarray]

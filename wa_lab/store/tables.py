@@ -12,12 +12,12 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from wa_lab.files import PathLike
 from wa_lab.protocol import Protocol
 from wa_lab.schema import check_version, read_json
+from wa_lab.store.shards import MAX_SHARDS
 
 VERSION = 2
 HEADER = "run.json"
 #: How long to wait for another process's transaction.
 BUSY_SECONDS = 120
-MAX_SHARDS = 100_000
 
 #: SQL that picks out one video, given its key.
 OF_VIDEO = "model = ? AND [case] = ? AND sample = ?"

@@ -18,24 +18,9 @@ from wa_lab.errors import WaLabError
 from wa_lab.files import replacing, write_text
 from wa_lab.metrics import METRICS
 from wa_lab.store import tables as layout
-from wa_lab.store.read import read_provenance
 from wa_lab.store.records import Record, Result
 from wa_lab.store.shards import Shard
 from wa_lab.store.tables import TABLES, VERSION, quoted
-
-
-def check_destination(folder: Path) -> None:
-    """Refuse a path that holds anything but a run that this release can read."""
-    with writing(folder):
-        if folder.exists() and not folder.is_dir():
-            raise WaLabError(f"{folder} is a file; a run needs a folder.")
-        # Listed before the header is looked for: another shard may be creating the run, header first.
-        other = next((path.name for path in folder.glob("[!.]*")), None)
-    if layout.is_run(folder):
-        layout.read_header(folder)
-        read_provenance(folder)  # opens every file
-    elif other:
-        raise WaLabError(f"{folder} is not a wa_lab run, and holds {other}: choose a new or empty folder.")
 
 
 @contextmanager

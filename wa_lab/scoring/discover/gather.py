@@ -19,8 +19,7 @@ from wa_lab.names import KEY, Key
 from wa_lab.runs.cells import read_cells
 from wa_lab.runs.spreadsheet import is_table
 from wa_lab.scoring.discover.find import Video, distinct, find_videos
-from wa_lab.store.read import joined
-from wa_lab.store.tables import is_run
+from wa_lab.store.folder import RunFolder
 from wa_lab.table import CASE_FACTS, COLUMNS
 from wa_lab.video.arrays import as_frames, is_clip
 from wa_lab.video.source import Pixels, exists
@@ -75,7 +74,9 @@ def gather(
             listed += _listed(item, model)
         else:
             paths.append(item)
-    videos, left_out = find_videos(paths, model, pattern, known_cases=_cases_in(run_folder)) if paths else ([], [])
+    videos, left_out = (
+        find_videos(paths, model, pattern, known_cases=RunFolder(run_folder).cases()) if paths else ([], [])
+    )
     videos = distinct(videos + listed) if listed else videos
     if ours := {name for video in videos for name in dict(video.labels)} & COLUMNS - set(CASE_FACTS):
         raise WaLabError(
@@ -84,13 +85,6 @@ def gather(
     if case and len(videos) > 1:
         raise WaLabError(f"case= names one video, and there are {len(videos):,}.")
     return Gathered([replace(videos[0], key=videos[0].key._replace(case=case))] if case else videos, left_out)
-
-
-def _cases_in(run_folder: Path) -> set[str]:
-    if not is_run(run_folder):
-        return set()
-    with joined(run_folder, results=False) as stored:
-        return {case for (case,) in stored.execute("SELECT DISTINCT [case] FROM videos WHERE path IS NOT NULL")}
 
 
 def _name(name: object, what: str) -> str | None:

@@ -1,0 +1,1 @@
+"""Measuring a sample of stored videos again, to see whether the stored values can be reproduced."""

@@ -1,0 +1,98 @@
+"""``RunFolder``: the one way into a run folder, for reading and for writing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from wa_lab.errors import WaLabError
+from wa_lab.files import PathLike
+from wa_lab.names import KEY, Key
+from wa_lab.store import read, rows, tables, write
+from wa_lab.store.holdings import Holdings
+from wa_lab.store.records import STORED_KEY, Series
+from wa_lab.store.rows import frame_table
+from wa_lab.store.shards import Shard, unfinished_shards
+from wa_lab.store.write import Writer
+from wa_lab.table import conform
+
+__all__ = ["Holdings", "RunFolder", "Writer", "frame_table", "shards_due"]
+
+
+class RunFolder:
+    """A run folder at ``path``, which need not exist yet. Every method reads it anew, and only a writer changes it."""
+
+    #: The name of the file that marks a folder as a run.
+    HEADER = tables.HEADER
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+
+    def is_run(self) -> bool:
+        return tables.is_run(self.path)
+
+    def videos(self) -> pd.DataFrame:
+        """Return a row for each video, as ``table.conform`` gives it, with its stored key in ``STORED_KEY``."""
+        videos = rows.by_video(self.results())
+        for stored, part in zip(STORED_KEY, KEY, strict=True):
+            videos[stored] = videos[part]
+        return conform(videos)
+
+    def results(self) -> pd.DataFrame:
+        """Return a row for each video and metric, with its facts, raw means and status.
+
+        A metric that has not been reached yet is ``not_run``. ``labels`` holds a dictionary. A column that no result
+        has is absent.
+        """
+        return read.read_results(self.path)
+
+    def series(self, key: Key | None = None) -> Iterator[Series]:
+        """Yield each metric's per-frame values of every measured video, or of the one that is stored as ``key``."""
+        return read.read_series(self.path, key)
+
+    def provenance(self) -> list[dict[str, Any]]:
+        """Return the weights, devices and versions for each time that the run was written to, oldest first."""
+        return read.read_provenance(self.path)
+
+    def cases(self) -> set[str]:
+        """Return the cases of the run's videos. A folder that is no run yet has none."""
+        if not self.is_run():
+            return set()
+        with read.joined(self.path, results=False) as database:
+            return Holdings(database).cases()
+
+    @contextmanager
+    def holdings(self) -> Iterator[Holdings]:
+        """Open what the run holds now, for looking up one video at a time."""
+        with read.joined(self.path) as database:
+            yield Holdings(database)
+
+    def check_destination(self) -> None:
+        """Refuse a path that holds anything but a run that this release can read."""
+        with write.writing(self.path):
+            if self.path.exists() and not self.path.is_dir():
+                raise WaLabError(f"{self.path} is a file; a run needs a folder.")
+            # Listed before the header is looked for: another shard may be creating the run, header first.
+            other = next(self.path.glob("[!.]*"), None)
+        if self.is_run():
+            tables.read_header(self.path)
+            self.provenance()  # opens every file
+        elif other:
+            raise WaLabError(f"{self.path} is not a wa_lab run, and holds {other.name}: choose a new or empty folder.")
+
+    def writer(self, protocols: dict[str, str], shard: Shard, models: list[str]) -> AbstractContextManager[Writer]:
+        """Create or join the run, as the only writer of one shard. ``protocols`` holds each metric's."""
+        return write.open_writer(self.path, protocols, shard, models)
+
+
+def shards_due(folders: Iterable[PathLike], waiting: Iterable[Key] = ()) -> list[str]:
+    """Return the shards, like "2/4", that have begun in none of ``folders``, or hold a video that is ``waiting``.
+
+    The shards of one corpus may have written to a folder each, so the folders are judged together.
+    """
+    provenance = [start for folder in folders for start in RunFolder(folder).provenance()]
+    return [str(shard) for shard in unfinished_shards(provenance, waiting)]

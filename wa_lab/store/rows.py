@@ -1,0 +1,51 @@
+"""From results to the tables that users see: a row for each video, and a row for each frame."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from wa_lab.names import KEY, Key
+from wa_lab.store.records import Series
+from wa_lab.table import MEASURED_BY, MEASUREMENTS, VIDEO_NUMBERS, VIDEO_TEXT, typed_labels
+
+
+def by_video(results: pd.DataFrame) -> pd.DataFrame:
+    """Turn a row for each video and metric into a row for each video, with the column names of ``run.videos``."""
+    facts = results.columns.intersection(["suite", *VIDEO_TEXT, *VIDEO_NUMBERS])
+    videos = results.groupby(KEY)[facts].last()
+    labels = results.drop_duplicates(KEY).set_index(KEY).labels
+    label_columns = pd.DataFrame(labels.tolist(), labels.index, dtype="str")
+    videos = videos.join(typed_labels(label_columns))
+    for measurement, raw_names in MEASUREMENTS.items():
+        of_metric = results[results.metric == MEASURED_BY[measurement]].set_index(KEY)
+        raw_values = of_metric.reindex(columns=raw_names)
+        standing = of_metric[["status", "error", "protocol"]].add_prefix(f"{measurement}_")
+        videos = videos.join([raw_values, standing])
+    return videos.reset_index()
+
+
+def frame_table(series: list[Series], names: list[str]) -> pd.DataFrame:
+    """Return a row for each frame of these videos, in their order. A frame without such a value has NaN."""
+    frame_counts: dict[Key, int] = {}
+    for item in series:
+        frame_counts[item.key] = max(item.frame_count, frame_counts.get(item.key, 0))
+    lengths = np.array(list(frame_counts.values()), dtype=np.int64)
+    first_rows = np.cumsum(lengths) - lengths
+    first_row_of = dict(zip(frame_counts, first_rows.tolist(), strict=True))
+
+    raw_columns = {name: np.full(lengths.sum(), np.nan) for name in names}
+    for item in series:
+        start = first_row_of[item.key] + item.first
+        for name in raw_columns.keys() & item.values.keys():
+            values = item.values[name]
+            stop = start + len(values) * item.stride
+            raw_columns[name][start : stop : item.stride] = values
+
+    video_of_row = np.repeat(np.arange(len(lengths)), lengths)
+    columns = {}
+    for part in KEY:
+        per_video = pd.array([getattr(key, part) for key in frame_counts], dtype="str")
+        columns[part] = per_video.take(video_of_row)
+    columns["frame"] = np.arange(len(video_of_row)) - first_rows[video_of_row]
+    return pd.DataFrame(columns | raw_columns, copy=False)
