@@ -92,7 +92,7 @@ class ComparisonView(View):
             comparison = compare(self._run, a, b)
         except WaLabError as error:
             return Screen(menus + html.note(str(error)))
-        cases = html.table(html.as_text(comparison.cases.groupby(["suite", "metric"]).head(5)))
+        cases = html.data_table(comparison.cases.groupby(["suite", "metric"]).head(5))
         text = [*(tag("p", sentence) for sentence in comparison.sentences), html.small("The cases that make the gap:")]
         return Screen(html.join([menus, *text, cases]), plot.difference(comparison))
 

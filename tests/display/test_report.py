@@ -16,12 +16,12 @@ from wa_lab.display.page import notebook_page
 
 OWN_CELLS = [
     "secret = 'default'",
-    f"import pandas as pd, plotly.express as px\nfrom wa_lab import notebook, errors, words\nname = {HOSTILE!r}",
+    f"import pandas as pd, plotly.express as px\nfrom wa_lab import notebook, errors\nname = {HOSTILE!r}",
     "notebook.setup()\nerrors.warn('A warning.')\nnotebook.note('A caveat.')\nnotebook.say(name, '', 'leads.')",
     "wide = pd.DataFrame({f'a_long_column_{i}': [i / 3, None] for i in range(12)}).assign(model=name, status='proxy')",
     "wide",
     "notebook.table(wide)",
-    "from IPython.display import HTML\nHTML(words.result_html(name, wide))",
+    "from IPython.display import HTML\nfrom wa_lab.display import html\nHTML(html.result_html(name, wide))",
     "px.scatter(x=[1, 2, 3], y=[1, 2, 3], facet_col=list('abc'))",
 ]
 
@@ -52,7 +52,7 @@ def test_plain_tables_and_figures_scroll_on_a_phone(own_page, open_report):
     page = open_report(own_page, width=390)
     expect(page.locator("td", has_text=HOSTILE)).to_have_count(6)
     expect(page.locator(".point")).to_have_count(3)
-    expect(page.get_by_text("proxy: not the benchmark's networks")).to_be_visible()
+    expect(page.get_by_text("proxy: not the benchmark's networks").first).to_be_visible()
     assert min(page.locator(".nsewdrag").evaluate_all("panels => panels.map(p => p.getBBox().width)")) > 200
     expect(page.locator(".wa-plot.wide")).to_have_count(1)  # which says that it scrolls
     assert too_wide(page) == []

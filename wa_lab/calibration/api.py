@@ -16,7 +16,8 @@ from wa_lab.calibration.corpus import MixedCorpusError as MixedCorpusError
 from wa_lab.calibration.plan import plan as plan
 from wa_lab.calibration.rules import RULES, Fit, Rule, intervals, more_to_halve, needed_column, why_no_interval
 from wa_lab.calibration.saving import save_bounds
-from wa_lab.display.words import TITLES, interval_in_words, marks, result_html
+from wa_lab.display.html import result_html
+from wa_lab.display.words import TITLES, interval_in_words, marks
 from wa_lab.errors import WaLabError, warn
 from wa_lab.files import PathLike
 from wa_lab.metrics import METRIC_OF, METRICS

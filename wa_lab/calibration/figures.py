@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
 from wa_lab.bounds import WRAPPED_MSE_BOUND
 from wa_lab.calibration.api import Calibration
@@ -25,6 +24,7 @@ from wa_lab.display.style import (
     row_labels,
     short_names,
     some_of,
+    stacked,
 )
 from wa_lab.display.words import TITLES, with_unit
 from wa_lab.errors import WaLabError
@@ -36,8 +36,8 @@ _BAND = {"fillcolor": "rgba(59, 130, 196, 0.18)", "line_width": 0}
 _OLD, _NEW = {"color": GREY, "dash": "dash", "width": 1.5}, {"color": RED, "width": 2}
 #: The mean of d² mod 256 over all differences d: where wrapped MSE ends up for unrelated frames.
 _SATURATION = float(np.mean(np.arange(256) ** 2 % 256))
-#: In pixels: a model's row, and the room between two panels.
-_ROW, _GAP = 20, 90
+#: A model's row, in pixels.
+_ROW = 20
 #: Where the axis of scores ends, and the ranks are written.
 _END = 104
 
@@ -226,20 +226,16 @@ class BoundFigure:
 
 def _stacked(panels: list[tuple[str, int]]) -> go.Figure:
     """Panels, each a title and a height in pixels."""
-    titles, heights = map(list, zip(*panels, strict=True))
-    height = sum(heights) + _GAP * (len(panels) - 1)
-    gap = _GAP / height if len(panels) > 1 else 0
-    figure = make_subplots(len(panels), row_heights=heights, vertical_spacing=gap, subplot_titles=titles)
-    return figure.update_layout(height=height + 120)
+    return stacked([height for _, height in panels], [title for title, _ in panels])
 
 
 def _finished(figure: go.Figure, result: Calibration, *, scores: bool = False, legend: bool = False) -> go.Figure:
     old, new = result.marks
     marks = [f"old scores: {old}", f"new scores: {new}"] if scores else [result.status]
     figure = finish(
-        figure, figure.layout.height, legend=legend, margin_t=60 if legend else 40, margin_r=96 if scores else 20
+        figure, figure.layout.height + 32, legend=legend, margin_t=60 if legend else 40, margin_r=96 if scores else 20
     )
-    figure = marked(figure, " · ".join([*marks, result.estimate]), result.corpus.run.models)
+    figure = marked(figure, [*marks, result.estimate], result.corpus.run.models)
     return figure.update_annotations(selector={"name": "marks"}, xshift=figure.layout.margin.r - 20)
 
 

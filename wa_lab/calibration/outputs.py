@@ -13,7 +13,7 @@ from wa_lab.calibration.text import rank_cells
 from wa_lab.display import html
 from wa_lab.display.html import Html, tag
 from wa_lab.display.style import model_colours
-from wa_lab.display.words import TITLES, interval_in_words
+from wa_lab.display.words import TITLES, interval_in_words, metric_marks
 from wa_lab.errors import WaLabError, WaLabWarning
 from wa_lab.files import PathLike, user_path
 from wa_lab.metrics import METRIC_OF
@@ -76,8 +76,9 @@ def both_leaderboards(result: Calibration) -> Html:
     colours, folded = model_colours(result.corpus.run.models), []
     for age, board in (("old", result.old_leaderboard), ("new", result.new_leaderboard)):
         summary = tag("summary", f"The {age} leaderboard, with intervals")
-        folded.append(tag("details", summary, html.table(leaderboard_cells(board), colours)))
-    return Html(html.table(rank_cells(result), colours), *folded)
+        table = html.table(leaderboard_cells(board), colours, model_columns=["Model"], marks=metric_marks(board))
+        folded.append(tag("details", summary, table))
+    return Html(html.table(rank_cells(result), colours, model_columns=["Model"]), *folded)
 
 
 def save_calibration(result: Calibration, out: PathLike) -> Html:

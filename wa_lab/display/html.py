@@ -1,88 +1,160 @@
-"""Building blocks of the pages. Everything goes through ``Markup``, so users' text stays text."""
+"""The building blocks of pages. Everything goes through ``Markup``, so users' text stays text.
+
+A run shows itself with these, so this module imports neither plotly nor IPython.
+"""
 
 from __future__ import annotations
 
 import base64
-import gzip
-import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from markupsafe import Markup, escape
-from plotly.offline import get_plotlyjs
 
-from wa_lab.display.style import TOOLBAR
-from wa_lab.display.words import MEANINGS, glossary
+from wa_lab.display.words import MEANINGS, Mark, glossary, is_synthetic, meanings
 
-#: Marks an output as a warning, which a report places after the result that it qualifies.
+#: The key in an output's metadata that says it is a warning, which a report places after the result it qualifies.
 NOTE = "wa_lab_note"
-#: For every figure, in views and outside them.
-PLOT_OPTIONS = TOOLBAR | {"responsive": True, "showSendToCloud": False}
+#: The elements of ours that have no closing tag.
+_VOID = ("img", "input")
+#: The most rows that a result shows of one table.
+_RESULT_ROWS = 60
 
 
-@cache
-def web_file(name: str) -> str:
-    return (Path(__file__).parent / "web" / name).read_text(encoding="utf-8")
-
-
-def style() -> str:
-    return f"<style>{web_file('style.css')}</style>"
-
-
-def script(host: str) -> str:
-    """The code that shows views, ending with the file that runs it in JupyterLab or in a report."""
-    files = map(web_file, ("panels.js", "figures.js", "player.js", host))
-    return "\n".join([f"const PLOT_OPTIONS = {json.dumps(PLOT_OPTIONS)};", *files])
-
-
-@cache
-def packed_plotly() -> str:
-    """plotly.js at under half its size, for ``unpackPlotly`` in web/figures.js."""
-    return data_url("application/gzip", gzip.compress(get_plotlyjs().encode(), 6, mtime=0))
+# Outputs
 
 
 class Html:
-    """A notebook output."""
+    """A notebook output that brings our style sheet. Its ``repr`` is its text."""
 
     def __init__(self, *parts: str) -> None:
         self.markup = join(parts)
 
     def _repr_html_(self) -> str:
-        return f'{style()}<div class="wa mathjax_ignore">{self.markup}</div>'  # or JupyterLab typesets $…$
+        return style() + _framed(self.markup)
 
     def __repr__(self) -> str:
         return self.markup.striptags()
 
 
+def result_html(*parts: str | pd.DataFrame) -> str:
+    """The ``_repr_html_`` of a result: a paragraph for each sentence, and the first rows of each table."""
+    blocks = []
+    for part in parts:
+        if isinstance(part, str):
+            blocks.append(tag("p", part))
+            continue
+        blocks.append(data_table(part.head(_RESULT_ROWS).reset_index(drop=True)))
+        if len(part) > _RESULT_ROWS:
+            blocks.append(small(f"These are the first {_RESULT_ROWS} of {len(part):,} rows."))
+    return _framed(join(blocks))
+
+
+def _framed(markup: Markup) -> str:
+    """``markup`` in the element that our styles apply to. The second class keeps JupyterLab from typesetting $…$."""
+    return f'<div class="wa mathjax_ignore">{markup}</div>'
+
+
+@cache
+def web_file(name: str) -> str:
+    """The text of a script or a style sheet in web/."""
+    return (Path(__file__).parent / "web" / name).read_text(encoding="utf-8")
+
+
+def style() -> str:
+    """Our style sheet, as an element."""
+    return f"<style>{web_file('style.css')}</style>"
+
+
+def data_url(kind: str, content: bytes) -> str:
+    """A URL that holds ``content``, whose media type is ``kind``."""
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+# Elements
+
+
 def join(parts: Iterable[str], between: str = "") -> Markup:
+    """``parts`` as one piece of markup. Those that are plain text are escaped."""
     return escape(between).join(parts)
 
 
 def tag(name: str, /, *children: object, cls: str | None = None, **attributes: object) -> Markup:
     """An element. Attributes that are None or False are left out, and ``data_x`` becomes ``data-x``."""
-    given = {"class": cls, **attributes}
-    listed = join(
-        Markup(' {}="{}"').format(key.replace("_", "-"), "" if value is True else value)
-        for key, value in given.items()
-        if value is not None and value is not False
-    )
-    closing = Markup("" if name in ("img", "input") else f"</{name}>")
-    return Markup("<{}{}>{}{}").format(name, listed, join(map(escape, children)), closing)
+    opening = name
+    for key, value in {"class": cls, **attributes}.items():
+        if value is None or value is False:
+            continue
+        text = "" if value is True else escape(value)
+        opening += f' {key.replace("_", "-")}="{text}"'
+    content = "".join(escape(child) for child in children)
+    closing = "" if name in _VOID else f"</{name}>"
+    return Markup(f"<{opening}>{content}{closing}")
 
 
 def lead(*children: object) -> Markup:
+    """A paragraph that states a conclusion."""
     return tag("p", *children, cls="wa-lead")
 
 
 def small(*children: object) -> Markup:
+    """A paragraph of small print."""
     return tag("p", *children, cls="wa-small")
 
 
 def note(text: object) -> Markup:
+    """A box that holds a caveat."""
     return tag("div", text, cls="wa-note")
+
+
+def badge(text: str, tone: str = "", title: str | None = None) -> Markup:
+    """A word in a frame. ``tone`` is "good", "care" or none, and ``title`` shows on hovering."""
+    return tag("span", text, cls=f"wa-badge {tone}", title=title)
+
+
+def status_badges(status: str, provisional: bool = False) -> Markup:
+    """A badge for each word of a mark."""
+    badges = []
+    for word in Mark(status, provisional).words:
+        tone = "good" if word == "official" else "care"
+        badges.append(badge(word, tone, MEANINGS.get(word)))
+    return join(badges, " ")
+
+
+def model_name(name: str, colour: str) -> Markup:
+    """A model's name after a dot of its colour."""
+    dot = tag("span", cls="wa-dot", style=f"background:{colour}")
+    return tag("span", dot, name, cls="wa-name")
+
+
+def tiles(*items: tuple[object, object, object]) -> Markup:
+    """A row of headline figures, each given as a label, a value and a remark."""
+    return tag("div", *(_tile(*item) for item in items), cls="wa-tiles")
+
+
+def _tile(label: object, value: object, remark: object) -> Markup:
+    above = tag("span", label, cls="wa-small")
+    below = tag("span", remark, cls="wa-small")
+    return tag("div", above, tag("b", value), below, cls="wa-tile")
+
+
+def synthetic_note(models: Iterable[str]) -> Markup:
+    """The small print for a page that shows any of the demo's models, or else nothing."""
+    if not is_synthetic(models):
+        return Markup()
+    return small("The demo's videos are synthetic, and its generators imaginary.")
+
+
+def files_written(paths: Iterable[Path]) -> Markup:
+    """A paragraph that names the files at ``paths``."""
+    names = [tag("code", path.name, title=path) for path in paths]
+    return tag("p", "Written: ", join(names, ", "), ".")
+
+
+# Controls of a view
 
 
 def bar(*children: object, live: bool = False) -> Markup:
@@ -90,100 +162,115 @@ def bar(*children: object, live: bool = False) -> Markup:
     return tag("div", *children, cls="wa-bar", data_live=live)
 
 
-def badge(text: str, tone: str = "", title: str | None = None) -> Markup:
-    return tag("span", text, cls=f"wa-badge {tone}", title=title)
+def choices(options: Mapping[str, str], chosen: str) -> Markup:
+    """A button for each screen in ``options``, which gives the label of each key."""
+    buttons = []
+    for key, label in options.items():
+        buttons.append(tag("button", label, data_open=key, cls="chosen" if key == chosen else None))
+    return join(buttons)
 
 
-def status_badges(status: str, provisional: bool = False) -> Markup:
-    words = [status, "provisional"] if provisional else [status]
-    return Markup(" ").join(badge(word, "good" if word == "official" else "care", MEANINGS.get(word)) for word in words)
+def menu(options: Mapping[str, str], chosen: str) -> Markup:
+    """A drop-down list of screens, for more ``options`` than ``choices`` has room for."""
+    entries = [tag("option", label, value=key, selected=key == chosen) for key, label in options.items()]
+    return tag("select", *entries, data_opens=True)
 
 
-def model_name(name: str, colour: str) -> Markup:
-    return tag("span", tag("span", cls="wa-dot", style=f"background:{colour}"), name, cls="wa-name")
-
-
-def tiles(*items: tuple[object, object, object]) -> Markup:
-    """Headline figures, each a label, a value and a remark."""
-    each = (
-        tag(
-            "div",
-            tag("span", label, cls="wa-small"),
-            tag("b", value),
-            tag("span", remark, cls="wa-small"),
-            cls="wa-tile",
-        )
-        for label, value, remark in items
-    )
-    return tag("div", *each, cls="wa-tiles")
+# Tables
 
 
 def table(
     cells: pd.DataFrame,
     colours: Mapping[str, str] | None = None,
     *,
+    model_columns: Collection[str] = (),
+    marks: Mapping[str, Sequence[Mark]] | None = None,
     opens: Sequence[str] | None = None,
     chosen: str | None = None,
     short: bool = False,
 ) -> Markup:
-    """A table of ready-made text. Clicking row i opens the screen ``opens[i]``."""
+    """A table of ready-made text.
 
-    def cell(column: str, value: Any) -> Markup:
-        if colours and column in ("Model", "Higher", "Lower") and value in colours:
-            return tag("td", model_name(value, colours[value]))
-        meaning = "; ".join(text for mark, text in MEANINGS.items() if mark in value) if "tatus" in column else None
-        return tag("td", value, title=meaning or None)
+    Args:
+        cells: The text, under its headers.
+        colours: The colour of each model.
+        model_columns: The headers of the columns that name models. Each name gets a dot of its colour.
+        marks: For each header of a column that shows marks, the mark of every row. They are explained on hovering,
+            and under the table.
+        opens: For each row, the key of the screen that a click on it opens.
+        chosen: The key of the row to highlight.
+        short: Whether the table is a short list to pick from, which scrolls and has nothing under it.
+    """
+    marks = {header: column for header, column in (marks or {}).items() if header in cells}
+    columns = []
+    for header, values in cells.items():
+        if colours and header in model_columns:
+            columns.append([_model_cell(value, colours) for value in values])
+        elif header in marks:
+            columns.append([_marked_cell(value, mark) for value, mark in zip(values, marks[str(header)], strict=True)])
+        else:
+            columns.append([tag("td", value) for value in values])
 
     rows = []
-    for i, row in enumerate(cells.itertuples(index=False)):
-        key = opens[i] if opens else None
-        mark = "chosen" if key is not None and key == chosen else None
-        rows.append(tag("tr", *map(cell, cells.columns, row), cls=mark, data_open=key, tabindex=key and 0))
-    head = tag("thead", tag("tr", *(tag("th", column) for column in cells.columns)))
-    box = tag("div", tag("table", head, tag("tbody", *rows)), cls="wa-scroll short" if short else "wa-scroll")
-    return box + (small(" ".join(glossary(cells))) if glossary(cells) and not short else "")
+    for place, row in enumerate(zip(*columns, strict=True)):
+        rows.append(_opening_row(row, opens[place], chosen) if opens else tag("tr", *row))
+    headers = tag("tr", *(tag("th", header) for header in cells.columns))
+    element = tag("table", tag("thead", headers), tag("tbody", *rows))
+    if short:
+        return tag("div", element, cls="wa-scroll short")
+    box = tag("div", element, cls="wa-scroll")
+    explained = glossary(*marks.values())
+    return box + small(" ".join(explained)) if explained else box
 
 
-def as_text(frame: pd.DataFrame) -> pd.DataFrame:
-    """Any table as ready-made text."""
-
-    def text(value: Any) -> str:
-        if pd.api.types.is_scalar(value) and pd.isna(value):
-            return "–"
-        if pd.api.types.is_float(value):
-            return format(value, ".0f" if 9999 < abs(value) < 1e9 else ".4g")
-        return value if isinstance(value, str) else str(value)
-
-    named = any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index)
-    cells = (frame.reset_index(allow_duplicates=True) if named else frame).astype(object).map(text)
-    names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in cells.columns]
-    return cells.set_axis(names, axis=1)
+def _model_cell(name: str, colours: Mapping[str, str]) -> Markup:
+    return tag("td", model_name(name, colours[name]) if name in colours else name)
 
 
-def choices(options: Mapping[str, str], chosen: str) -> Markup:
-    """A button for each screen, given as key and label."""
-    return join(
-        tag("button", label, data_open=key, cls="chosen" if key == chosen else None) for key, label in options.items()
-    )
+def _marked_cell(text: str, mark: Mark) -> Markup:
+    meaning = "; ".join(meanings([mark]).values())
+    return tag("td", text, title=meaning or None)
 
 
-def menu(options: Mapping[str, str], chosen: str) -> Markup:
-    """Like ``choices``, for long lists."""
-    return tag(
-        "select",
-        *(tag("option", label, value=key, selected=key == chosen) for key, label in options.items()),
-        data_opens=True,
-    )
+def _opening_row(cells: Sequence[Markup], key: str, chosen: str | None) -> Markup:
+    return tag("tr", *cells, cls="chosen" if key == chosen else None, data_open=key, tabindex=0)
 
 
-def data_url(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+def data_table(frame: pd.DataFrame) -> Markup:
+    """Any DataFrame as a table, with numbers to four digits. An index is kept unless it only numbers the rows.
+
+    The values of the columns ``status``, ``*_status`` and ``provisional`` are explained as marks.
+    """
+    if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
+        frame = frame.reset_index(allow_duplicates=True)
+    headers = [_header(name) for name in frame.columns]
+    values = frame.astype(object).set_axis(headers, axis=1)
+    return table(values.map(_as_text), marks=_marks_by_column(values))
 
 
-def synthetic_note(models: Iterable[str]) -> Markup:
-    demo = any(model.startswith("synthetic-") for model in models)
-    return small("The demo's videos are synthetic, and its generators imaginary.") if demo else Markup()
+def _header(name: object) -> str:
+    if isinstance(name, tuple):
+        return " ".join(str(level) for level in name)
+    return str(name)
 
 
-def files_written(paths: Iterable[Path]) -> Markup:
-    return tag("p", "Written: ", Markup(", ").join(tag("code", path.name, title=path) for path in paths), ".")
+def _as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return "–"
+    if pd.api.types.is_float(value):
+        has_more_than_four_digits = 9999 < abs(value) < 1e9
+        return format(value, ".0f" if has_more_than_four_digits else ".4g")
+    return str(value)
+
+
+def _marks_by_column(values: pd.DataFrame) -> dict[str, list[Mark]]:
+    marks = {}
+    for name, column in values.items():
+        header = str(name)
+        if header == "status" or header.endswith("_status"):
+            marks[header] = [Mark(str(value)) for value in column]
+        elif header == "provisional":
+            marks[header] = [Mark("", pd.api.types.is_bool(value) and bool(value)) for value in column]
+    return marks

@@ -5,12 +5,12 @@ from __future__ import annotations
 import logging
 
 import pandas as pd
-import plotly.io as pio
 from IPython import get_ipython
 from IPython.display import display
 
 from wa_lab.display import html
-from wa_lab.display.style import GRID, INK
+from wa_lab.display.html import Html
+from wa_lab.display.style import style_all_figures
 from wa_lab.errors import show_warnings_with
 
 
@@ -20,22 +20,22 @@ def setup() -> None:
     >>> from wa_lab import notebook
     >>> notebook.setup()  # outside a notebook this does nothing
     """
-    if not hasattr(shell := get_ipython(), "kernel"):
+    shell = get_ipython()
+    if not hasattr(shell, "kernel"):
         return
-    show_warnings_with(lambda message: display(html.Html(html.note(message)), metadata={html.NOTE: True}))
+    show_warnings_with(_show_warning)
     shell.kernel.log.addFilter(_worth_logging)
     pd.set_option("display.html.use_mathjax", False)  # a $ in a name is no formula
-    axis, clear = {"gridcolor": GRID, "zeroline": False, "automargin": True}, "rgba(0,0,0,0)"
-    look = {"font": {"family": "system-ui, sans-serif", "color": INK}, "paper_bgcolor": clear, "plot_bgcolor": clear}
-    pio.templates["wa_lab"] = {"layout": look | {"xaxis": axis, "yaxis": axis, "margin": {"l": 60, "r": 20, "b": 48}}}
-    if pio.templates.default == "plotly":
-        pio.templates.default = "wa_lab"
-    pio.renderers["plotly_mimetype"].config = html.PLOT_OPTIONS
-    display(html.Html())  # the style sheet
+    style_all_figures()
+    display(Html())  # the style sheet
+
+
+def _show_warning(message: str) -> None:
+    display(Html(html.note(message)), metadata={html.NOTE: True})
 
 
 def _worth_logging(record: logging.LogRecord) -> bool:
-    """Jupyter interrupts a kernel before shutting it down, and one that is just answering would complain."""
+    """False for the complaint of a kernel that Jupyter interrupts, to shut it down, just as it answers."""
     return "KeyboardInterrupt caught in kernel" not in record.getMessage()
 
 
@@ -45,8 +45,9 @@ def say(*sentences: str) -> None:
     >>> say("model_a leads.", "Its interval is wide.")
     model_a leads. Its interval is wide.
     """
-    if any(sentences):
-        display(html.Html(html.lead(html.join(filter(None, sentences), " "))))
+    said = [sentence for sentence in sentences if sentence]
+    if said:
+        display(Html(html.lead(html.join(said, " "))))
 
 
 def note(text: str) -> None:
@@ -56,13 +57,15 @@ def note(text: str) -> None:
     Only 4 cases are shared.
     """
     if text:
-        display(html.Html(html.note(text)))
+        display(Html(html.note(text)))
 
 
 def table(frame: pd.DataFrame) -> None:
-    """Show every row of ``frame``, with numbers to four digits and its status marks explained. A named index is kept.
+    """Show every row of ``frame``, with numbers to four digits. A named index is kept.
+
+    The marks in the columns ``status``, ``*_status`` and ``provisional`` are explained under the table.
 
     >>> table(run.videos[["model", "aepe"]].head(1))  # doctest: +ELLIPSIS
     model...aepe...
     """
-    display(html.Html(html.table(html.as_text(frame))))
+    display(Html(html.data_table(frame)))

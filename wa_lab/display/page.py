@@ -10,8 +10,9 @@ from markupsafe import escape
 from nbconvert.filters import markdown2html_mistune
 
 from wa_lab import __version__
-from wa_lab.display.html import NOTE, Html, packed_plotly, script, style, tag, web_file
+from wa_lab.display.html import NOTE, Html, style, tag, web_file
 from wa_lab.display.player import PLOTLY_MIME, VIEW_MIME
+from wa_lab.display.scripts import packed_plotly, script
 
 # The page may load nothing from anywhere else.
 _POLICY = "default-src data: blob: 'unsafe-inline' 'unsafe-eval'"

@@ -9,7 +9,8 @@ from typing import Any
 import anywidget
 import traitlets
 
-from wa_lab.display.html import packed_plotly, script, web_file
+from wa_lab.display.html import web_file
+from wa_lab.display.scripts import packed_plotly, script
 from wa_lab.errors import WaLabError
 
 Message = dict[str, Any]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from html import escape
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -11,53 +11,90 @@ from wa_lab.metrics import METRICS, RAW
 
 TITLES = {name: value.title for name, value in RAW.items()} | {name: metric.title for name, metric in METRICS.items()}
 UNITS = {name: value.unit for name, value in RAW.items()}
+#: What a reader must know of a number that carries one of these marks.
 MEANINGS = {
     "proxy": "not the benchmark's networks or procedure, so not comparable with its numbers",
     "provisional": "corrected MSE under a bound that was not fitted to it; recalibrate to clear the mark",
     "legacy": "from MSE that wrapped modulo 256; rescore the videos",
     "published": "a mean as published, with no per-video values behind it",
 }
+#: How the names of the demo's models begin.
+SYNTHETIC_PREFIX = "synthetic-"
+
+
+class Mark(NamedTuple):
+    """What travels with a number: its status, and whether it is provisional."""
+
+    status: str
+    provisional: bool = False
+
+    @property
+    def words(self) -> list[str]:
+        return [self.status, "provisional"] if self.provisional else [self.status]
+
+
+def mark_of(row: Any, metric: str) -> Mark:
+    """The mark of one metric in a row of ``run.videos`` or of a leaderboard."""
+    provisional = METRICS[metric].has_legacy and bool(row.provisional)
+    return Mark(getattr(row, f"{metric}_status"), provisional)
+
+
+def marks(status: str, provisional: bool = False) -> str:
+    """A mark as text, such as "proxy, provisional"."""
+    return ", ".join(Mark(status, provisional).words)
+
+
+def standing(row: Any, metric: str) -> str:
+    """The mark of one metric in a row of ``run.videos`` or of a leaderboard, as text."""
+    return marks(*mark_of(row, metric))
+
+
+def metric_marks(table: pd.DataFrame) -> dict[str, list[Mark]]:
+    """The marks of the rows of ``run.videos`` or of a leaderboard, under headers such as "AEPE status"."""
+    rows = list(table.itertuples())
+    return {f"{TITLES[metric]} status": [mark_of(row, metric) for row in rows] for metric in METRICS}
+
+
+def meanings(used: Iterable[Mark]) -> dict[str, str]:
+    """The entries of ``MEANINGS`` that apply to any of the marks ``used``."""
+    words = {word for mark in used for word in mark.words}
+    return {word: meaning for word, meaning in MEANINGS.items() if word in words}
+
+
+def glossary(*columns: Iterable[Mark]) -> list[str]:
+    """A sentence for each mark in ``columns`` that needs explaining."""
+    used = {mark for column in columns for mark in column}
+    return [f"{word}: {meaning}." for word, meaning in meanings(used).items()]
+
+
+def is_synthetic(models: Iterable[str]) -> bool:
+    """Whether any of ``models`` is one of the demo's."""
+    return any(model.startswith(SYNTHETIC_PREFIX) for model in set(models))
 
 
 def with_unit(raw: str) -> str:
+    """The title of a raw value, with its unit in brackets."""
     return f"{TITLES[raw]} ({UNITS[raw]})"
 
 
 def number(value: Any, form: str = ".1f") -> str:
+    """``value`` in the format ``form``, or a dash if it is missing."""
     return "–" if pd.isna(value) else format(value, form)
 
 
-def marks(status: str, provisional: bool = False) -> str:
-    return f"{status}, provisional" if provisional else status
-
-
-def standing(row: Any, metric: str) -> str:
-    """The marks of one metric in a row of ``run.videos`` or of a leaderboard."""
-    return marks(getattr(row, f"{metric}_status"), METRICS[metric].has_legacy and row.provisional)
-
-
-def glossary(cells: pd.DataFrame) -> list[str]:
-    """What the marks in a table's status columns mean."""
-    used = " ".join(cells.filter(like="tatus").to_numpy(str).ravel())
-    return [f"{mark}: {meaning}." for mark, meaning in MEANINGS.items() if mark in used]
+def interval_in_words(interval: tuple[float, float] | None) -> str:
+    if not interval or pd.isna(interval[0]):
+        return "no interval"
+    low, high = interval
+    return f"95 % interval {low:.4g} to {high:.4g}"
 
 
 def aligned(cells: pd.DataFrame) -> str:
-    lines = [list(cells.columns), *cells.to_numpy(str).tolist()]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
-
-
-def interval_in_words(interval: tuple[float, float] | None) -> str:
-    return "95 % interval {:.4g} to {:.4g}".format(*interval) if interval and pd.notna(interval[0]) else "no interval"
-
-
-def result_html(*parts: str | pd.DataFrame) -> str:
-    """A result as a cell's last line: sentences and tables, with users' text left as text."""
-    shown = (
-        f"<p>{escape(part)}</p>"
-        if isinstance(part, str)
-        else part.to_html(index=False, border=0, na_rep="–", float_format="{:.4g}".format, max_rows=60)
-        for part in parts
-    )
-    return f'<div class="wa mathjax_ignore">{"".join(shown)}</div>'  # or JupyterLab typesets $…$
+    """A table of text for the terminal, with its headers, and its columns aligned to the left."""
+    rows = [list(cells.columns), *cells.to_numpy(str).tolist()]
+    widths = [max(len(cell) for cell in column) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        padded = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        lines.append("  ".join(padded).rstrip())
+    return "\n".join(lines)

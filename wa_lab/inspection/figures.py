@@ -165,8 +165,8 @@ def sweep(table: pd.DataFrame) -> go.Figure:
     figure.update_xaxes(title_text="Strength", tickvals=tried.strength.unique(), showgrid=False)
     figure.update_yaxes(**row_labels(DEFECTS[defect].label for defect in defects), showgrid=False)
     still = ["the clip is nearly still"] if {"magnitude", "mse_blend"} <= set(table) and is_still(clean) else []
-    text = " · ".join(["red: caught; blue: fooled", f"{clean.backend} backend", marks_of(table), *still])
-    marked(finish(figure, 100 + 30 * len(defects), coloraxis=_RATIO_COLOURS), text, clean["clip"].split("/"))
+    parts = ["red: caught; blue: fooled", f"{clean.backend} backend", *marks_of(table), *still]
+    marked(finish(figure, 100 + 30 * len(defects), coloraxis=_RATIO_COLOURS), parts, clean["clip"].split("/"))
     return figure.update_annotations({"x": 0, "xanchor": "left", "align": "left"}, {"name": "marks"})  # seen on a phone
 
 

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from wa_lab.display import html
 from wa_lab.display.html import tag
-from wa_lab.display.words import number, standing, with_unit
+from wa_lab.display.words import metric_marks, number, standing, with_unit
 from wa_lab.inspection.figures import maker
 from wa_lab.metrics import METRICS
 from wa_lab.names import KEY, Key
@@ -71,7 +71,15 @@ def picker(videos: pd.DataFrame, pick: Pick, search: str, colours: dict[str, str
         live=True,
     )
     opens = [pick.text(video=key, beside=None) for key in keys_of(shown)]
-    return controls + html.table(pd.DataFrame(cells), colours, opens=opens, chosen=pick.text(beside=None), short=True)
+    return controls + html.table(
+        pd.DataFrame(cells),
+        colours,
+        model_columns=["Model"],
+        marks=metric_marks(shown),
+        opens=opens,
+        chosen=pick.text(beside=None),
+        short=True,
+    )
 
 
 def title(pick: Pick, rivals: list[Key], colours: dict[str, str]) -> Markup:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from wa_lab.display.words import result_html
+from wa_lab.display.html import result_html
 from wa_lab.errors import WaLabError, require_number, warn
 from wa_lab.files import PathLike, absolute
 from wa_lab.metrics import METRICS

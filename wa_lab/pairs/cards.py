@@ -83,7 +83,7 @@ class PairReview(View):
             return Markup()
         cells = pair_words.refusal_cells(refusals.head(_REFUSALS_LISTED), self._pairs.show_names)
         more = html.small(f"The manifest lists all {len(refusals):,}.") if len(refusals) > len(cells) else ""
-        return html.table(cells, self._colours) + more
+        return html.table(cells, self._colours, model_columns=["Higher", "Lower"]) + more
 
     def _act(self, name: str, fields: dict[str, str]) -> None:
         if not (pair := next((pair for pair in self._pairs.candidates if pair.key == fields["pair"]), None)):
@@ -107,7 +107,14 @@ class PairReview(View):
         if not (pairs := self._pairs.candidates):
             return Screen("")
         cells, keys = pair_words.candidate_cells(self._review, self._pairs.show_names), [pair.key for pair in pairs]
-        listing = html.table(cells, self._colours, opens=None if static else keys, chosen=key, short=not static)
+        listing = html.table(
+            cells,
+            self._colours,
+            model_columns=["Higher", "Lower"],
+            opens=None if static else keys,
+            chosen=key,
+            short=not static,
+        )
         standings = dict(zip(keys, cells.Review, strict=True))
         selected = {own for own in keys if standings[own] in PUBLISHED or (own in self._touched and not static)}
         shown = selected if key == _SELECTED else {key}

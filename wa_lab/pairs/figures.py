@@ -36,4 +36,4 @@ def pair(pair: Pair, colours: Sequence[str] = (BLUE, RED)) -> go.Figure:
     if metric := METRICS.get(pair.our_metric):
         figure.update_yaxes(title_text=with_unit(metric.components[0]), rangemode="tozero")
     finish(figure, 230, legend=True, margin={"l": 50, "r": 8, "t": 28, "b": 36})
-    return marked(figure, marks(pair.high.status, pair.high.provisional), [pair.high.model])
+    return marked(figure, [marks(pair.high.status, pair.high.provisional)], [pair.high.model])

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wa_lab.display.words import TITLES, marks, result_html
+from wa_lab.display.html import result_html
+from wa_lab.display.words import TITLES, marks
 from wa_lab.errors import WaLabError, warn
 from wa_lab.metrics import METRICS
 from wa_lab.names import counted, pick, together

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
 from wa_lab.display import style
 from wa_lab.display.style import GREY, error_bars, model_colours, plain, row_labels, short_names
@@ -27,7 +26,6 @@ from wa_lab.table import MIN_MOTION
 _SLOWEST = 0.01  # px a frame; a log axis has no place for 0
 _SPEEDS = [0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100]
 _MAX_BANDS = 40
-_GAP = 76  # px between panels, for one's axis and the next one's title
 _NUMBER = r"[0-9]+(?:\.[0-9]+)?"
 
 Panel = tuple[str, str, pd.DataFrame]  # a suite, a metric, and the rows that have a score
@@ -208,8 +206,8 @@ def difference(comparison: Comparison, metric: str | None = None) -> go.Figure:
         figure.update_xaxes(title_text=f"{TITLES[name]}, A − B in points", rangemode="tozero", row=panel)
         figure.update_yaxes(**row_labels(rows.name), row=panel)
     found = dict.fromkeys(f"{TITLES[row.metric]}: {marks(row.status, row.provisional)}" for row in totals.itertuples())
-    text = " · ".join([f"A: {models[0][:52]}", f"B: {models[1][:52]}", *found])
-    return style.marked(style.finish(figure, figure.layout.height, legend=True), text, models)
+    parts = [f"A: {models[0][:52]}", f"B: {models[1][:52]}", *found]
+    return style.marked(style.finish(figure, figure.layout.height, legend=True), parts, models)
 
 
 def _lines(board: pd.DataFrame, numbers: dict[str, re.Match[str]]) -> pd.Series:
@@ -234,11 +232,8 @@ def _panels(board: pd.DataFrame, metric: str | None) -> list[Panel]:
 
 def _stack(panels: list[Panel], heights: list[int]) -> go.Figure:
     """Empty panels of these heights in pixels, under their suites' names if there are several."""
-    suites, total = [plain(suite) for suite, *_ in panels], sum(heights) + _GAP * (len(panels) - 1)
-    titles = suites if len(set(suites)) > 1 else None
-    gap = _GAP / total * (len(panels) > 1)
-    figure = make_subplots(len(panels), 1, row_heights=heights, vertical_spacing=gap, subplot_titles=titles)
-    return figure.update_layout(height=total + 88)
+    suites = [plain(suite) for suite, *_ in panels]
+    return style.stacked(heights, suites if len(set(suites)) > 1 else None)
 
 
 def _scale(metric: str) -> dict[str, Any]:
@@ -276,9 +271,9 @@ def _finish(figure: go.Figure, panels: list[Panel], remark: str = "", *, legend:
         place = places.pop(trace.name, None)
         trace.update(name=short[trace.name], showlegend=place is not None, legendrank=place)
     drawn = {name: pd.concat(rows for _, own, rows in panels if own == name) for _, name, _ in panels}
-    text = " · ".join([*(style.marks_of(rows, [name]) for name, rows in drawn.items()), remark])
+    parts = [part for name, rows in drawn.items() for part in style.marks_of(rows, [name])]
     style.finish(figure, figure.layout.height + min(6 * len(short), 100) * legend, legend=legend, legend_maxheight=140)
-    return style.marked(figure, text, [model for rows in drawn.values() for model in rows.model])
+    return style.marked(figure, [*parts, remark], [model for rows in drawn.values() for model in rows.model])
 
 
 def _blank(reason: str) -> go.Figure:

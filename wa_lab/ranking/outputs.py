@@ -7,6 +7,7 @@ import pandas as pd
 from wa_lab.display import html
 from wa_lab.display.html import Html
 from wa_lab.display.style import model_colours
+from wa_lab.display.words import metric_marks
 from wa_lab.files import PathLike, user_path
 from wa_lab.ranking.text import leaderboard_cells
 from wa_lab.runs.cells import write_csv
@@ -21,7 +22,8 @@ def scores(board: pd.DataFrame) -> Html:
     cells = leaderboard_cells(board).drop(columns=["Suite"] * (board.suite.nunique() < 2))
     for column in cells.filter(regex=" (score|status)$"):  # or a narrow screen gives each word a line
         cells[column] = cells[column].str.replace("(?<!;) ", "\N{NO-BREAK SPACE}", regex=True)
-    return Html(html.table(cells, model_colours(board.model)) if len(cells) else "")
+    table = html.table(cells, model_colours(board.model), model_columns=["Model"], marks=metric_marks(board))
+    return Html(table if len(cells) else "")
 
 
 def save(out: PathLike, **tables: pd.DataFrame) -> Html:

@@ -7,8 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from wa_lab.display.style import is_synthetic
-from wa_lab.display.words import TITLES, aligned, glossary, number, standing
+from wa_lab.display.words import TITLES, aligned, glossary, is_synthetic, metric_marks, number, standing
 from wa_lab.metrics import METRICS
 from wa_lab.names import counted
 from wa_lab.table import NO_SUITE
@@ -41,16 +40,16 @@ def leaderboard_cells(board: pd.DataFrame) -> pd.DataFrame:
 def leaderboard_text(board: pd.DataFrame) -> str:
     cells = leaderboard_cells(board)
     suites = cells.groupby("Suite", sort=False)
-    return "\n".join([*(f"{suite}\n{aligned(rows.drop(columns='Suite'))}\n" for suite, rows in suites), *_notes(cells)])
+    return "\n".join([*(f"{suite}\n{aligned(rows.drop(columns='Suite'))}\n" for suite, rows in suites), *_notes(board)])
 
 
 def leaderboard_markdown(board: pd.DataFrame) -> str:
     def escaped(text: str) -> str:
         return re.sub(r"[\\`*_<>|&~$@:]|\](?=[(\[])", r"\\\g<0>", re.sub(r"[\r\n]", " ", text))
 
-    head, *rows = _for_paper(cells := leaderboard_cells(board))
+    head, *rows = _for_paper(leaderboard_cells(board))
     lines = [f"| {' | '.join(map(escaped, row))} |" for row in (head, ["---"] * len(head), *rows)]
-    return "\n".join([*lines, "", " ".join(_notes(cells))])
+    return "\n".join([*lines, "", " ".join(_notes(board))])
 
 
 def leaderboard_latex(board: pd.DataFrame) -> str:
@@ -59,10 +58,10 @@ def leaderboard_latex(board: pd.DataFrame) -> str:
     def escaped(text: str) -> str:
         return text.translate(str.maketrans(_LATEX))
 
-    table = _for_paper(cells := leaderboard_cells(board))
+    table = _for_paper(leaderboard_cells(board))
     head, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in table)
     body = [rf"\begin{{tabular}}{{{'l' * len(table[0])}}}", r"\hline", head, r"\hline", *rows, r"\hline"]
-    return "\n".join([*body, r"\end{tabular}", "", rf"{{\footnotesize {escaped(' '.join(_notes(cells)))}\par}}"])
+    return "\n".join([*body, r"\end{tabular}", "", rf"{{\footnotesize {escaped(' '.join(_notes(board)))}\par}}"])
 
 
 def _for_paper(cells: pd.DataFrame) -> list[list[str]]:
@@ -70,9 +69,13 @@ def _for_paper(cells: pd.DataFrame) -> list[list[str]]:
     return [list(cells.columns), *cells.to_numpy(str).tolist()]
 
 
-def _notes(cells: pd.DataFrame) -> list[str]:
+def _notes(board: pd.DataFrame) -> list[str]:
     scale = "Scores run from 0 to 100, and higher is better. Brackets and ranges of ranks are 95 % intervals."
-    return [scale, *glossary(cells), *["The demo's videos are synthetic."] * is_synthetic(cells.Model)]
+    return [
+        scale,
+        *glossary(*metric_marks(board).values()),
+        *["The demo's videos are synthetic."] * is_synthetic(board.model),
+    ]
 
 
 def _score(row: Any, metric: str) -> str:

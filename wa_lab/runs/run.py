@@ -12,7 +12,8 @@ from typing import Any
 import pandas as pd
 
 from wa_lab.bounds import Bounds
-from wa_lab.display.words import marks, result_html
+from wa_lab.display.html import result_html
+from wa_lab.display.words import marks
 from wa_lab.errors import WaLabError
 from wa_lab.metrics import METRICS, RAW
 from wa_lab.metrics.backends import Backend

@@ -11,7 +11,8 @@ from typing import Any
 import pandas as pd
 
 from wa_lab.bounds import Bounds
-from wa_lab.display.words import number, result_html, standing, with_unit
+from wa_lab.display.html import result_html
+from wa_lab.display.words import number, standing, with_unit
 from wa_lab.errors import VideoError, warn
 from wa_lab.files import PathLike, absolute
 from wa_lab.metrics import METRICS, RAW
