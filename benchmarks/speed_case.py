@@ -19,7 +19,7 @@ from typing import Any
 import torch
 
 from wa_lab.errors import WaLabWarning
-from wa_lab.metrics.official import OfficialFlowMeter, OfficialSmoothnessMeter
+from wa_lab.metrics.backends.official.meters import OfficialFlowMeter, OfficialSmoothnessMeter
 from wa_lab.video.decode import read_frames
 
 

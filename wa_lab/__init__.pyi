@@ -7,7 +7,7 @@ from .errors import WaLabWarning as WaLabWarning
 from .inspection.explorer import explore as explore
 from .inspection.inspector import inspect as inspect
 from .metrics.backends import Backend as Backend
-from .metrics.settings import release as release
+from .metrics.backends.backend import release as release
 from .pairs.api import gap_pairs as gap_pairs
 from .pairs.api import load_gap_pairs as load_gap_pairs
 from .ranking.audit.api import audit as audit

@@ -7,6 +7,7 @@ from dataclasses import astuple, dataclass
 PRECISIONS = ("reference", "fast")
 SUITES = ("image_static", "image_dynamic", "video_static", "video_dynamic", "memory_loop", "experimental", "auxiliary")
 
+BENCHMARK_BACKEND = "official"
 BENCHMARK_MAX_SIDE = 1920
 PUBLISHED = "published"
 NO_WEIGHTS = "none"
@@ -37,7 +38,7 @@ class Protocol:
     @classmethod
     def benchmark(cls, version: str) -> Protocol:
         """The benchmark's own procedure, under one of its scoring versions."""
-        return cls("official", PUBLISHED, BENCHMARK_MAX_SIDE, "reference", version)
+        return cls(BENCHMARK_BACKEND, PUBLISHED, BENCHMARK_MAX_SIDE, "reference", version)
 
     @classmethod
     def parse(cls, text: str) -> Protocol:

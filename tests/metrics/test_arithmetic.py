@@ -11,7 +11,8 @@ from skimage.metrics import structural_similarity
 
 from tests.nets.helpers import as_batch, needs_cuda
 from tests.seeded import GOLDENS, KIT, seeded_tensors
-from wa_lab.metrics import arithmetic, batched
+from wa_lab.metrics import arithmetic
+from wa_lab.metrics.backends.official import batched
 from wa_lab.nets.lpips import Lpips
 from wa_lab.nets.tuning import tune
 from wa_lab.nets.weights.checkpoints import ALEXNET, build_network

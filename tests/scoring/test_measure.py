@@ -14,7 +14,7 @@ from PIL import Image
 
 import wa_lab as wa
 from tests.made_up import pan, write_video
-from wa_lab.metrics import backends
+from wa_lab.metrics.backends.official import OfficialBackend
 from wa_lab.nets import classical
 from wa_lab.video.arrays import as_frames
 
@@ -112,8 +112,8 @@ def test_networks_load_once_and_the_caller_is_left_as_it_was(small_weights, monk
         modes = torch.is_grad_enabled(), torch.is_inference_mode_enabled(), gc.isenabled(), gc.get_threshold()
         return generators, modes, torch.get_num_threads(), torch.backends.cudnn.allow_tf32
 
-    loads, load = [], backends._Official._meter
-    monkeypatch.setattr(backends._Official, "_meter", lambda *arguments: loads.append(1) or load(*arguments))
+    loads, load = [], OfficialBackend.open_meter
+    monkeypatch.setattr(OfficialBackend, "open_meter", lambda *arguments: loads.append(1) or load(*arguments))
     options, before = {"metrics": "smoothness", "weights": small_weights, "device": "cpu"}, state()
     first, second = (wa.measure(CLIP[:3, :32, :32], **options).values for _ in range(2))
     assert (len(loads), first.lpips, first.smoothness_status) == (1, second.lpips, "proxy")

@@ -15,12 +15,15 @@ Folder = Annotated[Path | None, typer.Option(help="A folder to fill with the wei
 @app.command()
 def weights(weights: Folder = None, backend: Backend = "official", device: Device = None) -> None:
     """Fetch the weights and run a known-answer check."""
+    from wa_lab.metrics.backends import backend_of
     from wa_lab.metrics.check import check_backend
 
-    if backend == "official":
+    chosen = backend_of(backend)
+    if chosen.uses_device:
         device = _show_device(device)
+    if chosen.loads_weights:
         _show_weights(weights)
-    checks = check_backend(backend, weights, device)
+    checks = check_backend(chosen, weights, device)
     for check in checks:
         print(f"{'passed' if check.passed else 'FAILED'}  {check.name}: {check.detail}")
     raise typer.Exit(0 if all(check.passed for check in checks) else 1)

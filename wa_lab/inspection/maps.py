@@ -139,7 +139,7 @@ class RunMaps:
     def __init__(self, run: Run, backend: str | Backend | None, weights: PathLike | None, device: str | None) -> None:
         self._run, self._chosen = run, backend_of(backend).name if backend else None
         own = {each.name: each for each in (run.backend, backend) if isinstance(each, Backend)}
-        self._backends: dict[str, str | Backend] = {name: name for name in BUILT_IN} | own
+        self._backends: dict[str, str | Backend] = BUILT_IN | own
         folders = (entry["weights_folder"] for entry in reversed(run.provenance))
         weights = weights or next((folder for folder in folders if folder and Path(folder).is_dir()), None)
         self._options = {"weights": weights, "device": device or None}
@@ -182,7 +182,7 @@ class RunMaps:
         stored = self._maps(pd.Series({**old, "path": str(path)}), self._run.frames_of(*key))
         if digest == old.sha256 and stored.metrics and backend == stored.backend:
             return stored
-        options: dict[str, Any] = dict(self._options) if backend == "official" else {}
+        options: dict[str, Any] = dict(self._options) if backend_of(self._backends[backend]).loads_weights else {}
         if protocol := next(iter(stored.protocols.values()), None):
             options |= {"max_side": protocol.max_side, "precision": protocol.precision, **Choice.options_in(protocol)}
         result = measure(path, self._backends[backend], bounds=self._run.bounds, **options)

@@ -51,7 +51,7 @@ class Experiment:
         table = pd.DataFrame(tries, columns=["defect", "strength"])
         table["amount"] = ["none", *(DEFECTS[name].describe(strength) for name, strength in tries[1:])]
         videos = pd.DataFrame([trial.video.to_dict() for trial in self._tried(tries)])
-        backend = getattr(self._settings.backend, "name", self._settings.backend)
+        backend = self._settings.backend.name
         return table.join(videos).assign(clip=self.name, backend=backend)
 
     def _tried(self, tries: Sequence[tuple[str, float]]) -> list[Trial]:

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from wa_lab.files import PathLike, absolute
-from wa_lab.metrics.backends import Backend
 from wa_lab.metrics.settings import Settings
 from wa_lab.runs.load import load
 from wa_lab.scoring.discover.gather import gather
@@ -68,5 +67,5 @@ def score(
         announce(corpus, None if progress else lambda message: None)
         return corpus.table()
     score_into(corpus, folder, settings, shard=shard, ray=ray, replace=replace, prune=prune, progress=progress)
-    own = settings.backend if isinstance(settings.backend, Backend) else None
+    own = None if settings.backend.is_built_in else settings.backend
     return dataclasses.replace(load(folder), backend=own)

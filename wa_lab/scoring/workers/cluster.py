@@ -26,9 +26,6 @@ try:
 except ImportError:
     raise WaLabError("Ray is not installed: run pip install ray.") from None
 
-#: The most cores that one worker asks for. The classical backend gains little from more than one.
-_CORES = 4
-
 
 @contextmanager
 def ray_pool(settings: Settings, address: str) -> Iterator[Pool]:
@@ -47,9 +44,9 @@ def ray_pool(settings: Settings, address: str) -> Iterator[Pool]:
 
 def share_out(nodes: list[dict[str, float]], settings: Settings) -> tuple[int, int, int]:
     """How many workers the nodes' resources hold, and the cores and GPUs of each."""
-    most = 1 if settings.backend == "classical" else _CORES
+    most = settings.backend.most_cores
     with_gpus = [(int(node.get("CPU", 0)), int(node["GPU"])) for node in nodes if node.get("GPU", 0) >= 1]
-    if with_gpus and settings.backend != "classical" and settings.device != "cpu":
+    if with_gpus and settings.backend.wants_gpu and settings.device != "cpu":
         return sum(gpus for _, gpus in with_gpus), min(most, *(cpus // gpus for cpus, gpus in with_gpus)), 1
     counts = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1]
     if not counts:

@@ -9,13 +9,10 @@ from typing import Any
 
 import cv2
 
-from wa_lab.metrics.backends import Backend
 from wa_lab.metrics.settings import Settings
 from wa_lab.scoring.measurer import Measurer
 from wa_lab.scoring.workers.pool import Pool
 from wa_lab.scoring.workers.process import ProcessWorker
-
-_MOST_PROCESSES = 8
 
 
 def open_pool(settings: Settings, ray: str | None) -> AbstractContextManager[Pool]:
@@ -23,10 +20,9 @@ def open_pool(settings: Settings, ray: str | None) -> AbstractContextManager[Poo
         from wa_lab.scoring.workers.cluster import ray_pool
 
         return ray_pool(settings, ray)
-    if isinstance(settings.backend, Backend):  # a user's networks live in this process, and expect this thread
+    if not settings.backend.is_built_in:  # a user's networks live in this process, and expect this thread
         return closing(Pool(lambda: Measurer(settings, _AtOnce()), 1))
-    # The networks use every core, or a GPU. The classical meters keep little more than one busy.
-    size = min(cv2.getNumThreads(), _MOST_PROCESSES) if settings.backend == "classical" else 1
+    size = min(cv2.getNumThreads(), settings.backend.most_processes)
     return closing(Pool(lambda: ProcessWorker(settings), size))
 
 

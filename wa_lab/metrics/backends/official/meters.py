@@ -16,8 +16,8 @@ from torch import Tensor
 
 from wa_lab.errors import VideoError
 from wa_lab.files import PathLike
-from wa_lab.metrics import batched
 from wa_lab.metrics.aepe import FlowMaps, FlowMeter
+from wa_lab.metrics.backends.official import batched
 from wa_lab.metrics.base import Meter, Scale
 from wa_lab.metrics.smoothness import SmoothnessMaps, SmoothnessMeter
 from wa_lab.nets import devices, lpips, sea_raft
@@ -236,6 +236,9 @@ class OfficialSmoothnessMeter(NetworkMeter, SmoothnessMeter):
             ssim=_first(batched.ssim_map(rebuilt, truth).mean(dim=1)),
             lpips=_first(batched.lpips_map(self._distances(rebuilt, truth), truth.shape[2:])),
         )
+
+
+NETWORK_METERS: dict[str, type[NetworkMeter]] = {"aepe": OfficialFlowMeter, "smoothness": OfficialSmoothnessMeter}
 
 
 def _first(batch: Tensor) -> np.ndarray:
