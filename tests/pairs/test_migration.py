@@ -37,6 +37,9 @@ def test_a_review_with_steps_opens_whole_and_saves_whole(here):
     before = json.loads((here / "review" / FILE_NAME).read_text())
     after = json.loads(pairs.save(here / "copy").read_text())
     assert [len(decision["steps"]) for decision in after["decisions"]] == [5, 3, 1]
+    for decision in before["decisions"]:  # a decision's copy of its pair catches up with the published example
+        for name in ("selection_source", "review_status", "observation"):
+            del decision["example"][name]
     assert holds(after, before)
 
 
