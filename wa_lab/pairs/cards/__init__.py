@@ -1,0 +1,1 @@
+"""Gap pairs as cards, with the controls of a reviewer."""
