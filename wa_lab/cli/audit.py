@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 import wa_lab as wa
 from wa_lab.cli.options import BoundsFile, ManifestFile, Names, Root, Runs, app, load
@@ -18,15 +20,16 @@ AuditFormat = StrEnum("AuditFormat", ["table", "csv", "json"])
 def audit(
     runs: Runs,
     format: AuditFormat = AuditFormat.table,
+    shared: Annotated[bool, Option("--shared", help="Judge by the verdicts on cases that all models have.")] = False,
     bounds: BoundsFile = None,
     manifest: ManifestFile = None,
     root: Root = None,
     names: Names = None,
 ) -> None:
-    """List every reason to distrust a ranking."""
+    """List every reason to distrust a ranking, and say which could overturn a verdict."""
     from wa_lab.runs.cells import to_csv
 
-    findings = wa.audit(load(runs, bounds, manifest, root, names))
+    findings = wa.audit(load(runs, bounds, manifest, root, names), shared=shared)
     if format == AuditFormat.json:
         print(findings.to_json(orient="records", indent=2))
     elif format == AuditFormat.csv:
@@ -37,7 +40,16 @@ def audit(
 
 
 def _suite_text(suite: str, findings: pd.DataFrame) -> str:
-    lines = [f"{row.check:<10} {row.message}" for row in findings[findings.made].itertuples()] or ["No findings."]
+    """One suite's findings, first those that matter, and then the checks that were not made."""
+    made = findings[findings.made]
+    sections = {"Could overturn a verdict:": made[made.matters], "Could not overturn a verdict:": made[~made.matters]}
+    lines = []
+    for heading, rows in sections.items():
+        if len(rows):
+            lines.append(heading)
+            lines += [f"  {row.check:<10} {row.message}" for row in rows.itertuples()]
+    if made.empty:
+        lines.append("No findings.")
     for reason, rows in findings[~findings.made].groupby("brief", sort=False):
         lines.append(f"Not made: {', '.join(rows.check)} ({reason}).")
     return "\n  ".join([suite, *lines])

@@ -13,7 +13,8 @@ import wa_lab as wa
 from tests.cases import CASES
 from tests.commands import run_command
 from tests.made_up import MANIFEST, A, B, C
-from wa_lab.ranking.audit.api import CHECKS, contrasts, flags
+from wa_lab.analysis.audit import contrasts, flags
+from wa_lab.ranking.audit.finding import CHECKS
 from wa_lab.ranking.audit.peers import _median_of_others
 from wa_lab.video.describe import FACTS
 

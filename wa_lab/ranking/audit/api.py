@@ -1,4 +1,4 @@
-"""Every reason to distrust a ranking. The audit reads ``run.videos``, and never changes a score."""
+"""The audit's public functions, which give its findings in words."""
 
 from __future__ import annotations
 
@@ -6,45 +6,50 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from wa_lab.names import natural, pick
-from wa_lab.ranking.audit import conditions, coverage, peers, single
-from wa_lab.ranking.audit.finding import Finding, measured
+from wa_lab.ranking.audit import checks, single, text
 from wa_lab.runs.run import Run
-from wa_lab.table import NO_SUITE
 
-#: In the order in which a model's findings are listed: what best explains an unearned score comes first.
-CHECKS = (
-    *("protocol", "failed", "missing", "duplicate"),
-    *("blank", "motion", "still", "repeating", "border", "cut", "sharpness", "contrast"),
-    *("size", "fps", "length", "encoding"),
-)
+_COLUMNS = {
+    "suite": "str",
+    "model": "str",
+    "check": "str",
+    "message": "str",
+    "made": "bool",
+    "brief": "str",
+    "kind": "str",
+    "matters": "bool",
+}
 
 
-def audit(run: Run) -> pd.DataFrame:
+def audit(run: Run, shared: bool = False) -> pd.DataFrame:
     """A row per finding about ``run``, with ``suite``, ``model``, ``check`` and a ``message`` of figures and remedy.
 
-    ``brief`` is the finding as a phrase to follow the model's name. A check that lacked its data has a row in which
+    ``matters`` says whether the finding could overturn a verdict. ``brief`` is the finding as a phrase to follow the
+    model's name, and ``kind`` tells apart the findings of one check. A check that lacked its data has a row in which
     ``made`` is False and ``model`` is empty. docs/audit.md explains the checks.
+
+    Args:
+        run: The run to audit.
+        shared: Judge ``matters`` by the verdicts on the cases that all of a suite's models have.
 
     >>> findings = wa.audit(run)
     >>> list(findings.columns)
-    ['suite', 'model', 'check', 'message', 'made', 'brief']
+    ['suite', 'model', 'check', 'message', 'made', 'brief', 'kind', 'matters']
     """
-    videos = run.videos.assign(suite=run.videos.suite.fillna(NO_SUITE), twin=coverage.twins(run.videos))
-    expected = (videos[:0] if run.expected is None else run.expected).fillna({"suite": NO_SUITE})
-    rows = []
-    for suite in sorted({*videos.suite.unique(), *run.published.suite}, key=natural):
-        own, due, published = (table[table.suite == suite] for table in (videos, expected, run.published))
-        seen = own[measured(own)]
-        found = list(coverage.findings(own, due.case, published))
-        if seen.empty:
-            found += [Finding.not_made(check, "no video has values of its own") for check in CHECKS[4:]]
-        else:
-            found += [finding for checks in (single, peers, conditions) for finding in checks.findings(seen)]
-        found.sort(key=lambda finding: (not finding.made, natural(finding.model), CHECKS.index(finding.check)))
-        rows += [(suite, *finding) for finding in found]
-    types = dict.fromkeys(["suite", *Finding._fields], "str") | {"made": "bool"}
-    return pd.DataFrame(rows, columns=list(types)).astype(types)
+    rows = [
+        {
+            "suite": finding.suite,
+            "model": finding.model,
+            "check": finding.check,
+            "message": text.message(finding),
+            "made": finding.made,
+            "brief": text.brief(finding),
+            "kind": finding.kind,
+            "matters": finding.matters,
+        }
+        for finding in checks.findings(run, shared=shared)
+    ]
+    return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
 
 
 def contrasts(run: Run, model_a: str, model_b: str, cases: Iterable[str] | None = None) -> list[str]:
@@ -56,12 +61,7 @@ def contrasts(run: Run, model_a: str, model_b: str, cases: Iterable[str] | None 
     >>> contrasts(run, "model_a", "model_a")
     []
     """
-    videos = run.videos
-    chosen = videos.model.isin([pick(model, run.models, "model") for model in (model_a, model_b)])
-    if cases is not None:
-        chosen &= videos.case.isin([cases] if isinstance(cases, str) else list(cases))
-    videos = videos[chosen].loc[measured]
-    return peers.phrases(videos, model_a) + conditions.phrases(videos, model_a)
+    return [text.brief(difference) for difference in checks.differences(run, model_a, model_b, cases)]
 
 
 def flags(video: pd.Series) -> list[str]:
@@ -71,5 +71,4 @@ def flags(video: pd.Series) -> list[str]:
     >>> flags(run.videos.assign(contrast=0.0).iloc[0])
     ['blank']
     """
-    tripped = single.tripped(pd.DataFrame([video])).iloc[0]
-    return list(tripped.index[tripped])
+    return single.flags(video)

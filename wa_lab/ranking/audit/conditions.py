@@ -2,142 +2,172 @@
 
 from __future__ import annotations
 
-import math
-import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
 from wa_lab.metrics import METRICS
-from wa_lab.names import KEY, counted
-from wa_lab.ranking.audit.finding import Finding, options_of, out_of, rescore, unknown
-from wa_lab.table import video_names
-
-_SLOWEST_RATE = 4  # a common divisor of the frame rates is no remedy below this
-_TIMING = re.compile("frames last|frame numbers|unevenly spaced")
+from wa_lab.ranking.audit import remedies
+from wa_lab.ranking.audit.finding import Doubt, Finding, Irregular, Remedy, Unequal
+from wa_lab.ranking.audit.suite import AuditedSuite, by_model, first_keys, passed_over
+from wa_lab.video.oddity import Oddity, oddities
+from wa_lab.video.rates import same_rate
 
 
 @dataclass(frozen=True)
 class Condition:
-    what: str
+    """One of the terms on which a video is measured."""
+
+    check: str
+    #: The columns of ``run.videos`` that state it.
+    columns: tuple[str, ...]
     #: A value that is equal on equal terms. Between two that are as common, the higher is taken as the usual one.
     level: Callable[[pd.DataFrame], pd.Series]
-    verb: str
-    form: str  # of a row of ``run.videos``
-    advice: Callable[[pd.DataFrame], str]
-
-    def phrase(self, video: pd.Series, other: pd.Series) -> str:
-        return f"{self.verb} {self.form.format_map(video)} rather than {self.form.format_map(other)}"
-
-
-def _longer_side(videos: pd.DataFrame) -> pd.Series:
-    return np.maximum(videos.measured_width, videos.measured_height)
+    #: Whether a lower level raises the scores. Otherwise its effect is unknown.
+    lower_flatters: bool
+    remedy: Callable[[pd.DataFrame], Remedy | None] = lambda videos: None
 
 
 def _size(videos: pd.DataFrame) -> pd.Series:
-    """Frames that --max-side has brought to one scale count as equal, though their shapes may differ."""
-    if (videos.measured_width < videos.width).any():
-        return _longer_side(videos)
-    return videos.measured_width * videos.measured_height + videos.measured_width / 1e5  # the area, and then the shape
+    """The area of the frames, and then their width. Once --max-side has set a scale, only the longer side counts."""
+    if remedies.are_narrowed(videos):
+        return remedies.longer_side(videos)
+    area = videos.measured_width * videos.measured_height
+    return area + videos.measured_width / 1e5
 
 
-def _equal_size(videos: pd.DataFrame) -> str:
-    sides, first = _longer_side(videos), videos.iloc[0]
-    if sides.nunique() > 1 or (videos.measured_width < videos.width).any():
-        return f"Smaller frames score higher. {rescore(first, 'max-side', int(sides.min()))}"
-    box = f"{videos.width.min():.0f}:{videos.height.min():.0f}:0:0"
-    return f"Both metrics depend on the size. {rescore(first, 'crop', box)}"
+def _slowness(videos: pd.DataFrame) -> pd.Series:
+    """The frame rate as a whole number, negated. A GIF's counts as that of the videos beside it, if it rounds to it."""
+    rates = videos.measured_fps.dropna().unique()
+    whole_rates = sorted(rate for rate in rates if rate.is_integer())
+
+    def meant(rate: float) -> float:
+        return next((whole for whole in whole_rates if same_rate(rate, whole)), round(rate))
+
+    return -videos.measured_fps.map({rate: meant(rate) for rate in rates}).astype(float)
 
 
-def _equal_rate(videos: pd.DataFrame) -> str:
-    """The highest rate that keeps every video's frames evenly spaced, unless that is very low."""
-    rates = videos.fps.fillna(videos.measured_fps).dropna().unique()
-    rate: float = math.gcd(*map(round, rates))
-    if not _SLOWEST_RATE <= rate <= 1.005 * rates.min():
-        rate = math.floor(100 * rates.min()) / 100
-    return f"A higher rate has smaller steps, and scores higher. {rescore(videos.iloc[0], 'fps', f'{rate:g}')}"
+def _length(videos: pd.DataFrame) -> pd.Series:
+    return videos.frame_count
 
 
-def _equal_length(videos: pd.DataFrame) -> str:
-    """--frames counts stored frames, of which --fps may have kept a different share for each model."""
-    reason, first, shortest = "Errors often change as a video goes on.", videos.iloc[0], videos.frame_count.min()
-    steps = (videos.fps / videos.measured_fps).fillna(1).round(1)
-    if steps[videos.frame_count > shortest].min() < steps.max():
-        return f"{reason} After --fps, no one choice of --frames makes these lengths equal; trim the files."
-    start = int(options_of(first).get("frames", "0:").partition(":")[0])
-    return f"{reason} {rescore(first, 'frames', f'{start}:{start + round(shortest * steps.max())}')}"
+def _format(videos: pd.DataFrame) -> pd.Series:
+    """A number for each pair of codec and pixel format, in alphabetical order."""
+    numbers = videos.groupby(["codec", "pixel_format"]).ngroup()
+    return numbers.where(numbers >= 0).astype(float)
 
 
 CONDITIONS = {
-    "size": Condition("the size", _size, "is measured at", "{measured_width:.0f}×{measured_height:.0f}", _equal_size),
-    "fps": Condition(
-        "a frame rate", lambda videos: -videos.measured_fps.round(), "runs at", "{measured_fps:.3g} fps", _equal_rate
-    ),
-    "length": Condition(
-        "the length", lambda videos: videos.frame_count, "has", "{frame_count:.0f} frames", _equal_length
-    ),
-    "encoding": Condition(
-        "the codec",
-        lambda videos: videos.codec + " " + videos.pixel_format,
-        "is stored as",
-        "{codec} ({pixel_format})",
-        lambda videos: "Each format smooths or adds noise in its own way. Save every model's frames alike, or as PNG.",
-    ),
+    "size": Condition("size", ("measured_width", "measured_height"), _size, True, remedies.equal_size),
+    "fps": Condition("fps", ("measured_fps",), _slowness, True, remedies.equal_rate),
+    "length": Condition("length", ("frame_count",), _length, False, remedies.equal_length),
+    "codec": Condition("encoding", ("codec", "pixel_format"), _format, False),
 }
 
 
-def findings(videos: pd.DataFrame) -> Iterator[Finding]:
-    for check, condition in CONDITIONS.items():
+def findings(suite: AuditedSuite) -> Iterator[Finding]:
+    """A finding for each condition and each model that departs from the usual, and for what the decoder noticed."""
+    videos = suite.measured
+    for kind, condition in CONDITIONS.items():
         levels = condition.level(videos)
-        yield from unknown(check, videos, levels.notna(), condition.what)
-        if (odd := _odd_ones(videos, levels)).empty:
+        yield from passed_over(condition.check, videos, levels.notna())
+        departures = _departures(videos, levels)
+        if departures.empty:
             continue
-        # A video that was too short or too small for a metric must not set the terms for all.
-        sound = levels.notna() & (videos[[f"{metric}_status" for metric in METRICS]] != "failed").all(axis=1)
-        advice = condition.advice(videos[sound if sound.any() else levels.notna()])
-        for model, rows in odd.groupby("model"):
-            video, other = videos.loc[rows.row.iloc[0]], videos.loc[rows.usual_row.iloc[0]]
-            figures = (
-                f", which {other.model} has for {other.case}; it differs in {counted(rows.case.nunique(), 'case')}"
-            )
-            yield Finding.of(model, check, condition.phrase(video, other), figures, advice)
-    yield from _warned(videos)
+        remedy = condition.remedy(_able_to_set_terms(videos, levels))
+        # Where a case's samples differ, one that departs stands for the case.
+        grid = suite.spread(pd.concat([levels, levels[departures.row]]))
+        for _, own in departures.groupby("model"):
+            odd = videos.loc[own.row.iloc[0]]
+            usual = videos.loc[own.usual_row.iloc[0]]
+            finding = _unequal(kind, odd, usual, own.case.nunique())
+            doubt = _doubt(condition, grid, own)
+            yield replace(finding, remedy=remedy, doubts=doubt.on_every_metric())
+    yield from _irregular(suite)
 
 
-def phrases(videos: pd.DataFrame, model: str) -> list[str]:
-    """How ``model`` differs from the one other model among ``videos``."""
-    found = []
-    for condition in CONDITIONS.values():
-        if len(odd := _odd_ones(videos, condition.level(videos))):
-            pair = videos.loc[odd.row.iloc[0]], videos.loc[odd.usual_row.iloc[0]]
-            found.append(condition.phrase(*sorted(pair, key=lambda video: video.model != model)))
-    return found
+def differences(videos: pd.DataFrame, model: str) -> Iterator[Unequal]:
+    """The conditions in which ``model`` differs from the one other model among ``videos``."""
+    for kind, condition in CONDITIONS.items():
+        departures = _departures(videos, condition.level(videos))
+        if departures.empty:
+            continue
+        odd = videos.loc[departures.row.iloc[0]]
+        usual = videos.loc[departures.usual_row.iloc[0]]
+        cases = departures.case.nunique()
+        yield _unequal(kind, odd, usual, cases) if odd.model == model else _unequal(kind, usual, odd, cases)
 
 
-def _odd_ones(videos: pd.DataFrame, levels: pd.Series) -> pd.DataFrame:
-    """Each ``row`` that departs from what most models have for its case, and a ``usual_row`` of another model."""
+def _unequal(kind: str, video: pd.Series, other: pd.Series, cases: int) -> Unequal:
+    columns = CONDITIONS[kind].columns
+    own = {column: video[column] for column in columns}
+    theirs = {column: other[column] for column in columns}
+    return Unequal(kind=kind, model=video.model, rival=other.model, cases=cases, own=own, theirs=theirs)
+
+
+def _departures(videos: pd.DataFrame, levels: pd.Series) -> pd.DataFrame:
+    """Each ``row`` whose ``level`` is not what most models have for its case, with a ``usual_row`` of another model."""
     table = videos[["model", "case"]].assign(level=levels, row=videos.index)
-    table = table[levels.notna() & (levels.nunique() > 1)].drop_duplicates(["model", "case", "level"])
-    if not table.drop_duplicates(["model", "case"]).case.duplicated().any():  # no case is shared: take any of each
+    if levels.nunique() <= 1:
+        return table.head(0)
+    table = table[levels.notna()].drop_duplicates(["model", "case", "level"])
+    shares_a_case = table.drop_duplicates(["model", "case"]).case.duplicated().any()
+    if not shares_a_case:  # then any video of each model stands for it
         table = table.drop_duplicates("model").assign(case="")
+
     table["votes"] = table.groupby(["case", "level"]).model.transform("size")
     usual = table.sort_values(["votes", "level"], ascending=False, kind="stable").drop_duplicates("case")
     table = table.join(usual.set_index("case").add_prefix("usual_"), on="case")
     return table[(table.level != table.usual_level) & (table.model != table.usual_model)]
 
 
-def _warned(videos: pd.DataFrame) -> Iterator[Finding]:
-    """What the decoder said of single videos. One text may hold several warnings."""
-    totals, warned = videos.model.value_counts(), videos.loc[videos.warning.notna(), [*KEY, "warning"]]
-    parts = warned.warning.str.replace("; scored as stored", "").str.split("; ").explode()
-    warned = warned.loc[parts.index].assign(warning=parts.to_numpy(str))
-    timing = warned.warning.str.contains(_TIMING.pattern)
-    for check, rows, does, advice in (
-        ("fps", warned[timing], "has uneven timing", "Both metrics assume equal steps. Save them at a constant rate."),
-        ("encoding", warned[~timing], "has unusual pixels", "Save them with square pixels and standard colour."),
-    ):
-        for model, own in rows.drop_duplicates(KEY).groupby("model"):
-            brief = f"{does} in {out_of(len(own), totals[model], 'video')}"
-            yield Finding.of(model, check, brief, f" ({video_names(own[:1])}: {own.warning.iloc[0]})", advice)
+def _able_to_set_terms(videos: pd.DataFrame, levels: pd.Series) -> pd.DataFrame:
+    """The videos that a remedy must suit. One that was too short or too small for a metric sets no terms for all."""
+    statuses = videos[[f"{metric}_status" for metric in METRICS]]
+    sound = (statuses != "failed").all(axis=1)
+    return videos[sound] if levels[sound].notna().any() else videos
+
+
+def _doubt(condition: Condition, grid: pd.DataFrame, departures: pd.DataFrame) -> Doubt:
+    """The doubt that one model's ``departures`` cast, given the ``grid`` of levels.
+
+    A rival shares the flaw in the cases where it departs at least as far.
+    """
+    own = departures.drop_duplicates("case", keep="last").set_index("case").level.reindex(grid.index)
+    if condition.lower_flatters and (departures.level < departures.usual_level).all():
+        return Doubt("flatters", grid.le(own, axis=0))
+    if condition.lower_flatters and (departures.level > departures.usual_level).all():
+        return Doubt("hurts", grid.ge(own, axis=0))
+    return Doubt("unknown", grid.eq(own, axis=0))
+
+
+def _irregular(suite: AuditedSuite) -> Iterator[Finding]:
+    """The findings about what the decoder noticed in single videos."""
+    videos = suite.measured
+    noticed = {text: oddities(text) for text in videos.warning.dropna().unique()}
+    for kind in ("uneven_timing", "uneven_thinning", "unusual_pixels"):
+        oddity_in = {text: oddity for text in noticed for oddity in noticed[text] if _kind_of(oddity) == kind}
+        if not oddity_in:
+            continue
+        is_odd = videos.warning.isin(oddity_in)
+        doubts = Doubt("unknown", suite.share(is_odd)).on_every_metric()
+        remedy = remedies.equal_rate(videos) if kind == "uneven_thinning" else None
+        for model, rows in by_model(videos, is_odd, "warning"):
+            yield Irregular(
+                kind=kind,
+                model=model,
+                count=len(rows),
+                total=int(suite.totals[model]),
+                examples=first_keys(rows),
+                oddity=oddity_in[rows.warning.iloc[0]],
+                remedy=remedy,
+                doubts=doubts,
+            )
+
+
+def _kind_of(oddity: Oddity) -> str:
+    """The kind of finding that an oddity draws."""
+    if oddity.kind == "uneven_thinning":
+        return oddity.kind
+    return "uneven_timing" if oddity.is_timing else "unusual_pixels"

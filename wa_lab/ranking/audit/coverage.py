@@ -1,114 +1,202 @@
-"""Whether the means rest on the same cases, each counted once and measured in one way."""
+"""Whether the means rest on the same videos, measured in one way, and within the bounds."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import reduce
 
 import pandas as pd
 
 from wa_lab.metrics import METRICS
-from wa_lab.names import KEY, counted, listing
 from wa_lab.protocol import MEASURED
-from wa_lab.ranking.audit.finding import Finding, examples, measured, out_of, unknown
+from wa_lab.ranking.audit.finding import (
+    Affected,
+    AtZero,
+    Doubt,
+    Excluded,
+    Failed,
+    Finding,
+    NotMade,
+    OtherProtocol,
+    Remedy,
+)
+from wa_lab.ranking.audit.suite import AuditedSuite, by_model, first_cases, first_keys
+from wa_lab.ranking.verdict import MOSTLY
 from wa_lab.runs.cases import pooled
-from wa_lab.table import key_of, video_names
+from wa_lab.runs.intervals import MIN_CASES
 
-_SHARED = "Rank on the cases that all models have, with --shared or shared=True."
+_SHARED_CASES = Remedy("rank", {"shared": True})
 
 
-def findings(videos: pd.DataFrame, expected: pd.Series, published: pd.DataFrame) -> Iterator[Finding]:
-    """For one suite's videos, the cases that its manifest expects, and its published means."""
-    yield from _failed(videos)
-    yield from _missing(videos, expected)
-    yield from _duplicates(videos)
+def findings(suite: AuditedSuite) -> Iterator[Finding]:
+    """The findings of the checks ``failed``, ``missing``, ``protocol`` and ``clipped``."""
+    gaps = {metric: _Gaps(suite, metric) for metric in METRICS}
+    yield from _failed(suite, gaps)
+    yield from _missing_cases(gaps)
+    yield from _fewer_samples(gaps)
     for metric in METRICS:
-        own = videos[["suite", "model", *(f"{metric}_{part}" for part in ("status", "protocol", "score", "error"))]]
-        counts = pooled(own, metric, ["model"])
-        yield from _left_out(own[own[f"{metric}_status"].isin(MEASURED) & ~counts], metric)
-        yield from _unlike(own[counts].drop_duplicates("model"), metric, published.model[published.measure == metric])
-    if means_only := sorted(set(published.model) - set(videos.model.unique())):
-        for check in ("failed", "missing", "duplicate"):
-            yield Finding.not_made(check, f"there are only published means for {listing(means_only)}")
+        yield from _excluded(suite, metric, gaps[metric])
+        yield from _other_protocols(suite, metric)
+        yield from _clipped(suite, metric)
+
+    only_published = sorted(set(suite.published.model) - set(suite.videos.model.unique()))
+    if only_published:
+        for check in ("failed", "missing", "duplicate", "clipped"):
+            yield NotMade(kind=check, reason="only_published", models=tuple(only_published))
 
 
-def twins(videos: pd.DataFrame) -> pd.Series:
-    """For each video whose file also stands under another key, that key."""
-    files = videos.sha256.fillna(videos.path).dropna()
-    copies = videos.loc[files.index[files.duplicated(keep=False)], KEY]
-    names = pd.Series([str(key_of(row)) for row in copies.itertuples()], copies.index, dtype="str")
-    groups = names.groupby(files[copies.index])
-    return groups.shift().fillna(groups.transform("last"))
+class _Gaps:
+    """Grids of the videos that one metric's means lack, by cause."""
+
+    def __init__(self, suite: AuditedSuite, metric: str) -> None:
+        table = suite.tables[metric]
+        status = suite.videos[f"{metric}_status"]
+        self.is_failed = status == "failed"
+        self.is_excluded = status.isin(MEASURED) & ~table.counts
+
+        self.scored = suite.count(table.counts)
+        self.failed = suite.count(self.is_failed)
+        self.excluded = suite.count(self.is_excluded)
+        #: The due cases that do not count, whatever the cause.
+        self.lacking = suite.marks(table.lacking)
+        self.due = self.lacking | (self.scored > 0)
+
+        tried = self.scored + self.failed + self.excluded
+        self.missing_cases = self.lacking & (tried == 0)
+        listed = suite.count(pd.Series(True, suite.videos.index))
+        most_samples = listed.where(self.due, 0).max(axis=1)
+        #: A case is due with as many samples as any model has of it.
+        self.missing_samples = tried.rsub(most_samples, axis=0).where(self.due & (tried > 0), 0)
+
+        has_scores = self.scored.any()
+        self._shared_cases = int((self.scored.loc[:, has_scores] > 0).all(axis=1).sum())
+        self._compared = set(has_scores.index[has_scores])
+
+    def doubt(self, absent: pd.DataFrame) -> Doubt:
+        """The doubt that a grid of ``absent`` videos casts: each might have had any score."""
+        return Doubt("unknown", absent / (absent + self.scored).clip(lower=1))
+
+    def sharing_helps(self, model: str, absent: pd.DataFrame) -> bool:
+        """Whether a ranking on the shared cases is possible, and is free of the model's ``absent`` videos."""
+        touched = absent[model] > 0
+        if not touched.any():
+            return True
+        is_possible = model in self._compared and len(self._compared) > 1 and self._shared_cases >= MIN_CASES
+        return is_possible and bool(self.lacking[touched].any(axis=1).all())
 
 
-def _failed(videos: pd.DataFrame) -> Iterator[Finding]:
-    failures = pd.DataFrame({name: videos[f"{name}_status"] == "failed" for name in METRICS})
+def _failed(suite: AuditedSuite, gaps: dict[str, _Gaps]) -> Iterator[Finding]:
+    videos = suite.videos
+    failures = pd.DataFrame({metric: gaps[metric].is_failed for metric in METRICS})
+    doubts = {metric: own.doubt(own.failed) for metric, own in gaps.items()}
     totals = videos.model.value_counts()
-    for model, rows in videos[failures.any(axis=1)].groupby("model"):
-        metrics = failures.columns[failures.loc[rows.index].any()]
-        causes = pd.concat([rows[f"{name}_error"] for name in metrics]).dropna()
-        cause = f" The first cause: {causes.iloc[0].rstrip('.')}." if causes.size else ""
-        yield Finding.of(
-            model,
-            "failed",
-            f"failed on {out_of(len(rows), totals[model], 'video')}",
-            f" for {listing(METRICS[name].title for name in metrics)} ({examples(rows)})",
-            f"Its mean leaves them out, and they may be the hard cases. {_SHARED}{cause}",
+    errors = [f"{metric}_error" for metric in METRICS]
+    for model, rows in by_model(videos, failures.any(axis=1), *errors):
+        metrics = tuple(metric for metric in METRICS if gaps[metric].failed[model].any())
+        sharing_helps = all(own.sharing_helps(model, own.failed) for own in gaps.values())
+        yield Failed(
+            kind="failed",
+            model=model,
+            count=len(rows),
+            total=int(totals[model]),
+            examples=first_keys(rows),
+            metrics=metrics,
+            cause=_first_text(pd.concat([rows[f"{metric}_error"] for metric in metrics])),
+            remedy=_SHARED_CASES if sharing_helps else None,
+            doubts=doubts,
         )
 
 
-def _missing(videos: pd.DataFrame, expected: pd.Series) -> Iterator[Finding]:
-    """A case is due, for each metric that a model has tried, once another model has it or the manifest lists it."""
-    gaps = []
-    for metric in METRICS:
-        status = videos[f"{metric}_status"]
-        if (taking_part := videos.model.isin(videos.model[status != "not_run"].unique())).any():
-            results = ~status[taking_part].isin(["missing", "not_run"])
-            done = (
-                results.groupby([videos.case[taking_part], videos.model[taking_part]]).all().unstack(fill_value=False)
-            )
-            gaps.append(~done.reindex(done.index.union(expected.unique()), fill_value=False))
-    if not gaps:
+def _missing_cases(gaps: dict[str, _Gaps]) -> Iterator[Finding]:
+    missing = _in_any(own.missing_cases for own in gaps.values())
+    due = _in_any(own.due for own in gaps.values())
+    doubts = {metric: own.doubt(own.missing_cases.astype(int)) for metric, own in gaps.items()}
+    for model in missing.columns[missing.any()]:
+        cases = missing.index[missing[model]]
+        sharing_helps = all(own.sharing_helps(model, own.missing_cases) for own in gaps.values())
+        yield Affected(
+            kind="missing",
+            model=model,
+            count=len(cases),
+            total=int(due[model].sum()),
+            examples=first_cases(model, cases),
+            remedy=_SHARED_CASES if sharing_helps else None,
+            doubts=doubts,
+        )
+
+
+def _fewer_samples(gaps: dict[str, _Gaps]) -> Iterator[Finding]:
+    short = _in_any(own.missing_samples > 0 for own in gaps.values())
+    due = _in_any(own.due for own in gaps.values())
+    doubts = {metric: own.doubt(own.missing_samples) for metric, own in gaps.items()}
+    for model in short.columns[short.any()]:
+        cases = short.index[short[model]]
+        yield Affected(
+            kind="fewer_samples",
+            model=model,
+            count=len(cases),
+            total=int(due[model].sum()),
+            examples=first_cases(model, cases),
+            doubts=doubts,
+        )
+
+
+def _excluded(suite: AuditedSuite, metric: str, gaps: _Gaps) -> Iterator[Finding]:
+    protocol = f"{metric}_protocol"
+    error = f"{metric}_error"
+    doubts = {metric: gaps.doubt(gaps.excluded)}
+    for model, rows in by_model(suite.videos, gaps.is_excluded, protocol, error):
+        yield Excluded(
+            kind="left_out",
+            model=model,
+            count=len(rows),
+            total=len(rows) + int(gaps.scored[model].sum()),
+            examples=first_keys(rows),
+            metric=metric,
+            protocols=tuple(rows[protocol].dropna().unique()),
+            cause=_first_text(rows[error]),
+            doubts=doubts,
+        )
+
+
+def _other_protocols(suite: AuditedSuite, metric: str) -> Iterator[Finding]:
+    """The usual protocol is the most trusted among the models' means, and then the commonest."""
+    columns = ["model", f"{metric}_status", f"{metric}_protocol", f"{metric}_score"]
+    one_for_each_mean = suite.videos.loc[suite.tables[metric].counts, columns].drop_duplicates("model")
+    if one_for_each_mean.empty:
         return
-    for model, lacks in pd.concat(gaps).eq(True).groupby(level=0).any().items():
-        if lacks.any():
-            brief = f"lacks results for {out_of(lacks.sum(), len(lacks), 'case')}"
-            advice = f"Means over different cases do not compare. {_SHARED}"
-            yield Finding.of(model, "missing", brief, f" ({listing(lacks.index[lacks], 2)})", advice)
+    protocols = one_for_each_mean.set_index("model")[f"{metric}_protocol"]
+    usual = protocols[pooled(one_for_each_mean, metric, []).to_numpy()]
 
-
-def _duplicates(videos: pd.DataFrame) -> Iterator[Finding]:
-    yield from unknown("duplicate", videos, videos.sha256.notna() | videos.path.notna() | ~measured(videos), "a path")
-    for model, rows in videos.loc[videos.twin.notna(), [*KEY, "twin"]].groupby("model"):
-        yield Finding.of(
-            model,
-            "duplicate",
-            f"has {counted(len(rows), 'video')} whose file also counts under another name",
-            f" ({video_names(rows[:1])} is the same file as {rows.twin.iloc[0]})",
-            "Copies are not independent results. Delete them, and score again with --prune.",
+    published = suite.published.model[suite.published.measure == metric]
+    others = [model for model in dict.fromkeys([*published, *protocols.index]) if model not in usual]
+    doubts = {metric: Doubt("unknown", suite.whole(pd.Series(True, others, dtype=bool)))}
+    for model in others:
+        yield OtherProtocol(
+            kind="other_protocol",
+            model=model,
+            metric=metric,
+            protocol=protocols.get(model),
+            usual=usual.iloc[0],
+            usual_models=tuple(usual.index),
+            doubts=doubts,
         )
 
 
-def _left_out(videos: pd.DataFrame, metric: str) -> Iterator[Finding]:
-    for model, rows in videos.groupby("model"):
-        ways = listing(rows[f"{metric}_protocol"].dropna().unique())
-        reason = next(iter(rows[f"{metric}_error"].dropna()), f"a mean never mixes protocols, and these are {ways}")
-        brief = f"has {counted(len(rows), f'{METRICS[metric].title} value')} left out of its mean"
-        advice = "Score all its videos with the same options, under bounds that suit them."
-        yield Finding.of(model, "protocol", brief, f" ({reason})", advice)
+def _clipped(suite: AuditedSuite, metric: str) -> Iterator[Finding]:
+    at_zero = suite.tables[metric].points == 0
+    shares = at_zero.groupby("model").mean()
+    for model in shares.index[shares > MOSTLY]:
+        own = at_zero.xs(model, level="model")
+        cases = own.index.get_level_values("case")[own.to_numpy()]
+        examples = first_cases(model, cases)
+        yield AtZero(kind="clipped", model=model, count=len(cases), total=len(own), examples=examples, metric=metric)
 
 
-def _unlike(firsts: pd.DataFrame, metric: str, published: pd.Series) -> Iterator[Finding]:
-    """``firsts`` has a row for each model's mean. The usual protocol is the most trusted, and then the commonest."""
-    if firsts.empty:
-        return
-    ways = (firsts[f"{metric}_status"] + " values of " + firsts[f"{metric}_protocol"]).set_axis(firsts.model)
-    usual = ways[firsts.model[pooled(firsts, metric, [])]]
-    others = {**dict.fromkeys(set(published) - set(ways.index), "a published mean"), **ways.drop(usual.index)}
-    for model, way in others.items():
-        yield Finding.of(
-            model,
-            "protocol",
-            f"has its {METRICS[metric].title} measured in another way",
-            f": {way}, against {usual.iloc[0]} for {listing(usual.index, 3)}",
-            "These do not compare. Score every model's videos with the same options.",
-        )
+def _in_any(grids: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """The grid that is True wherever one of ``grids`` is."""
+    return reduce(lambda one, other: one | other, grids)
+
+
+def _first_text(texts: pd.Series) -> str | None:
+    return next(iter(texts.dropna()), None)

@@ -1,76 +1,188 @@
-"""A finding, and the wording that all checks share."""
+"""The records that the audit's checks return."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import pandas as pd
 
 from wa_lab.metrics import METRICS
-from wa_lab.names import counted, listing
-from wa_lab.protocol import BENCHMARK_MAX_SIDE, MEASURED, Protocol
-from wa_lab.table import MEASUREMENTS
-from wa_lab.video.choice import Choice
+from wa_lab.names import Key
+from wa_lab.video.oddity import Oddity
 
-#: What a check may lack.
-MOTION, DESCRIPTION = "the motion, which comes with AEPE,", "a description of the frames"
+COVERAGE_CHECKS = ("protocol", "failed", "missing", "duplicate", "clipped")
+#: These need videos that were measured.
+VIDEO_CHECKS = (
+    *("blank", "motion", "still", "repeating", "border", "cut", "sharpness", "contrast"),
+    *("size", "fps", "length", "encoding"),
+)
+#: In the order in which a model's findings are listed: what best explains an unearned score comes first.
+CHECKS = (*COVERAGE_CHECKS, *VIDEO_CHECKS)
+
+#: The check that draws each kind of finding, where their names differ.
+_CHECK_OF = {
+    "left_out": "protocol",
+    "other_protocol": "protocol",
+    "fewer_samples": "missing",
+    "uneven_timing": "fps",
+    "uneven_thinning": "fps",
+    "codec": "encoding",
+    "bits": "encoding",
+    "unusual_pixels": "encoding",
+}
+
+#: What a flaw does to the scores of the model that has it.
+Effect = Literal["flatters", "hurts", "unknown"]
 
 
-class Finding(NamedTuple):
+@dataclass(frozen=True)
+class Doubt:
+    """Which scores a finding puts in doubt, and in which direction."""
+
+    effect: Effect
+    #: A row per case and a column per model: the share of its videos, from 0 to 1, that have this flaw. The rivals'
+    #: columns are there because a flaw that two models share favours neither.
+    shares: pd.DataFrame
+
+    def on_every_metric(self) -> dict[str, Doubt]:
+        return dict.fromkeys(METRICS, self)
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """Options that clear a finding: those of ``wa.score`` for a new run, or those of ``wa.leaderboard``."""
+
+    kind: Literal["score", "rank"]
+    options: Mapping[str, Any]
+    #: The duration to which every video must first be trimmed, since no option can.
+    seconds: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One reason to distrust one model's scores. Each subclass adds the figures of some kinds."""
+
+    kind: str
     model: str
-    check: str
-    message: str
-    made: bool
-    brief: str
+    suite: str = ""
+    #: None where no option helps.
+    remedy: Remedy | None = None
+    #: By metric.
+    doubts: Mapping[str, Doubt] = field(default_factory=dict, repr=False, compare=False)
+    #: Whether it could overturn a verdict.
+    matters: bool = False
 
-    @classmethod
-    def of(cls, model: object, check: str, brief: str, figures: str, advice: str) -> Finding:
-        """``brief`` follows the model's name, ``figures`` ends that sentence, and ``advice`` is whole sentences."""
-        return cls(str(model), check, f"{model} {brief}{figures}. {advice}", True, brief)
+    @property
+    def check(self) -> str:
+        """Which of ``CHECKS`` drew it."""
+        return _CHECK_OF.get(self.kind, self.kind)
 
-    @classmethod
-    def not_made(cls, check: str, reason: str) -> Finding:
-        return cls("", check, f"The {check} check was not made: {reason}.", False, reason)
+    @property
+    def made(self) -> bool:
+        """Whether the check had the data that it needs."""
+        return not isinstance(self, NotMade)
 
-
-def measured(videos: pd.DataFrame) -> pd.Series:
-    """Which rows hold any value."""
-    return videos[[f"{name}_status" for name in MEASUREMENTS]].isin(MEASURED).any(axis=1)
-
-
-def unknown(check: str, videos: pd.DataFrame, known: pd.Series, what: str) -> Iterator[Finding]:
-    """Says once which videos a check had to pass over."""
-    if (models := videos.model[~known]).size:
-        yield Finding.not_made(
-            check, f"{what} is lacking for {counted(len(models), 'video')} of {listing(models.unique())}"
-        )
+    @property
+    def mutual(self) -> bool:
+        """Whether it is as true of the other model, the other way round, and so needs saying only once."""
+        return isinstance(self, Unequal)
 
 
-def examples(videos: pd.DataFrame, most: int = 2) -> str:
-    """Some of one model's videos, by case."""
-    return listing(videos.case + (" sample " + videos["sample"]).where(videos["sample"] != "", ""), most)
+@dataclass(frozen=True, kw_only=True)
+class Affected(Finding):
+    """``count`` of the model's ``total`` videos or cases have a flaw."""
+
+    count: int
+    total: int
+    #: The first few of them.
+    examples: tuple[Key, ...]
 
 
-def out_of(count: int, total: int, noun: str) -> str:
-    return f"{count:,} of {counted(int(total), noun)}"
+@dataclass(frozen=True, kw_only=True)
+class Failed(Affected):
+    metrics: tuple[str, ...]
+    #: The first error that was stored.
+    cause: str | None
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.0f} %"
+@dataclass(frozen=True, kw_only=True)
+class Excluded(Affected):
+    """Videos whose values of ``metric`` do not enter the model's mean."""
+
+    metric: str
+    protocols: tuple[str, ...]
+    #: Why the bounds do not score them, if that is the reason.
+    cause: str | None
 
 
-def options_of(video: pd.Series) -> dict[str, str]:
-    """The options of ``score`` that chose this video's frames and pixels."""
-    texts = video[[f"{metric}_protocol" for metric in METRICS]].dropna()
-    if texts.empty:
-        return {}
-    protocol = Protocol.parse(texts.iloc[0])
-    cap = {} if protocol.max_side == BENCHMARK_MAX_SIDE else {"max-side": str(protocol.max_side)}
-    return cap | Choice.options_in(protocol)
+@dataclass(frozen=True, kw_only=True)
+class AtZero(Affected):
+    """Cases whose scores of ``metric`` are clipped to 0."""
+
+    metric: str
 
 
-def rescore(video: pd.Series, option: str, value: object) -> str:
-    """The advice to add one option to those that ``video`` was measured with."""
-    options = " ".join(f"--{name} {text}" for name, text in (options_of(video) | {option: value}).items())
-    return f"For equal terms, score every model into a new run with {options}."
+@dataclass(frozen=True, kw_only=True)
+class Copied(Affected):
+    #: The video that is the same file as the first example.
+    twin: Key
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bordered(Affected):
+    #: The median share of the frame that the borders cover.
+    extent: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Irregular(Affected):
+    #: What the decoder noticed in the first example.
+    oddity: Oddity
+
+
+@dataclass(frozen=True, kw_only=True)
+class OtherProtocol(Finding):
+    """The model's mean of ``metric`` is not measured as those of ``usual_models`` are."""
+
+    metric: str
+    #: None for a published mean.
+    protocol: str | None
+    usual: str
+    usual_models: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Less(Finding):
+    """The model has clearly less of a quantity than the others. Both values are geometric means over ``cases``."""
+
+    own: float
+    others: float
+    cases: int
+
+    @property
+    def ratio(self) -> float:
+        return self.own / self.others
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unequal(Finding):
+    """The model is measured on other terms than ``rival`` in some ``cases``."""
+
+    rival: str
+    cases: int
+    #: The terms of each in the first such case, by their columns in ``run.videos``.
+    own: Mapping[str, Any]
+    theirs: Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class NotMade(Finding):
+    """The check ``kind`` lacked its data for ``models``."""
+
+    model: str = ""
+    reason: Literal["unknown", "few_cases", "only_published", "nothing_measured"]
+    models: tuple[str, ...] = ()
+    #: For how many videos the value that it reads is unknown.
+    videos: int = 0

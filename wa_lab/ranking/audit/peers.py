@@ -2,143 +2,146 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from wa_lab.names import counted, listing
-from wa_lab.ranking.audit.finding import DESCRIPTION, MOTION, Finding, percent, unknown
+from wa_lab.ranking.audit.finding import Doubt, Finding, Less, NotMade
 from wa_lab.ranking.audit.single import tripped
+from wa_lab.ranking.audit.suite import AuditedSuite, passed_over
+from wa_lab.runs.intervals import ALPHA, MIN_CASES
 
-MIN_CASES = 3
 _LOSSLESS = ["png", "apng", "gif", "bmp", "tiff", "ffv1", "rawvideo"]  # their bits say nothing of what was lost
+_WIDEST_RATIO = 4  # or one frozen video would widen the interval until it hid the rest
 
 
 @dataclass(frozen=True)
 class Quantity:
+    """Something of which less raises the scores."""
+
     column: str
-    unit: str
-    limit: float  # the ratio to the others at which less begins to matter
-    floor: float  # smaller values are noise, and count as this much
-    phrase: Callable[[float], str]  # of that ratio
-    advice: str
-
-
-def _motion_phrase(ratio: float) -> str:
-    return "moves half as much" if abs(ratio - 0.5) < 0.03 else f"moves {percent(min(1 - ratio, 0.99))} less"
+    #: The ratio to the others at which less begins to matter.
+    limit: float
+    #: Smaller values are noise, and count as this much.
+    floor: float
+    #: The flaws of single videos that explain a low value, and so take a video out of the comparison.
+    explained_by: tuple[str, ...]
+    #: Whether it is a setting rather than a trait of the model, so that one case shows it.
+    is_setting: bool = False
 
 
 QUANTITIES = {
-    "motion": Quantity(
-        "magnitude",
-        " px a frame",
-        0.85,
-        0.01,
-        _motion_phrase,
-        "Less motion raises both scores without making a video better, so read them beside the motion.",
-    ),
-    "sharpness": Quantity(
-        "sharpness",
-        "",
-        0.85,
-        0.01,
-        lambda ratio: f"is {percent(1 - ratio)} less sharp",
-        "Blur hides errors and raises smoothness. Look at the frames before you trust that score.",
-    ),
-    "contrast": Quantity(
-        "contrast",
-        " levels of 255",
-        0.85,
-        1.0,
-        lambda ratio: f"has {percent(1 - ratio)} less contrast",
-        "Lower contrast shrinks every error and raises smoothness. Look at the frames before you trust that score.",
-    ),
-    "encoding": Quantity(
-        "bits_per_pixel",
-        "",
-        0.4,
-        0.0001,
-        lambda ratio: f"is stored with {percent(1 - ratio)} fewer bits per pixel",
-        "Unless its pictures are that much plainer, it was compressed harder, which raises smoothness. "
-        "Save every model's frames with the same encoder settings, or as PNG.",
-    ),
+    "motion": Quantity("magnitude", limit=0.85, floor=0.01, explained_by=("blank", "cut")),
+    "sharpness": Quantity("sharpness", limit=0.85, floor=0.01, explained_by=("blank",)),
+    "contrast": Quantity("contrast", limit=0.85, floor=1.0, explained_by=("blank", "border")),
+    "bits": Quantity("bits_per_pixel", limit=0.4, floor=0.0001, explained_by=("blank", "repeating"), is_setting=True),
 }
 
 
-def findings(videos: pd.DataFrame) -> Iterator[Finding]:
+def findings(suite: AuditedSuite) -> Iterator[Finding]:
+    """A finding for each quantity and each model that has clearly less of it than the median of the others."""
+    videos = suite.measured
     trips = tripped(videos)
-    for check, quantity in QUANTITIES.items():
-        table = _against_others(videos, trips, check)
-        if check != "encoding":  # a setting rather than a trait of the model: one case shows it
+    for kind, quantity in QUANTITIES.items():
+        logs = _logs_by_case(videos, trips, kind)
+        table = _against_others(logs, quantity)
+        if not quantity.is_setting:
             known = videos[quantity.column].notna() | trips.blank
-            few = sorted(set(videos.model[known].unique()) - set(table.index[table.shared >= MIN_CASES]))
-            yield from unknown(check, videos, known, MOTION if check == "motion" else DESCRIPTION)
-            if few:
-                yield Finding.not_made(check, f"under {MIN_CASES} cases of {listing(few)} compare with another model's")
+            yield from passed_over(kind, videos, known)
+            yield from _too_few_cases(kind, videos.model[known], table)
             table = table[table.cases >= MIN_CASES]
-        for model, row in table[table.clear].iterrows():
-            figures = f": typically {row.own:.2g}{quantity.unit}, against {row.others:.2g} for the other models"
-            cases = f" on the same {counted(int(row.cases), 'case')}"
-            yield Finding.of(model, check, quantity.phrase(row.own / row.others), figures + cases, quantity.advice)
+        for model in table.index[table.clear]:
+            doubt = Doubt("flatters", suite.whole(_have_as_little(logs, model, quantity)))
+            yield replace(_less(kind, model, table), doubts=doubt.on_every_metric())
 
 
-def phrases(videos: pd.DataFrame, model: str) -> list[str]:
+def differences(videos: pd.DataFrame, model: str) -> Iterator[Less]:
+    """What ``model`` has clearly less of than the one other model among ``videos``."""
     trips = tripped(videos)
-    tables = {check: _against_others(videos, trips, check) for check in QUANTITIES}
-    return [
-        QUANTITIES[check].phrase(table.own[model] / table.others[model])
-        for check, table in tables.items()
-        # Between two single videos, bits tell noise from plainness far more often than one encoder from another.
-        if table.clear.get(model, False) and (check != "encoding" or table.cases[model] >= MIN_CASES)
-    ]
+    for kind, quantity in QUANTITIES.items():
+        table = _against_others(_logs_by_case(videos, trips, kind), quantity)
+        if kind == "bits":
+            # Between two single videos, bits tell noise from plainness far more often than one encoder from another.
+            table = table[table.cases >= MIN_CASES]
+        if table.clear.get(model, False):
+            yield _less(kind, model, table)
 
 
-def _by_case(videos: pd.DataFrame, trips: pd.DataFrame, check: str) -> pd.DataFrame:
-    """A row per case and a column per model, without the videos whose value another finding explains."""
-    values, usable, rows = videos[QUANTITIES[check].column], ~trips.blank, ["case"]
-    if check == "motion":
-        usable &= ~trips.cut
-        side = np.maximum(videos.width, videos.height)  # motion is taken as if all frames had the usual size
+def _less(kind: str, model: str, table: pd.DataFrame) -> Less:
+    row = table.loc[model]
+    return Less(kind=kind, model=model, own=float(row.own), others=float(row.others), cases=int(row.cases))
+
+
+def _too_few_cases(check: str, models: pd.Series, table: pd.DataFrame) -> Iterator[NotMade]:
+    """One record of those ``models`` that share too few cases with the others, if there are any."""
+    compared = table.index[table.shared >= MIN_CASES]
+    left_out = sorted(set(models.unique()) - set(compared))
+    if left_out:
+        yield NotMade(kind=check, reason="few_cases", models=tuple(left_out))
+
+
+def _logs_by_case(videos: pd.DataFrame, trips: pd.DataFrame, kind: str) -> pd.DataFrame:
+    """The logarithm of a quantity, with a row per case and a column per model. Bits have a row per case and codec."""
+    quantity = QUANTITIES[kind]
+    explained = trips[list(quantity.explained_by)].any(axis=1)
+    values = videos[quantity.column].mask(explained)
+    rows = ["case"]
+    if kind == "motion":  # taken as if all frames had the usual size
+        side = np.maximum(videos.width, videos.height)
         values = values * (side.dropna().median() / side).fillna(1)
-    elif check == "contrast":
-        usable &= ~trips.border
-    elif check == "encoding":
-        usable, rows = usable & ~trips.repeating & ~videos.codec.isin(_LOSSLESS), ["case", "codec"]
+    if kind == "bits":
+        values = values.mask(videos.codec.isin(_LOSSLESS))
+        rows.append("codec")
     groups = [videos[column] for column in (*rows, "model")]
-    return values.where(usable).groupby(groups).mean().unstack()
+    means = values.groupby(groups).mean().unstack()
+    return np.log(means.clip(lower=quantity.floor))
 
 
-def _against_others(videos: pd.DataFrame, trips: pd.DataFrame, check: str) -> pd.DataFrame:
+def _against_others(logs: pd.DataFrame, quantity: Quantity) -> pd.DataFrame:
     """A row per model: geometric means of its values and of the others' medians, and whether it has clearly less.
 
     That takes a ratio under the quantity's limit, and a 95 % t interval of the log ratios below 0. Where there are too
     few cases for an interval, every one must be under the limit.
     """
-    quantity = QUANTITIES[check]
-    own = _by_case(videos, trips, check).clip(lower=quantity.floor).apply(np.log)
-    others = _median_of_others(own)
-    # Where both are near the floor, a ratio says nothing.
-    gaps = (own - others).where(np.maximum(own, others) >= np.log(10 * quantity.floor))
-    count, limit = gaps.count(), np.log(quantity.limit)
-    tamed = gaps.clip(-np.log(4), np.log(4))  # or one frozen video would widen the interval until it hid the rest
-    upper = tamed.mean() + special.stdtrit(count - 1, 0.975) * tamed.sem()
+    others = _median_of_others(logs)
+    above_noise = np.maximum(logs, others) >= np.log(10 * quantity.floor)  # or their ratio says nothing
+    gaps = (logs - others).where(above_noise)
+    count = gaps.count()
+    limit = np.log(quantity.limit)
+
+    tamed = gaps.clip(-np.log(_WIDEST_RATIO), np.log(_WIDEST_RATIO))
+    upper = tamed.mean() + special.stdtrit(count - 1, 1 - ALPHA / 2) * tamed.sem()
+    supported = np.where(count >= MIN_CASES, upper < 0, gaps.max() <= limit)
     columns = {
         "shared": others.count(),
         "cases": count,
-        "own": np.exp(own.where(gaps.notna()).mean()),
+        "own": np.exp(logs.where(gaps.notna()).mean()),
         "others": np.exp(others.where(gaps.notna()).mean()),
-        "clear": (gaps.mean() <= limit) & np.where(count >= MIN_CASES, upper < 0, gaps.max() <= limit),
+        "clear": (gaps.mean() <= limit) & supported,
     }
     return pd.DataFrame(columns)
+
+
+def _have_as_little(logs: pd.DataFrame, model: str, quantity: Quantity) -> pd.Series:
+    """For each model, whether ``model`` is within the quantity's limit of it or above, and so has no edge over it."""
+    gaps = logs.rsub(logs[model], axis=0).mean()
+    return gaps > np.log(quantity.limit)
 
 
 def _median_of_others(table: pd.DataFrame) -> pd.DataFrame:
     """For each cell that has a value, the median of the rest of its row."""
     values = table.to_numpy(float)
-    ordered = np.pad(np.sort(values), ((0, 0), (0, 1)), constant_values=np.nan)  # NaN sorts last
-    place, rest = values.argsort().argsort(), np.isfinite(values).sum(axis=1, keepdims=True) - 1
-    middles = [np.take_along_axis(ordered, at + (place <= at), axis=1) for at in ((rest - 1) // 2, rest // 2)]
-    return pd.DataFrame(np.mean(middles, axis=0), table.index, table.columns).where(table.notna())
+    ordered = np.sort(values)  # NaN sorts last
+    ordered = np.pad(ordered, ((0, 0), (0, 1)), constant_values=np.nan)  # for a value that has no others
+    own_place = values.argsort().argsort()
+    rest = np.isfinite(values).sum(axis=1, keepdims=True) - 1
+
+    def of_the_rest(place: np.ndarray) -> np.ndarray:
+        """The value at ``place`` in the sorted row, once each cell's own value is taken out."""
+        return np.take_along_axis(ordered, np.where(own_place <= place, place + 1, place), axis=1)
+
+    medians = (of_the_rest((rest - 1) // 2) + of_the_rest(rest // 2)) / 2
+    return pd.DataFrame(medians, table.index, table.columns).where(table.notna())

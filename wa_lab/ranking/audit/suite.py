@@ -1,0 +1,114 @@
+"""One suite of a run, as the checks read it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from wa_lab.metrics import METRICS
+from wa_lab.names import KEY, Key
+from wa_lab.protocol import MEASURED
+from wa_lab.ranking.audit.finding import NotMade
+from wa_lab.runs.cases import CaseTable
+from wa_lab.table import MEASUREMENTS
+
+_EXAMPLES = 2
+
+
+class AuditedSuite:
+    """A suite's videos, the cases that its manifest lists, and its published means.
+
+    A *grid* is a table with a row for each of ``cases`` and a column for each of ``models``.
+    """
+
+    def __init__(self, videos: pd.DataFrame, expected: pd.DataFrame, published: pd.DataFrame) -> None:
+        self.videos = videos
+        self.published = published
+        self.cases = pd.Index(pd.concat([videos.case, expected.case]).unique())
+        self.models = pd.Index(pd.concat([videos.model, published.model]).unique())
+        #: Which values count, by metric.
+        self.tables = {metric: CaseTable.of(videos, metric, expected=expected) for metric in METRICS}
+        self._size = len(self.cases) * len(self.models)
+        self._cell_of_video = pd.Series(self._cells(videos), videos.index)
+
+    @cached_property
+    def measured(self) -> pd.DataFrame:
+        """The videos that hold any value."""
+        return self.videos[has_values(self.videos)]
+
+    @cached_property
+    def totals(self) -> pd.Series:
+        """How many of ``measured`` each model has."""
+        return self.measured.model.value_counts()
+
+    def count(self, chosen: pd.Series) -> pd.DataFrame:
+        """The grid of how many videos are ``chosen``, which has a Boolean for all or some of ``videos``."""
+        return self._tally(self._cell_of_video[chosen.index[chosen]].to_numpy())
+
+    def share(self, chosen: pd.Series) -> pd.DataFrame:
+        """The grid of the share of ``measured`` that is ``chosen``, with 0 where there is no video."""
+        return self.count(chosen) / self._measured_count.clip(lower=1)
+
+    def spread(self, values: pd.Series) -> pd.DataFrame:
+        """The grid of the last of ``values`` in each cell, which are of some of ``videos``, with NaN for none."""
+        cells = pd.Index(self._cell_of_video[values.index])
+        last = values.set_axis(cells)[~cells.duplicated(keep="last")]
+        return self._grid(last.reindex(range(self._size)).to_numpy(float))
+
+    def marks(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The grid that is True for the ``model`` and ``case`` of each of ``rows``."""
+        return self._tally(self._cells(rows)) > 0
+
+    def whole(self, chosen: pd.Series) -> pd.DataFrame:
+        """The grid that is 1 throughout for the models that are ``chosen``, and 0 for the others."""
+        row = chosen.reindex(self.models, fill_value=False).to_numpy(float)
+        repeated = np.broadcast_to(row, (len(self.cases), len(row)))
+        return pd.DataFrame(repeated, self.cases, self.models, copy=False)
+
+    @cached_property
+    def _measured_count(self) -> pd.DataFrame:
+        return self.count(pd.Series(True, self.measured.index))
+
+    def _cells(self, rows: pd.DataFrame) -> np.ndarray:
+        """Each row's place in a flattened grid."""
+        row = self.cases.get_indexer(pd.Index(rows.case))
+        column = self.models.get_indexer(pd.Index(rows.model))
+        return row * len(self.models) + column
+
+    def _tally(self, cells: np.ndarray) -> pd.DataFrame:
+        return self._grid(np.bincount(cells, minlength=self._size))
+
+    def _grid(self, flat: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(flat.reshape(len(self.cases), len(self.models)), self.cases, self.models, copy=False)
+
+
+def has_values(videos: pd.DataFrame) -> pd.Series:
+    """Which rows hold any value."""
+    statuses = videos[[f"{name}_status" for name in MEASUREMENTS]]
+    return statuses.isin(MEASURED).any(axis=1)
+
+
+def by_model(videos: pd.DataFrame, chosen: pd.Series, *columns: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each model that has ``chosen`` videos, with their keys and ``columns``."""
+    for model, rows in videos.loc[chosen, [*KEY, *columns]].groupby("model"):
+        yield str(model), rows
+
+
+def first_keys(videos: pd.DataFrame) -> tuple[Key, ...]:
+    """The first few of ``videos``, as a finding's examples."""
+    return tuple(map(Key._make, videos[KEY].head(_EXAMPLES).itertuples(index=False)))
+
+
+def first_cases(model: str, cases: pd.Index) -> tuple[Key, ...]:
+    """The first few of a model's ``cases``, as a finding's examples."""
+    return tuple(Key(model, case) for case in cases[:_EXAMPLES])
+
+
+def passed_over(check: str, videos: pd.DataFrame, known: pd.Series) -> Iterator[NotMade]:
+    """One record of the videos for which a check's value is not ``known``, if there are any."""
+    models = videos.model[~known]
+    if len(models):
+        yield NotMade(kind=check, reason="unknown", models=tuple(models.unique()), videos=len(models))
