@@ -14,7 +14,7 @@ class WaLabError(Exception):
     """A problem the user can fix. The message names the file or option, and the cause."""
 
     def _render_traceback_(self) -> list[str]:
-        """IPython shows this in place of a traceback."""
+        """The lines that IPython shows in place of a traceback."""
         return [str(self)]
 
 
@@ -27,6 +27,7 @@ class WaLabWarning(UserWarning):
 
 
 def warn(message: str) -> None:
+    """Issue a ``WaLabWarning``."""
     warnings.warn(message, WaLabWarning, stacklevel=3)
 
 
@@ -44,15 +45,22 @@ def show_warnings_with(display: Callable[[str], object]) -> None:
 
 
 def print_warnings_plainly() -> None:
-    """For processes that are ours. The cache makes each warning print once."""
-    show_warnings_with(cache(lambda message: print(f"Warning: {message}", file=sys.stderr)))
+    """Print each of our warnings once, to standard error. Call this only in a process that is ours."""
+
+    @cache
+    def print_once(message: str) -> None:
+        print(f"Warning: {message}", file=sys.stderr)
+
+    show_warnings_with(print_once)
 
 
 def require(option: str, value: str, choices: Collection[str]) -> None:
+    """Refuse a value of ``option`` that is not one of ``choices``."""
     if value not in choices:
         raise WaLabError(f"Unknown {option} {value!r}: choose {' or '.join(choices)}.")
 
 
 def require_number(option: str, value: object) -> None:
+    """Refuse a value of ``option`` that is not a real number."""
     if not isinstance(value, Real):
         raise WaLabError(f"{option} is a number, not {value!r}.")

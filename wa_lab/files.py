@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +15,8 @@ import platformdirs
 from wa_lab.errors import WaLabError
 
 PathLike = str | os.PathLike[str]
+#: The start of text that a spreadsheet would run as a formula, after any apostrophes that already guard it.
+FORMULA_START = r"'*[=+\-@\t\r]"
 
 
 def user_path(path: PathLike) -> Path:
@@ -22,7 +25,7 @@ def user_path(path: PathLike) -> Path:
 
 
 def absolute(path: PathLike) -> Path:
-    """Not resolved: a link's own name is the one meant."""
+    """A user's path, made absolute. Links are not resolved, since a link's own name is the one meant."""
     return Path(os.path.abspath(user_path(path)))
 
 
@@ -39,10 +42,14 @@ def check_output(path: Path, kind: str, is_kind: Callable[[Path], bool], inputs:
 def shipped(name: str) -> Path:
     """A folder that the wheel carries inside the package and a checkout keeps beside it."""
     package = Path(__file__).parent
-    return package / "_shipped" / name if (package / "_shipped").is_dir() else package.parent / name
+    in_wheel = package / "_shipped"
+    if in_wheel.is_dir():
+        return in_wheel / name
+    return package.parent / name
 
 
 def cache_folder() -> Path:
+    """The folder that ``WA_LAB_CACHE`` names, or else the system's place for a user's caches."""
     return user_path(os.environ.get("WA_LAB_CACHE") or platformdirs.user_cache_dir("wa_lab"))
 
 
@@ -73,18 +80,25 @@ def replacing(path: Path) -> Iterator[Path]:
         raise WaLabError(f"{path} is a folder; name a file.")
     scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
-    except OSError as error:
-        raise WaLabError(f"{path.absolute()} cannot be written: {error.strerror or error}.") from error
+        with naming_errors(path, "written"):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            scratch.replace(path)
     finally:
         with suppress(OSError):
             scratch.unlink()
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a whole UTF-8 file or nothing. Line endings stay as ``text`` has them."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def spreadsheet_text(cell: object) -> object:
+    """A cell for a CSV file. Text that a spreadsheet would run gets a leading apostrophe, which keeps it text."""
+    if isinstance(cell, str) and re.match(FORMULA_START, cell):
+        return f"'{cell}"
+    return cell

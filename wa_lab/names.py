@@ -10,16 +10,21 @@ from typing import NamedTuple
 
 from wa_lab.errors import WaLabError
 
+#: The search for near names is slow, so it looks at no more choices than this.
+_MOST_COMPARED = 5000
+
 
 class Key(NamedTuple):
-    """Which video. ``sample`` tells apart several of one model and case, as with seeds; otherwise it is empty."""
+    """The name of a video. ``sample`` tells apart several of one model and case, as with seeds, or is empty."""
 
     model: str
     case: str
     sample: str = ""
 
     def __str__(self) -> str:
-        return f"{self.model}/{self.case}" + (f" (sample {self.sample})" if self.sample else "")
+        if self.sample:
+            return f"{self.model}/{self.case} (sample {self.sample})"
+        return f"{self.model}/{self.case}"
 
 
 #: The columns of a table that hold a ``Key``.
@@ -33,24 +38,29 @@ def composed(name: str) -> str:
 
 def natural(name: str) -> tuple[str, str]:
     """A sort key under which step_500 comes before step_1000."""
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(24), name), name
+    padded = re.sub(r"[0-9]+", lambda digits: digits.group().zfill(24), name)
+    return padded, name
 
 
 def listing(names: Iterable[object], most: int = 5) -> str:
-    """``a, b, c and 4 more``, for messages."""
-    shown = [str(name) for name in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+    """The first ``most`` names for a message, as in ``a, b, c and 4 more``."""
+    texts = [str(name) for name in names]
+    shown = ", ".join(texts[:most])
+    if len(texts) > most:
+        return f"{shown} and {len(texts) - most:,} more"
+    return shown
 
 
 def together(phrases: Iterable[str]) -> str:
-    """``a, b and c``."""
+    """All the phrases, joined as in ``a, b and c``."""
     *rest, last = phrases
     return f"{', '.join(rest)} and {last}" if rest else last
 
 
 def counted(count: int, noun: str) -> str:
-    """``1 video``, ``2,000 videos``."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """A count with its noun, as in ``1 video`` or ``2,000 videos``."""
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def pick(name: object, choices: Iterable[str], what: str) -> str:
@@ -59,7 +69,6 @@ def pick(name: object, choices: Iterable[str], what: str) -> str:
     for spelling in (name, composed(str(name))):
         if spelling in known:
             return str(spelling)
-    nearest = difflib.get_close_matches(str(name), known[:5000], n=3)
-    raise WaLabError(
-        f"There is no {what} called {name!r}; choose from {listing(dict.fromkeys(nearest + known), 8) or 'none'}."
-    )
+    nearest = difflib.get_close_matches(str(name), known[:_MOST_COMPARED], n=3)
+    offered = listing(dict.fromkeys(nearest + known), 8) or "none"
+    raise WaLabError(f"There is no {what} called {name!r}; choose from {offered}.")

@@ -1,38 +1,51 @@
-"""The table of raw values that every reader produces, and its scoring under a set of bounds."""
+"""The table of raw values that every reader produces, and its scoring under a set of bounds.
+
+A *measurement* is whatever has a status of its own: a metric, or a raw value that is measured apart, as motion is.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from wa_lab.bounds import Bounds
 from wa_lab.errors import warn
-from wa_lab.metrics import METRICS, RAW
-from wa_lab.names import KEY, Key, listing, natural, together
+from wa_lab.metrics import METRIC_OF, METRICS, RAW
+from wa_lab.names import KEY, Key, composed, listing, natural, together
 from wa_lab.protocol import MEASURED, NO_WEIGHTS, Protocol
 from wa_lab.video.describe import FACTS
+
+# The columns
 
 #: The benchmark's labels of a case. Users may add any others.
 LABELS = ["style", "environment", "scene", "motion_category"]
 #: What is known of a case, whichever model made the video.
 CASE_FACTS = ["suite", "image", "prompt", "prompt_source", *LABELS]
 VIDEO_TEXT = ["sample_id", "path", "sha256", "warning", "codec", "pixel_format", "colour"]
-VIDEO_NUMBERS = ["width", "height", "fps", "frame_count", "measured_width", "measured_height", "measured_fps"]
-VIDEO_NUMBERS += ["pixel_aspect", "bits_per_pixel", *FACTS]
+VIDEO_NUMBERS = [
+    *("width", "height", "fps", "frame_count"),
+    *("measured_width", "measured_height", "measured_fps"),
+    *("pixel_aspect", "bits_per_pixel"),
+    *FACTS,
+]
 
-#: All that has a status, and the metric that measures it: each metric, and each raw value that is measured apart.
-MEASURED_BY = {
-    name: metric.name
-    for metric in METRICS.values()
-    for name in (metric.name, *(name for name, value in metric.raw.items() if value.apart))
-}
-#: The raw values under each of those statuses.
-MEASUREMENTS = {
-    name: [raw for raw, value in METRICS[name].raw.items() if not value.apart] if name in METRICS else [name]
-    for name in MEASURED_BY
-}
+#: The raw values of each measurement.
+MEASUREMENTS: dict[str, list[str]] = {}
+#: The metric that takes each measurement.
+MEASURED_BY: dict[str, str] = {}
+for _metric in METRICS.values():
+    MEASUREMENTS[_metric.name] = []
+    MEASURED_BY[_metric.name] = _metric.name
+    for _name, _value in _metric.raw.items():
+        if _value.apart:
+            MEASUREMENTS[_name] = [_name]
+            MEASURED_BY[_name] = _metric.name
+        else:
+            MEASUREMENTS[_metric.name].append(_name)
+
 STATUSES = (*MEASURED, "failed", "missing", "not_run")
 NO_SUITE = "no suite"
 
@@ -43,6 +56,7 @@ MAX_REPEATED_SHARE = 0.15
 
 
 def facts_of(measurement: str) -> list[str]:
+    """The columns of text that go with a measurement's raw values."""
     return [f"{measurement}_{fact}" for fact in ("status", "error", "protocol", "source")]
 
 
@@ -50,7 +64,13 @@ TEXT = [*KEY, *CASE_FACTS, *VIDEO_TEXT, *(column for name in MEASUREMENTS for co
 NUMBERS = [*VIDEO_NUMBERS, *RAW]
 #: What ``scored`` adds. It is never read from a source.
 DERIVED = [*(f"{name}_score" for name in MEASUREMENTS), "aepe_error_ref", "provisional", "still", "repeating"]
-COLUMNS = frozenset([*TEXT, *NUMBERS, *DERIVED, "rescoring_failed"])
+#: All of ours. ``rescoring_failed`` is Boolean, and marks a legacy value whose rescoring failed.
+COLUMNS = frozenset([*TEXT, *NUMBERS, "rescoring_failed", *DERIVED])
+
+#: What stands for empty text in the columns that are never missing.
+_DEFAULTS = {"sample": ""} | {f"{name}_status": "not_run" for name in MEASUREMENTS}
+#: A number that floats hold exactly enough, and that does not look like a name, as 007 does.
+_LABEL_NUMBER = r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?"
 
 
 def own_labels(table: pd.DataFrame) -> list[str]:
@@ -58,120 +78,169 @@ def own_labels(table: pd.DataFrame) -> list[str]:
     return [column for column in table if column not in COLUMNS]
 
 
+def key_of(row: object) -> Key:
+    """The key of a row of a table, which is a Series or a named tuple."""
+    if isinstance(row, pd.Series):
+        return Key._make(row[part] for part in KEY)
+    return Key._make(getattr(row, part) for part in KEY)
+
+
+def video_names(videos: pd.DataFrame, most: int = 5) -> str:
+    """The names of the first ``most`` videos, for a message."""
+    keys = map(Key._make, videos[KEY].itertuples(index=False))
+    return listing(keys, most)
+
+
+# From a reader's table to ours
+
+
 def conform(table: pd.DataFrame) -> pd.DataFrame:
-    """Give a reader's table all the columns and their types, and keep a user's own. Empty text becomes missing."""
-    defaults = {"sample": ""} | {f"{name}_status": "not_run" for name in MEASUREMENTS}
-    absent = {value: pd.Series(value, table.index, dtype="str").array for value in (None, *defaults.values())}
-    columns = {name: absent[defaults.get(name)].copy() for name in TEXT}
-    for name in table.columns.intersection(TEXT):
-        text = table[name].astype("str")
-        if name in KEY and not text.str.isascii().all():  # macOS stores accents apart from their letters
-            text = tidy_names(text, lambda names: names.str.normalize("NFC"))
-        if (blank := text.array.isin(["", np.nan])).any():
-            text = text.mask(blank, defaults.get(name))
-        columns[name] = text.array
-    texts, numbers = pd.DataFrame(columns, table.index, copy=False), table.reindex(columns=NUMBERS).astype(float)
-    numbers["rescoring_failed"] = table.get("rescoring_failed", False)
-    return pd.concat([texts, numbers, table[own_labels(table)]], axis=1)
+    """A reader's table with all our columns in their types, and a user's own. Empty text becomes missing."""
+    # Copying a column of text is much quicker than making one, so there is one of each default to copy.
+    blanks = {default: pd.Series(default, table.index, dtype="str").array for default in {None, *_DEFAULTS.values()}}
+    columns = {}
+    for name in TEXT:
+        if name in table:
+            columns[name] = _as_text(table[name]).array
+        else:
+            columns[name] = blanks[_DEFAULTS.get(name)].copy()
+    texts = pd.DataFrame(columns, table.index, copy=False)
+    numbers = table.reindex(columns=NUMBERS).astype(float)
+    flags = pd.DataFrame({"rescoring_failed": table.get("rescoring_failed", False)}, table.index)
+    return pd.concat([texts, numbers, flags, table[own_labels(table)]], axis=1)
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    """One of our columns of text, with names in one Unicode form and the column's default in its empty cells."""
+    text = column.astype("str")
+    if column.name in KEY and not text.str.isascii().all():
+        text = tidy_names(text, lambda names: names.map(composed, na_action="ignore").astype("str"))
+    empty = text.array.isin(["", np.nan])
+    if empty.any():
+        text = text.mask(empty, _DEFAULTS.get(column.name))
+    return text
 
 
 def tidy_names(names: pd.Series, tidy: Callable[[pd.Series], pd.Series]) -> pd.Series:
-    """``tidy(names)``, with a warning where that makes two names one."""
+    """Return ``tidy(names)``, with a warning where that makes two names one."""
     spellings = names.dropna().drop_duplicates()
-    if (merged := spellings[tidy(spellings).duplicated(keep=False)]).size:
+    merged = spellings[tidy(spellings).duplicated(keep=False)]
+    if len(merged):
         warn(f"Names that differ only in spaces or Unicode form are read as one: {listing(map(ascii, merged))}.")
     return tidy(names)
 
 
 def typed_labels(labels: pd.DataFrame) -> pd.DataFrame:
-    """A user's own columns of text as numbers, where no two values merge and none, like 007, looks like a name."""
+    """A table of text in which a user's own columns have become numbers, where they plainly are numbers."""
     labels = labels.mask(labels == "")
     for name in own_labels(labels):
         text = labels[name].dropna()
-        if len(text) and text.str.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?").all():
-            numbers = pd.to_numeric(labels[name])
-            labels[name] = numbers if numbers.nunique() == text.nunique() else labels[name]
+        if text.empty or not text.str.fullmatch(_LABEL_NUMBER).all():
+            continue
+        numbers = pd.to_numeric(labels[name])
+        if numbers.nunique() == text.nunique():  # versions 1.1 and 1.10 must stay apart
+            labels[name] = numbers
     return labels
 
 
 def in_order(table: pd.DataFrame) -> pd.DataFrame:
-    """Sorted by key, naturally."""
+    """The table in the natural order of its keys."""
 
     def places(names: pd.Series) -> pd.Series:
-        return names.map({name: place for place, name in enumerate(sorted(names.unique(), key=natural))})
+        ordered = sorted(names.unique(), key=natural)
+        return names.map({name: place for place, name in enumerate(ordered)})
 
     return table.sort_values(KEY, key=places, ignore_index=True)
 
 
+# From raw values to scores
+
+
 def scored(table: pd.DataFrame, bounds: Bounds) -> pd.DataFrame:
-    """Add scores, the provisional mark and the motion flags to a table of raw values."""
-    added = {"provisional": pd.Series(False, table.index)}
+    """A table of raw values with its scores, the provisional mark and the motion flags added."""
+    added = {}
+    provisional = pd.Series(False, table.index)
     for name, metric in METRICS.items():
-        status, error = table[f"{name}_status"], table[f"{name}_error"]
-        score = metric_scores(table, name, bounds)
-        needed = together(metric.components)
-        error = error.mask(status.isin(MEASURED) & score.isna(), f"no score: it needs all of {needed}")
-        if required := bounds.protocol_of(name):
-            other = status.isin(MEASURED) & (table[f"{name}_protocol"] != required)
-            score = score.mask(other)
-            error = error.mask(
-                other & ~(table.rescoring_failed & (status == "legacy")),
-                f"no score: the bounds '{bounds.name}' are for protocol {required}",
-            )
+        score, error = _score_and_error(table, name, bounds)
+        added[f"{name}_score"] = score
+        added[f"{name}_error"] = error
         if metric.has_legacy and bounds.provisional:
-            added["provisional"] |= score.notna() & (status != "legacy")
-        added |= {f"{name}_score": score, f"{name}_error": error}
+            provisional |= score.notna() & (table[f"{name}_status"] != "legacy")
+    # A source that does not say what was measured is taken to have measured all.
+    for fact in ("width", "height", "fps"):
+        added[f"measured_{fact}"] = table[f"measured_{fact}"].fillna(table[fact])
     videos = table.assign(
         **added,
+        provisional=provisional,
         magnitude_score=bounds.magnitude.score(table.magnitude),
         aepe_error_ref=bounds.error_ref_score(table.aepe),
         still=table.magnitude.astype("Float64") < MIN_MOTION,
         repeating=table.repeated_share.astype("Float64") >= MAX_REPEATED_SHARE,
-        # A source that does not say what was measured is taken to have measured all.
-        **{f"measured_{fact}": table[f"measured_{fact}"].fillna(table[fact]) for fact in ("width", "height", "fps")},
     )
-    marks = [f"{name}_{part}" for name in METRICS for part in ("score", "status")]
-    first = [*KEY, "suite", *marks, "provisional", *RAW]
-    return videos[first + [column for column in videos if column not in first]]
+    results = [f"{name}_{part}" for name in METRICS for part in ("score", "status")]
+    first = [*KEY, "suite", *results, "provisional", *RAW]
+    rest = [column for column in videos if column not in first]
+    return videos[first + rest]
+
+
+def _score_and_error(table: pd.DataFrame, metric: str, bounds: Bounds) -> tuple[pd.Series, pd.Series]:
+    """Each video's score, and its error, which now also says why a measured video has no score."""
+    status = table[f"{metric}_status"]
+    measured = status.isin(MEASURED)
+    score = metric_scores(table, metric, bounds)
+    needed = together(METRICS[metric].components)
+    error = table[f"{metric}_error"].mask(measured & score.isna(), f"no score: it needs all of {needed}")
+    required = bounds.protocol_of(metric)
+    if required:
+        of_another_protocol = measured & (table[f"{metric}_protocol"] != required)
+        keeps_its_error = table.rescoring_failed & (status == "legacy")
+        reason = f"no score: the bounds '{bounds.name}' are for protocol {required}"
+        score = score.mask(of_another_protocol)
+        error = error.mask(of_another_protocol & ~keeps_its_error, reason)
+    return score, error
 
 
 def metric_scores(videos: pd.DataFrame, metric: str, bounds: Bounds) -> pd.Series:
     """Each video's score, 0 to 1: the mean of its components' scores, whatever protocol the bounds are for."""
-    scores, counts = _component_scores(videos, metric, bounds)
-    return pd.Series(sum(scores.values()) / counts, videos.index)
+    components = _component_scores(videos, metric, bounds)
+    return pd.Series(sum(components.scores.values()) / components.measured, videos.index)
 
 
 def component_points(videos: pd.DataFrame, metric: str, bounds: Bounds) -> pd.DataFrame:
     """What each component adds to each video's score. One that none of the backends measures has no column."""
-    scores, counts = _component_scores(videos, metric, bounds)
-    measured = [name for name in scores if videos[name].notna().any() or not RAW[name].needs_weights]
-    return pd.DataFrame({name: scores[name] / counts for name in measured}, videos.index)
+    components = _component_scores(videos, metric, bounds)
+    points = {}
+    for name, scores in components.scores.items():
+        if videos[name].notna().any() or not RAW[name].needs_weights:
+            points[name] = scores / components.measured
+    return pd.DataFrame(points, videos.index)
 
 
 def scored_value(videos: pd.DataFrame, component: str) -> pd.Series:
     """The raw value that enters each row's score: in legacy rows the wrapped MSE, as the benchmark published it."""
-    if (legacy := RAW[component].legacy) is None:
+    legacy = RAW[component].legacy
+    if legacy is None:
         return videos[component]
-    metric = next(name for name, values in MEASUREMENTS.items() if component in values)
-    return videos[component].where(videos[f"{metric}_status"] != "legacy", videos[legacy])
+    is_legacy = videos[f"{METRIC_OF[component]}_status"] == "legacy"
+    return videos[component].mask(is_legacy, videos[legacy])
 
 
-def _component_scores(videos: pd.DataFrame, metric: str, bounds: Bounds) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """With 0 for a component that a row's backend does not measure, and how many it does."""
+class _ComponentScores(NamedTuple):
+    #: For each component, every video's score. It is 0 where the video's backend does not measure the component.
+    scores: dict[str, np.ndarray]
+    #: For every video, how many of the components its backend measures.
+    measured: np.ndarray
+
+
+def _component_scores(videos: pd.DataFrame, metric: str, bounds: Bounds) -> _ComponentScores:
     protocols = videos[f"{metric}_protocol"]
-    bare = [text for text in protocols.dropna().unique() if Protocol.parse(text).weights == NO_WEIGHTS]
-    weightless = protocols.isin(bare).to_numpy()
-    lacking = {name: weightless & RAW[name].needs_weights for name in METRICS[metric].components}
-    scores = {
-        name: np.where(lacking[name], 0, bounds.range_of(name).score(scored_value(videos, name))) for name in lacking
-    }
-    return scores, len(lacking) - np.sum(list(lacking.values()), axis=0)
-
-
-def key_of(row: object) -> Key:
-    """The key of a row of a table, as a Series or a named tuple."""
-    return Key(*(row[part] if isinstance(row, pd.Series) else getattr(row, part) for part in KEY))
-
-
-def video_names(videos: pd.DataFrame, most: int = 5) -> str:
-    return listing(map(Key._make, videos[KEY].itertuples(index=False)), most)
+    weightless = [text for text in protocols.dropna().unique() if Protocol.parse(text).weights == NO_WEIGHTS]
+    has_no_weights = protocols.isin(weightless).to_numpy()
+    scores = {}
+    measured = np.zeros(len(videos), dtype=int)
+    for name in METRICS[metric].components:
+        left_out = has_no_weights & RAW[name].needs_weights
+        own = bounds.range_of(name).score(scored_value(videos, name))
+        scores[name] = np.where(left_out, 0, own)
+        measured += ~left_out
+    return _ComponentScores(scores, measured)

@@ -15,7 +15,7 @@ from tests.made_up import MADE_UP, A, B, C
 from wa_lab.bounds import Bounds
 from wa_lab.protocol import CORRECTED
 from wa_lab.worldatlas import summaries
-from wa_lab.worldatlas.reports import ROWS_FILE, SUMMARY_FILE
+from wa_lab.worldatlas.spec import ROWS_FILE, SUMMARY_FILE
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 OLD, NEW = Path("old"), Path("new")

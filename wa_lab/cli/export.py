@@ -39,20 +39,26 @@ def export(
     """Write per-video values as CSV, as WorldAtlas reports, or onto a copy of a report."""
     from wa_lab.runs.export import export_csv, export_worldatlas
 
-    if (onto and format == ExportFormat.csv) or (not onto and (metrics or write_failures)):
-        raise WaLabError("--onto goes with --format worldatlas, and --metrics and --write-failures with --onto.")
+    if onto and format == ExportFormat.csv:
+        raise WaLabError("--onto writes a WorldAtlas report, so it cannot go with --format csv.")
+    if not onto and (metrics or write_failures):
+        raise WaLabError("--metrics and --write-failures need --onto.")
     if onto:
         chosen = [name.strip() for name in metrics.split(",")] if metrics else None
         options = {"bounds": bounds, "manifest": manifest, "root": root, "names": renames(names)}
         _write_back(runs, onto, out, metrics=chosen, failures=write_failures, **options)
-    elif format == ExportFormat.worldatlas:
-        print(*export_worldatlas(load(runs, bounds, manifest, root, names), out), sep="\n")
+        return
+    run = load(runs, bounds, manifest, root, names)
+    if format == ExportFormat.worldatlas:
+        for folder in export_worldatlas(run, out):
+            print(folder)
     else:
-        export_csv(load(runs, bounds, manifest, root, names), out)
+        export_csv(run, out)
         print(user_path(out))
 
 
 def _write_back(runs: list[Path], onto: Path, out: Path, **options: Any) -> None:
+    """Write the copy and say what changed, or else print the videos that are still due."""
     from wa_lab.calibration.plan import to_score
     from wa_lab.calibration.write_back import StillDueError, write_back
     from wa_lab.runs.cells import to_csv

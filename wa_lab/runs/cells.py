@@ -8,140 +8,225 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 import pandas as pd
 
 from wa_lab.errors import WaLabError, warn
-from wa_lab.files import PathLike, check_output, user_path, write_text
+from wa_lab.files import FORMULA_START, PathLike, check_output, spreadsheet_text, user_path, write_text
 from wa_lab.names import KEY, listing
 from wa_lab.schema import open_text
 from wa_lab.table import own_labels, tidy_names, typed_labels
 
-#: A table is held in memory whole, at a few times its size.
-MAX_BYTES, MAX_ROWS = 512 * 2**20, 1_000_000
-_HEADER_WITHIN = 20  # lines; a title or export details may stand above the header
+#: There are limits because a table is held in memory whole, at a few times its size.
+MAX_BYTES = 512 * 2**20
+MAX_ROWS = 1_000_000
+#: How many lines are searched for the header. A title or export details may stand above it.
+_HEADER_WITHIN = 20
+#: How many cells are held as Python's strings at a time. In a DataFrame they take less room.
 _CELLS_AT_ONCE = 1_000_000
-_FORMULA = r"'*[=+\-@\t\r]"  # a spreadsheet would run this; a leading apostrophe keeps it text
+_SEPARATORS = (",", ";", "\t")
+#: Without this at its start, Excel misreads all but ASCII in a file.
+_BYTE_ORDER_MARK = "\ufeff"
+
+#: Says whether a column, named in lower case with underscores, is one that the caller reads.
+IsKnown = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
 class Cells:
-    source: str  # for messages
-    unit: str  # what the index counts: "line" or "row"
-    known: pd.DataFrame  # the columns asked for, as stripped text
-    labels: pd.DataFrame  # the user's own
+    """A user's table, split into the columns that were asked for and the user's own."""
+
+    #: The table's name in messages.
+    source: str
+    #: What the index counts: "line" or "row".
+    unit: str
+    #: The columns that were asked for, as stripped text.
+    known: pd.DataFrame
+    #: The user's own columns.
+    labels: pd.DataFrame
 
     def refuse(self, column: pd.Series, bad: pd.Series, cause: str) -> None:
-        if bad.any():
-            place = bad.idxmax()
-            value = f" {column[place]!r}" if column[place] else ""
-            raise WaLabError(f"{self.source}, {self.unit} {place}: {column.name}{value} {cause}.")
+        """If any cell of ``column`` is ``bad``, raise an error that names the first by its place and value."""
+        if not bad.any():
+            return
+        place = bad.idxmax()
+        value = column[place]
+        cell = f"{column.name} {value!r}" if value else column.name
+        raise WaLabError(f"{self.source}, {self.unit} {place}: {cell} {cause}.")
 
 
-def read_cells(table: Path | pd.DataFrame, is_known: Callable[[str], bool]) -> Cells:
-    """Headers are matched whatever their case and spacing. ``model`` and ``case`` (or ``sample_id``) are required."""
-    if isinstance(table, pd.DataFrame):
-        source, unit = "The DataFrame", "row"
-        cells = table.reset_index(drop=not any(name and name not in table for name in table.index.names))
-        if not _is_header(list(map(str, cells.columns))):
-            raise WaLabError(f"{source} needs the columns 'model' and 'case', and has {listing(cells.columns, 8)}.")
-    else:
-        source, unit, cells = str(table), "line", _read_file(table)
-    if cells.empty:
-        raise WaLabError(f"{source} has a header but no rows.")
-    names = [_column_name(str(cell)) for cell in cells.columns]
-    if "case" not in names:
-        names[names.index("sample_id")] = "case"
-    cells.columns = [name if is_known(name) else str(cell).strip() for name, cell in zip(names, cells, strict=True)]
-    if twice := [name for name in cells.columns[cells.columns.duplicated()] if is_known(name)]:
-        raise WaLabError(f"{source} has more than one column named {listing(twice)}.")
-    if twice := [name for name in cells.columns[cells.columns.duplicated()] if name]:
-        warn(f"{source} has more than one column named {listing(twice)}; the first is kept.")
-    cells = cells.loc[:, ~cells.columns.duplicated() & (cells.columns != "")]
+def read_cells(table: Path | pd.DataFrame, is_known: IsKnown) -> Cells:
+    """The cells of a file or a DataFrame, which must have the columns ``model`` and ``case`` (or ``sample_id``).
 
-    known = cells[[name for name in cells if is_known(name)]].astype("str").fillna("")
-    labels = cells[own_labels(cells.drop(columns=known.columns))]
-    tidy = _stripped if isinstance(table, pd.DataFrame) else _as_typed
-    for name in known:
-        known[name] = tidy_names(known[name], tidy) if name in KEY else tidy(known[name])
-    if not isinstance(table, pd.DataFrame):
-        labels = typed_labels(labels.apply(tidy))
-    result = Cells(source, unit, known, labels)
+    Known columns are recognised whatever the case and spacing of their headers.
+    """
+    cells = _from_dataframe(table, is_known) if isinstance(table, pd.DataFrame) else _from_file(table, is_known)
     for name in ("model", "case"):
-        result.refuse(known[name], known[name] == "", "is empty (remove totals, units and notes)")
-    return result
+        column = cells.known[name]
+        cells.refuse(column, column == "", "is empty (remove totals, units and notes)")
+    return cells
+
+
+def _from_dataframe(table: pd.DataFrame, is_known: IsKnown) -> Cells:
+    """The labels keep the types that they have. A named index counts as columns."""
+    source = "The DataFrame"
+    index_adds_columns = any(name and name not in table for name in table.index.names)
+    table = table.reset_index(drop=not index_adds_columns)
+    if not _is_header(table.columns):
+        raise WaLabError(f"{source} needs the columns 'model' and 'case', and has {listing(table.columns, 8)}.")
+    known, labels = _split(table, source, is_known)
+    return Cells(source, "row", _tidied(known, _stripped), labels)
+
+
+def _from_file(path: Path, is_known: IsKnown) -> Cells:
+    source = str(path)
+    known, labels = _split(_read_file(path), source, is_known)
+    return Cells(source, "line", _tidied(known, _as_typed), typed_labels(labels.apply(_as_typed)))
+
+
+# Columns
+
+
+def _split(table: pd.DataFrame, source: str, is_known: IsKnown) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The known columns under our names, and the user's own. A column with no header is dropped."""
+    if table.empty:
+        raise WaLabError(f"{source} has a header but no rows.")
+    names = pd.Index(_column_names(table.columns, is_known))
+    repeated = [name for name in names[names.duplicated()] if name]
+    known_twice = [name for name in repeated if is_known(name)]
+    if known_twice:
+        raise WaLabError(f"{source} has more than one column named {listing(known_twice)}.")
+    if repeated:
+        warn(f"{source} has more than one column named {listing(repeated)}; the first is kept.")
+    table = table.set_axis(names, axis="columns").loc[:, ~names.duplicated() & (names != "")]
+    known = [name for name in table if is_known(name)]
+    others = table.drop(columns=known)
+    return table[known], others[own_labels(others)]
+
+
+def _column_names(headers: Iterable[object], is_known: IsKnown) -> list[str]:
+    """Our name for each known column. The others keep the user's spelling."""
+    typed = [str(header).strip() for header in headers]
+    plain = [_plain_name(header) for header in typed]
+    if "case" not in plain:
+        plain[plain.index("sample_id")] = "case"
+    return [ours if is_known(ours) else theirs for ours, theirs in zip(plain, typed, strict=True)]
+
+
+def _plain_name(header: object) -> str:
+    """A header as we name columns: "Sample ID" gives ``sample_id``."""
+    return re.sub(r"\s+", "_", str(header).strip().lower())
+
+
+def _is_header(cells: Iterable[object]) -> bool:
+    names = {_plain_name(cell) for cell in cells}
+    return "model" in names and ("case" in names or "sample_id" in names)
+
+
+def _tidied(columns: pd.DataFrame, tidy: Callable[[pd.Series], pd.Series]) -> pd.DataFrame:
+    """The columns as text, each passed through ``tidy``."""
+    text = columns.astype("str").fillna("")
+    for name in text:
+        text[name] = tidy_names(text[name], tidy) if name in KEY else tidy(text[name])
+    return text
 
 
 def _stripped(text: pd.Series) -> pd.Series:
-    return text.str.replace("\xa0", " ").str.strip()
+    return text.str.replace("\N{NO-BREAK SPACE}", " ").str.strip()
 
 
 def _as_typed(text: pd.Series) -> pd.Series:
+    """A file's cells, stripped, and without the apostrophe that keeps a spreadsheet from running one."""
     text = _stripped(text)
-    return text.mask(text.str.match("'" + _FORMULA), text.str[1:])
+    guarded = text.str.match("'" + FORMULA_START)
+    return text.mask(guarded, text.str.removeprefix("'"))
 
 
-def _column_name(cell: str) -> str:
-    return re.sub(r"\s+", "_", cell.strip().lower())
+# Files
 
 
-def _is_header(cells: list[str]) -> bool:
-    names = set(map(_column_name, cells))
-    return "model" in names and bool(names & {"case", "sample_id"})
+class _Header(NamedTuple):
+    line: str
+    lines_above: int
+    separator: str
 
 
 def _read_file(path: Path) -> pd.DataFrame:
-    """Every column as text, indexed by line number."""
+    """Every column of a file as text, indexed by line number."""
     try:
         with open_text(path, MAX_BYTES) as file:
-            above, line, separator = _find_header(path, file)
-            reader = csv.reader(chain([line], file), delimiter=separator, skipinitialspace=True, strict=True)
-            header = next(reader)
-            header = header[: max(i for i, name in enumerate(header) if name.strip()) + 1]
-            rows = _rows(path, ((above + reader.line_num, row) for row in reader), len(header))
-            parts = [pd.DataFrame(columns=header, dtype="str")]
-            while part := dict(islice(rows, _CELLS_AT_ONCE // len(header) + 1)):
-                parts.append(pd.DataFrame(list(part.values()), list(part), header, dtype="str"))
+            records = _records(file, _find_header(path, file))
+            _, names = next(records)
+            while not names[-1].strip():  # spreadsheets end lines with separators
+                names.pop()
+            return _as_table(_checked_rows(path, records, len(names)), names)
     except csv.Error as error:
         raise WaLabError(f"{path} is not valid CSV: {error}.") from None
-    return pd.concat(parts)
 
 
-def _find_header(path: Path, file: TextIO) -> tuple[int, str, str]:
-    for above, line in enumerate(islice(file, _HEADER_WITHIN)):
-        for separator in ",;\t":
-            if _is_header(next(csv.reader([line], delimiter=separator, skipinitialspace=True))):
-                return above, line, separator
+def _find_header(path: Path, file: TextIO) -> _Header:
+    """Read on to the first line that names the required columns under some separator."""
+    for lines_above, line in enumerate(islice(file, _HEADER_WITHIN)):
+        for separator in _SEPARATORS:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            if _is_header(cells):
+                return _Header(line, lines_above, separator)
     raise WaLabError(f"{path} has no header row with the columns 'model' and 'case'.")
 
 
-def _rows(path: Path, rows: Iterator[tuple[int, list[str]]], width: int) -> Iterator[tuple[int, list[str]]]:
-    for count, (line, row) in enumerate(((line, row) for line, row in rows if "".join(row).strip()), start=1):
+def _records(file: TextIO, header: _Header) -> Iterator[tuple[int, list[str]]]:
+    """The line number and the cells of the header, and of each later row that is not blank."""
+    lines = chain([header.line], file)
+    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
+    for cells in reader:
+        if not _are_blank(cells):
+            yield header.lines_above + reader.line_num, cells
+
+
+def _checked_rows(path: Path, records: Iterable[tuple[int, list[str]]], width: int) -> Iterator[tuple[int, list[str]]]:
+    """The records, cut to the header's width. Only blank cells may stand beyond it."""
+    for count, (line, cells) in enumerate(records, start=1):
         if count > MAX_ROWS:
             raise WaLabError(f"{path} is longer than the limit of {MAX_ROWS:,} rows; split it.")
-        if len(row) < width or "".join(row[width:]).strip():
-            raise WaLabError(f"{path}, line {line}, has {len(row)} cells where the header has {width}.")
-        yield line, row[:width]
+        if len(cells) < width or not _are_blank(cells[width:]):
+            raise WaLabError(f"{path}, line {line}, has {len(cells)} cells where the header has {width}.")
+        yield line, cells[:width]
+
+
+def _are_blank(cells: list[str]) -> bool:
+    return not "".join(cells).strip()
+
+
+def _as_table(rows: Iterator[tuple[int, list[str]]], names: list[str]) -> pd.DataFrame:
+    """Numbered rows as a table of text, which is built a part at a time."""
+    rows_at_once = _CELLS_AT_ONCE // len(names) + 1
+    parts = [pd.DataFrame(columns=names, dtype="str")]
+    while by_line := dict(islice(rows, rows_at_once)):
+        parts.append(pd.DataFrame(list(by_line.values()), index=list(by_line), columns=names, dtype="str"))
+    return pd.concat(parts)
+
+
+# Writing
 
 
 def to_csv(table: pd.DataFrame) -> str:
-    """With no cell, and no header, that a spreadsheet would run."""
-
-    def safe(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
-
-    text = {name: table[name].map(safe) for name in table.select_dtypes(["str", "object", "category"])}
-    return table.assign(**text).rename(columns=safe).to_csv(index=False, lineterminator="\n")
+    """A table as CSV text, with no cell and no header that a spreadsheet would run."""
+    text_columns = table.select_dtypes(["str", "object", "category"]).columns
+    guarded = table.assign(**{name: table[name].map(spreadsheet_text) for name in text_columns})
+    return guarded.rename(columns=spreadsheet_text).to_csv(index=False, lineterminator="\n")
 
 
 def write_csv(table: pd.DataFrame, path: PathLike, inputs: Iterable[Path] = ()) -> None:
-    """It replaces only a table that begins with the same column, and none of ``inputs``."""
-    path, content = user_path(path), "\ufeff" + to_csv(table)  # without the mark, Excel misreads all but ASCII
+    """Write a table. It may replace a table that begins with the same column, but none of ``inputs``."""
+    path = user_path(path)
+    text = to_csv(table)
+    first_header = re.split("[,\n]", text, maxsplit=1)[0]
 
-    def is_alike(old: Path) -> bool:
+    def begins_alike(old: Path) -> bool:
+        start = f"{first_header},"
         with old.open(encoding="utf-8-sig", errors="replace") as file:
-            return file.read(1000).startswith(re.split("[,\n]", content[1:1000])[0] + ",")
+            return file.read(len(start)) == start
 
-    check_output(path, "such a table", is_alike, inputs)
-    write_text(path, content)
+    check_output(path, "such a table", begins_alike, inputs)
+    write_text(path, _BYTE_ORDER_MARK + text)

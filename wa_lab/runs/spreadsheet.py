@@ -12,121 +12,220 @@ from wa_lab.metrics import METRICS, RAW
 from wa_lab.names import KEY, listing
 from wa_lab.protocol import MEASURED, NO_WEIGHTS, UNSTATED, WRAPPED, Protocol
 from wa_lab.runs.cells import Cells, read_cells
-from wa_lab.runs.merge import RESCORING_FAILED
 from wa_lab.table import COLUMNS, DERIVED, MEASURED_BY, MEASUREMENTS, NUMBERS, STATUSES, conform
-from wa_lab.worldatlas.reports import NAMES
+from wa_lab.worldatlas.spec import NAMES
 
-_BLANK = ("", "nan", "na", "n/a", "#n/a", "null", "none")
-_THOUSANDS = r"[1-9]\d{0,2},\d{3}"
-#: The benchmark's names, and ours.
-_OURS = {theirs: ours for ours, (theirs, _) in NAMES.items()}
-_RAW_ALIASES = {theirs: ours for theirs, ours in _OURS.items() if ours in RAW}
+#: Our name for each of the benchmark's metrics.
+_OUR_NAMES = {theirs.metric: ours for ours, theirs in NAMES.items()}
+#: Those that are one raw value, and so may name its column.
+_ALIASES = {theirs: ours for theirs, ours in _OUR_NAMES.items() if ours in RAW}
+_KNOWN_COLUMNS = {*COLUMNS, *_ALIASES, "status", "metric", "raw"}
+_NUMERIC_COLUMNS = {*NUMBERS, *_ALIASES, "raw"}
+
+_NO_VALUE = ("", "nan", "na", "n/a", "#n/a", "null", "none")
+_PLAIN_NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?"
+_TWO_MARKS = r"[.,].*[.,]"
+#: A number such as 1,288, whose comma may separate thousands or decimals.
+_AMBIGUOUS_COMMA = r"[1-9]\d{0,2},\d{3}"
+#: Release 1.1 wrote no column ``rescoring_failed``. In its files, the errors of those rows begin with this.
+_RESCORING_FAILED_IN_1_1 = "rescoring failed: "
 
 
 def is_table(path: Path) -> bool:
+    """Whether ``path`` is a file that is named like a table."""
     return path.is_file() and path.suffix.lower() in (".csv", ".tsv", ".txt")
 
 
 def read_csv(source: Path | pd.DataFrame) -> pd.DataFrame:
-    """Read ``model``, ``case``, any of the columns of ``run.videos``, and a user's own. Scores are recomputed."""
-    cells = read_cells(source, lambda name: name in COLUMNS or name in (*_RAW_ALIASES, "status", "metric", "raw"))
-    table = cells.known.drop(columns=DERIVED, errors="ignore")
-    numeric = [column for column in table if column in (*NUMBERS, *_RAW_ALIASES, "raw")]
-    table[numeric] = _numbers(cells, table[numeric])
-    for theirs in table.columns.intersection(list(_RAW_ALIASES)):
-        if _OURS[theirs] in table:
-            warn(f"{cells.source}: the column {theirs} is ignored, since there is {_OURS[theirs]}.")
-        else:
-            table[_OURS[theirs]] = table[theirs]
+    """A user's table of raw values, as ``table.conform`` gives it.
+
+    It has ``model``, ``case``, any of the columns of ``run.videos``, and the user's own. Its scores are ignored.
+    """
+    cells = read_cells(source, lambda name: name in _KNOWN_COLUMNS)
+    table = _with_numbers(cells)
+    table = _with_our_names(table, cells.source)
     if "metric" in table and "raw" in table:
-        table = _from_rows_per_metric(cells, table)
-    if not set(RAW) & set(table):
+        table = _from_rows_per_metric(table, cells.source)
+    if not _has_raw_values(table):
         raise WaLabError(f"{cells.source} has none of the raw value columns {', '.join(RAW)}.")
-    for name in table.columns.intersection(NUMBERS):
-        low, high = (-1.001, 1.001) if name == "ssim" else (0, 1e12)
-        cells.refuse(table[name], (table[name] < low) | (table[name] > high), "is outside its possible range")
+    _check_ranges(table, cells)
 
-    stated = table.get("status", pd.Series("", table.index)).str.lower()
-    table["rescoring_failed"] = False
-    table = conform(table[table.columns.intersection(list(COLUMNS))].join(cells.labels))
+    ours = [name for name in table if name in COLUMNS]
+    videos = conform(table[ours].join(cells.labels))
     for name in MEASUREMENTS:
-        own = cells.known.get(f"{name}_status", stated)[table.index].str.lower()
-        status = own.mask((stated == "proxy") & (own == "official"), "proxy").replace("", "not_run")
-        _settle_status(cells, table, name, status.rename(f"{name}_status"))
-    marked = cells.known.get("rescoring_failed", stated)[table.index].str.lower().isin(["true", "1"])
-    marked |= table.smoothness_error.str.startswith(RESCORING_FAILED)  # all that earlier releases' files say
-    table["rescoring_failed"] = marked & (table.smoothness_status == "legacy")
-    return table.reset_index(drop=True)
+        _settle_status(videos, name, _stated_status(table, name), cells)
+    videos["rescoring_failed"] = _rescoring_failed(videos, cells)
+    return videos.reset_index(drop=True)
 
 
-def _from_rows_per_metric(cells: Cells, table: pd.DataFrame) -> pd.DataFrame:
-    """From a row per ``metric`` with its ``raw`` value, as in the benchmark's example lists."""
-    named = table.metric.str.lower().replace(_OURS)
-    if ignored := table.metric[~named.isin(list(RAW)) & table.raw.notna()].unique().tolist():
-        warn(f"{cells.source}: the rows of {listing(ignored)} are ignored; the raw values are {', '.join(RAW)}.")
-    for name in RAW.keys() & set(named):
-        table[name] = table.raw.where(named == name, table.get(name))
-    if not set(RAW) & set(table):
-        return table
-    # The values under one status must share a row. A retry of them makes another.
-    keys = [table[part] for part in KEY if part in table]
-    attempt = table.groupby([*keys, named]).cumcount()
-    kept = named.isin([*RAW, *MEASUREMENTS])
+def _has_raw_values(table: pd.DataFrame) -> bool:
+    return any(name in table for name in RAW)
+
+
+# Numbers
+
+
+def _with_numbers(cells: Cells) -> pd.DataFrame:
+    """The known columns that are not worked out anew, with numbers in place of text in the numeric ones."""
+    table = cells.known.drop(columns=[*DERIVED, "rescoring_failed"], errors="ignore")
+    columns = [table[name] for name in table if name in _NUMERIC_COLUMNS]
+    for text in columns:
+        cells.refuse(text, text.str.contains(_TWO_MARKS), "is not a plain number (remove its thousands marks)")
+    decimal_commas = _has_decimal_commas(columns)
+    numbers = {text.name: _as_numbers(text, decimal_commas, cells) for text in columns}
+    return table.assign(**numbers)
+
+
+def _has_decimal_commas(columns: list[pd.Series]) -> bool:
+    """Whether commas are decimal marks: no number has a point, and some comma cannot separate thousands."""
+    if any(text.str.contains(".", regex=False).any() for text in columns):
+        return False
+    for text in columns:
+        with_comma = text[text.str.contains(",", regex=False)]
+        if not with_comma.str.fullmatch(_AMBIGUOUS_COMMA).all():
+            return True
+    return False
+
+
+def _as_numbers(text: pd.Series, decimal_commas: bool, cells: Cells) -> pd.Series:
+    plain = text.str.replace(",", ".") if decimal_commas else text
+    empty = text.str.lower().isin(_NO_VALUE)
+    unreadable = ~empty & ~plain.str.fullmatch(_PLAIN_NUMBER)
+    cells.refuse(text, unreadable, "is not a plain number (use one decimal mark, and no thousands marks)")
+    return plain.mask(empty).astype(float)
+
+
+def _check_ranges(table: pd.DataFrame, cells: Cells) -> None:
+    for name in table.columns.intersection(NUMBERS):
+        lowest, highest = (-1.001, 1.001) if name == "ssim" else (0, 1e12)
+        outside = (table[name] < lowest) | (table[name] > highest)
+        cells.refuse(table[name], outside, "is outside its possible range")
+
+
+# The benchmark's ways to lay out a table
+
+
+def _with_our_names(table: pd.DataFrame, source: str) -> pd.DataFrame:
+    """The table with raw values that stand under the benchmark's names also under ours."""
+    for theirs in table.columns.intersection(list(_ALIASES)):
+        ours = _ALIASES[theirs]
+        if ours in table:
+            warn(f"{source}: the column {theirs} is ignored, since there is {ours}.")
+        else:
+            table = table.assign(**{ours: table[theirs]})
+    return table
+
+
+def _from_rows_per_metric(table: pd.DataFrame, source: str) -> pd.DataFrame:
+    """A column for each raw value, from rows that have a ``metric`` and its ``raw`` value, as the benchmark's lists."""
+    holds = table.metric.str.lower().replace(_OUR_NAMES)
+    ignored = table.metric[~holds.isin(list(RAW)) & table.raw.notna()].unique()
+    if len(ignored):
+        warn(f"{source}: the rows of {listing(ignored)} are ignored; the raw values are {', '.join(RAW)}.")
+    present = set(holds)
+    columns = {name: table.raw.where(holds == name, table.get(name)) for name in RAW if name in present}
+    table = table.assign(**columns)
+    return _gathered(table, holds) if _has_raw_values(table) else table
+
+
+def _gathered(table: pd.DataFrame, holds: pd.Series) -> pd.DataFrame:
+    """The rows of one video's measurement gathered into the last of them, since they have one status.
+
+    ``holds`` names the value in each row. A value that comes again is a retry, and begins another row.
+    """
+    video = [table[part] for part in KEY if part in table]
+    attempt = table.groupby([*video, holds]).cumcount()
+    kept = holds.isin([*RAW, *MEASUREMENTS])
     for values in MEASUREMENTS.values():
-        parts = table[named.isin(values)].groupby([*keys, attempt])
-        table.update(parts[table.columns.intersection(values)].transform("last"))
-        kept &= ~table.index.isin(parts.head(-1).index)
+        attempts = table[holds.isin(values)].groupby([*video, attempt])
+        table.update(attempts[table.columns.intersection(values)].transform("last"))
+        place_from_the_end = attempts.cumcount(ascending=False)
+        kept[place_from_the_end.index[place_from_the_end > 0]] = False
     return table[kept]
 
 
-def _numbers(cells: Cells, columns: pd.DataFrame) -> pd.DataFrame:
-    """Commas are decimal marks only where the whole file agrees and one of them cannot separate thousands."""
-    everything = pd.concat([pd.Series([], dtype="str"), *(columns[name] for name in columns)])
-    commas = everything[everything.str.contains(",", regex=False)]
-    decimal_comma = not everything.str.contains(".", regex=False).any() and not commas.str.fullmatch(_THOUSANDS).all()
-    for _, text in columns.items():
-        cells.refuse(text, text.str.contains(r"[.,].*[.,]"), "is not a plain number (remove its thousands marks)")
-    numbers = {}
-    for name, text in columns.items():
-        plain = text.str.replace(",", ".") if decimal_comma else text
-        blank = text.str.lower().isin(_BLANK)
-        readable = plain.str.fullmatch(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
-        cells.refuse(text, ~blank & ~readable, "is not a plain number (use one decimal mark, and no thousands marks)")
-        numbers[name] = plain.mask(blank).astype(float)
-    return pd.DataFrame(numbers, index=columns.index)
+# Statuses and protocols
 
 
-def _settle_status(cells: Cells, table: pd.DataFrame, name: str, status: pd.Series) -> None:
-    """Make a measurement's status and protocol agree with each other and with the values present."""
-    metric, values = METRICS[MEASURED_BY[name]], MEASUREMENTS[name]
-    cells.refuse(status, ~status.isin(STATUSES), f"is not one of {', '.join(STATUSES)}")
-    table.loc[status.isin(["failed", "missing"]), values] = np.nan
-    present = table[values].notna().any(axis=1)
-    wrapped = pd.Series(False, table.index)
-    for value, legacy in ((value, RAW[value].legacy) for value in values if RAW[value].legacy):
-        wrapped = (status == "legacy") | (table[value].isna() & table[legacy].notna())
-        table[legacy] = table[legacy].fillna(table[value].where(wrapped))
-        table[value] = table[value].mask(wrapped)
+def _stated_status(table: pd.DataFrame, name: str) -> pd.Series:
+    """The status that each row claims for a measurement, in its own column or else in ``status``."""
+    column = f"{name}_status"
+    of_row = table.get("status", pd.Series("", table.index)).str.lower()
+    status = table[column].str.lower() if column in table else of_row
+    status = status.mask((of_row == "proxy") & (status == "official"), "proxy")
+    return status.replace("", "not_run").rename(column)
 
-    protocol = table[f"{name}_protocol"]
-    statuses = {}
-    for text in protocol[present].dropna().unique():
-        try:
-            statuses[text] = Protocol.parse(text).status
-        except ValueError:
-            cells.refuse(protocol, protocol == text, "is not a protocol")
-    # Whoever says proxy has changed the values, so they are no longer of the official protocol that they came with.
-    protocol = protocol.mask((status == "proxy") & (protocol.map(statuses) == "official"))
-    if (present & protocol.isna() & ~status.isin(MEASURED)).any():
+
+def _settle_status(videos: pd.DataFrame, name: str, stated: pd.Series, cells: Cells) -> None:
+    """Make a measurement's values, protocol and status agree with each other, in place."""
+    values = MEASUREMENTS[name]
+    cells.refuse(stated, ~stated.isin(STATUSES), f"is not one of {', '.join(STATUSES)}")
+    videos.loc[stated.isin(["failed", "missing"]), values] = np.nan
+    has_values = videos[values].notna().any(axis=1)
+    wrapped = _move_wrapped_values(videos, name, stated)
+
+    protocol = _stated_protocol(videos[f"{name}_protocol"].where(has_values), stated, cells)
+    if (has_values & protocol.isna() & ~stated.isin(MEASURED)).any():
         warn(
             f"{cells.source} does not say how its values were measured, so they count as proxy. For the benchmark's "
             "own values, add a 'status' column that says official (or legacy, where the MSE is wrapped)."
         )
-    weighted = [value for value in values if RAW[value].needs_weights]
-    weights = NO_WEIGHTS if weighted and table[weighted].isna().all(axis=None) else UNSTATED
-    implied = pd.Series(str(Protocol(UNSTATED, weights, 0, UNSTATED, metric.version)), table.index)
-    implied = implied.mask(status.isin(["official", "legacy"]), str(Protocol.benchmark(metric.version)))
-    protocol = protocol.fillna(implied.mask(wrapped, implied.str.replace(metric.version, WRAPPED))).where(present)
+    protocol = protocol.fillna(_implied_protocol(videos, name, stated, wrapped)).where(has_values)
+    without_values = stated.mask(stated.isin(MEASURED), "not_run")
+    videos[f"{name}_protocol"] = protocol
+    videos[f"{name}_status"] = _status_of(protocol).fillna(without_values)
+
+
+def _move_wrapped_values(videos: pd.DataFrame, name: str, stated: pd.Series) -> pd.Series:
+    """Move the MSE of legacy rows to the column of the wrapped MSE, in place. Returns which rows are wrapped."""
+    wrapped = pd.Series(False, videos.index)
+    for value in MEASUREMENTS[name]:
+        legacy = RAW[value].legacy
+        if legacy is None:
+            continue
+        has_only_wrapped = videos[value].isna() & videos[legacy].notna()
+        wrapped = (stated == "legacy") | has_only_wrapped
+        videos[legacy] = videos[legacy].fillna(videos[value].where(wrapped))
+        videos[value] = videos[value].mask(wrapped)
+    return wrapped
+
+
+def _stated_protocol(protocol: pd.Series, stated: pd.Series, cells: Cells) -> pd.Series:
+    """The protocols that the table names, where they still hold."""
+    for text in protocol.dropna().unique():
+        try:
+            Protocol.parse(text)
+        except ValueError:
+            cells.refuse(protocol, protocol == text, "is not a protocol")
+    # Whoever says proxy has changed the values, so they are no longer of the official protocol that they came with.
+    return protocol.mask((stated == "proxy") & (_status_of(protocol) == "official"))
+
+
+def _implied_protocol(videos: pd.DataFrame, name: str, stated: pd.Series, wrapped: pd.Series) -> pd.Series:
+    """The protocol of each row if it names none: the benchmark's for the benchmark's values, and else unstated."""
+    needing_weights = [value for value in MEASUREMENTS[name] if RAW[value].needs_weights]
+    measured_without_weights = bool(needing_weights) and videos[needing_weights].isna().all(axis=None)
+    weights = NO_WEIGHTS if measured_without_weights else UNSTATED
+    is_benchmarks = stated.isin(["official", "legacy"])
+
+    def under(version: str) -> pd.Series:
+        unstated = Protocol(UNSTATED, weights, 0, UNSTATED, version)
+        return pd.Series(str(unstated), videos.index).mask(is_benchmarks, str(Protocol.benchmark(version)))
+
+    current = METRICS[MEASURED_BY[name]].version
+    return under(current).mask(wrapped, under(WRAPPED))
+
+
+def _status_of(protocol: pd.Series) -> pd.Series:
+    """The status that follows from each protocol."""
     statuses = {text: Protocol.parse(text).status for text in protocol.dropna().unique()}
-    table[f"{name}_status"] = protocol.map(statuses).astype("str").fillna(status.mask(status.isin(MEASURED), "not_run"))
-    table[f"{name}_protocol"] = protocol
+    return protocol.map(statuses).astype("str")
+
+
+def _rescoring_failed(videos: pd.DataFrame, cells: Cells) -> pd.Series:
+    """The legacy rows that the table marks as having failed a rescoring."""
+    if "rescoring_failed" in cells.known:
+        marked = cells.known.rescoring_failed[videos.index].str.lower().isin(["true", "1"])
+    else:
+        marked = videos.smoothness_error.str.startswith(_RESCORING_FAILED_IN_1_1)
+    return marked & (videos.smoothness_status == "legacy")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import yaml
@@ -10,51 +11,82 @@ import yaml
 from wa_lab.bounds import Bounds
 from wa_lab.metrics import METRICS
 from wa_lab.protocol import Protocol
-from wa_lab.worldatlas.reports import NAMES
+from wa_lab.worldatlas.spec import NAMES
 
+_CONFIG = ".benchmark.yaml"
+_POLICY = ".leaderboard_scoring_v1.json"
+_DIRECT_POLICY = ".leaderboard_direct_scoring_v1.json"
 #: Beside ``name.json``, these files give its bounds in the words of the benchmark's settings.
-SNIPPET_ENDINGS = (".benchmark.yaml", ".leaderboard_scoring_v1.json", ".leaderboard_direct_scoring_v1.json")
+SNIPPET_ENDINGS = (_CONFIG, _POLICY, _DIRECT_POLICY)
 MIGRATION_NOTE = (
     "The benchmark pins its leaderboard scoring files by their hashes, so changing one needs a policy migration. "
-    "Change benchmark.yaml in the same commit: the bound stands in each."
+    "benchmark.yaml holds this bound too. Change both files together."
 )
-
-
-def settings(bounds: Bounds, *metrics: str) -> tuple[str, str]:
-    """The entries for ``benchmark.yaml`` and for a leaderboard scoring file."""
-    entries = {NAMES[metric][0]: _entries(bounds, metric) for metric in metrics}
-    config = {"benchmark": {"normalization": {name: entry[0] for name, entry in entries.items()}}}
-    policy = {"metrics": {name: entry[1] for name, entry in entries.items()}}
-    origins = {name: bounds.range_of(name).calibration for metric in metrics for name in METRICS[metric].components}
-    comments = [MIGRATION_NOTE, *(f"{name}: {' '.join(o.rule.split())}" for name, o in origins.items() if o)]
-    heading = "".join(f"# {comment}\n" for comment in comments)
-    return heading + yaml.safe_dump(config, sort_keys=False, default_flow_style=None), json.dumps(
-        policy, indent=2
-    ) + "\n"
-
-
-def _entries(bounds: Bounds, metric: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    if metric == "aepe":
-        lower, upper, higher = bounds.aepe.lower, bounds.aepe.upper, bounds.aepe.higher_is_better
-        normalization = {"empirical_min": lower, "empirical_max": upper, "higher_is_better": higher}
-        error_ref = {"error_ref": bounds.aepe_error_ref, "error_from": "raw"}
-        return normalization | error_ref, {"kind": "linear", "lower": lower, "upper": upper, "higher": higher}
-    parts = {name: bounds.range_of(name) for name in METRICS[metric].components}
-    reducer = {"reducer": "arithmetic_mean"}  # left out, it would mean the geometric mean
-    lists = {
-        "empirical_min": [part.lower for part in parts.values()],
-        "empirical_max": [part.upper for part in parts.values()],
-        "higher_is_better": [part.higher_is_better for part in parts.values()],
-    }
-    components = [[name, part.lower, part.upper, part.higher_is_better] for name, part in parts.items()]
-    return lists | reducer, {"kind": "components", "components": components} | reducer
+#: Always written: to the benchmark, no reducer means the geometric mean.
+_REDUCER = "arithmetic_mean"
 
 
 def snippets(bounds: Bounds) -> dict[str, str]:
     """Each snippet by the ending of its file's name, for the metrics that were fitted to official values."""
-    official = {
-        metric for metric, protocol in bounds.protocols.items() if Protocol.parse(protocol).status == "official"
+    metrics = []
+    for metric, protocol in sorted(bounds.protocols.items()):
+        if metric in NAMES and Protocol.parse(protocol).status == "official":
+            metrics.append(metric)
+    texts = {}
+    if metrics:
+        texts[_CONFIG], texts[_POLICY] = settings(bounds, *metrics)
+    if "aepe" in metrics:  # the direct policy has no smoothness
+        texts[_DIRECT_POLICY] = _policy_text(bounds, ["aepe"])
+    return texts
+
+
+def settings(bounds: Bounds, *metrics: str) -> tuple[str, str]:
+    """The entries for ``benchmark.yaml`` and for a leaderboard scoring file."""
+    return _config_text(bounds, metrics), _policy_text(bounds, metrics)
+
+
+def _config_text(bounds: Bounds, metrics: Sequence[str]) -> str:
+    """The entries for ``benchmark.yaml``, under comments that say how each bound was fitted."""
+    comments = [MIGRATION_NOTE]
+    for metric in metrics:
+        for component in METRICS[metric].components:
+            if origin := bounds.range_of(component).calibration:
+                rule_on_one_line = " ".join(origin.rule.split())
+                comments.append(f"{component}: {rule_on_one_line}")
+    heading = "".join(f"# {comment}\n" for comment in comments)
+    entries = {NAMES[metric].metric: _config_entry(bounds, metric) for metric in metrics}
+    return heading + yaml.safe_dump({"benchmark": {"normalization": entries}}, sort_keys=False, default_flow_style=None)
+
+
+def _config_entry(bounds: Bounds, metric: str) -> dict[str, Any]:
+    if metric == "aepe":
+        return {
+            "empirical_min": bounds.aepe.lower,
+            "empirical_max": bounds.aepe.upper,
+            "higher_is_better": bounds.aepe.higher_is_better,
+            "error_ref": bounds.aepe_error_ref,
+            "error_from": "raw",
+        }
+    ranges = [bounds.range_of(component) for component in METRICS[metric].components]
+    return {
+        "empirical_min": [own.lower for own in ranges],
+        "empirical_max": [own.upper for own in ranges],
+        "higher_is_better": [own.higher_is_better for own in ranges],
+        "reducer": _REDUCER,
     }
-    texts = list(settings(bounds, *metrics)) if (metrics := sorted(official & NAMES.keys())) else []
-    texts += settings(bounds, "aepe")[1:] if "aepe" in metrics else []  # the direct policy has no smoothness
-    return dict(zip(SNIPPET_ENDINGS, texts, strict=False))
+
+
+def _policy_text(bounds: Bounds, metrics: Sequence[str]) -> str:
+    entries = {NAMES[metric].metric: _policy_entry(bounds, metric) for metric in metrics}
+    return json.dumps({"metrics": entries}, indent=2) + "\n"
+
+
+def _policy_entry(bounds: Bounds, metric: str) -> dict[str, Any]:
+    if metric == "aepe":
+        own = bounds.aepe
+        return {"kind": "linear", "lower": own.lower, "upper": own.upper, "higher": own.higher_is_better}
+    components = []
+    for component in METRICS[metric].components:
+        own = bounds.range_of(component)
+        components.append([component, own.lower, own.upper, own.higher_is_better])
+    return {"kind": "components", "components": components, "reducer": _REDUCER}

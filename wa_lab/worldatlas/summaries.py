@@ -1,4 +1,8 @@
-"""The summary files of a WorldAtlas report, and keeping them true when its rows change."""
+"""The summary files of a WorldAtlas report, and keeping them true when its rows change.
+
+A report summarises many metrics that wa_lab does not know. So a summary is never made anew from the rows: the entries
+that our metrics put into it are worked out for the rows before and after, and those that differ are changed.
+"""
 
 from __future__ import annotations
 
@@ -11,35 +15,46 @@ from copy import deepcopy
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import RootModel
 
 from wa_lab.errors import WaLabError, warn
 from wa_lab.schema import open_text, read_json
 from wa_lab.table import LABELS
-from wa_lab.worldatlas.reports import MANIFEST_FILE, SUMMARY_FILE, MetricResult
+from wa_lab.worldatlas.spec import (
+    BOARD_FILE,
+    BREAKDOWN_FILE,
+    DECIMALS,
+    DIMENSION_OF,
+    DIMENSIONS_FILE,
+    FAILURES_FILE,
+    MANIFEST_FILE,
+    SUMMARY_FILE,
+    UNKNOWN,
+    MetricResult,
+)
 
-DIMENSIONS_FILE = "per_dimension_summary.json"
-BREAKDOWN_FILE = "domain_breakdown.json"
-FAILURES_FILE = "metric_failures.json"
-BOARD_FILE = "leaderboard.csv"
-#: The benchmark's word for a part of an id that is missing.
-UNKNOWN = "unknown"
-
-_DIMENSIONS = {"optical_flow_aepe": "consistency_3d_4d", "motion_magnitude": "physics", "motion_smoothness": "physics"}
-_LISTED = {"reported_metrics": SUMMARY_FILE, "reported_dimensions": DIMENSIONS_FILE, "reported_failures": FAILURES_FILE}
+#: The JSON files, and how deeply each is nested.
 _SHAPES: dict[str, type[RootModel[Any]]] = {
-    SUMMARY_FILE: RootModel[dict[str, dict[str, int | float | None]]],
-    DIMENSIONS_FILE: RootModel[dict[str, dict[str, int | float | None]]],
-    BREAKDOWN_FILE: RootModel[dict[str, dict[str, dict[str, dict[str, Any]]]]],
-    FAILURES_FILE: RootModel[dict[str, dict[str, Any]]],
+    SUMMARY_FILE: RootModel[dict[str, dict[str, int | float | None]]],  # suite, metric
+    DIMENSIONS_FILE: RootModel[dict[str, dict[str, int | float | None]]],  # suite, dimension
+    BREAKDOWN_FILE: RootModel[dict[str, dict[str, dict[str, dict[str, Any]]]]],  # label, its value, suite, metric
+    FAILURES_FILE: RootModel[dict[str, dict[str, Any]]],  # suite, metric
     MANIFEST_FILE: RootModel[dict[str, Any]],
 }
-_MOST_OTHERS = 12  # among more metrics, some set fits any mean
+#: The manifest's keys that list what another file holds.
+_LISTED = {"reported_metrics": SUMMARY_FILE, "reported_dimensions": DIMENSIONS_FILE, "reported_failures": FAILURES_FILE}
+#: Among more unknown metrics than this, some set of them fits any mean.
+_MOST_OTHERS = 12
+#: How far rounding can put a stored mean from the mean of its stored members.
+_ROUNDING = 1.01e-4
+#: How many ids the benchmark names for a metric that failed.
+_FAILURES_NAMED = 5
 
 #: Each file's content by its name; the leaderboard's is its one row.
 Files = dict[str, dict[str, Any]]
+#: A report's rows as JSON holds them.
 Rows = list[dict[str, Any]]
 
 
@@ -50,126 +65,225 @@ def blank(model: str) -> Files:
 
 
 def read(folder: Path) -> Files:
-    """Those that the report has."""
-    present = [name for name in _SHAPES if (folder / name).is_file()]
-    files = {name: read_json(folder / name, _SHAPES[name], "a WorldAtlas summary").root for name in present}
+    """The summaries that a report has, and its manifest."""
+    files = {}
+    for name, shape in _SHAPES.items():
+        if (folder / name).is_file():
+            files[name] = read_json(folder / name, shape, "a WorldAtlas summary").root
     if (folder / BOARD_FILE).is_file():
-        with open_text(folder / BOARD_FILE, csv.field_size_limit()) as file:
-            rows = list(filter(None, csv.reader(file)))
-        if len(rows) != 2 or len(rows[0]) != len(rows[1]):
-            raise WaLabError(f"{folder / BOARD_FILE} is not a WorldAtlas leaderboard, which has a header and one row.")
-        files[BOARD_FILE] = dict(zip(*rows, strict=True))
+        files[BOARD_FILE] = _read_board(folder / BOARD_FILE)
     return files
 
 
+def _read_board(path: Path) -> dict[str, Any]:
+    with open_text(path, csv.field_size_limit()) as file:
+        lines = [cells for cells in csv.reader(file) if cells]
+    if len(lines) != 2 or len(lines[0]) != len(lines[1]):
+        raise WaLabError(f"{path} is not a WorldAtlas leaderboard, which has a header and one row.")
+    header, row = lines
+    return dict(zip(header, row, strict=True))
+
+
 def as_text(name: str, content: dict[str, Any]) -> str:
+    """The content of the file ``name`` as the benchmark writes it."""
     if name != BOARD_FILE:
         return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
-    csv.writer(text := io.StringIO()).writerows([content, content.values()])
+    text = io.StringIO()
+    csv.writer(text).writerows([content.keys(), content.values()])
     return text.getvalue()
 
 
 def updated(stored: Files, before: Rows, after: Rows, folder: Path) -> Files:
-    """``stored`` summarised the rows ``before``. Only the entries that differ for the rows ``after`` are changed."""
-    files: Files = {FAILURES_FILE: {}} | deepcopy(stored)
-    old, new = (_entries(rows, stored.get(BREAKDOWN_FILE, {})) for rows in (before, after))
+    """The summaries of the rows ``after``, from those ``stored`` for the rows ``before``. Warnings name ``folder``."""
+    labels = list(stored.get(BREAKDOWN_FILE, {}))
+    old = _entries(before, labels)
+    new = _entries(after, labels)
     changed = [place for place in sorted(old | new) if old.get(place) != new.get(place)]
-    for name, *keys in changed:
-        if name in files:
-            _put(files[name], keys, new.get((name, *keys)))
-    means = [place[1:] for place in changed if place[0] == SUMMARY_FILE]
-    touched = {(suite, _DIMENSIONS[metric]) for suite, metric in means}
-    for suite, dimension in sorted(touched) if DIMENSIONS_FILE in files else ():
-        places = [(SUMMARY_FILE, suite, metric) for metric, home in _DIMENSIONS.items() if home == dimension]
-        was, now = ([entries[place] for place in places if place in entries] for entries in (old, new))
-        files[DIMENSIONS_FILE].setdefault(suite, {})[dimension] = _dimension(stored, suite, dimension, was, now, folder)
-    if means and BOARD_FILE in files:
-        files[BOARD_FILE] = _board(files[BOARD_FILE], stored[BOARD_FILE], {suite for suite, _ in means}, folder)
-    _update_manifest(files, stored, before, after)
-    if not files[FAILURES_FILE] and stored.get(FAILURES_FILE) != {}:  # the benchmark writes it only if there are any
+
+    files = deepcopy(stored)
+    files.setdefault(FAILURES_FILE, {})
+    for place in changed:
+        if place.file in files:
+            _put(files[place.file], place.keys, new.get(place))
+
+    changed_means = [place.keys for place in changed if place.file == SUMMARY_FILE]
+    if DIMENSIONS_FILE in files:
+        for suite, dimension in sorted({(suite, DIMENSION_OF[metric]) for suite, metric in changed_means}):
+            was = _members(old, suite, dimension)
+            now = _members(new, suite, dimension)
+            mean = _dimension_mean(stored, suite, dimension, was, now, folder)
+            files[DIMENSIONS_FILE].setdefault(suite, {})[dimension] = mean
+    if BOARD_FILE in files and changed_means:
+        suites = {suite for suite, _ in changed_means}
+        files[BOARD_FILE] = _finished_board(files[BOARD_FILE], stored[BOARD_FILE], suites, folder)
+    if MANIFEST_FILE in files:
+        _update_lists(files, stored)
+        _update_coverage(files[MANIFEST_FILE], before, after)
+
+    was_stored_empty = stored.get(FAILURES_FILE) == {}
+    if not files[FAILURES_FILE] and not was_stored_empty:  # the benchmark writes it only if there are failures
         del files[FAILURES_FILE]
     return files
 
 
-def _entries(rows: Rows, labels: Iterable[str]) -> dict[tuple[str, ...], Any]:
-    """What the rows put into the summaries, by file and keys."""
-    scores, failed = defaultdict(list), defaultdict(list)
+# What rows put into the summaries
+
+
+class _Place(NamedTuple):
+    """Where an entry stands: its file, and the keys that lead to it there."""
+
+    file: str
+    keys: tuple[str, ...]
+
+
+def _entries(rows: Rows, labels: list[str]) -> dict[_Place, Any]:
+    """The means and the records of failures that our metrics in ``rows`` put into the summaries."""
+    scores = defaultdict(list)
+    failures = defaultdict(list)
     for row in rows:
         suite = row.get("suite") or UNKNOWN
-        for metric in filter(row["metrics"].get, _DIMENSIONS):
+        for metric in DIMENSION_OF:
+            if not row["metrics"].get(metric):
+                continue
             result = MetricResult.model_validate(row["metrics"][metric])
-            official = (result.eligibility_status or "official") == "official"
             if result.error:
-                failed[FAILURES_FILE, suite, metric].append((row["sample_id"], result))
-            elif official and result.normalized is not None and 0 <= result.normalized <= 1:
-                places = [(BREAKDOWN_FILE, label, str(row[label]), suite, metric) for label in labels if row.get(label)]
-                for place in [(SUMMARY_FILE, suite, metric), (BOARD_FILE, f"{suite}__{metric}"), *places]:
+                failures[_Place(FAILURES_FILE, (suite, metric))].append((row["sample_id"], result))
+            elif _enters_means(result):
+                for place in _places_of_score(row, suite, metric, labels):
                     scores[place].append(result.normalized)
-    means: dict[tuple[str, ...], Any] = {place: round(fmean(values), 4) for place, values in scores.items()}
-    return means | {place: _failure(*zip(*results, strict=True)) for place, results in failed.items()}
+    means = {place: round(fmean(values), DECIMALS) for place, values in scores.items()}
+    records = {place: _record_of_failures(failed) for place, failed in failures.items()}
+    return {**means, **records}
 
 
-def _failure(ids: tuple[str, ...], results: tuple[MetricResult, ...]) -> dict[str, Any]:
-    errors = Counter(result.error for result in results).most_common()
+def _enters_means(result: MetricResult) -> bool:
+    return result.eligibility == "official" and result.normalized is not None and 0 <= result.normalized <= 1
+
+
+def _places_of_score(row: dict[str, Any], suite: str, metric: str, labels: Iterable[str]) -> list[_Place]:
+    """The means that one row's score of a metric enters."""
+    places = [_Place(SUMMARY_FILE, (suite, metric)), _Place(BOARD_FILE, (f"{suite}__{metric}",))]
+    for label in labels:
+        if row.get(label):
+            places.append(_Place(BREAKDOWN_FILE, (label, str(row[label]), suite, metric)))
+    return places
+
+
+def _record_of_failures(failed: list[tuple[str, MetricResult]]) -> dict[str, Any]:
+    """The entry of ``FAILURES_FILE`` for one suite and metric, from each failure's sample id and result."""
+    ids = [sample_id for sample_id, _ in failed]
+    results = [result for _, result in failed]
+    errors = Counter(result.error for result in results)
     return {
-        "failed_samples": len(ids),
-        "eligibility_statuses": sorted({result.eligibility_status or "official" for result in results}),
-        "sample_ids": list(ids[:5]),
-        "errors": [{"message": message, "count": count} for message, count in errors],
+        "failed_samples": len(failed),
+        "eligibility_statuses": sorted({result.eligibility for result in results}),
+        "sample_ids": ids[:_FAILURES_NAMED],
+        "errors": [{"message": message, "count": count} for message, count in errors.most_common()],
     }
 
 
-def _put(tree: dict[str, Any], keys: list[str], value: Any) -> None:
-    """None removes the entry, and what that leaves empty."""
+def _put(tree: dict[str, Any], keys: tuple[str, ...], value: Any) -> None:
+    """Set an entry of nested dictionaries. None removes it, and any branch but a label's that this leaves empty."""
+    key = keys[0]
     if len(keys) > 1:
-        _put(branch := tree.setdefault(keys[0], {}), keys[1:], value)
-        value = branch if branch or keys[0] in LABELS else None
-    if value is None:
-        tree.pop(keys[0], None)
+        branch = tree.setdefault(key, {})
+        _put(branch, keys[1:], value)
+        if not branch and key not in LABELS:
+            del tree[key]
+    elif value is None:
+        tree.pop(key, None)
     else:
-        tree[keys[0]] = value
+        tree[key] = value
 
 
-def _dimension(stored: Files, suite: str, name: str, old: list[float], new: list[float], folder: Path) -> float | None:
-    """The mean of its metrics' means. A report does not say which other metrics count, so the stored mean must."""
-    mean = stored[DIMENSIONS_FILE].get(suite, {}).get(name)
-    summary = stored.get(SUMMARY_FILE, {}).get(suite, {})
-    others = [value for metric, value in summary.items() if metric not in _DIMENSIONS and value is not None]
-
-    def fits(count: int) -> bool:
-        return any(abs(fmean([*old, *some]) - mean) < 1.01e-4 for some in combinations(others, count) if old or some)
-
-    if mean is None or not others or fits(0):
-        return round(fmean(new), 4) if new else None
-    counts = list(filter(fits, range(1, len(others) + 1))) if len(others) <= _MOST_OTHERS else []
-    if len(counts) == 1:
-        return round((mean * (len(old) + counts[0]) - sum(old) + sum(new)) / (len(new) + counts[0]), 4)
-    warn(
-        f"{folder}: {name} of {suite} also averages other metrics, and the report does not show which. It is null "
-        f"in the new {DIMENSIONS_FILE}; take the mean of its metrics in {SUMMARY_FILE}."
-    )
-    return None
+# What follows from those entries
 
 
-def _board(row: dict[str, Any], stored: dict[str, Any], suites: set[str], folder: Path) -> dict[str, Any]:
-    if weighted := [column for column in row if column in {f"S_{suite}" for suite in (*suites, "worldarena")}]:
+def _members(entries: dict[_Place, Any], suite: str, dimension: str) -> list[float]:
+    """The means of our metrics that enter a dimension."""
+    places = [_Place(SUMMARY_FILE, (suite, metric)) for metric, own in DIMENSION_OF.items() if own == dimension]
+    return [entries[place] for place in places if place in entries]
+
+
+def _dimension_mean(
+    stored: Files, suite: str, dimension: str, was: list[float], now: list[float], folder: Path
+) -> float | None:
+    """A dimension's mean once the means of our metrics in it have changed from ``was`` to ``now``.
+
+    It may average other metrics too. A report does not say which, so their number is inferred from the stored mean.
+    """
+    stored_mean = stored[DIMENSIONS_FILE].get(suite, {}).get(dimension)
+    means = stored.get(SUMMARY_FILE, {}).get(suite, {})
+    others = [mean for metric, mean in means.items() if metric not in DIMENSION_OF and mean is not None]
+    count = 0 if stored_mean is None else _count_other_members(stored_mean, was, others)
+    if count is None:
         warn(
-            f"{folder}: the weights behind {' and '.join(weighted)} are unknown, so the new {BOARD_FILE} has no value."
+            f"{folder}: {dimension} of {suite} also averages other metrics, and the report does not show which. It is "
+            f"null in the new {DIMENSIONS_FILE}; take the mean of its metrics in {SUMMARY_FILE}."
         )
-    order = list(row) if row.keys() <= stored.keys() else sorted(row, key=lambda name: name if "__" in name else "")
-    return {column: "" if column in weighted else row[column] for column in order}
+        return None
+    if count == 0:
+        return round(fmean(now), DECIMALS) if now else None
+    sum_of_others = stored_mean * (len(was) + count) - sum(was)
+    return round((sum_of_others + sum(now)) / (len(now) + count), DECIMALS)
 
 
-def _update_manifest(files: Files, stored: Files, before: Rows, after: Rows) -> None:
-    """It lists what the other files hold, and in some legacy reports counts each metric's values."""
-    manifest = files.get(MANIFEST_FILE, {})
+def _count_other_members(mean: float, ours: list[float], others: list[float]) -> int | None:
+    """How many of ``others`` give ``mean`` together with ``ours``; None if no number does, or several do."""
+
+    def fits(members: list[float]) -> bool:
+        return bool(members) and abs(fmean(members) - mean) < _ROUNDING
+
+    if not others or fits(ours):
+        return 0
+    if len(others) > _MOST_OTHERS:
+        return None
+    counts = []
+    for count in range(1, len(others) + 1):
+        if any(fits([*ours, *some]) for some in combinations(others, count)):
+            counts.append(count)
+    return counts[0] if len(counts) == 1 else None
+
+
+def _finished_board(row: dict[str, Any], stored: dict[str, Any], suites: set[str], folder: Path) -> dict[str, Any]:
+    """The leaderboard's row with any new column in its place, and no weighted score of the changed ``suites``."""
+    outdated = {f"S_{suite}" for suite in suites} | {"S_worldarena"}
+    weighted = [column for column in row if column in outdated]
+    if weighted:
+        names = " and ".join(weighted)
+        warn(f"{folder}: the weights behind {names} are unknown, so the new {BOARD_FILE} has no value.")
+    columns = list(row)
+    if any(column not in stored for column in columns):
+        means = sorted(column for column in columns if "__" in column)
+        columns = [column for column in columns if "__" not in column] + means
+    return {column: "" if column in weighted else row[column] for column in columns}
+
+
+def _update_lists(files: Files, stored: Files) -> None:
+    """Renew the manifest's lists of what the other files hold, where that has changed."""
+
+    def names_by_suite(content: dict[str, Any]) -> dict[str, list[str]]:
+        return {suite: sorted(entries) for suite, entries in content.items()}
+
+    manifest = files[MANIFEST_FILE]
     for key, name in _LISTED.items():
-        was, now = ({suite: sorted(held) for suite, held in one.get(name, {}).items()} for one in (stored, files))
+        was = names_by_suite(stored.get(name, {}))
+        now = names_by_suite(files.get(name, {}))
         if key in manifest and was != now:
             manifest[key] = now
-    for metric in _DIMENSIONS.keys() & (manifest.get("metric_coverage") or {}):
-        old, new = (
-            sum(not (row["metrics"].get(metric) or {}).get("error") for row in rows) for rows in (before, after)
-        )
-        if new != old:
-            manifest["metric_coverage"][metric]["nonnull"] += new - old
+
+
+def _update_coverage(manifest: dict[str, Any], before: Rows, after: Rows) -> None:
+    """Renew the count of each metric's values, which the manifests of some legacy reports hold."""
+    coverage = manifest.get("metric_coverage") or {}
+    for metric in DIMENSION_OF:
+        if metric not in coverage:
+            continue
+        gained = _count_failures(before, metric) - _count_failures(after, metric)
+        if gained:
+            coverage[metric]["nonnull"] += gained
+
+
+def _count_failures(rows: Rows, metric: str) -> int:
+    results = [row["metrics"].get(metric) for row in rows]
+    return sum(1 for result in results if result and result.get("error"))

@@ -1,0 +1,88 @@
+"""Warnings about what was loaded: runs that are unfinished or out of date, and one model under several names."""
+
+from __future__ import annotations
+
+import re
+import shlex
+import unicodedata
+from collections import defaultdict
+
+import pandas as pd
+
+from wa_lab.errors import warn
+from wa_lab.metrics import METRICS
+from wa_lab.names import KEY, Key, counted, listing
+from wa_lab.store.folder import shards_due
+from wa_lab.store.records import STORED_KEY
+from wa_lab.table import video_names
+from wa_lab.video.source import exists
+
+
+def warn_of_loose_ends(folders: dict[str, pd.DataFrame]) -> None:
+    """Warn of videos that our run folders, given with their rows, have yet to score or should no longer hold."""
+    if folders:
+        _warn_of_unscored(folders)
+    for folder, videos in folders.items():
+        _warn_of_stale(folder, videos)
+
+
+def _warn_of_unscored(folders: dict[str, pd.DataFrame]) -> None:
+    """The folders are judged together, since each may hold a shard of one corpus."""
+    rows = pd.concat(folders.values())
+    statuses = rows[[f"{metric}_status" for metric in METRICS]]
+    untried = (statuses == "not_run").all(axis=1)
+    untried_everywhere = untried.groupby([rows[part] for part in KEY]).transform("all")
+    waiting = rows[untried_everywhere].drop_duplicates(KEY)
+    shards = shards_due(folders, map(Key._make, waiting[STORED_KEY].to_numpy()))
+
+    lacks = []
+    if shards:
+        lacks.append(f"no results from shard {listing(shards, 20)}")
+    if len(waiting):
+        lacks.append(f"{counted(len(waiting), 'video')} still to score ({video_names(waiting, 3)})")
+    if lacks:
+        warn(f"The run is incomplete: {' for '.join(lacks)}.")
+
+
+def _warn_of_stale(folder: str, videos: pd.DataFrame) -> None:
+    gone = videos[[not exists(path) for path in videos.path]]
+    if len(gone) == len(videos):  # the run was only taken elsewhere
+        return
+    repeated = videos[videos.path.duplicated(keep=False)]
+    for stale, state in ((gone, "missing, deleted or renamed"), (repeated, "one file under several names")):
+        if len(stale):
+            warn(
+                f"{folder} counts {counted(len(stale), 'video')} that may not belong, {state}: "
+                f"{video_names(stale, 4)}. Score the folder again with --prune to remove such videos."
+            )
+
+
+def warn_of_aliases(table: pd.DataFrame) -> None:
+    """Warn of models that may be one. A model often has several names, in retry folders or by a slip of the hand."""
+    groups = _models_by_spelling(table) + _models_by_folder(table)
+    for models in sorted({tuple(models) for models in groups if len(models) > 1}):
+        kept = models[0]
+        alias = models[1]
+        option = shlex.quote(f"{alias}={kept}")
+        warn(
+            f"{listing(models)} may be one model: their names or video folders match. To merge them, "
+            f"pass names={{{alias!r}: {kept!r}}} or --name {option}."
+        )
+
+
+def _models_by_spelling(table: pd.DataFrame) -> list[list[str]]:
+    """The models, grouped by their names but for case, width of characters, separators and a final dot."""
+    groups = defaultdict(list)
+    for model in table.model.unique():
+        folded = unicodedata.normalize("NFKC", model).casefold()
+        groups[re.sub(r"[\s_-]|\.$", "", folded)].append(model)
+    return list(groups.values())
+
+
+def _models_by_folder(table: pd.DataFrame) -> list[list[str]]:
+    """The models that have videos in each folder."""
+    # A pattern may well find several models in one folder, so only imported rows, which have no hash, are asked.
+    imported = table.loc[table.sha256.isna(), ["model", "path"]]
+    imported["folder"] = imported.path.str.replace(r"[^/\\]*$", "", regex=True)
+    in_folders = imported[imported.folder.str.len() > 0].drop_duplicates(["model", "folder"])
+    return in_folders.groupby("folder").model.agg(list).tolist()
