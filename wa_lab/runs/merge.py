@@ -2,70 +2,119 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import pandas as pd
 
 from wa_lab.errors import WaLabError, warn
 from wa_lab.metrics import RAW
-from wa_lab.names import KEY, listing
+from wa_lab.names import KEY, counted, together
 from wa_lab.table import CASE_FACTS, MEASUREMENTS, VIDEO_NUMBERS, VIDEO_TEXT, facts_of, own_labels, video_names
 
 RESCORING_FAILED = "rescoring failed: "
+#: Of two results for one video, the stronger wins.
 _STRENGTH = {"not_run": 0, "missing": 1, "failed": 2, "legacy": 3, "proxy": 4, "official": 4}
 
 
-def merge(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
-    """Reduce rows, given in source order, to one per video. Also counts the results that were replaced.
+class Merged(NamedTuple):
+    """What is left of several sources."""
 
-    A value beats a failure, corrected beats legacy, and then the later row wins.
+    #: A row per video.
+    table: pd.DataFrame
+    #: How many results of each measurement gave way to another.
+    replaced: dict[str, int]
+
+
+def merge(table: pd.DataFrame) -> Merged:
+    """Reduce rows, given in source order, to one per video.
+
+    For each measurement a value beats a failure, corrected beats legacy, and then the later row wins.
     """
     repeated = table.duplicated(KEY, keep=False)
     rivals = table[repeated]
     if rivals.empty:
-        return table, dict.fromkeys(MEASUREMENTS, 0)
+        return Merged(table, dict.fromkeys(MEASUREMENTS, 0))
+
     strength = pd.DataFrame({name: rivals[f"{name}_status"].map(_STRENGTH) for name in MEASUREMENTS})
-    by_strength = rivals.loc[strength.max(axis=1).sort_values(kind="stable").index]
-    merged = by_strength.groupby(KEY)[CASE_FACTS + VIDEO_TEXT + VIDEO_NUMBERS + own_labels(table)].last()
+    facts = [*CASE_FACTS, *VIDEO_TEXT, *VIDEO_NUMBERS, *own_labels(table)]
+    merged = _weakest_first(rivals, strength.max(axis=1)).groupby(KEY)[facts].last()
     merged["rescoring_failed"] = False
     replaced = {}
+    surprises = {}
     for name, values in MEASUREMENTS.items():
         _refuse_official_against_proxy(rivals, name)
-        ranked = rivals.loc[strength[name].sort_values(kind="stable").index]
+        ranked = _weakest_first(rivals, strength[name])
         beaten = ranked.duplicated(KEY, keep="last")
-        replaced[name] = int((beaten & (ranked[f"{name}_status"] != "not_run")).sum())
-        merged = merged.join(ranked[~beaten].set_index(KEY)[values + facts_of(name)])
-        _keep_traces(merged, rivals, name)
-    if any(replaced.values()):
-        counts = listing(f"{count:,} of {name}" for name, count in replaced.items() if count)
-        warn(f"Some videos were listed more than once; a better or later result replaced {counts}.")
-    if (differing := rivals.groupby(KEY).sha256.nunique().loc[lambda count: count > 1]).size:
-        warn(f"The sources scored different files for {video_names(differing.reset_index())}.")
-    return pd.concat([table[~repeated], merged.reset_index()], ignore_index=True), replaced
+        winners = ranked[~beaten].set_index(KEY)
+        merged = merged.join(winners[values + facts_of(name)])
+        _keep_traces_of_rescoring(merged, rivals, name)
+        losers = ranked.loc[beaten & (ranked[f"{name}_status"] != "not_run"), [*KEY, f"{name}_status"]]
+        replaced[name] = len(losers)
+        surprises[name] = len(losers) - _count_corrected(losers, winners, name)
+    _warn_of_repeats(surprises)
+    _warn_of_different_files(rivals)
+    return Merged(pd.concat([table[~repeated], merged.reset_index()], ignore_index=True), replaced)
 
 
-def _keep_traces(merged: pd.DataFrame, rivals: pd.DataFrame, name: str) -> None:
-    """An official value keeps the wrapped MSE that it replaces, and a legacy one notes a failed rescoring."""
-    status, error = f"{name}_status", f"{name}_error"
-
-    def last(of_status: str, column: str) -> pd.Series:
-        return rivals[rivals[status] == of_status].groupby(KEY)[column].last()
-
-    for legacy in filter(None, (RAW[value].legacy for value in MEASUREMENTS[name])):
-        failure = RESCORING_FAILED + last("failed", error).fillna("no reason given")
-        merged[legacy] = merged[legacy].mask(
-            merged[status] == "official", merged[legacy].fillna(last("legacy", legacy))
-        )
-        merged[error] = merged[error].mask(merged[status] == "legacy", merged[error].fillna(failure))
-        failed = (rivals[status] == "failed") | rivals.rescoring_failed
-        failed = failed.groupby([rivals[part] for part in KEY]).any()
-        merged["rescoring_failed"] |= failed & (merged[status] == "legacy")
+def _weakest_first(rows: pd.DataFrame, strength: pd.Series) -> pd.DataFrame:
+    """The rows by rising strength. Equally strong ones keep their order."""
+    return rows.loc[strength.sort_values(kind="stable").index]
 
 
 def _refuse_official_against_proxy(rivals: pd.DataFrame, name: str) -> None:
     status = rivals[f"{name}_status"]
-    clash = rivals[status == "official"].merge(rivals[status == "proxy"], on=KEY)
-    if len(clash):
-        official, proxy = clash.iloc[0][[f"{name}_source_x", f"{name}_source_y"]]
+    sources = rivals[KEY].assign(source=rivals[f"{name}_source"])
+    clashes = sources[status == "official"].merge(sources[status == "proxy"], on=KEY, suffixes=("_official", "_proxy"))
+    if len(clashes):
+        first = clashes.iloc[0]
         raise WaLabError(
-            f"{official} has official and {proxy} has proxy {name} values for the same videos "
-            f"({video_names(clash.drop_duplicates(KEY))}); load them separately."
+            f"{first.source_official} has official and {first.source_proxy} has proxy {name} values for the same "
+            f"videos ({video_names(clashes.drop_duplicates(KEY))}); load them separately."
         )
+
+
+def _keep_traces_of_rescoring(merged: pd.DataFrame, rivals: pd.DataFrame, name: str) -> None:
+    """Give an official value the wrapped MSE that it replaces, and mark a legacy one whose rescoring failed."""
+    legacy_values = [RAW[value].legacy for value in MEASUREMENTS[name] if RAW[value].legacy]
+    if not legacy_values:
+        return
+    status = f"{name}_status"
+    error = f"{name}_error"
+
+    old_values = rivals[rivals[status] == "legacy"].groupby(KEY)[legacy_values].last()
+    is_official = merged[status] == "official"
+    for value in legacy_values:
+        merged[value] = merged[value].mask(is_official, merged[value].fillna(old_values[value]))
+
+    failures = rivals[rivals[status] == "failed"].groupby(KEY)[error].last()
+    new_notes = RESCORING_FAILED + failures.fillna("no reason given")
+    earlier_notes = rivals[rivals.rescoring_failed].groupby(KEY)[error].last()
+    was_tried = merged.index.isin(new_notes.index) | merged.index.isin(earlier_notes.index)
+    failed = (merged[status] == "legacy") & was_tried
+    merged["rescoring_failed"] |= failed
+    merged[error] = merged[error].mask(failed, merged[error].fillna(new_notes).fillna(earlier_notes))
+
+
+def _count_corrected(losers: pd.DataFrame, winners: pd.DataFrame, name: str) -> int:
+    """How many of the results that gave way were legacy values that an official one replaced."""
+    status = f"{name}_status"
+    legacy = losers[losers[status] == "legacy"]
+    successors = legacy[KEY].join(winners[status], on=KEY)
+    return int((successors[status] == "official").sum())
+
+
+def _warn_of_repeats(replaced: dict[str, int]) -> None:
+    """Say how many results gave way. Correcting legacy values is the aim of a rescoring, and is not counted here."""
+    counts = [counted(count, f"{name} result") for name, count in replaced.items() if count]
+    if counts:
+        warn(
+            f"Some videos are listed more than once, so {together(counts)} gave way. "
+            "A value replaces a failure, and otherwise the later source wins."
+        )
+
+
+def _warn_of_different_files(rivals: pd.DataFrame) -> None:
+    files = rivals.groupby(KEY).sha256.nunique()
+    differing = files[files > 1].reset_index()
+    if len(differing):
+        warn(f"The sources scored different files for {video_names(differing)}.")
