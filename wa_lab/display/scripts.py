@@ -12,7 +12,7 @@ from wa_lab.display.html import data_url, web_file
 from wa_lab.display.style import PLOT_OPTIONS
 
 #: The files of web/ that every host needs. They share one scope, and each may use those before it.
-_SHARED = ("panels.js", "figures.js", "player.js")
+_SHARED = ("basics.js", "colours.js", "scenes.js", "panels.js", "figures.js", "videos.js", "player.js")
 
 
 def script(host: str) -> str:

@@ -1,228 +1,332 @@
-// Shows a view (views/player.py): a header, a figure, a slider and the scene at the slider's position.
-// The same code runs in JupyterLab, where `source` asks the kernel, and in reports, where it reads embedded data.
+// Shows a view (display/player.py): a header, a figure, a slider and the scene at the slider's position.
+// The same code runs in JupyterLab, where the source asks the kernel, and in reports, where it reads embedded data.
+//
+// Attributes in a screen's header say what its elements do:
+//   data-open, data-opens        a click on it, or a choice in this menu, opens a screen
+//   data-act                     a click on it sends this action, with the named fields of its bar
+//   data-enter                   Enter in this field presses the button after it
+//   data-draft                   text typed in this field outlasts a redrawing
+//   data-fill                    each scene may replace its content
+//   data-figure                  it holds a plotly figure
+//   data-replaces, data-follows  this template replaces the content of an element in another output
 
-const DECODED_PIXELS = 150e6, ENCODED_BYTES = 400e6, PLAY_MILLISECONDS = 160, IDLE_MILLISECONDS = 120;
+const PLAY_MILLISECONDS = 160;
+// How long the slider must rest before the player works ahead.
+const IDLE_MILLISECONDS = 120;
 
-const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
+// The values of the named fields in a bar of controls.
+function fieldsOf(bar) {
+  const fields = {};
+  for (const field of bar.querySelectorAll("[name]")) fields[field.name] = field.value;
+  return fields;
+}
 
-// Keeps the most recently used values, up to a total size.
-class Recent {
-  constructor(limit, sizeOf) { Object.assign(this, { limit, sizeOf, values: new Map() }); }
-
-  async get(key, make) {
-    const value = this.values.get(key) ?? (await make());
-    this.values.delete(key);
-    if (!value.failed && !value.partial) this.values.set(key, value);
-    let total = [...this.values.values()].reduce((sum, kept) => sum + this.sizeOf(kept), 0);
-    for (const [oldKey, old] of this.values) {
-      if (total <= this.limit) break;
-      total -= this.sizeOf(old);
-      this.values.delete(oldKey);
-    }
-    return value;
+function updateOtherOutputs(header) {
+  for (const template of header.querySelectorAll("template[data-replaces]")) {
+    const followers = document.querySelectorAll(`[data-follows="${template.dataset.replaces}"]`);
+    for (const follower of followers) follower.innerHTML = template.innerHTML;
   }
 }
 
-const overPanels = (size) => (scene) => scene.rows.flatMap((row) => row.panels).reduce((sum, panel) => sum + size(panel), 0);
-
-const decodeRow = async (row) => ({ ...row, panels: await Promise.all(row.panels.map(decodePanel)) });
-const decodeScene = async (sent) => ({ ...sent, rows: await Promise.all(sent.rows.map(decodeRow)) });
-
-// The first video has the controls; the others follow it at the same fraction of their length.
-function keepInStep([leader, ...followers]) {
-  const follow = () => followers.forEach((video) => {
-    const ratio = video.duration / leader.duration;
-    if (!Number.isFinite(ratio)) return;
-    video.playbackRate = Math.min(16, Math.max(1 / 16, leader.playbackRate * ratio));
-    if (leader.paused || Math.abs(video.currentTime - leader.currentTime * ratio) > 0.08) video.currentTime = leader.currentTime * ratio;
-    if (leader.paused) video.pause(); else video.play().catch(() => {});
-  });
-  for (const name of ["play", "pause", "seeked", "timeupdate", "ratechange"]) leader?.addEventListener(name, follow);
+function scrollToChosenRows(header) {
+  for (const row of header.querySelectorAll("tr.chosen")) {
+    row.closest(".wa-scroll").scrollTop = row.offsetTop - 60;
+  }
 }
 
 class Player {
+  // `source.ask(request)` gives a promise of the answer. `source.prepare(header)`, if there is one, may edit a header.
   constructor(root, source) {
-    Object.assign(this, { root, source, panels: new Panels(), drafts: new Map(), playing: false, loading: false, waits: 0 });
+    this.root = root;
+    this.source = source;
+    this.panels = new Panels();
+    this.drafts = new Map(); // the fields that have been typed in, by their data-draft
+    this.playing = null; // while playing, a token for this press of the button
+    this.loading = false;
+    this.acting = false;
+    this.waits = 0;
+
     this.notice = element("div", { className: "wa-alert", role: "alert", hidden: true });
     this.body = element("div", {}, element("p", { className: "wa-small" }, "Waiting for the kernel…"));
     root.classList.add("wa", "mathjax_ignore");
     root.replaceChildren(this.notice, this.body);
-    root.addEventListener("change", ({ target }) => target.matches("select[data-opens]") && this.open(target.value));
-    root.addEventListener("click", ({ target, detail }) => {
-      const { open, act } = target.closest("[data-open], [data-act]")?.dataset ?? {};
-      if (detail > 1) return; // by its second click, another button may lie under the pointer
-      if (open !== undefined) this.open(open);
-      if (act !== undefined) this.act(act, target.closest(".wa-bar"));
-    });
-    root.addEventListener("input", ({ target }) => target.dataset.draft && this.drafts.set(target.dataset.draft, target));
-    root.addEventListener("keydown", (event) => {
-      event.stopPropagation(); // JupyterLab would take typing for shortcuts
-      if (event.key !== "Enter" || event.isComposing) return;
-      (event.target.matches("tr") ? event.target : event.target.matches("[data-enter]") && event.target.nextElementSibling)?.click?.();
-    });
+    root.addEventListener("change", (event) => this.onChange(event));
+    root.addEventListener("click", (event) => this.onClick(event));
+    root.addEventListener("input", (event) => this.onInput(event));
+    root.addEventListener("keydown", (event) => this.onKey(event));
+  }
+
+  // What the user does
+
+  onChange({ target }) {
+    if (target.matches("select[data-opens]")) this.open(target.value);
+  }
+
+  onClick({ target, detail: clicks }) {
+    if (clicks > 1) return; // by the second click, another button may lie under the pointer
+    const control = target.closest("[data-open], [data-act]");
+    if (!control) return;
+    const { open, act } = control.dataset;
+    if (open !== undefined) this.open(open);
+    if (act !== undefined) this.act(act, target.closest(".wa-bar"));
+  }
+
+  onInput({ target }) {
+    if (target.dataset.draft) this.drafts.set(target.dataset.draft, target);
+  }
+
+  onKey(event) {
+    event.stopPropagation(); // JupyterLab would take typing for shortcuts
+    if (event.key !== "Enter" || event.isComposing) return;
+    if (event.target.matches("tr")) {
+      event.target.click();
+    } else if (event.target.matches("[data-enter]")) {
+      event.target.nextElementSibling?.click();
+    }
+  }
+
+  // Waiting and failing
+
+  get stopped() {
+    return this.body.inert;
   }
 
   // Looks busy until `work` is done, and shows its error if it fails.
   async wait(work) {
-    this.root.classList.toggle("busy", ++this.waits > 0);
+    this.waits += 1;
+    this.root.classList.add("busy");
     await work().catch((error) => this.fail(error));
-    this.root.classList.toggle("busy", --this.waits > 0);
+    this.waits -= 1;
+    this.root.classList.toggle("busy", this.waits > 0);
   }
 
-  fail({ message }) {
-    this.playing = false;
-    if (this.body.inert) return;
-    this.say(message);
+  fail(error) {
+    this.playing = null;
+    if (this.stopped) return; // the reason for that stays on show
+    this.say(error.message);
     this.notice.scrollIntoView({ block: "nearest" });
   }
 
   say(text) {
-    Object.assign(this.notice, { textContent: text, hidden: !text });
+    this.notice.textContent = text;
+    this.notice.hidden = !text;
   }
 
+  // Puts the view out of use for good.
   stop(reason) {
     this.body.inert = true;
-    this.playing = false;
+    this.playing = null;
     this.say(reason);
   }
 
+  // Requests. The source answers those that change the screen by calling `load`.
+
   request(message) {
-    if (!this.body.inert) this.say("");
+    if (!this.stopped) this.say("");
     return this.wait(() => this.source.ask(message));
   }
 
   open(key) {
-    return this.request({ open: key, held: this.prepared?.get(key)?.index });
+    const prepared = this.scenes?.prepared.get(key);
+    return this.request({ open: key, held: prepared?.index });
   }
 
-  async act(act, bar) {
+  async act(name, bar) {
     if (this.acting) return;
     this.acting = true;
     this.tellPosition();
-    await this.request({ act, fields: Object.fromEntries([...bar.querySelectorAll("[name]")].map((field) => [field.name, field.value])) });
+    await this.request({ act: name, fields: fieldsOf(bar) });
     this.acting = false;
   }
 
-  get index() { return this.screen.stops[this.slider.valueAsNumber]?.[0]; }
-
+  // Tells the source where the slider is, unless it knows.
   tellPosition() {
-    if (this.index === undefined || this.index === this.told) return;
-    this.told = this.index;
+    if (this.index === undefined || this.index === this.toldIndex) return;
+    this.toldIndex = this.index;
     this.source.ask({ moved: this.index, key: this.screen.key }).catch((error) => this.fail(error));
   }
 
+  // Screens
+
+  // Stops playing, and frees the figures.
   clear() {
-    this.playing = false;
-    this.root.querySelectorAll(".js-plotly-plot").forEach((figure) => Plotly.purge(figure));
+    this.playing = null;
+    for (const figure of this.root.querySelectorAll(".js-plotly-plot")) Plotly.purge(figure);
   }
 
+  // Shows a screen in place of the one before.
   load(screen) {
     this.clear();
-    const prepared = this.prepared?.get(screen.key);
-    Object.assign(this, { screen, told: undefined, early: new Map(), prepared: new Map(), plotted: null });
-    this.encoded = new Recent(ENCODED_BYTES, overPanels((panel) => panel.data.length));
-    this.decoded = new Recent(DECODED_PIXELS, overPanels(({ shape = [0, 0] }) => shape[0] * shape[1]));
-    if (prepared) this.decoded.values.set(prepared.index, prepared);
-    const header = (this.header = element("div", { innerHTML: screen.html })), figure = element("div", { className: "wa-figure" });
+    const prepared = this.scenes?.prepared.get(screen.key);
+    this.screen = screen;
+    this.scenes = new Scenes(screen, this.source, prepared);
+    this.toldIndex = undefined;
+    this.plotted = null; // a promise of the screen's figure
+
+    const focusedDraft = this.root.contains(document.activeElement) ? document.activeElement.dataset.draft : undefined;
+    const bar = this.buildSlider();
+    const figure = element("div", { className: "wa-figure" });
+    this.header = element("div", { innerHTML: screen.html });
     this.scene = element("div", { className: "wa-scene" });
-    this.slider = element("input", { type: "range", max: screen.stops.length - 1, ariaLabel: screen.label, oninput: () => this.show() });
-    this.slider.value = screen.stops.findIndex(([index]) => index === screen.start);
-    this.readout = element("output");
-    this.button = element("button", { onclick: () => this.play(), hidden: !screen.timeline, style: "width: 64px" }, "Play");
-    const ranked = screen.ranked, nextWorst = () => this.goTo(ranked[(ranked.indexOf(this.index) + 1) % ranked.length]);
-    const worst = element("button", { onclick: nextWorst, hidden: !ranked.length }, "Next worst");
-    const bar = element("div", { className: "wa-bar", hidden: !screen.stops.length }, this.button, worst, screen.label, this.slider, this.readout);
-    const typing = this.root.contains(document.activeElement) && document.activeElement.dataset.draft;
-    this.body.replaceChildren(header, ...(screen.timeline ? [figure, bar, this.scene] : [bar, this.scene, figure]));
-    this.source.prepare?.(header);
-    header.querySelectorAll("template[data-replaces]").forEach(({ dataset, innerHTML }) => { // sentences in other outputs
-      document.querySelectorAll(`[data-follows="${dataset.replaces}"]`).forEach((part) => { part.innerHTML = innerHTML; });
-    });
-    header.querySelectorAll("[data-draft]").forEach((field) => this.restore(field, typing));
-    header.querySelectorAll("[data-figure]").forEach((target) => this.wait(() => plot(target, JSON.parse(target.dataset.figure))));
-    header.querySelectorAll(".wa-card").forEach((card) => keepInStep([...card.querySelectorAll("video")]));
-    header.querySelectorAll("tr.chosen").forEach((row) => { row.closest(".wa-scroll").scrollTop = row.offsetTop - 60; });
-    if (screen.figure) {
-      figure.style.height = `${screen.figure.layout.height}px`;
-      this.plotted = plot(figure, screen.figure);
-      this.wait(async () => (await this.plotted).on("plotly_click", ({ points }) => screen.timeline && this.goTo(points[0].x)));
+    if (screen.timeline) {
+      this.body.replaceChildren(this.header, figure, bar, this.scene);
+    } else {
+      this.body.replaceChildren(this.header, bar, this.scene, figure);
     }
+    this.startHeader(focusedDraft);
+    if (screen.figure) this.startFigure(figure);
     this.show();
   }
 
-  // Typed text stays until the kernel gives its field another value.
-  restore(field, typing) {
-    const { draft } = field.dataset, typed = this.drafts.get(draft);
-    if (typed?.defaultValue === field.defaultValue) field.value = typed.value; else this.drafts.delete(draft);
-    if (draft === typing) field.focus({ preventScroll: true });
+  // The bar that holds the slider and its buttons.
+  buildSlider() {
+    const { stops, start, label, timeline, ranked } = this.screen;
+    this.slider = element("input", { type: "range", max: stops.length - 1, ariaLabel: label });
+    this.slider.value = stops.findIndex(([index]) => index === start);
+    this.slider.addEventListener("input", () => this.show());
+    this.readout = element("output");
+    this.playButton = element("button", { hidden: !timeline, style: "width: 64px" }, "Play");
+    this.playButton.addEventListener("click", () => this.playOrPause());
+    const worstButton = element("button", { hidden: ranked.length === 0 }, "Next worst");
+    worstButton.addEventListener("click", () => this.goToNextWorst());
+    const controls = [this.playButton, worstButton, label, this.slider, this.readout];
+    return element("div", { className: "wa-bar", hidden: stops.length === 0 }, ...controls);
   }
 
+  // Brings a new header's fields, figures, videos and tables to life.
+  startHeader(focusedDraft) {
+    const { header } = this;
+    this.source.prepare?.(header);
+    updateOtherOutputs(header);
+    for (const field of header.querySelectorAll("[data-draft]")) {
+      this.restoreDraft(field);
+      if (field.dataset.draft === focusedDraft) field.focus({ preventScroll: true });
+    }
+    for (const target of header.querySelectorAll("[data-figure]")) {
+      this.wait(() => plot(target, JSON.parse(target.dataset.figure)));
+    }
+    for (const card of header.querySelectorAll(".wa-card")) keepInStep(card.querySelectorAll("video"));
+    scrollToChosenRows(header);
+  }
+
+  // Puts typed text back into a redrawn field, unless the kernel has given that field another value.
+  restoreDraft(field) {
+    const typed = this.drafts.get(field.dataset.draft);
+    if (typed?.defaultValue === field.defaultValue) {
+      field.value = typed.value;
+    } else {
+      this.drafts.delete(field.dataset.draft);
+    }
+  }
+
+  startFigure(target) {
+    const { figure, timeline } = this.screen;
+    target.style.height = `${figure.layout.height}px`;
+    this.plotted = plot(target, figure);
+    this.wait(async () => {
+      const drawn = await this.plotted;
+      if (timeline) drawn.on("plotly_click", ({ points }) => this.goTo(points[0].x));
+    });
+  }
+
+  // The slider
+
+  // The index and the label of the stop at which the slider stands. They are undefined on a screen without stops.
+  get position() {
+    const [index, label] = this.screen.stops[this.slider.valueAsNumber] ?? [];
+    return { index, label };
+  }
+
+  get index() {
+    return this.position.index;
+  }
+
+  // Moves the slider to the stop that is nearest to an index.
   goTo(index) {
     const distances = this.screen.stops.map(([stop]) => Math.abs(stop - index));
     this.slider.value = distances.indexOf(Math.min(...distances));
     return this.show();
   }
 
-  // A decoded scene. If it is wanted `quick`, it may be a partial one.
-  fetch(index, quick) {
-    const { screen, encoded } = this, held = screen.scenes[index];
-    const send = () => (held && (quick || !held.partial) ? held : this.source.ask({ scene: index, key: screen.key, quick }));
-    return this.decoded.get(index, async () => decodeScene(await encoded.get(index, send)));
+  goToNextWorst() {
+    const { ranked } = this.screen;
+    const next = (ranked.indexOf(this.index) + 1) % ranked.length;
+    return this.goTo(ranked[next]);
   }
 
-  // Decodes the first scene of another screen, for as long as this one is on show.
-  async prepare(key) {
-    const { prepared } = this, sent = !prepared.has(key) && (await this.source.ask({ prepare: key }));
-    if (sent && !sent.failed) prepared.set(key, await decodeScene(sent));
+  async playOrPause() {
+    const button = this.playButton;
+    if (this.playing) {
+      this.playing = null;
+    } else {
+      button.textContent = "Pause";
+      await this.play();
+    }
+    if (!this.playing) button.textContent = "Play";
   }
 
-  // One scene is fetched at a time; when it arrives, the slider may have moved on, and the newest position wins.
+  // Steps through the stops in a loop, until `playing` is changed or the view leaves the page.
+  async play() {
+    const token = Symbol("playing");
+    this.playing = token;
+    while (this.playing === token && this.root.isConnected) {
+      if (!this.loading) this.slider.value = (this.slider.valueAsNumber + 1) % this.screen.stops.length;
+      await Promise.all([this.show(), pause(PLAY_MILLISECONDS)]);
+    }
+  }
+
+  // Scenes
+
+  isAt(screen, index) {
+    return screen === this.screen && index === this.index;
+  }
+
+  // Shows the scene at the slider. One is fetched at a time; if the slider has moved on by then, the newest follows.
   async show() {
-    const { screen, index } = this, current = () => screen === this.screen && index === this.index;
-    this.readout.value = screen.stops[this.slider.valueAsNumber]?.[1] ?? "";
+    const { screen, index } = this;
+    this.readout.value = this.position.label ?? "";
     if (this.loading || index === undefined) return;
     this.loading = true;
-    await this.wait(async () => {
-      let scene = await (this.early.get(index) ?? this.fetch(index, true));
-      if (screen === this.screen) await this.draw(scene, index);
-      if (scene.partial && current()) {
-        scene = await this.fetch(index, false);
-        if (screen === this.screen) await this.draw(scene, index);
-      }
-      this.workAhead(scene.ahead, () => current() && this.root.isConnected).catch(() => {}); // said when it is asked for
-    });
+    await this.wait(() => this.fetchAndDraw(screen, index));
     this.loading = false;
-    if (!current()) await this.show();
+    if (!this.isAt(screen, index)) await this.show();
+  }
+
+  // Draws what there is of a scene at once, and then the whole of it if the user is still there.
+  async fetchAndDraw(screen, index) {
+    let scene = await this.scenes.soonest(index);
+    if (screen === this.screen) await this.draw(scene, index);
+    if (scene.partial && this.isAt(screen, index)) {
+      scene = await this.scenes.whole(index);
+      if (screen === this.screen) await this.draw(scene, index);
+    }
+    this.workAhead(scene.ahead, screen, index).catch(() => {}); // an error is shown when that scene is asked for
   }
 
   async draw({ html, rows, fills, update, partial }, index) {
     const { scene } = this;
     scene.replaceChildren(element("div", { innerHTML: html }), ...this.panels.build(rows));
     scene.classList.toggle("partial", Boolean(partial));
-    this.header.querySelectorAll("[data-fill]").forEach((part) => { part.innerHTML = fills[part.dataset.fill] ?? part.innerHTML; });
+    for (const part of this.header.querySelectorAll("[data-fill]")) {
+      if (part.dataset.fill in fills) part.innerHTML = fills[part.dataset.fill];
+    }
     this.tellPosition();
-    const figure = update && (await this.plotted);
-    if (figure?.layout) await Plotly.update(figure, ...structuredClone(update));
+    if (update) await this.updateFigure(update);
     if (!partial) scene.dataset.index = index;
   }
 
-  async workAhead(wanted, stillLooking) {
-    const { early } = this;
-    if (!this.playing) await pause(IDLE_MILLISECONDS);
-    for (const next of wanted) {
-      if (!stillLooking()) return;
-      if (!early.has(next)) early.set(next, typeof next === "string" ? this.prepare(next) : this.fetch(next, false));
-      await early.get(next).finally(() => early.delete(next));
-    }
+  async updateFigure(update) {
+    const figure = await this.plotted;
+    const isOnShow = figure?.layout; // a figure that has been purged has none
+    if (isOnShow) await Plotly.update(figure, ...structuredClone(update));
   }
 
-  async play() {
-    const turn = (this.playing = !this.playing && {}), { button } = this;
-    button.textContent = turn ? "Pause" : "Play";
-    while (turn && this.playing === turn && this.root.isConnected) {
-      if (!this.loading) this.slider.value = (this.slider.valueAsNumber + 1) % this.screen.stops.length;
-      await Promise.all([this.show(), pause(PLAY_MILLISECONDS)]);
+  // Works out what the user may want next, for as long as the slider stays where it is.
+  async workAhead(ahead, screen, index) {
+    if (!this.playing) await pause(IDLE_MILLISECONDS);
+    for (const wanted of ahead) {
+      if (!this.isAt(screen, index) || !this.root.isConnected) return;
+      await this.scenes.workOut(wanted);
     }
-    if (!this.playing) button.textContent = "Play";
   }
 }
