@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from tests.browser.browsing import HOSTILE, saves_svg, too_wide
 from tests.browser.lab import write_notebook
 from wa_lab.display import report
+from wa_lab.display.execution import ReportKernel
 from wa_lab.display.html import NOTE
 from wa_lab.display.page import notebook_page
 
@@ -69,8 +70,8 @@ def test_a_dead_kernel_is_one_sentence(wa_lab, tmp_path):
 
 @pytest.mark.slow
 def test_the_kernel_is_shut_down_without_an_interrupt(tmp_path, monkeypatch):
-    signals, send = [], report._ThisPython._async_signal_kernel
-    monkeypatch.setattr(report._ThisPython, "_async_signal_kernel", lambda *a: (signals.append(a[1]), send(*a))[1])
+    signals, send = [], ReportKernel._async_signal_kernel
+    monkeypatch.setattr(ReportKernel, "_async_signal_kernel", lambda *a: (signals.append(a[1]), send(*a))[1])
     write_notebook(tmp_path / "n.ipynb", "1")
     for _ in range(2):  # a report may replace an earlier one
         report.write_report(tmp_path / "n.ipynb", tmp_path, {})
@@ -106,7 +107,7 @@ def test_a_built_in_name_means_the_notebook_as_shipped(wa_lab, tmp_path, monkeyp
     for edited in (folder / "gap_pairs.ipynb", tmp_path / "gap_pairs"):
         write_notebook(edited, "metric = 'autosaved'")
     monkeypatch.setattr(report, "shipped", lambda name: folder)
-    monkeypatch.setattr(report, "_execute", lambda source, *_: nbformat.from_dict(source | {"papermill": {}}))
+    monkeypatch.setattr(report, "execute", lambda source, *_: nbformat.from_dict(source | {"papermill": {}}))
 
     def source_of(notebook):
         error = wa_lab("report", notebook, "--out", "out")[2]
