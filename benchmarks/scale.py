@@ -71,7 +71,7 @@ def show(name: str, value: float, target: float, unit: str) -> None:
 
 
 def main() -> None:
-    from wa_lab.demo import score_demo
+    from wa_lab.demo.showcase import score_demo
 
     with tempfile.TemporaryDirectory() as scratch:
         folder, totals = Path(scratch), {}

@@ -8,7 +8,7 @@ from wa_lab.calibration.outputs import (
 )
 from wa_lab.calibration.slider import QuantileSlider
 from wa_lab.compat import CalibrationPage, LeaderboardPage, show_warnings_as_notes
-from wa_lab.demo import demo_clip, demo_run
+from wa_lab.demo.showcase import demo_clip, demo_run
 from wa_lab.display.outputs import note, say, setup, table
 from wa_lab.pairs.cards.deck import PairReview
 from wa_lab.pairs.outputs import publish_command, usual_reviews

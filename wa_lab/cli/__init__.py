@@ -2,12 +2,14 @@
 
 import sys
 
+# Importing these modules adds their subcommands to the app.
 from wa_lab.cli import audit, calibration, export, ranking, reports, scoring, verify, weights  # noqa: F401
 from wa_lab.cli.options import app
 from wa_lab.errors import WaLabError, print_warnings_plainly
 
 
 def main() -> None:
+    """Run the command. A problem that the user can fix gives one sentence, and exit status 2."""
     print_warnings_plainly()
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     try:

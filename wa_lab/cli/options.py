@@ -40,23 +40,27 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+_Version = Annotated[bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")]
+
+
 @app.callback()
-def _options(
-    version: Annotated[
-        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    pass
+def _options(version: _Version = False) -> None:
+    """Declare the options that stand before any subcommand."""
 
 
 def load(
     runs: list[Path], bounds: Path | None, manifest: Path | None, root: Path | None, names: list[str] | None
 ) -> Run:
+    """The run that a subcommand's arguments and shared options name."""
     return wa.load(*runs, bounds=bounds, manifest=manifest, root=root, names=renames(names))
 
 
 def renames(names: list[str] | None) -> dict[str, str]:
-    pairs = [name.rpartition("=")[::2] for name in names or []]
-    if not all(old and new for old, new in pairs):
-        raise WaLabError("Write --name as OLD=NEW.")
-    return dict(pairs)
+    """The new name for each old one, from the values of ``--name``. An old name may itself hold an equals sign."""
+    new_names = {}
+    for text in names or []:
+        old, _, new = text.rpartition("=")
+        if not old or not new:
+            raise WaLabError(f"Write --name as OLD=NEW, not {text!r}.")
+        new_names[old] = new
+    return new_names

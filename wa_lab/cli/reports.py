@@ -4,20 +4,11 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from wa_lab.cli.options import (
-    RUNS_HELP,
-    Backend,
-    BoundsFile,
-    ManifestFile,
-    Names,
-    Root,
-    app,
-    renames,
-)
+from wa_lab.cli.options import RUNS_HELP, Backend, BoundsFile, ManifestFile, Names, Root, app, renames
 from wa_lab.cli.ranking import print_leaderboard
 from wa_lab.errors import WaLabError
 from wa_lab.files import user_path, write_text
@@ -29,13 +20,14 @@ def demo(
     backend: Backend = "classical",
 ) -> None:
     """Draw and score a synthetic corpus, and write every report."""
-    from wa_lab.demo import score_demo, write_reports
+    from wa_lab.demo.showcase import score_demo, write_reports
 
     out = user_path(out)
     run = score_demo(out, backend)
     print("Synthetic videos by imaginary generators:")
     print_leaderboard(run)
-    print(f"\nReports: {write_reports(out, backend)}")
+    index = write_reports(out, backend)
+    print(f"\nReports: {index}")
 
 
 @app.command(context_settings={"ignore_unknown_options": True})
@@ -55,9 +47,16 @@ def report(
     from wa_lab.display.report import write_report
 
     runs, typed = _split_parameters(words or [])
-    given = {"runs": runs, "bounds": bounds, "manifest": manifest, "root": root, "names": renames(names)}
-    parameters = {name: str(value) if isinstance(value, Path) else value for name, value in given.items() if value}
-    print(write_report(notebook, out, parameters | typed))
+    parameters: dict[str, Any] = {}
+    if runs:
+        parameters["runs"] = runs
+    for name, path in {"bounds": bounds, "manifest": manifest, "root": root}.items():
+        if path:
+            parameters[name] = str(path)
+    if names:
+        parameters["names"] = renames(names)
+    page = write_report(notebook, out, parameters | typed)
+    print(page)
 
 
 @app.command()
@@ -66,7 +65,8 @@ def notebooks(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     from wa_lab.display.report import as_shipped, shipped_notebooks
 
     for notebook in shipped_notebooks().values():
-        if (copy := user_path(folder) / notebook.name).exists():
+        copy = user_path(folder) / notebook.name
+        if copy.exists():
             print(f"Kept {copy}: it already exists.", file=sys.stderr)
         else:
             write_text(copy, as_shipped(notebook))
@@ -74,13 +74,20 @@ def notebooks(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
 
 
 def _split_parameters(words: list[str]) -> tuple[list[str], dict[str, str]]:
-    """Typer has no repeatable option of two values, so ``-p NAME VALUE`` arrives among the arguments."""
-    runs, parameters, rest = [], {}, list(words)
-    while rest:
-        if (word := rest.pop(0)) == "-p":
-            if len(rest) < 2:
+    """The runs among ``words``, and the parameters.
+
+    Typer has no repeatable option of two values, so ``-p NAME VALUE`` arrives among the arguments.
+    """
+    runs = []
+    parameters = {}
+    remaining = iter(words)
+    for word in remaining:
+        if word == "-p":
+            name = next(remaining, None)
+            value = next(remaining, None)
+            if name is None or value is None:
                 raise WaLabError("Write -p as -p NAME VALUE.")
-            parameters[rest[0]], rest = rest[1], rest[2:]
+            parameters[name] = value
         elif word.startswith("-"):
             raise WaLabError(f"There is no option {word}; a notebook's parameter is set with -p NAME VALUE.")
         else:

@@ -1,0 +1,125 @@
+"""Scoring the demo's corpus and writing its reports, and the demo that a notebook uses when no run is named."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock
+from markupsafe import Markup
+
+from wa_lab import __version__
+from wa_lab.demo.generators import MANIFEST, VIDEOS, draw_corpus
+from wa_lab.display import html
+from wa_lab.display.html import tag
+from wa_lab.errors import WaLabError
+from wa_lab.files import PathLike, cache_folder, write_text
+from wa_lab.metrics.backends import CLASSICAL, backend_of
+from wa_lab.runs.load import load
+from wa_lab.runs.run import Run
+from wa_lab.scoring.score import score
+from wa_lab.video.source import exists
+
+#: The motion, in pixels a frame, above which a clip shows well what defects do.
+_CLEAR_MOTION = 1
+
+
+class _Report(NamedTuple):
+    notebook: str
+    title: str
+    summary: str
+
+
+_REPORTS = (
+    _Report("recalibrate", "Recalibrate the MSE bound", "A new bound, its interval, and what it does to the ranking."),
+    _Report("leaderboard", "Leaderboard", "Scores with intervals and motion, and why one model is ahead of another."),
+    _Report("inspect_frames", "Inspect frames", "From the worst video's score to its frame and pixel."),
+    _Report("gap_pairs", "Gap pairs", "The same input, two models, and the widest gaps between them."),
+    _Report("explore", "Explore the metrics", "Controlled defects: what each metric catches, and what fools it."),
+)
+
+
+def score_demo(folder: Path, backend: str, *, progress: bool = True, bounds: PathLike | None = None) -> Run:
+    """The run of the synthetic corpus in ``folder``. Whatever is not there yet is drawn and scored."""
+    run_folder = _run_folder(folder, backend)
+    draw_corpus(folder)
+    score(folder / VIDEOS, run_folder, backend=backend, progress=progress)
+    return load(run_folder, manifest=folder / MANIFEST, bounds=bounds)
+
+
+def demo_run(bounds: PathLike | None = None) -> Run:
+    """The synthetic corpus under the classical backend, made on first use and kept in the user's cache.
+
+    ``bounds`` is a bounds file, as for ``wa.load``.
+
+    >>> demo_run().videos.model.nunique()  # doctest: +SKIP
+    5
+    """
+    cache = cache_folder()
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(cache / "demo.lock"):  # several notebooks may ask for the demo at once
+        return score_demo(cache / f"demo-{__version__}", CLASSICAL.name, progress=False, bounds=bounds)
+
+
+def demo_clip(run: Run | None = None) -> Path:
+    """A clip to explore: the smoothest of those that move, in ``run`` or else in the demo.
+
+    >>> demo_clip(run).suffix
+    '.mp4'
+    """
+    if run is None:
+        run = demo_run()
+    videos = run.videos.dropna(subset="path")
+    moves = (videos.magnitude > _CLEAR_MOTION) & ~videos.repeating.fillna(False)
+    best_first = videos.assign(moves=moves).sort_values(["moves", "smoothness_score"], ascending=False)
+    for path in best_first.path:
+        if exists(path):
+            return Path(path)
+    raise WaLabError("None of the run's videos is on this machine: name a video as clip, or their new place as root.")
+
+
+def write_reports(folder: Path, backend: str) -> Path:
+    """Run every notebook on the scored demo in ``folder``. Returns the index page."""
+    # These load papermill and nbconvert, which a notebook that only wants the demo's run need not wait for.
+    from wa_lab.display.page import document
+    from wa_lab.display.report import write_report
+
+    cards = []
+    for report in _REPORTS:
+        print(f"Writing the {report.notebook} report.", file=sys.stderr)
+        parameters = _parameters(report.notebook, folder, backend)
+        page = write_report(report.notebook, folder / "reports" / report.notebook, parameters)
+        cards.append(_card(report, page.relative_to(folder)))
+    index = folder / "index.html"
+    write_text(index, document("wa_lab demo", _index_body(cards, backend)))
+    return index
+
+
+def _run_folder(folder: Path, backend: str) -> Path:
+    """The folder of the demo's run. Each backend has its own, so that their values never meet."""
+    if backend_of(backend) is CLASSICAL:
+        return folder / "run"
+    return folder / f"run-{backend}"
+
+
+def _parameters(notebook: str, folder: Path, backend: str) -> dict[str, Any]:
+    sources = {"runs": [str(_run_folder(folder, backend))], "manifest": str(folder / MANIFEST)}
+    own: dict[str, dict[str, Any]] = {
+        "explore": {"backend": backend, "frames": 7},
+        "gap_pairs": {"review": []},  # the demo has no review to look for
+    }
+    return sources | own.get(notebook, {})
+
+
+def _card(report: _Report, page: Path) -> Markup:
+    link = tag("a", report.title, href=page.as_posix())
+    return tag("div", tag("h4", link), tag("p", report.summary), cls="wa-card")
+
+
+def _index_body(cards: list[Markup], backend: str) -> Markup:
+    introduction = html.lead(
+        f"Synthetic videos by five imaginary generators with known flaws, scored with the {backend} backend. "
+        "The numbers show how the workbench works, and say nothing about any real model."
+    )
+    return html.join([tag("h1", "wa_lab demo"), tag("div", introduction, *cards, cls="wa")])
