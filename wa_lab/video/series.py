@@ -1,6 +1,7 @@
 """Which numbered pictures are the frames of one video, and in what order, going by their names alone.
 
-A series is named like its pictures, with a mark in place of the frame number: ``cat_*_.png``.
+A family is the pictures whose names differ only in their numbers. A series is those of a family whose names differ
+only in the frame number. It is named like its pictures, with a mark in place of that number: ``cat_*_.png``.
 """
 
 from __future__ import annotations
@@ -11,6 +12,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from wa_lab.names import natural
+
 #: Beside frames in these formats, pictures in any other are not frames of the folder.
 _USUAL_SUFFIXES = (".png", ".jpg", ".jpeg")
 PICTURE_SUFFIXES = (*_USUAL_SUFFIXES, ".webp", ".avif", ".bmp", ".tif", ".tiff", ".ppm", ".pgm")
@@ -19,13 +22,16 @@ PICTURE_SUFFIXES = (*_USUAL_SUFFIXES, ".webp", ".avif", ".bmp", ".tif", ".tiff",
 NUMBER = "\0"
 _DIGITS = re.compile(r"([0-9]+)")
 
+#: A family parted into series: each one's name, with the names of its pictures.
+Split = dict[str, list[str]]
+
 
 def is_numbered_picture(name: str) -> bool:
     return name.lower().endswith(PICTURE_SUFFIXES) and not name.startswith(".") and bool(_DIGITS.search(name))
 
 
 def numbers(name: str) -> list[int]:
-    """The numbers in a name. As a sort key, it puts frame_2 before frame_10."""
+    """The whole numbers in a name."""
     return list(map(int, _DIGITS.findall(name)))
 
 
@@ -37,36 +43,60 @@ def families(names: Iterable[str]) -> list[list[str]]:
     return list(groups.values())
 
 
-def splits(family: list[str]) -> Iterator[dict[str, list[str]]]:
-    """Each way to part a family into named series, the likeliest first: one for each number that could count frames."""
-    rows = [_DIGITS.split(name) for name in family]
-    counts = {place: len({row[place] for row in rows}) for place in range(1, len(rows[0]), 2)}
-    varying = [place for place, count in counts.items() if count > 1] or list(counts)[-1:]
-    if counts[varying[0]] == len(family):  # any later number, such as a time, only follows this one
-        choices = [varying]
-    else:
-        choices = [[place] for place in sorted(varying, key=lambda place: (counts[place], place), reverse=True)]
-    for places in choices:
-        series = defaultdict(list)
-        for name, row in zip(family, rows, strict=True):
-            series["".join(NUMBER if place in places else part for place, part in enumerate(row))].append(name)
-        yield series
+def splits(family: list[str]) -> Iterator[Split]:
+    """Each way to part a family into series, the likeliest first: one for each number that could count frames."""
+    pieces_of_names = [_DIGITS.split(name) for name in family]
+    for counters in _frame_counters(pieces_of_names):
+        split = defaultdict(list)
+        for name, pieces in zip(family, pieces_of_names, strict=True):
+            marked = [NUMBER if place in counters else piece for place, piece in enumerate(pieces)]
+            split["".join(marked)].append(name)
+        yield split
+
+
+def _frame_counters(pieces_of_names: list[list[str]]) -> list[list[int]]:
+    """Each choice of the places, among a name's pieces, that count frames. Texts and numbers alternate in a name."""
+    number_places = range(1, len(pieces_of_names[0]), 2)
+    value_counts = {place: len({pieces[place] for pieces in pieces_of_names}) for place in number_places}
+    varying = [place for place in number_places if value_counts[place] > 1]
+    if not varying:
+        varying = [number_places[-1]]
+    if value_counts[varying[0]] == len(pieces_of_names):  # any later number, such as a time, only follows this one
+        return [varying]
+    varying.sort(key=lambda place: (value_counts[place], place), reverse=True)
+    return [[place] for place in varying]
+
+
+def series_name(frames: list[str]) -> str:
+    """The name of the series that these pictures are."""
+    likeliest = next(splits(families(frames)[0]))
+    return next(iter(likeliest))
 
 
 def folder_frames(pictures: list[str]) -> list[str]:
     """Those of a folder's numbered pictures that the folder's own path stands for."""
-    return [name for name in pictures if name.lower().endswith(_USUAL_SUFFIXES)] or pictures
+    usual = [name for name in pictures if name.lower().endswith(_USUAL_SUFFIXES)]
+    return usual or pictures
 
 
 def stranger(frames: list[str]) -> str | None:
     """A picture that shows ``frames`` to be more than one series, if they are. Their suffixes may differ."""
-    names = {name.rpartition(".")[0]: name for name in frames}
-    family, *others = families(names)
-    _, *series = next(splits(family)).values()
-    if apart := others or series:
-        return names[apart[0][0]]
-    seen: dict[tuple[int, ...], str] = {}
-    return next((name for name in frames if seen.setdefault(tuple(numbers(name)), name) != name), None)
+    name_of_stem = {name.rpartition(".")[0]: name for name in frames}
+    groups = families(name_of_stem)
+    if len(groups) == 1:
+        likeliest = next(splits(groups[0]))
+        groups = list(likeliest.values())
+    if len(groups) > 1:
+        second_group = groups[1]
+        return name_of_stem[second_group[0]]
+
+    seen = set()
+    for name in frames:
+        frame_number = tuple(numbers(name))
+        if frame_number in seen:  # as with 1.png beside 1.jpg or 01.png
+            return name
+        seen.add(frame_number)
+    return None
 
 
 def is_series(path: Path) -> bool:
@@ -76,11 +106,16 @@ def is_series(path: Path) -> bool:
 
 def frame_files(path: Path) -> list[Path]:
     """The frames of a folder or of a series, in order."""
-    folder = path.parent if is_series(path) else path
-    names = list(filter(is_numbered_picture, os.listdir(folder)))
-    if folder is path:
-        names = folder_frames(names)
+    if is_series(path):
+        folder = path.parent
+        texts = map(re.escape, path.name.split("*"))
+        own_name = re.compile(r"(?:[0-9]++|\*)".join(texts))  # a star in the path may be one in the files' names
+        names = list(filter(own_name.fullmatch, _numbered_pictures(folder)))
     else:
-        series = re.compile(r"(?:[0-9]++|\*)".join(map(re.escape, path.name.split("*"))))
-        names = list(filter(series.fullmatch, names))
-    return [folder / name for name in sorted(names, key=lambda name: (numbers(name), name))]
+        folder = path
+        names = folder_frames(_numbered_pictures(folder))
+    return [folder / name for name in sorted(names, key=natural)]
+
+
+def _numbered_pictures(folder: Path) -> list[str]:
+    return list(filter(is_numbered_picture, os.listdir(folder)))

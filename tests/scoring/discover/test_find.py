@@ -1,6 +1,5 @@
 import os
 import re
-import shlex
 import tempfile
 import unicodedata
 import warnings
@@ -12,7 +11,9 @@ from hypothesis import strategies as st
 
 from tests.video.clips import moving_clip, write_animation, write_frames
 from wa_lab.errors import WaLabError, WaLabWarning
+from wa_lab.scoring.discover import text
 from wa_lab.scoring.discover.find import find_videos
+from wa_lab.scoring.discover.left_out import LeftOut
 
 
 def touch(root, *names):
@@ -35,10 +36,13 @@ def keys(paths, pattern=None, **options):
     return [tuple(filter(None, video.key)) for video in find_videos(paths, pattern=pattern, **options).videos]
 
 
-def advised(sentence):
-    """The count, the example and the pattern in a sentence about what was left out."""
-    count, example, pattern = re.search(r"Left out (\d+) .*?such as (.*): --pattern (.*) would take", sentence).groups()
-    return int(count), Path(example), shlex.split(pattern)[0]
+def left_beside_a_video(path, pattern=None):
+    """What a search leaves out under ``path``, even if that is all: a video elsewhere keeps it from being refused."""
+    with tempfile.TemporaryDirectory() as scratch:
+        root = touch(Path(scratch), "m/a/k.mp4", "m/a/k_1_.png")
+        other = "m/a/k_*_.png" if pattern and pattern.endswith(".png") else "m/a/k.mp4"
+        found = find_videos([path, root / other], pattern=pattern)
+    return [video.path for video in found.videos if video.path.is_relative_to(path)], found.left_out
 
 
 def frames(folder, name="{}.png", count=3):
@@ -100,7 +104,7 @@ def test_what_is_unclear_is_refused(tree, files, model, cause):
 
 
 def test_a_missing_path_is_named(tmp_path):
-    with pytest.raises(WaLabError, match="absent: No such file"):
+    with pytest.raises(WaLabError, match="absent cannot be read: No such file"):
         find_videos(tmp_path / "absent")
 
 
@@ -195,30 +199,34 @@ def test_a_bad_pattern_is_explained(tree, pattern, cause):
 
 
 @pytest.mark.parametrize(
-    ("files", "pattern", "taken", "left", "reason"),
+    ("files", "pattern", "taken", "left", "kind"),
     [
-        (["m/x.mp4", *frames("m/x")], None, ["m/x.mp4"], "m/x", "another's name"),
-        (["m/x_2.mp4", "m/x_1.mp4"], "m/{case}_*.mp4", ["m/x_1.mp4"], "m/x_2.mp4", "another's name"),
-        (["m/x.mp4", "m/x-audio.mp4", "m/y-audio.mp4"], None, ["m/x.mp4", "m/y-audio.mp4"], "m/x-audio.mp4", "sound"),
-        (["m/x.mp4", *frames("m", "in_{}.png")], None, ["m/x.mp4"], "m", "numbered pictures"),
-        (["m/x.mp4", *frames("inputs")], None, ["m/x.mp4"], "inputs", "numbered pictures"),
-        (["m/x.mp4", *frames("figures")], None, ["m/x.mp4"], "figures", "usual layout"),
-        (["m/1.mp4", "m/2.mp4", *frames("m/pics")], "m/{case}", ["m/1.mp4", "m/2.mp4"], "m/pics", "numbered pictures"),
-        ([*frames("x"), "x/preview.gif"], None, ["x"], "x/preview.gif", "usual layout"),
-        ([*frames("x"), *frames("x/depth")], None, ["x"], "x/depth", "usual layout"),
-        ([*frames("m/x"), *frames("m/x", "d{}.tif")], None, ["m/x"], "m/x/d*.tif", "numbered pictures"),
-        ([*frames("m/x"), *frames("m", "cover_{}.png", 2)], None, ["m/x"], "m", "numbered pictures"),
+        (["m/x.mp4", *frames("m/x")], None, ["m/x.mp4"], "m/x", "same_name"),
+        (["m/x_2.mp4", "m/x_1.mp4"], "m/{case}_*.mp4", ["m/x_1.mp4"], "m/x_2.mp4", "same_name"),
+        (
+            ["m/x.mp4", "m/x-audio.mp4", "m/y-audio.mp4"],
+            None,
+            ["m/x.mp4", "m/y-audio.mp4"],
+            "m/x-audio.mp4",
+            "sound_copy",
+        ),
+        (["m/x.mp4", *frames("m", "in_{}.png")], None, ["m/x.mp4"], "m", "loose_pictures"),
+        (["m/x.mp4", *frames("inputs")], None, ["m/x.mp4"], "inputs", "loose_pictures"),
+        (["m/x.mp4", *frames("figures")], None, ["m/x.mp4"], "figures", "outside_layout"),
+        (["m/1.mp4", "m/2.mp4", *frames("m/pics")], "m/{case}", ["m/1.mp4", "m/2.mp4"], "m/pics", "loose_pictures"),
+        ([*frames("x"), "x/preview.gif"], None, ["x"], "x/preview.gif", "outside_layout"),
+        ([*frames("x"), *frames("x/depth")], None, ["x"], "x/depth", "outside_layout"),
+        ([*frames("m/x"), *frames("m/x", "d{}.tif")], None, ["m/x"], "m/x/d*.tif", "loose_pictures"),
+        ([*frames("m/x"), *frames("m", "cover_{}.png", 2)], None, ["m/x"], "m", "loose_pictures"),
     ],
 )
-def test_what_is_left_out_is_named_with_a_pattern_that_takes_it(tree, files, pattern, taken, left, reason):
+def test_what_is_left_out_is_named_with_a_pattern_that_takes_it(tree, files, pattern, taken, left, kind):
     root = tree(*files)
     found = find_videos(root, pattern=pattern)
     assert [video.path for video in found.videos] == [root / name for name in taken]
-    (sentence,) = found.left_out
-    count, example, pattern = advised(sentence)
-    assert (count, example) == (1, root / left)
-    assert reason in sentence
-    assert example in [video.path for video in find_videos(root, pattern=pattern).videos]
+    (record,) = found.left_out
+    assert (record.kind, record.count, record.example) == (kind, 1, root / left)
+    assert record.example in [video.path for video in find_videos(root, pattern=record.pattern).videos]
 
 
 def test_thumbnails_and_lone_pictures_are_no_videos(tree):
@@ -241,7 +249,10 @@ def test_animated_and_still_pictures_are_told_apart(tmp_path):
     write_animation(tmp_path / "frozen.webp", clip[[0, 0, 0]])
     found = find_videos(touch(tmp_path, "damaged.webp", "old.wmv"))
     assert [video.case for video in found.videos] == ["damaged", "moving", "out_2"]
-    assert re.search(r"1 video in a format.*old\.wmv: convert.*1 video of a single frame.*frozen", str(found.left_out))
+    assert found.left_out == [
+        LeftOut("unread_format", 1, tmp_path / "old.wmv"),
+        LeftOut("single_frame", 1, tmp_path / "frozen.webp"),
+    ]
 
 
 def test_linked_folders_are_followed_and_loops_are_not(tree):
@@ -261,7 +272,7 @@ def test_folders_that_all_link_to_each_other_come_to_an_end(tree, monkeypatch):
             (root / f"{one}/to_{other}").symlink_to(root / str(other))
     found = find_videos(root)
     assert len(found.videos) == 12
-    assert "again and again" in found.left_out[-1]
+    assert found.left_out[-1].kind == "endless_links"
 
 
 def test_an_unreadable_folder_or_name_is_left_out_with_its_reason(tree, monkeypatch):
@@ -274,7 +285,8 @@ def test_an_unreadable_folder_or_name_is_left_out_with_its_reason(tree, monkeypa
     root = tree("a/x.mp4", "locked/x.mp4", os.fsdecode(b"a/caf\xe9.mp4"))
     found = find_videos(root)
     assert len(found.videos) == 1
-    assert found.left_out == [
+    assert [record.kind for record in found.left_out] == ["not_utf8", "unreadable_folder"]
+    assert list(map(text.left_out, found.left_out)) == [
         f"Left out 1 video with a name that is not valid UTF-8, such as {root}/a/caf\\xe9.mp4: rename it.",
         f"Left out 1 folder that cannot be read (Permission denied), such as {root}/locked.",
     ]
@@ -287,7 +299,7 @@ def test_names_that_look_alike_never_merge_unseen(tree):
         found = find_videos(root)
     assert [video.key[:2] for video in found.videos] == [("é", "x"), ("é", "y"), ("é", "y ")]
     assert re.search("two Unicode forms are taken as one: é.*kept apart: 'y '", str([str(w.message) for w in caught]))
-    assert "1 video with another's name in a different Unicode form" in found.left_out[0]
+    assert [(record.kind, record.count) for record in found.left_out] == [("same_spelling", 1)]
 
 
 def test_what_one_path_leaves_out_and_another_takes_is_not_left_out(tree):
@@ -311,14 +323,19 @@ def test_every_video_is_found_or_counted_with_a_pattern_that_takes_it(videos, pa
             folder = "/".join((".", *folders))
             touch(root, *(frames(folder, name) if name in SERIES else [f"{folder}/{name}"]))
         try:
-            found = find_videos(root, pattern=pattern)
-            paths, sentences = [video.path for video in found.videos], found.left_out
+            paths, left_out = left_beside_a_video(root, pattern)
         except WaLabError as error:
-            if "is both a model's folder" in str(error):
-                return
-            paths, sentences = [], re.findall(r"Left out .*? would take it", str(error))
-        advice = list(map(advised, sentences))
-        assert len(set(paths)) + sum(count for count, _, _ in advice) == len(videos)
-        for _, example, better in advice:
-            assert example not in paths
-            assert example in [video.path for video in find_videos(root, pattern=better).videos]
+            assert "is both a model's folder" in str(error)
+            return
+        assert len(set(paths)) + sum(record.count for record in left_out) == len(videos)
+        for record in left_out:
+            assert record.example not in paths
+            assert record.example in [video.path for video in find_videos(root, pattern=record.pattern).videos]
+
+
+def test_the_sentence_quotes_its_pattern_for_a_shell():
+    record = LeftOut("outside_layout", 1200, Path("/v/b/videos/x.mp4"), "{model}/videos/{case}.mp4")
+    assert text.left_out(record) == (
+        "Left out 1,200 videos outside the usual layout, such as /v/b/videos/x.mp4: "
+        "--pattern '{model}/videos/{case}.mp4' would take it."
+    )

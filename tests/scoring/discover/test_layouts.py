@@ -7,7 +7,7 @@ import pytest
 
 import wa_lab as wa
 from tests.cases import CASES
-from tests.scoring.discover.test_find import advised, keys, touch
+from tests.scoring.discover.test_find import keys, left_beside_a_video, touch
 from wa_lab.errors import WaLabError, WaLabWarning
 from wa_lab.scoring.discover.find import find_videos
 from wa_lab.video.decode import read_frames
@@ -66,7 +66,7 @@ def test_without_a_pattern_each_video_has_its_nine_frames_or_is_named(made, name
     found = find_videos(made(name) / path)
     assert [str(video.key) for video in found.videos] == taken
     assert [len(list(read_frames(video.path))) for video in found.videos] == [9] * len(taken)
-    assert [advised(sentence)[1] for sentence in found.left_out] == [made(name) / each for each in left]
+    assert [record.example for record in found.left_out] == [made(name) / each for each in left]
 
 
 @pytest.mark.parametrize(
@@ -74,11 +74,11 @@ def test_without_a_pattern_each_video_has_its_nine_frames_or_is_named(made, name
 )
 @pytest.mark.slow
 def test_other_layouts_are_counted_and_get_a_pattern(made, name, path, count):
-    with pytest.raises(WaLabError, match="holds no videos") as error:
+    with pytest.raises(WaLabError, match=f"holds no videos.* Left out {count} "):
         find_videos(made(name) / path)
-    left, example, pattern = advised(str(error.value))
-    assert left == count
-    assert example in [video.path for video in find_videos(made(name) / path, pattern=pattern).videos]
+    record = left_beside_a_video(made(name) / path)[1][0]
+    assert record.count == count
+    assert record.example in [video.path for video in find_videos(made(name) / path, pattern=record.pattern).videos]
 
 
 def test_vbench(made):

@@ -1,32 +1,29 @@
-"""Finding videos and giving each its key. Whatever is not taken is counted, with a way to take it."""
+"""Finding the videos under some paths and giving each its key. Whatever is not taken is counted."""
 
 from __future__ import annotations
 
 import os
-import shlex
-import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from wa_lab.errors import WaLabError, warn
-from wa_lab.files import PathLike, absolute
-from wa_lab.names import Key, counted, listing, natural
-from wa_lab.protocol import SUITES
-from wa_lab.scoring.discover import layout
+from wa_lab.files import PathLike, absolute, naming_errors
+from wa_lab.names import Key, composed, listing, natural
+from wa_lab.scoring.discover import clashes, layout, text
+from wa_lab.scoring.discover.candidate import Candidate, Fields
+from wa_lab.scoring.discover.left_out import LeftOut, Leftovers
 from wa_lab.scoring.discover.pattern import Pattern
-from wa_lab.scoring.discover.walk import Candidate, walk
+from wa_lab.scoring.discover.spelling import Named, Speller, is_utf8
+from wa_lab.scoring.discover.walk import walk
 from wa_lab.video.series import NUMBER, frame_files, is_series
-from wa_lab.video.source import VIDEO_SUFFIXES
-
-_NOT_UTF8 = "with a name that is not valid UTF-8", "rename it"
-_SAME_SPELLING = "with another's name in a different Unicode form", "rename it"
 
 
 @dataclass(frozen=True, slots=True)
 class Video:
+    """A video to score."""
+
     key: Key
     suite: str | None
     path: Path
@@ -42,8 +39,10 @@ class Video:
 
 
 class Found(NamedTuple):
+    """The outcome of a search."""
+
     videos: list[Video]
-    left_out: list[str]  # a sentence for each reason, with a count, an example, and what would take it
+    left_out: list[LeftOut]
 
 
 def find_videos(
@@ -63,19 +62,22 @@ def find_videos(
     >>> found.videos[0].key
     Key(model='a', case='bloom', sample='')
     """
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
+    given = [absolute(path) for path in paths]
+
     search = _Search(model, None if pattern is None else Pattern(pattern))
-    given = [absolute(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    taken = [pair for path in given for pair in search.take(path)]
-    videos = distinct(search.settle(taken, set(known_cases)))
-    left_out = search.sentences(videos)
+    named = []
+    for path in given:
+        named += search.take(path)
+    clashes.lengthen_cases(named, set(known_cases))
+    named = clashes.one_for_each_key(named, search.leftovers)
+    _warn_of_spellings(search.speller)
+
+    videos = distinct(Video(each.key, each.suite, each.candidate.path, each.labels) for each in named)
+    left_out = search.leftovers.records(taken=(video.path for video in videos))
     if given and not videos:
-        expected = (
-            f" that fit {pattern!r}"
-            if pattern
-            else ": expected <case>.mp4, <model>/<case>.mp4 or folders of numbered frames "
-            f"(also {' '.join(VIDEO_SUFFIXES[1:])} and animated .png)"
-        )
-        raise WaLabError(" ".join([f"{listing(map(_shown, given), 3)} holds no videos{expected}.", *left_out]))
+        raise WaLabError(text.no_videos(given, pattern, left_out))
     return Found(videos, left_out)
 
 
@@ -83,167 +85,116 @@ def distinct(videos: Iterable[Video]) -> list[Video]:
     """``videos`` in natural order, each once. Refuses two files for one key, and names that cannot be stored."""
     by_key: dict[Key, Video] = {}
     for video in videos:
-        other = by_key.setdefault(video.key, video)
-        if other is not video and other.path != video.path:
+        first = by_key.setdefault(video.key, video)
+        if first is not video and first.path != video.path:
             raise WaLabError(
-                f"{other.path} and {video.path} are both case {video.case!r} of model {video.model!r}: "
+                f"{first.path} and {video.path} are both case {video.case!r} of model {video.model!r}: "
                 "tell them apart with --pattern, or score them one at a time with --model."
             )
-        if not _is_utf8("".join((*video.key, *video.path.parts))):
-            raise WaLabError(f"{_shown(video.path)}: the name is not valid UTF-8; rename it")
-    place = {name: index for index, name in enumerate(sorted({name for key in by_key for name in key}, key=natural))}
-    return [by_key[key] for key in sorted(by_key, key=lambda key: tuple(map(place.__getitem__, key)))]
+        if not is_utf8("".join((*video.key, *video.path.parts))):
+            raise WaLabError(f"{text.shown(video.path)}: the name is not valid UTF-8; rename it")
+
+    # Far fewer names than keys: each is put in its place once.
+    names = sorted({name for key in by_key for name in key}, key=natural)
+    place = {name: index for index, name in enumerate(names)}
+    keys = sorted(by_key, key=lambda key: (place[key.model], place[key.case], place[key.sample]))
+    return [by_key[key] for key in keys]
 
 
 class _Search:
-    """The state of one search: how names were spelt, and what has been left out."""
+    """One search through several paths, with how names were spelt and what has been left out so far."""
 
     def __init__(self, model: str | None, pattern: Pattern | None) -> None:
-        self._model, self._pattern = model, pattern
-        self._names: dict[str, str] = {}  # as spelt on disk, to NFC; equal names share one string
-        self._labels: dict[tuple[str, ...], Mapping[str, str]] = {}
-        self._with_model: dict[Path, bool] = {}
-        self._left_out: dict[tuple[str, str], list[Candidate]] = defaultdict(list)
-        self._skipped: dict[str, list[Path]] = defaultdict(list)
+        self._model = model
+        self._pattern = pattern
+        self.speller = Speller(pattern.labels if pattern else [])
+        self.leftovers = Leftovers()
 
-    def take(self, path: Path) -> list[tuple[Candidate, Video]]:
-        """The videos at one path, with names that may not yet tell them apart."""
-        clips = []
-        for clip in self._clips(path):
-            if problem := clip.problem if _is_utf8("".join((str(path), *clip.folder, clip.name))) else _NOT_UTF8:
-                self._left_out[problem].append(clip)
-            else:
-                clips.append(clip)
-        taken = [(clip, self._video(clip, fields)) for clip, fields in self._read_names(path, clips)]
-        self._leave_the_rest(clips, {id(clip) for clip, _ in taken})
+    def take(self, path: Path) -> list[Named]:
+        """The videos at one given path."""
+        candidates = self._usable(path)
+        if self._pattern:
+            names = self._names_by_pattern(self._pattern, path, candidates)
+        else:
+            names = self._names_by_layout(path, candidates)
+        for candidate in candidates:
+            if candidate not in names:
+                self._leave_out(candidate)
+
+        videos = [self.speller.named(candidate, fields) for candidate, fields in names.items()]
         if self._model is not None:
-            if len(models := sorted({video.model for _, video in taken}, key=natural)) > 1:
-                raise WaLabError(
-                    f"{path} holds several models ({listing(models)}), so it cannot be named {self._model!r}"
-                )
-            model = unicodedata.normalize("NFC", self._model)
-            taken = [(clip, replace(video, key=video.key._replace(model=model))) for clip, video in taken]
-        return self._without_sound_twins(taken)
+            _rename_model(videos, self._model, path)
+        return clashes.without_sound_copies(videos, self.leftovers)
 
-    def settle(self, taken: list[tuple[Candidate, Video]], known_cases: set[str]) -> Iterator[Video]:
-        """Lengthen the names of cases that only a suite or labels tell apart, then keep one video for each key."""
-        first: dict[Key, Video] = {}
-        by_suite, by_labels = set(), set()  # of cases, so that all models are named alike
-        for _, video in taken:
-            other = first.setdefault(video.key, video)
-            if other.suite != video.suite:
-                by_suite.add(video.case)
-            if other.labels != video.labels:
-                by_labels.add(video.case)
-        first.clear()
-        kept: dict[Key, Candidate] = {}
-        for clip, video in sorted(taken, key=lambda pair: layout.preference(pair[0])):
-            if known_cases or video.case in by_suite or video.case in by_labels:
-                video = _lengthened(video, video.case in by_suite, video.case in by_labels, known_cases)
-            main = kept.setdefault(video.key, clip)
-            if main is clip or main.root != clip.root:  # two paths that were given are refused together
-                yield video
-            elif main.path != clip.path:
-                alike = len({unicodedata.normalize("NFC", str(each.path)) for each in (main, clip)}) == 1
-                self._left_out[_SAME_SPELLING if alike else ("that would get another's name", "")].append(clip)
-        self._warn_of_spellings()
-
-    def sentences(self, videos: list[Video]) -> list[str]:
-        sentences = []
-        found = {video.path.parts for video in videos} if self._left_out else set()  # given paths may overlap
-        for (reason, advice), clips in self._left_out.items():
-            if left := list({clip.path: clip for clip in clips if clip.path.parts not in found}.values()):
-                pattern = layout.suggest(left[0], with_model=self._with_model.get(left[0].root, False))
-                advice = advice or f"--pattern {shlex.quote(pattern)} would take it"
-                noun = "set" if reason.startswith("of numbered") else "video"
-                sentences.append(
-                    f"Left out {counted(len(left), noun)} {reason}, such as {_shown(left[0].path)}: {advice}."
-                )
-        for reason, folders in self._skipped.items():
-            sentences.append(f"Left out {counted(len(folders), 'folder')} {reason}, such as {_shown(folders[0])}.")
-        return sentences
-
-    def _clips(self, path: Path) -> Iterable[Candidate]:
-        try:
-            if is_series(path) and (frames := frame_files(path)):
-                return [Candidate(path.parent, (), path.name.replace("*", NUMBER), len(frames))]
-            path.stat()
-        except OSError as error:
-            raise WaLabError(f"{_shown(path)}: {error.strerror}") from error
-        if not path.is_dir():
-            return [Candidate(path.parent, (), path.name)]
-        wanted = self._pattern.match if self._pattern else bool
-        return walk(path, wanted, lambda folder, reason: self._skipped[reason].append(folder))
-
-    def _read_names(self, path: Path, clips: list[Candidate]) -> Iterable[tuple[Candidate, layout.Fields]]:
-        if pattern := self._pattern:
-            self._with_model[path] = "model" in pattern.fields
-            read = ((clip, layout.by_pattern(pattern, clip, alone=_is_alone(clip, path))) for clip in clips)
-            return ((clip, fields) for clip, fields in read if fields is not None)
-        if path.is_dir():
-            clips, holds_models = layout.usual(path, clips)
-            self._with_model[path] = holds_models and self._model is None
-        return layout.named_in_place(clips)
-
-    def _video(self, clip: Candidate, fields: layout.Fields) -> Video:
-        key = Key(*(self._name(fields.get(part, "")) for part in Key._fields))
-        suite = self._name(fields["suite"]) or next((name for name in SUITES if key.case.startswith(f"{name}_")), None)
-        names = self._pattern.labels if self._pattern else []
-        values = tuple(self._name(fields[name]) for name in names)
-        return Video(key, suite, clip.path, self._labels.setdefault(values, dict(zip(names, values, strict=True))))
-
-    def _name(self, spelt: str) -> str:
-        return self._names.setdefault(spelt, unicodedata.normalize("NFC", spelt))
-
-    def _leave_the_rest(self, clips: list[Candidate], taken: set[int]) -> None:
-        where = "that the pattern does not fit" if self._pattern else "outside the usual layout"
-        for clip in clips:
-            if id(clip) not in taken and clip.frames != 1:
-                unsure = clip.frames and not clip.is_main
-                self._left_out["of numbered pictures (inputs, or several series)" if unsure else where, ""].append(clip)
-
-    def _without_sound_twins(self, taken: list[tuple[Candidate, Video]]) -> list[tuple[Candidate, Video]]:
-        sounding = {
-            (clip.folder, layout.SOUND.sub("", clip.stem)) for clip, _ in taken if layout.SOUND.search(clip.stem)
-        }
-        silent = sounding.intersection((clip.folder, clip.stem) for clip, _ in taken)
-        kept = []
-        for clip, video in taken:
-            if silent and layout.SOUND.search(clip.stem) and (clip.folder, layout.SOUND.sub("", clip.stem)) in silent:
-                self._left_out["named as another's copy with sound", ""].append(clip)
+    def _usable(self, path: Path) -> list[Candidate]:
+        """The candidates at a path, without those that no pattern could take."""
+        usable = []
+        for candidate in self._candidates(path):
+            whole_name = "".join((str(path), *candidate.folder, candidate.name))
+            if not is_utf8(whole_name):
+                self.leftovers.add("not_utf8", candidate)
+            elif candidate.problem:
+                self.leftovers.add(candidate.problem, candidate)
             else:
-                kept.append((clip, video))
-        return kept
+                usable.append(candidate)
+        return usable
 
-    def _warn_of_spellings(self) -> None:
-        names = self._names
-        accented = [name for spelt, name in names.items() if not spelt.isascii()]
-        if merged := {name for name, count in Counter(accented).items() if count > 1}:
-            warn(f"Names that are spelt in two Unicode forms are taken as one: {listing(sorted(merged))}.")
-        if spaced := {name for name in names.values() if name != name.strip() and name.strip() in names}:
-            warn(f"Names that differ only by a space at the end are kept apart: {listing(map(repr, sorted(spaced)))}.")
+    def _candidates(self, path: Path) -> Iterable[Candidate]:
+        with naming_errors(Path(text.shown(path)), "read"):
+            frames = frame_files(path) if is_series(path) else []
+            if frames:
+                return [Candidate(path.parent, (), path.name.replace("*", NUMBER), len(frames))]
+            path.stat()  # raises if nothing is there
+        if path.is_dir():
+            return walk(path, self._pattern, self.leftovers)
+        return [Candidate(path.parent, (), path.name)]
+
+    def _names_by_pattern(self, pattern: Pattern, path: Path, candidates: list[Candidate]) -> dict[Candidate, Fields]:
+        self.leftovers.with_model[path] = "model" in pattern.fields
+        names = {}
+        for candidate in candidates:
+            fields = pattern.read(candidate, given_itself=_is_at(candidate, path))
+            if fields is not None:
+                names[candidate] = fields
+        return names
+
+    def _names_by_layout(self, path: Path, candidates: list[Candidate]) -> dict[Candidate, Fields]:
+        if not path.is_dir():
+            return layout.read_names(candidates)
+        placed = layout.placed(path, candidates)
+        self.leftovers.with_model[path] = placed.root_holds_models and self._model is None
+        return layout.read_names(placed.candidates)
+
+    def _leave_out(self, candidate: Candidate) -> None:
+        """Count a candidate that got no name, unless it is a lone picture."""
+        if candidate.frames == 1:
+            return
+        if not candidate.is_file and not candidate.owns_folder:
+            self.leftovers.add("loose_pictures", candidate)
+        elif self._pattern:
+            self.leftovers.add("outside_pattern", candidate)
+        else:
+            self.leftovers.add("outside_layout", candidate)
 
 
-def _is_alone(clip: Candidate, given: Path) -> bool:
-    """Whether the path that was given is this very video."""
-    return clip.root != given or (clip.is_main and not clip.folder)
+def _is_at(candidate: Candidate, given: Path) -> bool:
+    """Whether the path that was given is this very video, and not a folder above it."""
+    was_walked = candidate.root == given
+    return not was_walked or (candidate.owns_folder and not candidate.folder)
 
 
-def _lengthened(video: Video, by_suite: bool, by_labels: bool, known_cases: set[str]) -> Video:
-    """With all its labels, needed or not, so that further videos do not change the name again."""
-
-    def name(suite: bool, labels: bool) -> str:
-        parts = [video.suite if suite else None, *(video.labels.values() if labels else ()), video.case]
-        return "_".join(filter(None, parts))
-
-    longer = (name(suite, labels) for suite in (True, by_suite) for labels in (True, by_labels))
-    case = next((case for case in longer if case in known_cases), name(by_suite, by_labels))
-    return replace(video, key=video.key._replace(case=case))
+def _rename_model(videos: list[Named], model: str, path: Path) -> None:
+    """Give the videos at ``path`` the model's name that the user chose. They must be of one model."""
+    models = sorted({video.key.model for video in videos}, key=natural)
+    if len(models) > 1:
+        raise WaLabError(f"{path} holds several models ({listing(models)}), so it cannot be named {model!r}")
+    name = composed(model)
+    for video in videos:
+        video.key = Key(name, video.key.case, video.key.sample)
 
 
-def _is_utf8(text: str) -> bool:
-    return text.isascii() or text == text.encode(errors="replace").decode()
-
-
-def _shown(path: Path) -> str:
-    return os.fsencode(path).decode(errors="backslashreplace")
+def _warn_of_spellings(speller: Speller) -> None:
+    if merged := speller.merged():
+        warn(text.spellings_merged(merged))
+    if spaced := speller.spaced():
+        warn(text.spaces_kept(spaced))

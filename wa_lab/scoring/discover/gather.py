@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,34 +13,43 @@ import imageio.v3 as iio
 import pandas as pd
 
 from wa_lab.errors import WaLabError
-from wa_lab.files import absolute, replacing, user_path
-from wa_lab.names import KEY, Key
-from wa_lab.runs.cells import read_cells
+from wa_lab.files import replacing, user_path
+from wa_lab.names import KEY, Key, composed
 from wa_lab.runs.spreadsheet import is_table
-from wa_lab.scoring.discover.find import Video, distinct, find_videos
+from wa_lab.scoring.discover import text
+from wa_lab.scoring.discover.find import Found, Video, distinct, find_videos
+from wa_lab.scoring.discover.lists import listed_videos
 from wa_lab.store.folder import RunFolder
 from wa_lab.table import CASE_FACTS, COLUMNS
 from wa_lab.video.arrays import as_frames, is_clip
-from wa_lab.video.source import Pixels, exists
+from wa_lab.video.source import Pixels
 
 
 @dataclass(frozen=True)
 class Gathered:
+    """The videos that a user's arguments stand for."""
+
     videos: list[Video]
+    #: A sentence to warn with for each kind of thing that was left out.
     left_out: Sequence[str] = ()
     #: The one video's frames, if it was given in memory.
     frames: Pixels | None = None
 
     def table(self) -> pd.DataFrame:
-        """A list that ``wa.score`` takes."""
+        """The videos as a list that ``wa.score`` takes."""
         rows = [(*video.key, video.suite, str(video.path)) for video in self.videos]
+        names = pd.DataFrame(rows, columns=[*KEY, "suite", "path"], dtype="str")
         labels = pd.DataFrame([dict(video.labels) for video in self.videos], dtype="str")
-        return pd.DataFrame(rows, columns=[*KEY, "suite", "path"], dtype="str").join(labels)
+        return names.join(labels)
 
     def keep_frames(self) -> None:
-        """As PNG files, which lose nothing, so that the clip can be inspected later."""
-        for index, frame in enumerate(() if self.frames is None else self.frames):
-            if not (file := self.videos[0].path / f"{index:06d}.png").exists():
+        """Write a clip that was given in memory as PNG files, which lose nothing, so that it can be inspected later."""
+        if self.frames is None:
+            return
+        folder = self.videos[0].path
+        for index, frame in enumerate(self.frames):
+            file = folder / f"{index:06d}.png"
+            if not file.exists():
                 with replacing(file) as scratch:
                     iio.imwrite(scratch, frame, compress_level=1)
 
@@ -56,58 +64,75 @@ def gather(
     layout: str | None = None,
     value_range: Sequence[float] | None = None,
 ) -> Gathered:
-    model, case = _name(model, "model"), _name(case, "case")
-    single = not isinstance(given, Iterable) or isinstance(given, str | pd.DataFrame) or is_clip(given)
-    items = [given] if single else list(given)
+    """The videos to score into ``run_folder``. The other arguments are those of ``wa.score``."""
+    model = _chosen_name(model, "model")
+    case = _chosen_name(case, "case")
+    is_single = not isinstance(given, Iterable) or isinstance(given, str | pd.DataFrame) or is_clip(given)
+    items = [given] if is_single else list(given)
     if not items:
         raise WaLabError("No videos were given.")
     if is_clip(items):
-        frames = as_frames(given if single else items, layout, value_range)
-        name = "clip_" + hashlib.sha256(str(frames.shape).encode() + frames.tobytes()).hexdigest()[:12]
-        return Gathered([Video(Key(model or "frames", case or name), None, run_folder / "frames" / name)], (), frames)
+        frames = as_frames(given if is_single else items, layout, value_range)
+        return _in_memory(frames, run_folder, model, case)
 
-    listed, paths = [], []
-    for item in items:
-        if not isinstance(item, str | os.PathLike | pd.DataFrame):
-            raise WaLabError(f"Videos are paths, tables that list them, or one clip; not {type(item).__name__}.")
-        if isinstance(item, pd.DataFrame) or is_table(item := user_path(item)):
-            listed += _listed(item, model)
-        else:
-            paths.append(item)
-    videos, left_out = (
-        find_videos(paths, model, pattern, known_cases=RunFolder(run_folder).cases()) if paths else ([], [])
-    )
-    videos = distinct(videos + listed) if listed else videos
-    if ours := {name for video in videos for name in dict(video.labels)} & COLUMNS - set(CASE_FACTS):
-        raise WaLabError(
-            f"A label cannot be called {min(ours)!r}, which is a column of run.videos: choose another name."
-        )
-    if case and len(videos) > 1:
-        raise WaLabError(f"case= names one video, and there are {len(videos):,}.")
-    return Gathered([replace(videos[0], key=videos[0].key._replace(case=case))] if case else videos, left_out)
+    found = _on_disk(items, run_folder, model, pattern)
+    _check_labels(found.videos)
+    videos = _with_case(found.videos, case) if case else found.videos
+    return Gathered(videos, [text.left_out(record) for record in found.left_out])
 
 
-def _name(name: object, what: str) -> str | None:
-    if name is not None and not str(name).strip():
+def _chosen_name(name: object, what: str) -> str | None:
+    if name is None:
+        return None
+    if not str(name).strip():
         raise WaLabError(f"A {what}'s name cannot be empty.")
-    return None if name is None else unicodedata.normalize("NFC", str(name))
+    return composed(str(name))
 
 
-def _listed(table: Path | pd.DataFrame, model: str | None) -> list[Video]:
-    """The videos of a table with ``model``, ``case`` and ``path``. A file's relative paths start at its folder."""
-    cells = read_cells(table, lambda name: name in (*KEY, "path", *CASE_FACTS))
-    rows, start = cells.known, Path() if isinstance(table, pd.DataFrame) else table.parent
-    if "path" not in rows:
-        raise WaLabError(f"{cells.source} has no column 'path', so it lists no videos to score.")
-    cells.refuse(rows.path, rows.path == "", "is empty")
-    if model and rows.model.nunique() > 1:
-        raise WaLabError(f"{cells.source} lists several models, so they cannot all be named {model!r}.")
-    videos = []
-    for row in rows.join(cells.labels.astype("str").fillna("")).to_dict("records"):
-        names = [unicodedata.normalize("NFC", row.pop(part, "")) for part in KEY]
-        path, suite = absolute(start / user_path(row.pop("path"))), row.pop("suite", "")
-        labels = {name: value for name, value in row.items() if value}
-        videos.append(Video(Key(model or names[0], *names[1:]), suite or None, path, labels))
-    if not any(exists(video.path) for video in videos):
-        raise WaLabError(f"None of the videos that {cells.source} lists exists; the first is {videos[0].path}.")
-    return videos
+def _in_memory(frames: Pixels, run_folder: Path, model: str | None, case: str | None) -> Gathered:
+    """A clip as a video inside the run, in a folder that is named after its content."""
+    digest = hashlib.sha256(str(frames.shape).encode() + frames.tobytes()).hexdigest()
+    name = f"clip_{digest[:12]}"
+    key = Key(model or "frames", case or name)
+    return Gathered([Video(key, None, run_folder / "frames" / name)], frames=frames)
+
+
+def _on_disk(items: list[Any], run_folder: Path, model: str | None, pattern: str | None) -> Found:
+    """The videos that tables list, together with those under the other paths."""
+    listed = []
+    paths = []
+    for item in items:
+        if isinstance(item, pd.DataFrame):
+            listed += listed_videos(item, model)
+            continue
+        if not isinstance(item, str | os.PathLike):
+            raise WaLabError(f"Videos are paths, tables that list them, or one clip; not {type(item).__name__}.")
+        path = user_path(item)
+        if is_table(path):
+            listed += listed_videos(path, model)
+        else:
+            paths.append(path)
+
+    found = Found([], [])
+    if paths:
+        found = find_videos(paths, model, pattern, known_cases=RunFolder(run_folder).cases())
+    if listed:
+        return Found(distinct(found.videos + listed), found.left_out)
+    return found
+
+
+def _check_labels(videos: list[Video]) -> None:
+    """Refuse a label that is named like a column which scoring fills."""
+    labels = {name for video in videos for name in video.labels}
+    reserved = labels & (COLUMNS - set(CASE_FACTS))
+    if reserved:
+        raise WaLabError(
+            f"A label cannot be called {min(reserved)!r}, which is a column of run.videos: choose another name."
+        )
+
+
+def _with_case(videos: list[Video], case: str) -> list[Video]:
+    if len(videos) > 1:
+        raise WaLabError(f"case= names one video, and there are {len(videos):,}.")
+    video = videos[0]
+    return [replace(video, key=video.key._replace(case=case))]

@@ -1,134 +1,148 @@
-"""Reading names off the clips' paths, by a pattern or by the usual layout, and writing a pattern for any clip."""
+"""The usual layout, which needs no pattern: ``<model>/<case>`` or ``<model>/<suite>/<case>``."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from wa_lab.errors import WaLabError, warn
 from wa_lab.protocol import SUITES
-from wa_lab.scoring.discover.pattern import Pattern, escape
-from wa_lab.scoring.discover.walk import GENERIC_NAME, Candidate, Parts
+from wa_lab.scoring.discover import text
+from wa_lab.scoring.discover.candidate import Candidate, Fields, Parts, is_generic, model_folder, preference
 from wa_lab.video.series import NUMBER
-from wa_lab.video.source import VIDEO_SUFFIXES
 
-#: How tools end the name of a video's copy with sound.
-SOUND = re.compile(r"(?<=.)([-_ .]with)?[-_ .](audio|sound)\Z", re.IGNORECASE)
-
-Fields = dict[str, str]
+_FRAME_NUMBER = re.compile(f"[-_. ]*{NUMBER}[-_. ]*")
+_DEEPEST_VIDEO = 2  # folders below the root, as in <model>/<suite>/<case>.mp4
 
 
-def by_pattern(pattern: Pattern, clip: Candidate, *, alone: bool) -> Fields | None:
-    """A pattern may leave out a file's suffix. A clip that was given ``alone`` is matched by the end of its path."""
-    names: list[Parts] = [(clip.name,)] if pattern.names_pictures or not clip.frames else []
-    if not clip.frames and not pattern.names_pictures and not pattern.text.endswith(".*"):
-        names.insert(0, (clip.stem,))
-    if clip.is_main and not pattern.names_pictures:
-        names.append(())
-    above = clip.root.parts
-    for start in range(len(above), 0 if alone else len(above) - 1, -1):
-        for name in names:
-            parts = (*above[start:], *clip.folder, *name)
-            if parts and (fields := pattern.match(parts)) is not None:
-                own = (clip.folder or above)[-1] if clip.frames else clip.stem
-                suite = next((part for part in reversed((above[start - 1], *parts)) if part in SUITES), "")
-                return {"model": _model(above[:start]), "case": own, "suite": suite} | fields
-    return None
+class Placed(NamedTuple):
+    """The candidates that lie where the usual layout has them."""
+
+    candidates: list[Candidate]
+    root_holds_models: bool  # otherwise the root is one model's folder, or one video's
 
 
-def by_place(clip: Candidate) -> Fields:
-    """The names that the usual layout gives: ``<model>/<case>`` or ``<model>/<suite>/<case>``."""
-    parts = (*clip.root.parts, *clip.folder)
-    if clip.is_main:
-        parts, case = parts[:-1], parts[-1]
-    else:
-        case = re.sub(f"[-_. ]*{NUMBER}[-_. ]*", "_", clip.stem).strip("_") or parts[-1] if clip.frames else clip.stem
-    return {"model": _model(parts), "case": case, "suite": parts[-1] if parts and parts[-1] in SUITES else ""}
+def placed(root: Path, candidates: list[Candidate]) -> Placed:
+    """Those of the candidates under ``root`` that the layout takes. Refuses a root that can be read in two ways."""
+    frame_folders = _frame_folders(root, candidates)
+    if () in frame_folders:
+        return Placed([frame_folders[()]], root_holds_models=False)
 
-
-def usual(root: Path, clips: list[Candidate]) -> tuple[list[Candidate], bool]:
-    """The clips that lie where the usual layout has them, and whether ``root`` is a folder of models."""
-    frames = _frame_folders(root, clips)
-    if () in frames:
-        return [frames[()]], False
-    own, below = [], []
-    for clip in clips:
-        if clip.frames and frames.get(clip.folder) is not clip:
+    own = []  # videos if the root is a model's folder
+    below = []  # videos if it is a folder of models
+    for candidate in candidates:
+        if _is_extra(candidate, frame_folders):
             continue
-        place = clip.folder[:-1] if clip.frames else clip.folder
-        if any(place[:depth] in frames for depth in range(1, len(place) + 1)):
-            continue
-        if not place or (len(place) == 1 and place[0] in SUITES and root.name not in SUITES):
-            own.append(clip)
-        elif place[0] not in SUITES and (len(place) == 1 or (len(place) == 2 and place[1] in SUITES)):
-            below.append(clip)
-    if all(clip.frames for clip in own) and not all(clip.frames for clip in below):
+        home = _home(candidate)
+        if _is_in_model_folder(home, root):
+            own.append(candidate)
+        elif _is_in_folder_of_models(home):
+            below.append(candidate)
+
+    if _has_file(below) and not _has_file(own):
         own = []  # figures or inputs beside the models' folders
     if own and below:
-        raise WaLabError(
-            f"{root} is both a model's folder (it holds {own[0].path.relative_to(root)}) and a folder of models "
-            f"(it holds {below[0].path.relative_to(root)}): name the videos or the models' folders themselves, or give "
-            f"--pattern '{suggest(own[0], with_model=False)}' or '{suggest(below[0], with_model=True)}'."
-        )
-    return own or below, not own
+        raise WaLabError(text.two_readings(root, own[0], below[0]))
+    return Placed(own or below, root_holds_models=not own)
 
 
-def named_in_place(clips: list[Candidate]) -> Iterator[tuple[Candidate, Fields]]:
-    """Of files that differ only in suffix, the first in ``VIDEO_SUFFIXES`` is the case. The others keep the suffix."""
-    first: dict[tuple[Parts, str], Candidate] = {}
+def read_names(candidates: list[Candidate]) -> dict[Candidate, Fields]:
+    """The names that each candidate has from its place.
+
+    Of files that differ only in suffix, the preferred one is the case. The others keep their suffix, with a warning.
+    """
+    names = {}
+    first_files: dict[tuple[Parts, str], Candidate] = {}
     twins = []
-    for clip in sorted(clips, key=preference):
-        fields = by_place(clip)
-        if not clip.frames and (main := first.setdefault((clip.folder, clip.stem), clip)) is not clip:
-            fields["case"] = clip.name
-            twins.append(f"{clip.path} has the same name as {main.name}, so it is scored as case {clip.name!r}")
-        yield clip, fields
+    for candidate in sorted(candidates, key=preference):
+        names[candidate] = _names_of(candidate)
+        if not candidate.is_file:
+            continue
+        first = first_files.setdefault((candidate.folder, candidate.stem), candidate)
+        if first is not candidate:
+            names[candidate]["case"] = candidate.name
+            twins.append((candidate, first))
     if twins:
-        warn(twins[0] + (f"; likewise {len(twins) - 1:,} more." if twins[1:] else "."))
+        twin, first = twins[0]
+        warn(text.suffix_kept(twin, first, others=len(twins) - 1))
+    return names
 
 
-def preference(clip: Candidate) -> tuple[bool, int, int]:
-    """Among clips that would get one name, the least keeps it: a file, in the usual format, with the plainest name."""
-    suffix = clip.name[len(clip.stem) :].lower()
-    return bool(clip.frames), (*VIDEO_SUFFIXES, suffix).index(suffix), len(clip.name)
+def _names_of(candidate: Candidate) -> Fields:
+    folders = (*candidate.root.parts, *candidate.folder)
+    if candidate.is_file:
+        case = candidate.stem
+    elif candidate.owns_folder:
+        case = folders[-1]
+        folders = folders[:-1]
+    else:
+        case = _FRAME_NUMBER.sub("_", candidate.stem).strip("_") or folders[-1]
+    suite = folders[-1] if _ends_in_suite(folders) else ""
+    return {"model": model_folder(folders), "case": case, "suite": suite}
 
 
-def suggest(clip: Candidate, *, with_model: bool) -> str:
-    """A pattern that takes ``clip`` and its like. Each folder that could vary is named, to keep them apart."""
-    segments = [*map(escape, clip.folder), escape(clip.name)]
-    free = [place for place, name in enumerate(clip.folder) if not GENERIC_NAME.fullmatch(name)]
-    before, _, after = clip.name.partition(NUMBER)
-    by_series = clip.frames and not clip.is_all and len(clip.folder) < 2 and before[1:] and not before[-1].isalnum()
-    if with_model and clip.folder and (len(clip.folder) > 1 or by_series or not clip.frames):
-        segments[0], free = "{model}", [place for place in free if place]
-    if by_series:
-        segments[-1] = "{case}" + escape(before[-1] + NUMBER + after)
-    elif not clip.frames and not (free and GENERIC_NAME.fullmatch(clip.stem)):
-        segments[-1] = "{case}" + escape(clip.name[len(SOUND.sub("", clip.stem)) :])
-    elif free:
-        segments[free.pop()] = "{case}"
-    for count, place in enumerate(free, 1):
-        segments[place] = "{suite}" if clip.folder[place] in SUITES and count == 1 else f"{{folder{count}}}"
-    return "/".join(segments)
+def _frame_folders(root: Path, candidates: list[Candidate]) -> dict[Parts, Candidate]:
+    """The folders that are videos, each with its series of frames.
+
+    The root and the folders just below it could be models' folders instead. A series there loses ``owns_folder`` if
+    the folder holds anything but its companions.
+    """
+    owners = {candidate.folder: candidate for candidate in candidates if candidate.owns_folder}
+    for candidate in candidates:
+        if len(candidate.folder) > _DEEPEST_VIDEO:
+            continue
+        top_folder = candidate.folder[:1]
+        for folder in {(), top_folder}:
+            owner = owners.get(folder)
+            if owner and owner is not candidate and not _is_companion(candidate, owner, root):
+                owner.owns_folder = False
+    return {folder: owner for folder, owner in owners.items() if owner.owns_folder and not _ends_in_suite(folder)}
 
 
-def _model(parts: Parts) -> str:
-    """The last folder's name, or that of the one before a suite's."""
-    names = parts[1:-1] if parts and parts[-1] in SUITES else parts[1:]
-    return names[-1] if names else "model"
+def _is_companion(candidate: Candidate, owner: Candidate, root: Path) -> bool:
+    """Whether a candidate goes with the frames of ``owner``, as a preview beside them or ``depth/`` below them does."""
+    if candidate.folder == owner.folder:
+        folder_name = (owner.folder or root.parts)[-1]
+        return not candidate.is_file or candidate.stem == folder_name or is_generic(candidate.stem)
+    is_just_below = len(candidate.folder) == len(owner.folder) + 1
+    return is_just_below and candidate.frames == owner.frames and owner.frames > 2
 
 
-def _frame_folders(root: Path, clips: list[Candidate]) -> dict[Parts, Candidate]:
-    """The folders that are videos. One that could be a model's must hold only previews and companions of its frames."""
-    frames = {clip.folder: clip for clip in clips if clip.is_main}
-    for clip in clips:
-        for folder in {(), clip.folder[:1]}:
-            main = frames.get(folder, clip)
-            if clip.folder == folder:
-                fits = bool(clip.frames or clip.stem == (folder or root.parts)[-1] or GENERIC_NAME.fullmatch(clip.stem))
-            else:
-                fits = clip.frames == main.frames > 2 and len(clip.folder) == len(folder) + 1
-            if main is not clip and not fits and len(clip.folder) < 3:  # nothing deeper could be a model's video
-                main.is_main = False
-    return {folder: clip for folder, clip in frames.items() if clip.is_main and not (folder and folder[-1] in SUITES)}
+def _home(candidate: Candidate) -> Parts:
+    """The folder in which a video lies. For frames, it is the one that holds their folder."""
+    return candidate.folder if candidate.is_file else candidate.folder[:-1]
+
+
+def _is_extra(candidate: Candidate, frame_folders: dict[Parts, Candidate]) -> bool:
+    """Whether a candidate is a series whose folder is not its own, or lies within another video's folder."""
+    if not candidate.is_file and frame_folders.get(candidate.folder) is not candidate:
+        return True
+    folder = _home(candidate)
+    while folder:
+        if folder in frame_folders:
+            return True
+        folder = folder[:-1]
+    return False
+
+
+def _is_in_model_folder(home: Parts, root: Path) -> bool:
+    """Whether ``home`` is the root itself, or a suite's folder in it."""
+    if not home:
+        return True
+    return len(home) == 1 and home[0] in SUITES and root.name not in SUITES
+
+
+def _is_in_folder_of_models(home: Parts) -> bool:
+    """Whether ``home`` is ``<model>`` or ``<model>/<suite>``."""
+    if home[0] in SUITES:
+        return False
+    return len(home) == 1 or (len(home) == 2 and home[1] in SUITES)
+
+
+def _ends_in_suite(folders: Parts) -> bool:
+    return bool(folders) and folders[-1] in SUITES
+
+
+def _has_file(candidates: list[Candidate]) -> bool:
+    return any(candidate.is_file for candidate in candidates)
