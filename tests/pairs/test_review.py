@@ -29,7 +29,7 @@ REVIEW = {
 @pytest.fixture
 def unaudited(monkeypatch):
     """The audit takes half of a small search's time. The cards' tests cover it."""
-    monkeypatch.setattr("wa_lab.pairs.search.Search.audit", lambda search, pair: None)
+    monkeypatch.setattr("wa_lab.pairs.publishing.add_findings", lambda review, pair: None)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,13 +12,59 @@ from wa_lab.display.html import result_html
 from wa_lab.errors import WaLabError, require_number, warn
 from wa_lab.files import PathLike, absolute
 from wa_lab.metrics import METRICS
-from wa_lab.names import counted, listing, pick
-from wa_lab.pairs import text as pair_words
-from wa_lab.pairs.manifest import FILE_NAME, VERSION, Decision, Manifest, Pair, Refusal, Step, read_manifest
-from wa_lab.pairs.review import Review
-from wa_lab.pairs.search import Search, manifest_name
+from wa_lab.names import pick
+from wa_lab.pairs import text
+from wa_lab.pairs.manifest import FILE_NAME, VERSION, Decision, Manifest, Pair, Refusal, Step, manifest_name
+from wa_lab.pairs.migration import read_manifest
+from wa_lab.pairs.publishing import save_review
+from wa_lab.pairs.review import PairInReview, Review
+from wa_lab.pairs.screening import Screening
+from wa_lab.pairs.search import Search
 from wa_lab.runs.run import Run
 from wa_lab.table import MIN_MOTION
+
+
+class _Row(NamedTuple):
+    """A row of ``GapPairs.table``."""
+
+    suite: str | None
+    case: str
+    high: str
+    low: str
+    high_score: float
+    low_score: float
+    gap: float
+    rank_score: float | None
+    review: str
+    verified: bool
+    motion_screen: str
+    status: str
+    provisional: bool
+    observation: str
+    high_sample: str
+    low_sample: str
+
+    @classmethod
+    def of(cls, candidate: PairInReview) -> _Row:
+        pair = candidate.pair
+        return cls(
+            suite=pair.suite,
+            case=pair.sample_id,
+            high=pair.high.model,
+            low=pair.low.model,
+            high_score=pair.high.normalized,
+            low_score=pair.low.normalized,
+            gap=pair.gap,
+            rank_score=pair.rank_score,
+            review=candidate.standing,
+            verified=pair.input_verification.verified,
+            motion_screen=pair.motion_screen,
+            status=pair.high.status,
+            provisional=pair.high.provisional,
+            observation=candidate.observation,
+            high_sample=pair.high.sample,
+            low_sample=pair.low.sample,
+        )
 
 
 class GapPairs:
@@ -35,106 +82,116 @@ class GapPairs:
     """
 
     def __init__(self, review: Review, show_names: bool) -> None:
-        self.review, self.show_names = review, show_names
+        self.review = review
+        self.show_names = show_names
 
     @property
     def candidates(self) -> list[Pair]:
         """The pairs, in the order of ``table``."""
-        return list(self.review.candidates)
+        return list(self.review.pairs)
 
     @property
     def table(self) -> pd.DataFrame:
         """A row per candidate, scored 0 to 1. ``review`` is accepted, proposed, candidate, rejected or withheld."""
-        columns = ["suite", "case", "high", "low", "high_score", "low_score", "gap", "rank_score", "review"]
-        columns += ["verified", "motion_screen", "status", "provisional", "observation", "high_sample", "low_sample"]
-        rows = [
-            (
-                *(pair.suite, pair.sample_id, pair.high.model, pair.low.model, pair.high.normalized),
-                *(pair.low.normalized, pair.gap, pair.rank_score, standing, pair.input_verification.verified),
-                *(pair.motion_screen, pair.high.status, pair.high.provisional),
-                *((self.review.decision(pair) or pair).observation, pair.high.sample, pair.low.sample),
-            )
-            for pair, standing in zip(self.candidates, self.review.standings(), strict=True)
-        ]
-        return pd.DataFrame(rows, columns=columns)
+        rows = [_Row.of(candidate) for candidate in self.review.candidates()]
+        return pd.DataFrame(rows, columns=_Row._fields)
 
     @property
     def decisions(self) -> pd.DataFrame:
-        """Every verdict and note, also about pairs that are no candidates now."""
-        rows = [
-            (old.subject[1], [video.model for video in old.videos], old.verdict, old.observation, old.reason, old.date)
-            for old in self.review.decisions
-            if old.in_force
-        ]
+        """A row per pair that has a verdict or a note, even if it is no candidate now."""
+        rows = []
+        for made in self._decisions_in_force():
+            models = [video.model for video in made.videos]
+            rows.append((made.pair.case, models, made.verdict, made.observation, made.reason, made.date))
         return pd.DataFrame(rows, columns=["case", "models", "verdict", "observation", "reason", "date"])
 
     @property
     def rejected(self) -> pd.DataFrame:
-        """Pairs turned down by a check or by the reviewer, with the reason."""
+        """A row per pair that a check or the reviewer turned down, with the reason."""
         return _refusal_table(self.review.refusals())
 
     @property
     def near_misses(self) -> pd.DataFrame:
-        """The best cases that did not make the shortlist, with the gates they failed."""
-        return _refusal_table(self.review.search.near_misses if self.review.search else [])
+        """A row for each of the best cases that did not make the shortlist, with the gates that it failed."""
+        return _refusal_table(self.review.near_misses)
 
     def pair(self, case: str) -> Pair:
         """The candidate of ``case``, as ``wa.plot.pair`` takes it. Of several, the one that this search found."""
         case = pick(case, [pair.sample_id for pair in self.candidates], "candidate")
-        found = [pair for pair in self.candidates if pair.sample_id == case]
-        pair, *others = [p for p in found if self.review.is_searched(p) and not p.input_verification.failed] or found
-        if others:
+        of_case = [pair for pair in self.candidates if pair.sample_id == case]
+        of_this_search = [pair for pair in of_case if self.review.could_choose(pair)]
+        found = of_this_search or of_case
+        if len(found) > 1:
             raise WaLabError(f"{case} has several pairs: load the manifest with metric=, or name one of .candidates.")
-        return pair
+        return found[0]
 
     def accept(self, case: str | Pair, observation: str | None = None) -> None:
         """Publish the pair. An ``observation`` replaces its note."""
-        note = [] if observation is None else [Step(what="note", text=observation)]
-        self._decide(case, *note, Step(what="accepted"))
+        steps = [] if observation is None else [Step(what="note", text=observation)]
+        steps.append(Step(what="accepted"))
+        self._decide(self._named(case), steps)
 
     def reject(self, case: str | Pair, reason: str = "") -> None:
         """Keep the pair out of the manifest's examples, so that the next one is proposed."""
-        self._decide(case, Step(what="rejected", text=reason))
+        self._decide(self._named(case), [Step(what="rejected", text=reason)])
 
     def observe(self, case: str | Pair, observation: str) -> None:
         """Note what the pair shows, without accepting it."""
-        self._decide(case, Step(what="note", text=observation))
+        self._decide(self._named(case), [Step(what="note", text=observation)])
 
     def undo(self, case: str | Pair) -> None:
         """Take back the last verdict or note about the pair. Called again, it goes further back."""
-        made = [decision for decision in self.review.decisions if decision.in_force]
-        if isinstance(case, Pair):
-            about = [decision for decision in made if decision is self.review.decision(case)]
-        else:
-            name = pick(case, [decision.subject[1] for decision in made], "decided case")
-            about = [decision for decision in made if decision.subject[1] == name]
-            if len(about) > 1:
-                return self.undo(self.pair(name))
-        if not about:
+        decision = self.review.decision(case) if isinstance(case, Pair) else self._decision_on(case)
+        if decision is None or not decision.in_force:
             raise WaLabError("There is no decision about this pair to undo.")
-        return self._decide(about[0], Step(what="undo", text=about[0].in_force[-1].id))
+        last = decision.in_force[-1]
+        self._decide(decision, [Step(what="undo", text=last.id)])
 
     def save(self, out: PathLike) -> Path:
-        """Write the manifest and its assets into the folder ``out``, keeping the decisions and other metrics there."""
+        """Write the manifest and its assets into the folder ``out``, and return the manifest's path.
+
+        The decisions and the other metrics that are there already are kept.
+        """
         path = absolute(out)
-        file = self.review.save(path.parent if path.name == FILE_NAME else path, self.show_names)
-        for sentence in pair_words.withdrawn(self.review, self.review.were_published):
-            warn(sentence)
-        return file
+        folder = path.parent if path.name == FILE_NAME else path
+        for withdrawn in save_review(self.review, folder, self.show_names):
+            warn(text.shortfall(withdrawn, self.review.search))
+        return folder / FILE_NAME
 
-    def _decide(self, case: str | Pair | Decision, *steps: Step) -> None:
-        about = case if isinstance(case, Pair | Decision) else self.pair(case)
-        self.review.decide(about, list(steps), self.show_names)
+    def _named(self, case: str | Pair) -> Pair:
+        return case if isinstance(case, Pair) else self.pair(case)
 
-    def __len__(self) -> int:
-        return len(self.review.candidates)
+    def _decisions_in_force(self) -> list[Decision]:
+        return [decision for decision in self.review.decisions if decision.in_force]
+
+    def _decision_on(self, case: str) -> Decision | None:
+        """The decision on ``case``, which need not be a candidate. Of several, that on the case's candidate."""
+        decisions = self._decisions_in_force()
+        case = pick(case, [decision.pair.case for decision in decisions], "decided case")
+        on_case = [decision for decision in decisions if decision.pair.case == case]
+        if len(on_case) > 1:
+            return self.review.decision(self.pair(case))
+        return on_case[0]
+
+    def _decide(self, about: Pair | Decision, steps: list[Step]) -> None:
+        contested = self.review.decide(about, steps)
+        if self.review.folder:
+            save_review(self.review, self.review.folder, self.show_names)
+        if contested:
+            _, case = about.subject
+            warn(f"Another review has also decided on {case}. Yours is the later; undo brings theirs back.")
 
     def _summary(self) -> list[str | pd.DataFrame]:
-        sentences = [pair_words.headline(self.review), *pair_words.caveats(self.review)]
-        if len(self):
-            return [*sentences, pair_words.candidate_cells(self.review, self.show_names)]
-        misses = pair_words.refusal_cells(pd.concat([self.rejected, self.near_misses]), self.show_names)
-        return [*sentences, *(["The nearest misses:", misses] if len(misses) else [])]
+        """The sentences and the table that stand for this object in a notebook or a terminal."""
+        parts: list[str | pd.DataFrame] = [text.headline(self.review), *text.caveats(self.review)]
+        if self.review.pairs:
+            parts.append(text.candidate_cells(self.review.candidates(), self.show_names))
+        elif misses := self.review.refusals() + self.review.near_misses:
+            parts += ["The nearest misses:", text.refusal_cells(misses, self.show_names)]
+        return parts
+
+    def __len__(self) -> int:
+        return len(self.review.pairs)
 
     def __repr__(self) -> str:
         return "\n".join(part if isinstance(part, str) else part.to_string(index=False) for part in self._summary())
@@ -165,7 +222,7 @@ def gap_pairs(
         models: The models to consider, by default all. Naming two skips the quantile gates.
         shortlist: False skips the benchmark's quantile gates, and ranks by gap.
         min_motion: The pixels a frame that the higher side must move.
-        screen_aepe: Whether that holds for AEPE too.
+        screen_aepe: Whether ``min_motion`` holds for AEPE too.
         show_names: False keeps the models' names out of what is displayed.
         out: The folder to save in. Decisions saved there before are kept.
         review: The folder of another review, or a list of them, whose decisions about this run are taken over. It is
@@ -174,22 +231,22 @@ def gap_pairs(
     >>> wa.gap_pairs(run, shortlist=False, min_motion=0).table.review.tolist()
     ['proposed', 'proposed', 'proposed', 'candidate']
     """
-    metric, images = pick(metric, METRICS, "metric"), absolute(inputs) if inputs else None
+    metric = pick(metric, METRICS, "metric")
     require_number("min_motion", min_motion)
-    if images and not images.is_dir():
-        raise WaLabError(f"The inputs folder {images} does not exist.")
-    named = {
-        pick(model, run.models, "model") for model in (models.split(",") if isinstance(models, str) else models or [])
-    }
-    if len(named) == 1:
-        raise WaLabError("A pair needs two models; name at least two, or none for all.")
-    files = [_manifest_file(path) for path in (review if isinstance(review, list) else [review]) if path]
-    reviews = {file: read_manifest(file) for file in files if not out or absolute(out) not in (file, file.parent)}
-    screen = min_motion if metric != "aepe" or screen_aepe else 0
-    search = Search(run, metric, list(named or run.models), shortlist and len(named) != 2, screen, images)
-    pairs = GapPairs(Review({manifest_name(metric)}, search.candidates(), search.refused, search), show_names)
-    for file, manifest in reviews.items():
-        pairs.review.take_in(_about_search(manifest, file.parent, search, show_names), file.parent)
+    if metric == "aepe" and not screen_aepe:
+        min_motion = 0
+    screening = Screening(min_motion, _inputs_folder(inputs))
+    named = _named_models(models, run)
+    other_reviews = _read_reviews(review, out)  # before the search, so that a wrong path is told at once
+
+    search = Search(run, metric, named or run.models, screening, shortlist=shortlist and len(named) != 2)
+    if warning := text.protocol_warning(search):
+        warn(warning)
+
+    pairs = GapPairs(Review.of_search(search), show_names)
+    for folder, manifest in other_reviews:
+        relevant = _relevant_part(manifest, folder, search, show_names)
+        pairs.review.take_in(relevant, folder)
     if out:
         pairs.save(out)
     return pairs
@@ -202,37 +259,70 @@ def load_gap_pairs(path: PathLike, metric: str | None = None) -> GapPairs:
     >>> len(wa.load_gap_pairs(saved))
     3
     """
-    manifest = read_manifest(file := _manifest_file(path))
-    listed = {entry.metric for entry in manifest.examples} | {entry.metric for entry in manifest.rejected}
-    listed |= {decision.subject[0] for decision in manifest.decisions}
-    metrics = {manifest_name(pick(metric, METRICS, "metric"))} if metric else listed
-    examples = [pair for pair in manifest.examples if pair.metric in metrics]
-    review = Review(metrics, examples, [entry for entry in manifest.rejected if entry.metric in metrics])
-    review.take_in(manifest, file.parent)
-    review.folder = file.parent
-    return GapPairs(review, manifest.visible_model_names)
+    file = _manifest_file(path)
+    manifest = read_manifest(file)
+    if metric:
+        metric = pick(metric, METRICS, "metric")
+    return GapPairs(Review.of_manifest(manifest, file.parent, metric), manifest.visible_model_names)
 
 
-def _about_search(manifest: Manifest, folder: Path, search: Search, show_names: bool) -> Manifest:
-    """The part of a review that is about this metric and this run's videos, with a warning of the rest."""
-    metric = manifest_name(search.metric)
-    own = [old for old in manifest.decisions if old.subject[0] == metric and search.rebuild(old)]
-    rest = [old for old in manifest.decisions if old.in_force and old not in own]
-    for left_out, why in (
-        ([old for old in rest if old.subject[0] != metric], "another metric; set metric to see them"),
-        ([old for old in rest if old.subject[0] == metric], "videos that have changed or are not among these"),
-    ):
-        if cases := [old.subject[1] for old in left_out]:
-            warn(f"The review in {folder} holds {counted(len(cases), 'decision')} ({listing(cases, 3)}) about {why}.")
-    if own and show_names and not manifest.visible_model_names:
-        warn(f"The review in {folder} hides the models' names; set show_names to false to hide them here too.")
-    return Manifest(version=VERSION, examples=manifest.examples, decisions=own)
+def _inputs_folder(inputs: PathLike | None) -> Path | None:
+    if not inputs:
+        return None
+    folder = absolute(inputs)
+    if not folder.is_dir():
+        raise WaLabError(f"The inputs folder {folder} does not exist.")
+    return folder
+
+
+def _named_models(models: Sequence[str] | None, run: Run) -> list[str]:
+    """The models that a user named, in a list or with commas, each once. None gives an empty list."""
+    if isinstance(models, str):
+        models = models.split(",")
+    known = run.models
+    named = {pick(model, known, "model") for model in models or []}
+    if len(named) == 1:
+        raise WaLabError("A pair needs two models; name at least two, or none for all.")
+    return sorted(named)
 
 
 def _manifest_file(path: PathLike) -> Path:
-    return file / FILE_NAME if (file := absolute(path)).is_dir() else file
+    path = absolute(path)
+    return path / FILE_NAME if path.is_dir() else path
+
+
+def _read_reviews(review: PathLike | list[Path] | None, out: PathLike | None) -> list[tuple[Path, Manifest]]:
+    """The folder and manifest of each review to take over. The one in ``out`` is left for saving to merge."""
+    paths = review if isinstance(review, list) else [review]
+    files = dict.fromkeys(_manifest_file(path) for path in paths if path)
+    own = absolute(out) if out else None
+    return [(file.parent, read_manifest(file)) for file in files if own not in (file, file.parent)]
+
+
+def _relevant_part(manifest: Manifest, folder: Path, search: Search, show_names: bool) -> Manifest:
+    """The part of another review that is about this search's metric and videos. It warns of the rest."""
+    relevant = []
+    of_other_metrics = []
+    of_other_videos = []
+    for decision in manifest.decisions:
+        same_metric = decision.pair.metric == manifest_name(search.metric)
+        if same_metric and search.rebuild(decision):
+            relevant.append(decision)
+        elif same_metric and decision.in_force:
+            of_other_videos.append(decision)
+        elif decision.in_force:
+            of_other_metrics.append(decision)
+
+    holds = f"The review in {folder} holds"
+    if of_other_metrics:
+        warn(f"{holds} {text.some_decisions(of_other_metrics)} about another metric; set metric to see them.")
+    if of_other_videos:
+        warn(f"{holds} {text.some_decisions(of_other_videos)} about videos that have changed or are not among these.")
+    if relevant and show_names and not manifest.visible_model_names:
+        warn(f"The review in {folder} hides the models' names; set show_names to false to hide them here too.")
+    return Manifest(version=VERSION, examples=manifest.examples, decisions=relevant)
 
 
 def _refusal_table(refusals: list[Refusal]) -> pd.DataFrame:
-    columns = ["suite", "case", "high", "low", "gap", "reason"]
-    return pd.DataFrame([refusal.model_dump() for refusal in refusals], columns=columns)
+    rows = [(each.suite, each.case, each.high, each.low, each.gap, text.reason(each)) for each in refusals]
+    return pd.DataFrame(rows, columns=["suite", "case", "high", "low", "gap", "reason"])

@@ -6,6 +6,7 @@ import hashlib
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from wa_lab.errors import WaLabError
 from wa_lab.files import replacing
@@ -13,35 +14,72 @@ from wa_lab.pairs.manifest import Pair
 from wa_lab.video.match import web_picture
 from wa_lab.video.preview import web_copy
 
-_SUFFIXES = {"input": "jpg", "high": "mp4", "low": "mp4"}
+#: A pair names each of these in a field such as ``input_asset``.
+Part = Literal["input", "high", "low"]
+_SUFFIXES: dict[Part, str] = {"input": "jpg", "high": "mp4", "low": "mp4"}
+#: Of the case in a file's name. File systems allow a name 255 bytes.
+_MAX_CHARACTERS = 70
+_MAX_BYTES = 210
 
 
 class Assets:
-    def __init__(self) -> None:
-        self.folders: list[Path] = []  # of the manifests that were read or written
-        self._made: dict[tuple[str, str], bytes] = {}
+    """The copies of one review. Each is made only once."""
 
-    def get(self, pair: Pair, role: str) -> bytes | None:
-        """The copy of "input", "high" or "low": as saved before, or made from the original if that can be read."""
-        for folder in self.folders if (stored := getattr(pair, f"{role}_asset")) else ():
-            with suppress(OSError, ValueError):
-                if (file := (folder / stored).resolve()).is_relative_to(folder.resolve()):
-                    return file.read_bytes()
-        if (key := (pair.key, role)) not in self._made:
-            with suppress(WaLabError):
-                if original := pair.image() if role == "input" else getattr(pair, role).video():
-                    self._made[key] = (web_picture if role == "input" else web_copy)(original)
+    def __init__(self) -> None:
+        #: The folders of the manifests that were read or written.
+        self.folders: list[Path] = []
+        self._made: dict[tuple[str, Part], bytes] = {}
+
+    def get(self, pair: Pair, part: Part) -> bytes | None:
+        """A copy as it was saved before, or else as made from the original; None if neither can be read."""
+        saved = self._read_saved(getattr(pair, f"{part}_asset"))
+        if saved is not None:
+            return saved
+        key = (pair.key, part)
+        if key not in self._made and (made := _make_copy(pair, part)):
+            self._made[key] = made
         return self._made.get(key)
 
     def save(self, pair: Pair, folder: Path) -> None:
         """Write the copies under ``folder``, and name them in ``pair``."""
-        case = re.sub(r"[^\w-]", "_", pair.sample_id)[:70].encode()[:210].decode(errors="ignore")
-        for role, suffix in _SUFFIXES.items():
-            if content := self.get(pair, role):
-                digest = hashlib.sha256(content).hexdigest()
-                setattr(pair, f"{role}_asset", name := f"assets/{digest[:12]}__{case}__{role}.{suffix}")
-                if role == "input":
-                    pair.input_verification.published_input_sha256 = digest
-                if not (folder / name).exists():
-                    with replacing(folder / name) as scratch:
-                        scratch.write_bytes(content)
+        for part, suffix in _SUFFIXES.items():
+            content = self.get(pair, part)
+            if not content:
+                continue
+            digest = hashlib.sha256(content).hexdigest()
+            name = f"assets/{digest[:12]}__{_safe_name(pair.sample_id)}__{part}.{suffix}"
+            setattr(pair, f"{part}_asset", name)
+            if part == "input":
+                pair.input_verification.published_input_sha256 = digest
+            if not (folder / name).exists():
+                with replacing(folder / name) as scratch:
+                    scratch.write_bytes(content)
+
+    def _read_saved(self, name: str | None) -> bytes | None:
+        """The file ``name`` from the first of ``folders`` that has it. A name that leads outside is not followed."""
+        if not name:
+            return None
+        for folder in self.folders:
+            with suppress(OSError, ValueError):
+                file = (folder / name).resolve()
+                if file.is_relative_to(folder.resolve()):
+                    return file.read_bytes()
+        return None
+
+
+def _make_copy(pair: Pair, part: Part) -> bytes | None:
+    try:
+        if part == "input":
+            image = pair.image()
+            return web_picture(image) if image else None
+        video = pair.sides[part].video()
+        return web_copy(video) if video else None
+    except WaLabError:
+        return None
+
+
+def _safe_name(case: str) -> str:
+    """As much of ``case`` as fits a file's name, with underscores for spaces and signs."""
+    name = re.sub(r"[^\w-]", "_", case)[:_MAX_CHARACTERS]
+    shortened = name.encode()[:_MAX_BYTES]
+    return shortened.decode(errors="ignore")  # the cut may fall inside a character

@@ -6,12 +6,7 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from wa_lab.display.style import (
-    BLUE,
-    RED,
-    finish,
-    marked,
-)
+from wa_lab.display.style import BLUE, RED, finish, marked
 from wa_lab.display.words import marks, with_unit
 from wa_lab.metrics import METRICS
 from wa_lab.pairs.manifest import Pair
@@ -32,7 +27,8 @@ def pair(pair: Pair, colours: Sequence[str] = (BLUE, RED)) -> go.Figure:
     for label, side, colour in zip(("Higher", "Lower"), (pair.high, pair.low), colours, strict=True):
         if values := side.per_frame:
             figure.add_scatter(x=list(values), y=list(values.values()), name=label, line_color=colour)
-    figure.update_traces(mode="lines+markers").update_xaxes(title_text="Frame")
+    figure.update_traces(mode="lines+markers")
+    figure.update_xaxes(title_text="Frame")
     if metric := METRICS.get(pair.our_metric):
         figure.update_yaxes(title_text=with_unit(metric.components[0]), rangemode="tozero")
     finish(figure, 230, legend=True, margin={"l": 50, "r": 8, "t": 28, "b": 36})

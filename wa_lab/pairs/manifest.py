@@ -1,80 +1,85 @@
-"""The benchmark's ``curated_same_case_manifest.json``, version 5, with our additions marked."""
+"""The schema of the benchmark's ``curated_same_case_manifest.json``, version 5, with our additions marked.
+
+The benchmark calls a case a ``sample_id``, and has names of its own for the metrics.
+"""
 
 from __future__ import annotations
 
 import hashlib
 import os
 import uuid
-from collections.abc import Collection, Sequence
-from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from wa_lab.errors import VideoError
-from wa_lab.schema import check_version, read_json
+from wa_lab.pairs.recognition import Fingerprint, RawValues, scored_video
+from wa_lab.schema import check_version
 from wa_lab.video.match import MIN_INLIERS
-from wa_lab.video.source import exists, video_hash
 from wa_lab.worldatlas.reports import NAMES
 
 FILE_NAME = "curated_same_case_manifest.json"
 VERSION = 5
 
-#: A metric, a case, and both models with their videos' hashes: what a decision is about.
-Identity = tuple[str, str, tuple[tuple[str, str], tuple[str, str]]]
-Verdict = Literal["accepted", "rejected"]
+#: Which side of a pair: the higher or the lower scoring.
+Role = Literal["high", "low"]
+
+ObjectionKind = Literal[
+    # The benchmark's gates, with scores from 0 to 1:
+    "equal_scores",
+    "high_too_low",
+    "low_too_high",
+    "narrow_gap",
+    # The checks of the videos:
+    "same_file",
+    "still",  # in pixels a frame
+    "other_start",  # in inliers between the first frame and the input image
+    "unreadable",
+    # A person's rejection:
+    "reviewer",
+    # A sentence that no release of ours wrote:
+    "unknown",
+]
 
 
-class Video(NamedTuple):
-    """What a video is recognized by when it is met again."""
-
-    model: str
-    sha256: str | None
-    sample: str = ""
-    raw: object = None
-
-    def is_now(self, other: Video, models: Collection[str]) -> bool:
-        """By hash; without one by name, or by the raw values if only the other's name is among today's ``models``."""
-        if self.sha256 and other.sha256:
-            return self.sha256 == other.sha256
-        renamed = other.model in models and self.model not in models and self.raw is not None and self.raw == other.raw
-        return self.sample == other.sample and (self.model == other.model or renamed)
+def manifest_name(metric: str) -> str:
+    """The name that one of our metrics has in a manifest."""
+    return NAMES[metric][0] if metric in NAMES else metric
 
 
-def same_videos(old: Sequence[Video], new: Sequence[Video], models: Collection[str]) -> bool:
-    """In either order: other bounds can turn the higher side into the lower."""
-    return any(old[0].is_now(first, models) and old[1].is_now(second, models) for first, second in (new, new[::-1]))
+class Identity(NamedTuple):
+    """Which pair a decision is about."""
 
-
-def scored_video(path: str | None, sha256: str | None) -> Path | None:
-    """The video that was scored, if it is still there and unchanged."""
-    with suppress(VideoError):
-        if path and exists(path) and (sha256 is None or sha256 == video_hash(path)):
-            return Path(path)
-    return None
+    metric: str
+    case: str
+    #: Each side's model and the hash of its video, sorted. An unknown hash is empty.
+    videos: tuple[tuple[str, str], tuple[str, str]]
 
 
 class _Entry(BaseModel):
-    model_config = ConfigDict(extra="allow", allow_inf_nan=False)  # fields we do not know are kept
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False)  # fields that we do not know are kept
 
 
-class _OfCase(_Entry):
+class CaseEntry(_Entry):
+    """What a pair, and each of its sides again, says of the case."""
+
     suite: str | None = None
-    source_path: str | None = None
+    source_path: str | None = None  # of the input image
     style: str | None = None
     environment: str | None = None
     scene: str | None = None
     motion_category: str | None = None
 
 
-class Side(_OfCase):
+class Side(CaseEntry):
+    """One model's video in a pair."""
+
     metric: str | None = None
     model: str = "unnamed"
     sample_id: str | None = None
-    normalized: float
-    raw: float | dict[str, float | None] | None = None
+    normalized: float  # the score, from 0 to 1
+    raw: RawValues = None
     details: dict[str, Any] = {}
     backend: str = ""
     prediction_path: str | None = None
@@ -93,14 +98,17 @@ class Side(_OfCase):
     flags: list[str] = []  # the audit's checks that this video trips
 
     @property
-    def known_by(self) -> Video:
-        return Video(self.model, self.prediction_sha256, self.sample, self.raw)
+    def fingerprint(self) -> Fingerprint:
+        return Fingerprint(self.model, self.prediction_sha256, self.sample, self.raw)
 
     def video(self) -> Path | None:
+        """The original video, if it is still there and unchanged."""
         return scored_video(self.prediction_path, self.prediction_sha256)
 
 
-class Verification(_Entry):
+class InputCheck(_Entry):
+    """Whether both videos start from the input image. A count of None means that the side could not be checked."""
+
     method: str = "SIFT first-frame matching with RANSAC homography"
     minimum_required_inliers: int = MIN_INLIERS
     high_inliers: int | None = None
@@ -110,21 +118,24 @@ class Verification(_Entry):
     prompt_sha256: str | None = None
 
     @property
+    def outcome(self) -> Literal["verified", "failed", "unverified"]:
+        """One side is enough to fail, and it takes both to be verified."""
+        counts = [count for count in (self.high_inliers, self.low_inliers) if count is not None]
+        if any(count < self.minimum_required_inliers for count in counts):
+            return "failed"
+        return "verified" if len(counts) == 2 else "unverified"
+
+    @property
     def verified(self) -> bool:
-        return min(self.high_inliers or 0, self.low_inliers or 0) >= self.minimum_required_inliers
+        return self.outcome == "verified"
 
     @property
     def failed(self) -> bool:
-        counts = self.high_inliers, self.low_inliers
-        return any(count is not None and count < self.minimum_required_inliers for count in counts)
-
-    @property
-    def outcome(self) -> str:
-        return "verified" if self.verified else "failed" if self.failed else "unverified"
+        return self.outcome == "failed"
 
 
-class Pair(_OfCase):
-    """One case, with the ``high`` and ``low`` scoring model's video."""
+class Pair(CaseEntry):
+    """One case, with the video of a ``high`` and of a ``low`` scoring model."""
 
     metric: str
     sample_id: str
@@ -140,71 +151,69 @@ class Pair(_OfCase):
     input_asset: str | None = None
     high_asset: str | None = None
     low_asset: str | None = None
-    input_verification: Verification = Verification()
+    input_verification: InputCheck = InputCheck()
     # Ours:
     review_status: Literal["proposed", "accepted"] = "accepted"  # the benchmark lists only pairs that it reviewed
     observation: str = ""
     motion_screen: Literal["passed", "unscreened", "off"] = "unscreened"
-    alternate: bool = False  # not the case's highest and lowest model
+    alternate: bool = False  # the sides are not the case's highest and lowest model
     contrasts: list[str] = []  # the audit's phrases for how the higher side differs
 
     @property
     def subject(self) -> tuple[str, str]:
+        """The metric and the case."""
         return self.metric, self.sample_id
 
     @property
-    def videos(self) -> list[Video]:
-        return [self.high.known_by, self.low.known_by]
+    def sides(self) -> dict[Role, Side]:
+        return {"high": self.high, "low": self.low}
 
     @property
-    def key(self) -> str:
-        """Tells this pair from any other, and names no model."""
-        return hashlib.sha256(repr((self.identity, self.high.sample, self.low.sample)).encode()).hexdigest()[:16]
+    def models(self) -> set[str]:
+        return {self.high.model, self.low.model}
+
+    @property
+    def videos(self) -> list[Fingerprint]:
+        return [self.high.fingerprint, self.low.fingerprint]
 
     @property
     def identity(self) -> Identity:
-        first, second = sorted((side.model, side.prediction_sha256 or "") for side in (self.high, self.low))
-        return self.metric, self.sample_id, (first, second)
+        first, second = sorted((video.model, video.sha256 or "") for video in self.videos)
+        return Identity(self.metric, self.sample_id, (first, second))
+
+    @property
+    def key(self) -> str:
+        """A short text that tells this pair from any other, and names no model."""
+        description = repr((self.identity, self.high.sample, self.low.sample))
+        return hashlib.sha256(description.encode()).hexdigest()[:16]
 
     @property
     def our_metric(self) -> str:
-        return next((ours for ours, (theirs, _) in NAMES.items() if theirs == self.metric), self.metric)
+        """The name that the pair's metric has in wa_lab."""
+        ours = {manifest_name(metric): metric for metric in NAMES}
+        return ours.get(self.metric, self.metric)
 
     def image(self) -> Path | None:
-        return Path(self.source_path) if self.source_path and os.path.isfile(self.source_path) else None
-
-    def inherit(self, old: Pair, models: Collection[str], *, recheck: bool) -> None:
-        """Take from an earlier record of these videos whatever is not known today.
-
-        Its input check stands if ours could not be made, or if there was no ``recheck`` since it was saved.
-        """
-        in_order = old.high.known_by.is_now(self.high.known_by, models)
-        before = dict(zip(("high", "low"), ("high", "low") if in_order else ("low", "high"), strict=True))
-        ours, theirs = self.input_verification, old.input_verification
-        if theirs.outcome != "unverified" and (ours.outcome == "unverified" or not recheck):
-            counts = {f"{role}_inliers": getattr(theirs, f"{was}_inliers") for role, was in before.items()}
-            self.input_verification = theirs.model_copy(update=counts)
-            self.source_path, self.input_asset = old.source_path, old.input_asset
-        elif ours.source_sha256 in (None, theirs.source_sha256):
-            self.input_asset = self.input_asset or old.input_asset
-        for role, was in before.items():
-            setattr(self, f"{role}_asset", getattr(self, f"{role}_asset") or getattr(old, f"{was}_asset"))
-            side, earlier = getattr(self, role), getattr(old, was)
-            _fill(side, earlier, "prediction_sha256", "magnitude", "flags")
-            if side.raw == earlier.raw:
-                _fill(side, earlier, "per_frame")
-        _fill(self, old, "prompt", "prompt_source", *_OfCase.model_fields, *["contrasts"] * in_order)
-        _fill(self.input_verification, theirs, "source_sha256", "prompt_sha256")
+        """The original input image, if it is still there."""
+        if self.source_path and os.path.isfile(self.source_path):
+            return Path(self.source_path)
+        return None
 
 
-def _fill(new: _Entry, old: _Entry, *names: str) -> None:
-    for name in (*names, *(old.model_extra or ())):
-        if getattr(new, name, None) in (None, [], {}):
-            setattr(new, name, getattr(old, name))
+class Objection(_Entry):
+    """One ground for turning a pair down: as a rule, that a ``value`` lies on the wrong side of a ``limit``."""
+
+    model_config = ConfigDict(allow_inf_nan=True)  # a limit may be the user's own
+
+    kind: ObjectionKind
+    side: Role | None = None
+    value: float | None = None
+    limit: float | None = None
+    detail: str = ""  # the reviewer's own words, or the error that made a side unreadable
 
 
 class Refusal(_Entry):
-    """A pair of models that was turned down. The reason never names them, so that names can be hidden."""
+    """A pair of models that was turned down."""
 
     metric: str
     suite: str | None
@@ -212,13 +221,18 @@ class Refusal(_Entry):
     high: str
     low: str
     gap: float
-    reason: str
+    reason: str = ""  # the objections in words, filled in when a manifest is written
+    objections: list[Objection] = []
+
+    @property
+    def kinds(self) -> list[ObjectionKind]:
+        return [objection.kind for objection in self.objections]
 
 
 class Step(_Entry):
     """One thing that a reviewer did. ``text`` is the note, the reason for rejecting, or the id of the step undone."""
 
-    what: Literal[Verdict, "note", "undo"]
+    what: Literal["accepted", "rejected", "note", "undo"]
     text: str = ""
     date: str = Field(default_factory=lambda: date.today().isoformat())
     id: str = Field(default_factory=lambda: uuid.uuid4().hex)
@@ -228,52 +242,60 @@ class Decision(_Entry):
     """The review of one pair. Its steps are only ever added to, so that two copies merge without loss."""
 
     pair: Identity
-    verdict: Verdict | None = None
+    # The outcome of the steps:
+    verdict: Literal["accepted", "rejected"] | None = None
     observation: str = ""
     reason: str = ""
     date: str = ""
+
     steps: list[Step] = []
     lapsed: bool = False  # one of the videos has been replaced
     example: Pair | None = None  # the pair with its evidence, whether or not it is published
 
-    @model_validator(mode="after")
-    def _with_steps(self) -> Self:
-        """The benchmark and release 1.0 stored only the outcome. Its steps get the same ids at every reading."""
-        if not self.steps:
-            outcome: list[Any] = [(self.observation and "note", self.observation), (self.verdict, self.reason)]
-            self.steps = [
-                Step(what=what, text=text, date=self.date, id=uuid.uuid5(uuid.NAMESPACE_OID, f"{what} {text}").hex)
-                for what, text in outcome
-                if what
-            ]
-        return self
-
     @property
     def subject(self) -> tuple[str, str]:
-        return self.pair[:2]
+        """The metric and the case."""
+        return self.pair.metric, self.pair.case
 
     @property
-    def videos(self) -> list[Video]:
-        return self.example.videos if self.example else [Video(*side) for side in self.pair[2]]
+    def videos(self) -> list[Fingerprint]:
+        if self.example:
+            return self.example.videos
+        return [Fingerprint(model, sha256) for model, sha256 in self.pair.videos]
 
     @property
     def in_force(self) -> list[Step]:
+        """The verdicts and notes that have not been undone, the earliest first."""
         undone = {step.text for step in self.steps if step.what == "undo"}
         return [step for step in self.steps if step.what != "undo" and step.id not in undone]
 
+    def is_changed_by(self, step: Step) -> bool:
+        """Whether ``step`` does more than repeat the present note or verdict."""
+        if step.what == "note":
+            return step.text != self.observation
+        return step.what != self.verdict or step.text != self.reason
+
     def add(self, *steps: Step) -> None:
-        self.steps = list({step.id: step for step in (*self.steps, *steps)}.values())
-        self.verdict, self.reason, self.observation = None, "", ""
+        """Append those of ``steps`` that are new, and work out the outcome again."""
+        by_id = {step.id: step for step in [*self.steps, *steps]}
+        self.steps = list(by_id.values())
+
+        self.verdict = None
+        self.reason = ""
+        self.observation = ""
         for step in self.in_force:
+            self.date = step.date
             if step.what == "note":
                 self.observation = step.text
-            elif step.what != "undo":
-                self.verdict, self.reason = step.what, step.text
-            self.date = step.date
+            elif step.what in ("accepted", "rejected"):
+                self.verdict = step.what
+                self.reason = step.text
 
 
 class Manifest(_Entry):
-    version: Annotated[int, AfterValidator(lambda version: check_version(version, VERSION))]
+    """The whole file. Its ``examples`` are the pairs to publish."""
+
+    version: int
     reviewed_at: str | None = None
     source_reports_root: str | None = None
     sources: list[dict[str, Any]] = []
@@ -292,16 +314,7 @@ class Manifest(_Entry):
     decisions: list[Decision] = []
     rejected: list[Refusal] = []
 
-
-def read_manifest(file: Path) -> Manifest:
-    """With a decision for every accepted example, and with each decision's example where there is one."""
-    manifest = read_json(file, Manifest, "a gap pair manifest")
-    for pair in manifest.examples:
-        about = [old for old in manifest.decisions if old.pair == pair.identity]
-        if not about and pair.review_status == "accepted":
-            day = manifest.reviewed_at or ""
-            about = [Decision(pair=pair.identity, verdict="accepted", observation=pair.observation, date=day)]
-            manifest.decisions += about
-        for decision in about:
-            decision.example = decision.example or pair
-    return manifest
+    @field_validator("version")
+    @classmethod
+    def _is_readable(cls, version: int) -> int:
+        return check_version(version, VERSION)

@@ -1,4 +1,4 @@
-"""The way from a review in JupyterLab to the published page."""
+"""What the notebook calls to get from a review in JupyterLab to the published page."""
 
 from __future__ import annotations
 
@@ -29,11 +29,13 @@ def usual_reviews(out: PathLike | None) -> list[Path]:
     []
     """
     found = [absolute(folder) for folder in _USUAL if Path(folder, FILE_NAME).exists()]
+    default = absolute(_USUAL[0])
     if not os.environ.get(REPORT_VARIABLE):
-        return found if out and absolute(out) == absolute(_USUAL[0]) else []
+        saves_to_default = out and absolute(out) == default
+        return found if saves_to_default else []
     if not found:  # to the terminal: this is for whoever runs the command, not for the page's readers
         advice = "To publish one that is saved elsewhere, add -p review FOLDER."
-        print(f"No review was found in {absolute(_USUAL[0])}. {advice}", file=sys.__stderr__, flush=True)
+        print(f"No review was found in {default}. {advice}", file=sys.__stderr__, flush=True)
     return found
 
 
@@ -45,9 +47,15 @@ def publish_command(runs: PathLike | list[PathLike], **parameters: Any) -> html.
     cd ... && wa-lab report gap_pairs runs/first --out reports/pairs -p review mine -p shortlist false
     """
     defaults = {name: argument.default for name, argument in inspect.signature(gap_pairs).parameters.items()}
-    words = ["wa-lab", "report", "gap_pairs", *(runs if isinstance(runs, list | tuple) else [runs])]
-    words += ["--out", "reports/pairs"]
+    folders = runs if isinstance(runs, list | tuple) else [runs]
+    words = ["wa-lab", "report", "gap_pairs", *map(str, folders), "--out", "reports/pairs"]
     for name, value in parameters.items():
         if value not in (defaults.get(name), None, [], {}):
-            words += ["-p", name, value if isinstance(value, str | Path) else json.dumps(value, ensure_ascii=False)]
-    return html.Html(tag("pre", f"cd {shlex.quote(os.getcwd())} && {shlex.join(map(str, words))}"))
+            words += ["-p", name, _as_typed(value)]
+    command = f"cd {shlex.quote(os.getcwd())} && {shlex.join(words)}"
+    return html.Html(tag("pre", command))
+
+
+def _as_typed(value: Any) -> str:
+    """A parameter's value as the command line takes it: text and paths as they are, and all else as JSON."""
+    return str(value) if isinstance(value, str | Path) else json.dumps(value, ensure_ascii=False)

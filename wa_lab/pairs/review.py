@@ -1,225 +1,276 @@
-"""Candidate pairs and the decisions about them, kept in step with a folder that others may save into too."""
+"""Candidate pairs and the decisions about them, merged with those that others have saved."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Literal, NamedTuple
 
-from filelock import FileLock
-
-from wa_lab.errors import WaLabError, warn
-from wa_lab.files import write_text
 from wa_lab.pairs.assets import Assets
-from wa_lab.pairs.manifest import (
-    FILE_NAME,
-    VERSION,
-    Decision,
-    Manifest,
-    Pair,
-    Refusal,
-    Step,
-    read_manifest,
-    same_videos,
-)
+from wa_lab.pairs.inheritance import inherit
+from wa_lab.pairs.manifest import FILE_NAME, Decision, Manifest, Objection, Pair, Refusal, Step, manifest_name
+from wa_lab.pairs.migration import read_manifest
+from wa_lab.pairs.recognition import same_videos
 from wa_lab.pairs.search import Search
 
+#: Undecided pairs are proposed until a suite has this many pairs to publish in a metric.
 PROPOSED = 3
-PUBLISHED = ("accepted", "proposed")
-_BY_REVIEWER = "rejected in review: "
+
+#: A pair is "withheld" if it was accepted, but now fails the input check or has had a video replaced.
+Standing = Literal["accepted", "proposed", "candidate", "rejected", "withheld"]
+
+
+class PairInReview(NamedTuple):
+    """A pair, and where it stands in the review."""
+
+    pair: Pair
+    standing: Standing
+    decision: Decision | None
+
+    @property
+    def is_published(self) -> bool:
+        return self.standing in ("accepted", "proposed")
+
+    @property
+    def observation(self) -> str:
+        return self.decision.observation if self.decision else self.pair.observation
+
+    @property
+    def reason(self) -> str:
+        """Why the reviewer rejected the pair, if they did and said why."""
+        return self.decision.reason if self.decision else ""
 
 
 class Review:
-    """The candidates of some ``metrics``, from a search or from a manifest. It holds every metric's decisions."""
+    """The pairs of some ``metrics``, as a manifest names them, from a ``search`` or from a manifest."""
 
     def __init__(
-        self, metrics: set[str], candidates: list[Pair], refused: list[Refusal], search: Search | None = None
+        self, metrics: set[str], pairs: list[Pair], refused: list[Refusal], search: Search | None = None
     ) -> None:
-        self.metrics, self.candidates, self.search = metrics, candidates, search
-        self.models = search.run.models if search else sorted({v.model for pair in candidates for v in pair.videos})
+        self.metrics = metrics
+        self.pairs = pairs
+        self.search = search
+        #: Today's models, by which a renamed one is recognized.
+        self.models = search.run.models if search else sorted({model for pair in pairs for model in pair.models})
+        #: Where each decision is saved.
         self.folder: Path | None = None
         self.assets = Assets()
-        self.were_published: list[Decision] = []  # the decisions about the examples that the last save replaced
+        #: The decisions about every metric, since saving must lose none.
+        self.all_decisions: list[Decision] = []
+        #: The keys of the pairs that have been given the audit's findings.
+        self.audited: set[str] = set()
         self._refused = refused
-        self._decisions: list[Decision] = []
-        self._audited: set[str] = set()
+
+    @classmethod
+    def of_search(cls, search: Search) -> Review:
+        return cls({manifest_name(search.metric)}, search.found, search.refused, search)
+
+    @classmethod
+    def of_manifest(cls, manifest: Manifest, folder: Path, metric: str | None) -> Review:
+        """The review that is saved in ``folder``, of one of our metrics or by default of all that it holds."""
+        if metric:
+            metrics = {manifest_name(metric)}
+        else:
+            metrics = {pair.metric for pair in manifest.examples}
+            metrics |= {refusal.metric for refusal in manifest.rejected}
+            metrics |= {decision.pair.metric for decision in manifest.decisions}
+        pairs = [pair for pair in manifest.examples if pair.metric in metrics]
+        refused = [refusal for refusal in manifest.rejected if refusal.metric in metrics]
+        review = cls(metrics, pairs, refused)
+        review.take_in(manifest, folder)
+        review.folder = folder
+        return review
+
+    # Where things stand
 
     @property
     def decisions(self) -> list[Decision]:
-        return [decision for decision in self._decisions if decision.subject[0] in self.metrics]
+        """The decisions about this review's metrics."""
+        return [decision for decision in self.all_decisions if decision.pair.metric in self.metrics]
+
+    @property
+    def near_misses(self) -> list[Refusal]:
+        """The best cases that failed the search's gates. A manifest does not store them."""
+        return self.search.near_misses if self.search else []
 
     def decision(self, about: Pair | Decision) -> Decision | None:
         """The decision about the same videos: under the same names if there is one, else under earlier names."""
-        own = [decision for decision in self._decisions if decision.subject == about.subject]
-        matches = (old for models in ([], self.models) for old in own if same_videos(old.videos, about.videos, models))
-        return next(matches, None)
+        of_case = [decision for decision in self.all_decisions if decision.subject == about.subject]
+        for models in ([], self.models):  # without today's models, none is taken for renamed
+            for decision in of_case:
+                if same_videos(decision.videos, about.videos, models):
+                    return decision
+        return None
 
-    def standings(self) -> list[str]:
-        """Each candidate's standing. The best undecided ones fill up the accepted to three."""
-        standings: list[str] = []
-        for pair in self.candidates:
-            decision = self.decision(pair) or Decision(pair=pair.identity)
-            held_back = decision.verdict == "accepted" and (decision.lapsed or pair.input_verification.failed)
-            standings.append("withheld" if held_back else decision.verdict or "candidate")
-        groups = [(pair.suite, pair.metric) for pair in self.candidates]
-        taken = Counter(group for group, standing in zip(groups, standings, strict=True) if standing == "accepted")
-        for i, pair in enumerate(self.candidates):
-            if standings[i] == "candidate" and not pair.input_verification.failed and taken[groups[i]] < PROPOSED:
-                taken[groups[i]] += 1
-                standings[i] = "proposed"
-        return standings
+    def candidates(self) -> list[PairInReview]:
+        """Each pair with its standing. In each suite, the best undecided ones fill up the accepted to three."""
+        decided = [_as_decided(pair, self.decision(pair)) for pair in self.pairs]
+        published = Counter(_section(candidate.pair) for candidate in decided if candidate.is_published)
+        candidates = []
+        for candidate in decided:
+            section = _section(candidate.pair)
+            eligible = candidate.standing == "candidate" and not candidate.pair.input_verification.failed
+            if eligible and published[section] < PROPOSED:
+                published[section] += 1
+                candidate = candidate._replace(standing="proposed")
+            candidates.append(candidate)
+        return candidates
+
+    def featured(self) -> PairInReview | None:
+        """The widest accepted pair, or else the widest proposed one. Verified pairs come first."""
+
+        def merit(candidate: PairInReview) -> tuple[bool, bool, float]:
+            return candidate.standing == "accepted", candidate.pair.input_verification.verified, candidate.pair.gap
+
+        published = [candidate for candidate in self.candidates() if candidate.is_published]
+        return max(published, key=merit, default=None)
 
     def refusals(self) -> list[Refusal]:
-        """The reviewer's, and then the checks'."""
-        rejections, unseen = [], set()
-        for decision in (decision for decision in self.decisions if decision.verdict == "rejected"):
-            if pair := decision.example:
-                about: dict[str, Any] = {
-                    "metric": pair.metric,
-                    "suite": pair.suite,
-                    "case": pair.sample_id,
-                    "gap": pair.gap,
-                }
-                reason = _BY_REVIEWER + (decision.reason or "no reason given")
-                rejections.append(Refusal(**about, high=pair.high.model, low=pair.low.model, reason=reason))
-            else:  # release 1.0 kept the gap only in its list of refusals
-                unseen.add(decision.subject)
-        kept = (
-            old for old in self._refused if (old.metric, old.case) in unseen or not old.reason.startswith(_BY_REVIEWER)
-        )
-        return [*rejections, *kept]
+        """The pairs that were turned down: first by the reviewer, and then by the checks."""
+        rejections = [decision for decision in self.decisions if decision.verdict == "rejected"]
+        refusals = [_rejection(decision.example, decision.reason) for decision in rejections if decision.example]
+        # Release 1.0 kept no pair with a rejection, so its entry among the refusals is the only record of the gap.
+        without_pair = {decision.subject for decision in rejections if decision.example is None}
+        for refusal in self._refused:
+            if "reviewer" not in refusal.kinds or (refusal.metric, refusal.case) in without_pair:
+                refusals.append(refusal)
+        return refusals
 
-    def is_searched(self, pair: Pair) -> bool:
-        return self.search is not None and {pair.high.model, pair.low.model} <= set(self.search.models)
+    def could_choose(self, pair: Pair) -> bool:
+        """Whether the search could have chosen ``pair``: it had both models, and the input check does not fail."""
+        if self.search is None or pair.input_verification.failed:
+            return False
+        return pair.models <= set(self.search.models)
 
-    def audit(self, pair: Pair) -> None:
-        if self.search and pair.key not in self._audited:
-            self.search.audit(pair)
-            self._audited.add(pair.key)
+    # Deciding
 
-    def decide(self, about: Pair | Decision, steps: list[Step], show_names: bool) -> None:
-        """Add those ``steps`` that change the decision as the folder now has it, and save."""
-        seen = {step.id for decision in self._decisions for step in decision.steps}
+    def decide(self, about: Pair | Decision, steps: list[Step]) -> bool:
+        """Add those ``steps`` that change the decision as the folder now has it. Nothing is saved.
+
+        Returns whether another review has decided on the same pair since this one last read the folder.
+        """
+        seen = {step.id for decision in self.all_decisions for step in decision.steps}
         try:
             if self.folder and (self.folder / FILE_NAME).exists():
                 self.take_in(read_manifest(self.folder / FILE_NAME), self.folder)
         finally:  # should the folder be unreadable, the decision can still be saved elsewhere
-            if not (decision := self.decision(about)):
-                self._decisions.append(
-                    decision := Decision(pair=about.identity if isinstance(about, Pair) else about.pair)
-                )
+            decision = self.decision(about) or self._begin_decision(about)
             contested = any(step.id not in seen for step in decision.steps)
-            state = {("note", decision.observation), (decision.verdict, decision.reason)}
-            decision.add(*(step for step in steps if (step.what, step.text) not in state))
-            self._refresh_examples()
-        if self.folder:
-            self.save(self.folder, show_names)
-        if contested:
-            warn(f"Another review has also decided on {about.subject[1]}. Yours is the later; undo brings theirs back.")
+            changes = [step for step in steps if decision.is_changed_by(step)]
+            decision.add(*changes)
+            self._update_examples()
+        return contested
+
+    def _begin_decision(self, about: Pair | Decision) -> Decision:
+        decision = Decision(pair=about.identity if isinstance(about, Pair) else about.pair)
+        self.all_decisions.append(decision)
+        return decision
+
+    def _update_examples(self) -> None:
+        """Bring the decisions' names and evidence up to date."""
+        for pair in self.pairs:
+            if decision := self.decision(pair):
+                decision.pair = pair.identity
+                decision.example = pair
+
+    # Merging
 
     def take_in(self, manifest: Manifest, folder: Path) -> None:
-        """Merge the decisions and evidence of ``manifest`` with ours. Its accepted pairs join the candidates."""
-        first = folder not in self.assets.folders
-        self.assets.folders += [folder] * first
-        records = [*(old.example for old in manifest.decisions if old.example), *manifest.examples]
-        ours, self._decisions = self._decisions, list(manifest.decisions)
-        for mine in ours:
-            if saved := self.decision(mine):
-                saved.add(*mine.steps)
-            else:
-                self._decisions.append(mine)
-        joined = [pair for decision in self.decisions if (pair := self._find(decision, first))]
-        for pair in (*joined, *self.candidates):
-            earlier = (old for old in records if old.subject == pair.subject)
-            if old := next((old for old in earlier if same_videos(old.videos, pair.videos, self.models)), None):
-                pair.inherit(old, self.models, recheck=first or pair in joined)
-        # A reviewed pair takes its case's place, unless it fails the input check or its models were not searched.
-        taken = {
-            pair.subject for pair in joined if first and self.is_searched(pair) and not pair.input_verification.failed
-        }
-        others = [pair for pair in self.candidates if pair.subject not in taken or self.decision(pair)]
-        self.candidates = sorted(joined + others, key=lambda pair: not pair.input_verification.verified)
-        self._refresh_examples()
+        """Merge the decisions and evidence of ``manifest`` with ours. Its accepted pairs join our pairs.
 
-    def save(self, folder: Path, show_names: bool) -> Path:
-        with _locked(folder):
-            file = folder / FILE_NAME
-            earlier = read_manifest(file) if file.exists() else Manifest(version=VERSION, examples=[])
-            self.take_in(earlier, folder)
-            self.were_published = [old for old in map(self.decision, earlier.examples) if old and old in self.decisions]
-            examples = []
-            for pair, standing in zip(self.candidates, self.standings(), strict=True):
-                if standing in PUBLISHED or self.decision(pair):
-                    self.audit(pair)
-                    self.assets.save(pair, folder)
-                examples += [self._published(pair, standing)] if standing in PUBLISHED else []
-            examples += [pair for pair in earlier.examples if pair.metric not in self.metrics]
-            dates = [decision.date for decision in self._decisions if decision.verdict == "accepted"]
-            reports = sorted(
-                {side.report_dir for pair in examples for side in (pair.high, pair.low) if side.report_dir}
-            )
-            reviewed = any(pair.review_status == "accepted" for pair in examples)
-            fields = {
-                "version": VERSION,
-                "reviewed_at": max(dates, default="") or None if reviewed else None,
-                "sources": [{"path": report, "description": "raw values"} for report in reports],
-                "visible_model_names": show_names,
-                "examples": examples,
-                "decisions": self._decisions,
-                "rejected": self.refusals() + [old for old in earlier.rejected if old.metric not in self.metrics],
-            }
-            write_text(file, earlier.model_copy(update=fields).model_dump_json(indent=2) + "\n")
-        self.folder = folder
-        return file
-
-    def _find(self, decision: Decision, first: bool) -> Pair | None:
-        """The pair of ``decision``, if it is no candidate and should be.
-
-        It should if it was accepted, or if a candidate shows other samples of the same two models.
+        At the first reading of a folder, our search is newer than what is saved there. At any later one it is older.
         """
-        rivals = [pair for pair in self.candidates if pair.subject == decision.subject]
-        present = any(self.decision(pair) is decision for pair in rivals)
-        pair, sampled = None, first and any(max(pair.high.samples, pair.low.samples) > 1 for pair in rivals)
-        if self.search and not present and (decision.verdict == "accepted" or sampled):
-            pair = self.search.rebuild(decision)
-        if self.search and first:
-            decision.lapsed = not (present or pair) and (decision.lapsed or self.search.replaced(decision))
-        if present or decision.lapsed:
+        first_reading = folder not in self.assets.folders
+        if first_reading:
+            self.assets.folders.append(folder)
+        saved_pairs = [decision.example for decision in manifest.decisions if decision.example] + manifest.examples
+
+        self._merge_decisions(manifest.decisions)
+        joining = []
+        for decision in self.decisions:
+            if pair := self._pair_to_join(decision, first_reading):
+                joining.append(pair)
+
+        for pair in joining:
+            self._inherit(pair, saved_pairs, freshly_checked=True)
+        for pair in self.pairs:
+            self._inherit(pair, saved_pairs, freshly_checked=first_reading)
+
+        if first_reading:
+            self._make_way_for(joining)
+        self.pairs = sorted(joining + self.pairs, key=lambda pair: not pair.input_verification.verified)
+        self._update_examples()
+
+    def _merge_decisions(self, saved: list[Decision]) -> None:
+        """Start from the ``saved`` decisions, and add our steps after theirs."""
+        ours = self.all_decisions
+        self.all_decisions = list(saved)
+        for decision in ours:
+            if theirs := self.decision(decision):
+                theirs.add(*decision.steps)
+            else:
+                self.all_decisions.append(decision)
+
+    def _pair_to_join(self, decision: Decision, first_reading: bool) -> Pair | None:
+        """The pair of ``decision``, if it is not among ours and should be. A new search also settles ``lapsed``.
+
+        It should be if it was accepted, or if one of ours shows other samples of the same two models.
+        """
+        rivals = [pair for pair in self.pairs if pair.subject == decision.subject]
+        is_present = any(self.decision(rival) is decision for rival in rivals)
+        is_accepted = decision.verdict == "accepted"
+        has_samples = first_reading and any(rival.high.samples > 1 or rival.low.samples > 1 for rival in rivals)
+
+        rebuilt = None
+        if self.search and not is_present and (is_accepted or has_samples):
+            rebuilt = self.search.rebuild(decision)
+
+        if self.search and first_reading:
+            if is_present or rebuilt:
+                decision.lapsed = False
+            elif self.search.has_replaced(decision):
+                decision.lapsed = True
+
+        if is_present or decision.lapsed:
             return None
-        if decision.verdict == "accepted":
-            return pair or decision.example
-        return pair if pair and _models(pair) in map(_models, rivals) else None
+        if is_accepted:
+            return rebuilt or decision.example
+        if rebuilt and any(rival.models == rebuilt.models for rival in rivals):
+            return rebuilt
+        return None
 
-    def _refresh_examples(self) -> None:
-        """Bring the decisions' names and evidence up to date."""
-        for pair in self.candidates:
-            if decision := self.decision(pair):
-                decision.pair, decision.example = pair.identity, pair
+    def _inherit(self, pair: Pair, saved_pairs: list[Pair], *, freshly_checked: bool) -> None:
+        for saved in saved_pairs:
+            if saved.subject == pair.subject and same_videos(saved.videos, pair.videos, self.models):
+                inherit(pair, saved, self.models, freshly_checked=freshly_checked)
+                return
 
-    def _published(self, pair: Pair, standing: str) -> Pair:
-        source, decision = pair.selection_source, self.decision(pair)
-        if standing == "proposed":
-            source = "proposed"
-        elif source == "proposed":
-            direct = "review_shortlist" if pair.rank_score is not None else "reviewed_formal_report_pair"
-            source = "reviewed_alternate_model_pair" if pair.alternate else direct
-        note = (decision or pair).observation
-        return pair.model_copy(update={"review_status": standing, "observation": note, "selection_source": source})
+    def _make_way_for(self, joining: list[Pair]) -> None:
+        """Drop each undecided pair whose case has a reviewed one that this search could have chosen."""
+        taken = {pair.subject for pair in joining if self.could_choose(pair)}
+        self.pairs = [pair for pair in self.pairs if pair.subject not in taken or self.decision(pair)]
 
 
-def _models(pair: Pair) -> set[str]:
-    return {pair.high.model, pair.low.model}
+def _as_decided(pair: Pair, decision: Decision | None) -> PairInReview:
+    """A pair with the standing that its decision alone gives it."""
+    if decision is None or decision.verdict is None:
+        return PairInReview(pair, "candidate", decision)
+    if decision.verdict == "accepted" and (decision.lapsed or pair.input_verification.failed):
+        return PairInReview(pair, "withheld", decision)
+    return PairInReview(pair, decision.verdict, decision)
 
 
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """One review at a time reads, merges and writes."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".review.lock"):
-            yield
-    except OSError as error:
-        cause = "it is a file" if folder.is_file() else error.strerror
-        raise WaLabError(f"The review cannot be saved in the folder {folder}: {cause}.") from None
+def _section(pair: Pair) -> tuple[str | None, str]:
+    return pair.suite, pair.metric
+
+
+def _rejection(pair: Pair, reason: str) -> Refusal:
+    return Refusal(
+        metric=pair.metric,
+        suite=pair.suite,
+        case=pair.sample_id,
+        high=pair.high.model,
+        low=pair.low.model,
+        gap=pair.gap,
+        objections=[Objection(kind="reviewer", detail=reason)],
+    )

@@ -1,117 +1,163 @@
-"""What there is to say of a review, in sentences and tables. No sentence names a model."""
+"""A review in sentences and tables. No sentence names a model, so that the names can be hidden."""
 
 from __future__ import annotations
-
-from collections.abc import Iterator
 
 import pandas as pd
 
 from wa_lab.display.words import TITLES, marks, number
 from wa_lab.names import counted, listing
-from wa_lab.pairs.manifest import Decision, Pair
-from wa_lab.pairs.review import Review
-from wa_lab.video.source import exists
+from wa_lab.pairs.manifest import Decision, Objection, Pair, Refusal, Role
+from wa_lab.pairs.review import PairInReview, Review
+from wa_lab.pairs.search import Search
+from wa_lab.pairs.shortfalls import Shortfall, ShortfallKind, shortfalls
+from wa_lab.pairs.shortlist import MIN_GAP
 
+SIDES: dict[Role, str] = {"high": "higher", "low": "lower"}
 
-def featured(review: Review) -> tuple[Pair, str] | None:
-    """The widest accepted pair, or else the widest proposed one, with its standing. Verified pairs come first."""
-    standings = list(zip(review.candidates, review.standings(), strict=True))
-    pool = [entry for entry in standings if entry[1] == "accepted"] or [e for e in standings if e[1] == "proposed"]
-    return max(pool, key=lambda entry: (entry[0].input_verification.verified, entry[0].gap), default=None)
+#: The fields are filled in by ``_objection``.
+_OBJECTIONS = {
+    "equal_scores": "the scores are equal",
+    "high_too_low": "the higher score {points:.1f} is under the 65th percentile, {limit_points:.1f}",
+    "low_too_high": "the lower score {points:.1f} is over the 35th percentile, {limit_points:.1f}",
+    "narrow_gap": "the gap {points:.1f} is under {min_gap} of the spread, {limit_points:.1f}",
+    "same_file": "both sides are the same file",
+    "still": "the {side} side barely moves: {value:.2f} px a frame, under {limit:g}",
+    "other_start": "the {side} side does not start from the input image: {value:.0f} inliers, under {limit:g}",
+    "unreadable": "the {side} side cannot be checked: {detail}",
+    "reviewer": "rejected in review: {detail}",
+    "unknown": "{detail}",
+}
+
+#: The fields are filled in by ``shortfall``.
+_SHORTFALLS: dict[ShortfallKind, str] = {
+    "video_replaced": "A video of the accepted pair {cases} has changed since; review it again.",
+    "input_now_fails": (
+        "The accepted pair {cases} now fails the input check, so it is no longer published. "
+        "The decision is kept: check the input image."
+    ),
+    "all_rejected": "Every candidate is rejected or fails the input check. Undo a rejection, or search other models.",
+    "all_still": "The higher side barely moves in pairs that would qualify. Lower min_motion to allow them.",
+    "inputs_fail": "Pairs that would qualify fail the input check. See that each input image is the case's own.",
+    "same_files": "Two models have the same video file. Check the paths.",
+    "gates_missed": (
+        "Cases miss the benchmark's quantile gates. Set shortlist to False or name two models to skip them."
+    ),
+    "scores_equal": "The models' scores are equal on the cases that they share. Try the other metric.",
+    "nothing_shared": "No case has {metric} scores from two models. Score them alike, under the same case names.",
+    "no_image": "There is no input image for {pairs} ({cases}), so it is unverified that both videos start alike.",
+    "no_video": (
+        "A video is missing or has changed in {pairs} ({cases}). "
+        "Set root to the folder where the videos are now, or score them again."
+    ),
+}
 
 
 def headline(review: Review) -> str:
-    if not (best := featured(review)):
-        return "No pair is left to publish." if review.candidates else "No pair was found."
-    pair, standing = best
-    among = f"{standing} and verified" if pair.input_verification.verified else standing
-    return (
-        f"Among the {among} pairs, the widest {TITLES.get(pair.our_metric, pair.metric)} gap is {100 * pair.gap:.1f} "
-        f"points, in {pair.sample_id} ({marks(pair.high.status, pair.high.provisional)})."
-    ) + (" No pair has been accepted yet." if standing == "proposed" else "")
+    """The widest gap that the review would publish, or that there is none."""
+    featured = review.featured()
+    if featured is None:
+        return "No pair is left to publish." if review.pairs else "No pair was found."
+    pair = featured.pair
+    among = f"{featured.standing} and verified" if pair.input_verification.verified else featured.standing
+    sentence = (
+        f"Among the {among} pairs, the widest {metric_title(pair)} gap is {100 * pair.gap:.1f} points, "
+        f"in {pair.sample_id} ({marks(pair.high.status, pair.high.provisional)})."
+    )
+    if featured.standing == "proposed":
+        return f"{sentence} No pair has been accepted yet."
+    return sentence
+
+
+def metric_title(pair: Pair) -> str:
+    return TITLES.get(pair.our_metric, pair.metric)
 
 
 def caveats(review: Review) -> list[str]:
-    return [*withdrawn(review, review.decisions), *_advice(review)]
+    """A sentence for each thing that the review lacks."""
+    return [shortfall(lack, review.search) for lack in shortfalls(review)]
 
 
-def withdrawn(review: Review, decisions: list[Decision]) -> Iterator[str]:
-    """Why accepted pairs among ``decisions`` are not published."""
-    redone = {old.subject for old in review.decisions if old.verdict and not old.lapsed}
-    for old in (old for old in decisions if old.verdict == "accepted"):
-        if old.lapsed and old.subject not in redone:
-            yield f"A video of the accepted pair {old.subject[1]} has changed since; review it again."
-        elif not old.lapsed and old.example and old.example.input_verification.failed:
-            yield (
-                f"The accepted pair {old.subject[1]} now fails the input check, so it is no longer published. "
-                "The decision is kept: check the input image."
-            )
+def shortfall(lack: Shortfall, search: Search | None) -> str:
+    """What is lacking, and what to do about it."""
+    sentence = _SHORTFALLS[lack.kind].format(
+        pairs=counted(len(lack.cases), "pair"), cases=listing(lack.cases, 2), metric=search.metric if search else ""
+    )
+    if lack.kind != "no_image":
+        return sentence
+    if search and search.screening.inputs:
+        return f"{sentence} {search.screening.inputs} has no such file as {lack.cases[0]}.png."
+    return f"{sentence} Set inputs to a folder of <case>.png files, or give the benchmark's manifest."
 
 
-def _advice(review: Review) -> Iterator[str]:
-    """Which of pairs, input images and videos are lacking, and what to do."""
-    pairs, search = review.candidates, review.search
-    if pairs and not featured(review):
-        yield "Every candidate is rejected or fails the input check. Undo a rejection, or search other models."
-    elif search and not pairs:
-        reasons = " ".join(refusal.reason for refusal in search.refused)
-        if "barely moves" in reasons:
-            yield "The higher side barely moves in pairs that would qualify. Lower min_motion to allow them."
-        if "input image" in reasons or "cannot be checked" in reasons:
-            yield "Pairs that would qualify fail the input check. See that each input image is the case's own."
-        if "same file" in reasons:
-            yield "Two models have the same video file. Check the paths."
-        if search.near_misses and search.shortlist:
-            yield "Cases miss the benchmark's quantile gates. Set shortlist to False or name two models to skip them."
-        elif search.near_misses:
-            yield "The models' scores are equal on the cases that they share. Try the other metric."
-        elif not reasons:
-            yield f"No case has {search.metric} scores from two models. Score them alike, under the same case names."
-    unverified = [pair for pair in pairs if pair.input_verification.outcome == "unverified"]
-    if bare := [pair.sample_id for pair in unverified if not pair.input_verification.source_sha256]:
-        remedy = "Set inputs to a folder of <case>.png files, or give the benchmark's manifest."
-        if search and search.inputs:
-            remedy = f"{search.inputs} has no such file as {bare[0]}.png."
-        yield f"There is no input image for {_some(bare)}, so it is unverified that both videos start alike. {remedy}"
-    if lost := [pair.sample_id for pair in unverified if pair.input_verification.source_sha256 or _lacks_video(pair)]:
-        yield (
-            f"A video is missing or has changed in {_some(lost)}. "
-            "Set root to the folder where the videos are now, or score them again."
-        )
+def reason(refusal: Refusal) -> str:
+    """Why a pair was turned down. A refusal that was read from a manifest keeps its own words."""
+    return refusal.reason or "; ".join(_objection(objection) for objection in refusal.objections)
+
+
+def _objection(objection: Objection) -> str:
+    value = objection.value or 0
+    limit = objection.limit or 0
+    return _OBJECTIONS[objection.kind].format(
+        side=SIDES[objection.side] if objection.side else "",
+        value=value,
+        limit=limit,
+        points=100 * value,
+        limit_points=100 * limit,
+        min_gap=MIN_GAP,
+        detail=objection.detail or "no reason given",
+    )
+
+
+def protocol_warning(search: Search) -> str | None:
+    """That a search could compare nothing, or left videos out; None if it compared all."""
+    if not search.compared:
+        return f"No case has {search.metric} scores of one protocol from two models."
+    if search.left_out:
+        videos = counted(search.left_out, "video")
+        return f"Left out {videos} whose {search.metric} was measured under another protocol."
+    return None
+
+
+def some_decisions(decisions: list[Decision]) -> str:
+    """``2 decisions (boat, cat)``."""
+    cases = [decision.pair.case for decision in decisions]
+    return f"{counted(len(cases), 'decision')} ({listing(cases, 3)})"
 
 
 def findings(pair: Pair) -> list[str]:
-    """What the audit holds against a pair."""
-    found = [f"The higher side {'; '.join(pair.contrasts)}."] if pair.contrasts else []
-    sides = {"higher": pair.high.flags, "lower": pair.low.flags}
-    return found + [f"The {name} video is flagged: {listing(flags)}." for name, flags in sides.items() if flags]
+    """A sentence for each thing that the audit holds against a pair."""
+    sentences = []
+    if pair.contrasts:
+        sentences.append(f"The higher side {'; '.join(pair.contrasts)}.")
+    for role, side in pair.sides.items():
+        if side.flags:
+            sentences.append(f"The {SIDES[role]} video is flagged: {listing(side.flags)}.")
+    return sentences
 
 
-def candidate_cells(review: Review, show_names: bool) -> pd.DataFrame:
-    rows = [
-        {
+def candidate_cells(candidates: list[PairInReview], show_names: bool) -> pd.DataFrame:
+    """A row of text for each candidate."""
+    rows = []
+    for pair, standing, _ in candidates:
+        row = {
             "Case": pair.sample_id,
             "Gap": number(100 * pair.gap),
             "Review": standing,
             "Input": pair.input_verification.outcome,
-            **({"Higher": pair.high.model, "Lower": pair.low.model} if show_names else {}),
-            "Status": marks(pair.high.status, pair.high.provisional),
         }
-        for pair, standing in zip(review.candidates, review.standings(), strict=True)
-    ]
+        if show_names:
+            row |= {"Higher": pair.high.model, "Lower": pair.low.model}
+        row["Status"] = marks(pair.high.status, pair.high.provisional)
+        rows.append(row)
     return pd.DataFrame(rows)
 
 
-def refusal_cells(refusals: pd.DataFrame, show_names: bool) -> pd.DataFrame:
-    names = {"Higher": refusals.high, "Lower": refusals.low} if show_names else {}
-    cells = {"Case": refusals.case, "Gap": (100 * refusals.gap).map(number), "Reason": refusals.reason}
-    return pd.DataFrame(cells | names)
-
-
-def _some(cases: list[str]) -> str:
-    return f"{counted(len(cases), 'pair')} ({listing(cases, 2)})"
-
-
-def _lacks_video(pair: Pair) -> bool:
-    sides = (pair.high_asset, pair.high.prediction_path), (pair.low_asset, pair.low.prediction_path)
-    return not all(asset or (path and exists(path)) for asset, path in sides)
+def refusal_cells(refusals: list[Refusal], show_names: bool) -> pd.DataFrame:
+    """A row of text for each refusal."""
+    rows = []
+    for refusal in refusals:
+        row = {"Case": refusal.case, "Gap": number(100 * refusal.gap), "Reason": reason(refusal)}
+        if show_names:
+            row |= {"Higher": refusal.high, "Lower": refusal.low}
+        rows.append(row)
+    return pd.DataFrame(rows)
