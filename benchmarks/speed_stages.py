@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from wa_lab.metrics.backends.official.meters import NetworkMeter
+from wa_lab.metrics.backends.official.streaming import NetworkMeter
 from wa_lab.nets import sea_raft
 from wa_lab.nets.vfimamba import mixing
 

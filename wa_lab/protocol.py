@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 PRECISIONS = ("reference", "fast")
 SUITES = ("image_static", "image_dynamic", "video_static", "video_dynamic", "memory_loop", "experimental", "auxiliary")
@@ -13,8 +13,12 @@ PUBLISHED = "published"
 NO_WEIGHTS = "none"
 #: Stands for what a table does not say about its values.
 UNSTATED = "unstated"
-#: The benchmark's scoring versions: of AEPE, and of smoothness after and before its MSE was corrected.
-FIRST, CORRECTED, WRAPPED = "v1", "v2_float32_mse", "v1_uint8_mse"
+#: The benchmark's scoring version of AEPE.
+FIRST = "v1"
+#: Its version of smoothness since the MSE was corrected.
+CORRECTED = "v2_float32_mse"
+#: Its version of smoothness before that, whose MSE wrapped modulo 256.
+WRAPPED = "v1_uint8_mse"
 
 #: Statuses of rows that hold a value, most trusted first.
 MEASURED = ("official", "proxy", "legacy")
@@ -37,22 +41,27 @@ class Protocol:
 
     @classmethod
     def benchmark(cls, version: str) -> Protocol:
-        """The benchmark's own procedure, under one of its scoring versions."""
+        """Return the benchmark's own procedure, under one of its scoring versions."""
         return cls(BENCHMARK_BACKEND, PUBLISHED, BENCHMARK_MAX_SIDE, "reference", version)
 
     @classmethod
     def parse(cls, text: str) -> Protocol:
-        """The inverse of ``str``. Raises ``ValueError`` for anything else."""
+        """Return the protocol that ``str`` writes as ``text``. Any other text raises ``ValueError``."""
         parts = text.split("/")
         if len(parts) not in (5, 6) or not all(parts) or not parts[2].isdecimal():
             raise ValueError(f"{text!r} is not a protocol such as {cls.benchmark(CORRECTED)}")
-        return cls(parts[0], parts[1], int(parts[2]), *parts[3:])
+        backend, weights, max_side, precision, version, *choice = parts
+        return cls(backend, weights, int(max_side), precision, version, *choice)
 
     def __str__(self) -> str:
-        return "/".join(map(str, astuple(self))).removesuffix("/")
+        text = f"{self.backend}/{self.weights}/{self.max_side}/{self.precision}/{self.version}"
+        return f"{text}/{self.choice}" if self.choice else text
 
     @property
     def status(self) -> str:
+        """The status of values that were measured this way: one of ``MEASURED``."""
         if self.version == WRAPPED:
             return "legacy"
-        return "official" if self in (Protocol.benchmark(FIRST), Protocol.benchmark(CORRECTED)) else "proxy"
+        if self in (Protocol.benchmark(FIRST), Protocol.benchmark(CORRECTED)):
+            return "official"
+        return "proxy"

@@ -1,8 +1,10 @@
 """What holds for every meter, the classical backend, and the known-answer check."""
 
+import pickle
 import subprocess
 import sys
 import weakref
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +12,12 @@ import pytest
 import skimage.data
 
 from wa_lab.errors import VideoError, WaLabError
-from wa_lab.metrics.backends import open_meter
+from wa_lab.metrics.aepe import AEPE
+from wa_lab.metrics.backends import CLASSICAL, OFFICIAL, Backend, open_meter
+from wa_lab.metrics.backends.backend import Loading, release
+from wa_lab.metrics.base import ArrayMeter, Metric, Value
 from wa_lab.metrics.check import check_backend
+from wa_lab.metrics.smoothness import SMOOTHNESS
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is not the published")
 every_backend = pytest.mark.parametrize("backend", ["official", "classical"])
@@ -143,3 +149,68 @@ sys.exit("torch" in sys.modules)
 def test_the_known_answer_check_passes_the_classical_backend_and_fails_seeded_weights(seeded_weights):
     assert [check.passed for check in check_backend("classical")] == [True, True]
     assert [check.passed for check in check_backend("official", seeded_weights)] == [False, False]
+
+
+class Estimating(ArrayMeter):
+    """The meter of a further metric, which has a value for every frame but the first two."""
+
+    def _rows(self, frames, scale):
+        for frame in islice(frames, 2, None):
+            yield [frame.mean()]
+
+
+def further(needs, **fields):
+    raw = {"level": Value("Level", "8-bit levels", scored=True)}
+    metric = Metric("further", "Further", "further_1", raw, 1, 1, needs, lambda b: Estimating(b, metric), **fields)
+    return metric
+
+
+@pytest.fixture
+def loading(small_weights):
+    yield Loading(small_weights, "cpu", "reference")
+    release()
+
+
+def test_a_further_metric_gets_the_official_flow_at_full_size(loading):
+    meter, own = OFFICIAL.meter(further("flow"), loading), OFFICIAL.meter(AEPE, loading)
+    frames = panning(2, 243, 250)
+    flow = meter.estimate_flow(*frames)
+    np.testing.assert_array_equal(flow[:242], own.maps(*frames).flow)
+    np.testing.assert_array_equal(flow[242], flow[241])
+    assert (meter.weights, meter.provenance, meter.min_side) == (own.weights, own.provenance, own.min_side)
+    assert meter.backend.flow.__self__ is own  # the network is loaded once
+
+
+def test_a_further_metric_gets_the_official_interpolation(loading):
+    meter, own = OFFICIAL.meter(further("interpolate"), loading), OFFICIAL.meter(SMOOTHNESS, loading)
+    before, truth, after = panning(3, 35, 40)
+    np.testing.assert_array_equal(meter.estimate_between(before, after), own.maps(before, truth, after).rebuilt)
+    assert (meter.weights, meter.provenance) == (own.weights, own.provenance)
+    hook = own.network.unet.register_forward_hook(lambda module, inputs, output: output * np.nan)
+    with hook, pytest.raises(VideoError, match="non-finite"):
+        meter.estimate_between(before, after)
+
+
+def test_a_metric_without_an_estimator_loads_no_weights():
+    assert OFFICIAL.open_meter(further(None), Loading("absent", None, "reference")).weights == "none"
+
+
+@pytest.mark.parametrize(("window", "cause"), [(3, "needs 3 frames, and there are 2"), (None, "no value for so few")])
+def test_two_frames_are_too_short_for_a_metric_over_three(window, cause):
+    meter = further(None, window=window).meter(CLASSICAL)
+    assert len(meter.measure(panning(3, 40, 40))["level"]) == 1
+    with pytest.raises(VideoError, match=f"too short.*{cause}"):
+        meter.measure(panning(2, 40, 40))
+
+
+def test_an_estimator_that_returns_several_flows_is_told_the_shape():
+    pair = Backend("pair", flow=lambda first, second: (np.zeros((5, 5, 2)), np.zeros((40, 40, 2))))
+    with pytest.raises(WaLabError, match=r"must return float32 of shape \(40, 40, 2\), not this tuple"):
+        open_meter("aepe", backend=pair).measure(panning(2, 40, 40))
+
+
+@pytest.mark.parametrize("backend", [OFFICIAL, CLASSICAL])
+def test_a_built_in_backend_travels_as_its_name(backend):
+    pickled = pickle.dumps(backend)
+    assert pickle.loads(pickled) is backend
+    assert len(pickled) < 100

@@ -25,11 +25,13 @@ def weights(weights: Folder = None, backend: Backend = "official", device: Devic
         _show_weights(weights)
     checks = check_backend(chosen, weights, device)
     for check in checks:
-        print(f"{'passed' if check.passed else 'FAILED'}  {check.name}: {check.detail}")
+        outcome = "passed" if check.passed else "FAILED"
+        print(f"{outcome}  {check.name}: {check.detail}")
     raise typer.Exit(0 if all(check.passed for check in checks) else 1)
 
 
 def _show_device(name: str | None) -> str:
+    """Print the device that will be used, and return its name for torch."""
     from wa_lab.nets.devices import choose_device, device_name
 
     device = choose_device(name)
@@ -38,6 +40,7 @@ def _show_device(name: str | None) -> str:
 
 
 def _show_weights(folder: Path | None) -> None:
+    """Fetch the weights, into ``folder`` if there is one, and print where each file is from."""
     from wa_lab.nets.weights import fetch_weights, fill_folder
 
     if folder:

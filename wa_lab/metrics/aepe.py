@@ -20,6 +20,7 @@ AEPE: Metric = Metric(
     raw={"aepe": Value("AEPE", "px", scored=True), "magnitude": Value("Motion", "px/frame", apart=True)},
     first=0,
     stride=1,
+    window=2,
     needs="flow",
     meter=lambda backend: ArrayFlowMeter(backend, AEPE),
 )
@@ -37,25 +38,36 @@ class FlowMaps:
 
 
 class FlowMeter(Meter):
-    """AEPE and motion magnitude for each of the N − 1 steps. ``scale`` puts magnitude in source pixels."""
+    """Measures AEPE and motion magnitude for each of the N − 1 steps. ``scale`` puts magnitude in source pixels."""
 
     names = tuple(AEPE.raw)
     min_frames = AEPE.min_frames
 
     def maps(self, first: np.ndarray, second: np.ndarray, *, scale: Scale = (1.0, 1.0)) -> FlowMaps:
+        """Return the step from ``first`` to ``second``, pixel by pixel."""
         return self._maps(list(self._checked([first, second])), scale)
 
     @abstractmethod
-    def _maps(self, pair: list[np.ndarray], scale: Scale) -> FlowMaps: ...
+    def _maps(self, pair: list[np.ndarray], scale: Scale) -> FlowMaps:
+        """Do the work of ``maps``, on checked frames."""
 
 
 class ArrayFlowMeter(ArrayMeter, FlowMeter):
+    """AEPE on any backend's ``flow``."""
+
     def _rows(self, frames: Iterator[np.ndarray], scale: Scale) -> Iterator[Iterable[float]]:
         for pair in pairwise(frames):
             maps = self._maps(list(pair), scale)
             yield maps.aepe, maps.magnitude
 
     def _maps(self, pair: list[np.ndarray], scale: Scale) -> FlowMaps:
-        forward, backward = (self._estimate("flow", one, other, 2, np.float32) for one, other in (pair, pair[::-1]))
+        first, second = pair
+        forward = self.estimate_flow(first, second)
+        backward = self.estimate_flow(second, first)
         error = round_trip_error(forward, backward)
-        return FlowMaps(forward, error.astype(np.float32), float(error.mean()), median_magnitude(forward, scale))
+        return FlowMaps(
+            flow=forward,
+            error=error.astype(np.float32),
+            aepe=float(error.mean()),
+            magnitude=median_magnitude(forward, scale),
+        )

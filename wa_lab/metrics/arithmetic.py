@@ -1,4 +1,4 @@
-"""The metrics' arithmetic on NumPy arrays. ``batched`` does the same on a torch device.
+"""The metrics' arithmetic on NumPy arrays. The official backend's ``batched`` does the same on a torch device.
 
 Flows are H×W×2 float32 (x then y, in pixels). Pictures are H×W×3 uint8, in either channel order.
 """

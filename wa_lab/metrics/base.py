@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import cv2
 import numpy as np
 
 from wa_lab.errors import VideoError, WaLabError
@@ -46,13 +44,15 @@ class Metric:
     #: Its scoring version, the last part of its protocol.
     version: str
     raw: dict[str, Value]
-    #: Frames ``first``, ``first + stride``, … carry values, each from ``stride + 1`` frames.
+    #: Frames ``first``, ``first + stride``, … carry values.
     first: int
     stride: int
-    #: The estimator of a ``Backend`` that it needs, if any.
+    #: The estimator of a ``Backend`` that it needs, if any: "flow" or "interpolate".
     needs: str | None
-    #: Its meter on a backend's estimators.
+    #: Makes its meter on a backend's estimators.
     meter: Callable[[Backend], Meter]
+    #: Value ``i`` comes from this many frames, from frame ``i * stride`` on, and from no other. None promises nothing.
+    window: int | None = None
 
     @property
     def components(self) -> list[str]:
@@ -61,12 +61,17 @@ class Metric:
 
     @property
     def min_frames(self) -> int:
-        return self.stride + 1
+        """The fewest frames that can give a value."""
+        return self.window or max(self.first, self.stride) + 1
 
     @property
     def has_legacy(self) -> bool:
-        """Its arithmetic was corrected, so its scores can be legacy or provisional."""
+        """Whether its arithmetic was corrected, so that its scores can be legacy or provisional."""
         return any(value.legacy for value in self.raw.values())
+
+    def frame_of(self, place: int) -> int:
+        """Return the frame that carries the value at ``place`` in a meter's answer."""
+        return self.first + self.stride * place
 
 
 class Meter(ABC):
@@ -83,70 +88,108 @@ class Meter(ABC):
     min_side: int
 
     def measure(self, frames: Iterable[np.ndarray], *, scale: Scale = (1.0, 1.0)) -> dict[str, np.ndarray]:
-        """Each raw value by name, in float64, with one entry per pair or window.
+        """Return each raw value by name, in float64, with one entry for each window of frames.
 
-        Only a batch of frames is held at a time. They are read to the end even when the video is
-        refused, so that a decoder's complaint about a cut file comes first.
+        Only a batch of frames is held at a time. They are read to the end even when the video is refused, so that a
+        decoder's complaint about a cut file comes first.
         """
         frames = iter(frames)
         try:
-            table = np.array(list(self._rows(self._checked(frames), scale)), dtype=np.float64)
+            rows = list(self._rows(self._checked(frames), scale))
         except VideoError:
-            deque(frames, maxlen=0)
+            _read_to_the_end(frames)
             raise
-        values = dict(zip(self.names, table.T.copy(), strict=True))
+        _read_to_the_end(frames)
+        if not rows:
+            raise VideoError(f"too short: {self.title} has no value for so few frames")
+
+        columns = np.array(rows, dtype=np.float64).T.copy()
+        values = dict(zip(self.names, columns, strict=True))
         for name, column in values.items():
-            if not np.isfinite(column).all():
-                raise VideoError(f"{self.title} gave a non-finite {name}")
+            self._require_finite(name, column)
         return values
 
     @abstractmethod
     def _rows(self, frames: Iterator[np.ndarray], scale: Scale) -> Iterator[Iterable[float]]:
-        """For each pair or window, its values in the order of ``names``."""
+        """Yield the values of each window, in the order of ``names``."""
 
     def _checked(self, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        count, first_size = 0, None
-        for count, frame in enumerate(frames, start=1):
-            if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3:
-                raise VideoError(f"frames must be uint8 RGB, H×W×3, but one is {frame.dtype} of shape {frame.shape}")
-            size = f"{frame.shape[1]}×{frame.shape[0]}"
+        """Yield the frames, and raise a ``VideoError`` if one cannot be measured or there are too few."""
+        count = 0
+        first_size = None
+        for frame in frames:
+            self._check_frame(frame)
+            size = _size(frame)
             first_size = first_size or size
             if size != first_size:
-                raise VideoError(f"frame {count - 1} is {size}, but the first is {first_size}")
-            if min(frame.shape[:2]) < self.min_side:
-                raise VideoError(f"too small: {self.title} needs {self.min_side} pixels a side, and frames are {size}")
+                raise VideoError(f"frame {count} is {size}, but the first is {first_size}")
+            count += 1
             yield frame
         if count < self.min_frames:
             raise VideoError(f"too short: {self.title} needs {self.min_frames} frames, and there are {count}")
+
+    def _check_frame(self, frame: np.ndarray) -> None:
+        if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3:
+            raise VideoError(f"frames must be uint8 RGB, H×W×3, but one is {frame.dtype} of shape {frame.shape}")
+        if min(frame.shape[:2]) < self.min_side:
+            raise VideoError(
+                f"too small: {self.title} needs {self.min_side} pixels a side, and frames are {_size(frame)}"
+            )
+
+    def _require_finite(self, name: str, values: np.ndarray) -> None:
+        if not np.isfinite(values).all():
+            raise VideoError(f"{self.title} gave a non-finite {name}")
 
 
 class ArrayMeter(Meter):
     """A meter that calls a backend's estimators on NumPy arrays, one step at a time."""
 
-    weights = NO_WEIGHTS
-    min_side = 32
-
     def __init__(self, backend: Backend, metric: Metric) -> None:
         self.backend = backend
-        self.title, self.min_frames = f"{backend.name} {metric.title}", metric.min_frames
-        self.names = tuple(name for name, value in metric.raw.items() if not value.needs_weights)
-        self.provenance = {
-            "device": "cpu",
-            "weights": [],
-            "versions": {"numpy": np.__version__, "opencv": cv2.__version__},
-        }
+        self.title = f"{backend.name} {metric.title}"
+        self.min_frames = metric.min_frames
+        self.min_side = backend.min_side
+        self.weights = backend.weights_label
+        self.provenance = backend.provenance
+        has_weights = self.weights != NO_WEIGHTS
+        self.names = tuple(name for name, value in metric.raw.items() if has_weights or not value.needs_weights)
+
+    def estimate_flow(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Return the backend's flow from ``first`` to ``second``: H×W×2 float32, in pixels, x then y."""
+        return self._estimate("flow", first, second, 2, np.float32)
+
+    def estimate_between(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """Return the backend's frame halfway between two others: H×W×3 uint8 RGB."""
+        return self._estimate("interpolate", before, after, 3, np.uint8)
 
     def _estimate(self, estimator: str, one: np.ndarray, other: np.ndarray, depth: int, dtype: type) -> np.ndarray:
-        """The answer of ``flow`` or ``interpolate``. It gets copies, which it may change."""
+        """Return the checked answer of ``flow`` or ``interpolate``. The estimator gets copies, which it may change."""
         answer = getattr(self.backend, estimator)(one.copy(), other.copy())
-        if hasattr(answer, "detach"):  # a tensor, on any device
-            answer = (answer.float() if answer.is_floating_point() else answer).detach().cpu()
-        answer, shape = np.asarray(answer), (*one.shape[:2], depth)
-        if answer.shape != shape or not np.can_cast(answer.dtype, dtype, "same_kind"):
-            raise WaLabError(
-                f"The {estimator} of the backend {self.backend.name!r} must return {np.dtype(dtype)} of shape "
-                f"{shape}, not {answer.dtype} of shape {answer.shape}."
-            )
-        if not np.isfinite(answer).all():
-            raise VideoError(f"{self.title} gave a non-finite {estimator}")
-        return np.array(answer, dtype, order="C")
+        shape = (*one.shape[:2], depth)
+        wanted = f"The {estimator} of the backend {self.backend.name!r} must return {np.dtype(dtype)} of shape {shape}"
+        try:
+            array = _as_array(answer)
+        except (ValueError, TypeError, RuntimeError) as error:  # such as a pair of flows of two sizes, or on a GPU
+            raise WaLabError(f"{wanted}, not this {type(answer).__name__}.") from error
+        if array.shape != shape or not np.can_cast(array.dtype, dtype, "same_kind"):
+            raise WaLabError(f"{wanted}, not {array.dtype} of shape {array.shape}.")
+        self._require_finite(estimator, array)
+        return np.array(array, dtype, order="C")
+
+
+def _as_array(answer: Any) -> np.ndarray:
+    """Return an estimator's answer as an array. It may be a tensor, on any device and in half precision."""
+    if hasattr(answer, "detach"):
+        answer = answer.detach().cpu()
+        if answer.is_floating_point():
+            answer = answer.float()
+    return np.asarray(answer)
+
+
+def _size(frame: np.ndarray) -> str:
+    return f"{frame.shape[1]}×{frame.shape[0]}"
+
+
+def _read_to_the_end(frames: Iterator[np.ndarray]) -> None:
+    for _ in frames:
+        pass

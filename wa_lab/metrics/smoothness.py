@@ -25,6 +25,7 @@ SMOOTHNESS: Metric = Metric(
     },
     first=1,
     stride=2,
+    window=3,
     needs="interpolate",
     meter=lambda backend: ArraySmoothnessMeter(backend, SMOOTHNESS),
 )
@@ -41,23 +42,30 @@ class SmoothnessMaps:
 
 
 class SmoothnessMeter(Meter):
-    """The errors of each of the ⌊(N − 1)/2⌋ odd frames when it is rebuilt from its neighbours."""
+    """Measures the errors of each of the ⌊(N − 1)/2⌋ odd frames when it is rebuilt from its neighbours."""
 
     names = tuple(SMOOTHNESS.raw)
     min_frames = SMOOTHNESS.min_frames
 
     def maps(self, before: np.ndarray, truth: np.ndarray, after: np.ndarray) -> SmoothnessMaps:
+        """Return ``truth`` as rebuilt from its neighbours, with its errors pixel by pixel."""
         return self._maps(list(self._checked([before, truth, after])))
 
     @abstractmethod
-    def _maps(self, window: list[np.ndarray]) -> SmoothnessMaps: ...
+    def _maps(self, window: list[np.ndarray]) -> SmoothnessMaps:
+        """Do the work of ``maps``, on checked frames."""
 
 
 class ArraySmoothnessMeter(ArrayMeter, SmoothnessMeter):
+    """Smoothness on any backend's ``interpolate``. It has no LPIPS."""
+
     def _rows(self, frames: Iterator[np.ndarray], scale: Scale) -> Iterator[Iterable[float]]:
         before = next(frames)
-        for truth, after in zip(frames, frames, strict=False):
-            rebuilt = self._estimate("interpolate", before, after, 3, np.uint8)
+        for truth in frames:
+            after = next(frames, None)
+            if after is None:  # an even number of frames leaves the last one without a neighbour
+                return
+            rebuilt = self.estimate_between(before, after)
             yield (
                 arithmetic.squared_error(rebuilt, truth).mean(dtype=np.float64),
                 arithmetic.wrapped_mse(rebuilt, truth),
@@ -68,6 +76,10 @@ class ArraySmoothnessMeter(ArrayMeter, SmoothnessMeter):
 
     def _maps(self, window: list[np.ndarray]) -> SmoothnessMaps:
         before, truth, after = window
-        rebuilt = self._estimate("interpolate", before, after, 3, np.uint8)
-        squared_error, ssim = arithmetic.squared_error(rebuilt, truth), arithmetic.ssim_map(rebuilt, truth)
-        return SmoothnessMaps(rebuilt, squared_error.mean(axis=2), ssim.mean(axis=2), lpips=None)
+        rebuilt = self.estimate_between(before, after)
+        return SmoothnessMaps(
+            rebuilt=rebuilt,
+            squared_error=arithmetic.squared_error(rebuilt, truth).mean(axis=2),
+            ssim=arithmetic.ssim_map(rebuilt, truth).mean(axis=2),
+            lpips=None,
+        )

@@ -1,6 +1,6 @@
 """The official backend: the benchmark's procedure on SEA-RAFT, VFIMamba and LPIPS.
 
-This module imports no torch. ``meters`` does, and is imported when the first network is loaded.
+This module imports no torch. The others here do, and are imported when the first network is loaded.
 """
 
 from __future__ import annotations
