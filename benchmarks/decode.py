@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import median
 
 import cv2
 import numpy as np
@@ -18,36 +19,58 @@ from skimage import data
 from wa_lab.video.decode import read_frames
 from wa_lab.video.preview import encode_mp4
 
-FRAMES, ROUNDS = 48, 9
+FRAMES = 48
+ROUNDS = 9
+CLOCKS = {"wall": time.perf_counter, "CPU": time.process_time}
+
+
+def pan() -> Iterator[np.ndarray]:
+    """The frames of a slow pan over a photograph."""
+    scene = cv2.resize(data.coffee(), (2200, 1300), interpolation=cv2.INTER_CUBIC)
+    for index in range(FRAMES):
+        move = np.array([[1, 0, -2.3 * index], [0, 1, -0.7 * index]])
+        yield cv2.warpAffine(scene, move, (1920, 1080))
 
 
 def opencv_frames(path: Path) -> Iterator[np.ndarray]:
-    """BGR, as OpenCV gives it: turning that to RGB is not counted against it."""
+    """The frames in BGR, as OpenCV gives them: turning that to RGB is not counted against it."""
     capture = cv2.VideoCapture(str(path))
-    while (read := capture.read())[0]:
-        yield read[1]
+    while True:
+        was_read, frame = capture.read()
+        if not was_read:
+            return
+        yield frame
 
 
-def milliseconds(read: Callable[[Path], Iterator[np.ndarray]], path: Path) -> tuple[float, float]:
-    """Wall and CPU time a frame, opening the file included."""
-    wall, cpu = time.perf_counter(), time.process_time()
+def same_pixels(path: Path) -> bool:
+    pairs = zip(read_frames(path), opencv_frames(path), strict=True)
+    return all(np.array_equal(rgb, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)) for rgb, bgr in pairs)
+
+
+def milliseconds(read: Callable[[Path], Iterator[np.ndarray]], path: Path) -> dict[str, float]:
+    """The time that a frame takes by each of the ``CLOCKS``, opening the file included."""
+    starts = {name: clock() for name, clock in CLOCKS.items()}
     count = sum(1 for _ in read(path))
-    return 1000 * (time.perf_counter() - wall) / count, 1000 * (time.process_time() - cpu) / count
+    return {name: 1000 * (clock() - starts[name]) / count for name, clock in CLOCKS.items()}
 
 
 def main() -> None:
-    scene = cv2.resize(data.coffee(), (2200, 1300), interpolation=cv2.INTER_CUBIC)
-    pan = (cv2.warpAffine(scene, np.array([[1, 0, -2.3 * t], [0, 1, -0.7 * t]]), (1920, 1080)) for t in range(FRAMES))
+    our_rounds = []
+    opencv_rounds = []
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "pan.mp4")
-        path.write_bytes(encode_mp4(pan, 24, crf=18))
-        pairs = zip(read_frames(path), opencv_frames(path), strict=True)
-        same = all(np.array_equal(rgb, bgr[..., ::-1]) for rgb, bgr in pairs)
-        times = np.array([[milliseconds(read, path) for read in (read_frames, opencv_frames)] for _ in range(ROUNDS)])
-    (ours, opencv), ratios = np.median(times, axis=0), np.median(times[:, 0] / times[:, 1], axis=0)
-    print(f"{os.cpu_count()} cores, medians of {ROUNDS} rounds; the pixels are {'the same' if same else 'DIFFERENT'}")
-    for column, clock in enumerate(("wall", "CPU")):
-        print(f"{clock}: {ours[column]:.1f} ms a frame, OpenCV {opencv[column]:.1f}; ratio {ratios[column]:.2f}")
+        path.write_bytes(encode_mp4(pan(), 24, crf=18))
+        pixels = "the same" if same_pixels(path) else "DIFFERENT"
+        for _ in range(ROUNDS):
+            our_rounds.append(milliseconds(read_frames, path))
+            opencv_rounds.append(milliseconds(opencv_frames, path))
+
+    print(f"{os.cpu_count()} cores, medians of {ROUNDS} rounds; the pixels are {pixels}")
+    for clock in CLOCKS:
+        ours = [times[clock] for times in our_rounds]
+        opencv = [times[clock] for times in opencv_rounds]
+        ratio = median(np.divide(ours, opencv))
+        print(f"{clock}: {median(ours):.1f} ms a frame, OpenCV {median(opencv):.1f}; ratio {ratio:.2f}")
 
 
 if __name__ == "__main__":

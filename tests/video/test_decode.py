@@ -13,7 +13,10 @@ from PIL import Image
 from tests.video.clips import basics, moving_clip, opencv_frames, write_animation, write_frames, write_video
 from wa_lab.errors import VideoError
 from wa_lab.video import source
-from wa_lab.video.decode import capped_size, probe, read_frames, read_picture, video_hash
+from wa_lab.video.decode import probe, read_frames
+from wa_lab.video.pictures import read_picture
+from wa_lab.video.shrink import capped_size
+from wa_lab.video.source import video_hash
 
 CLIP = moving_clip(12)
 CODECS = {"mp4": "libx264", "mov": "libx264", "mkv": "libx264", "webm": "libvpx-vp9", "avi": "mpeg4"}

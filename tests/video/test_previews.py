@@ -47,7 +47,7 @@ def test_a_web_copy_is_small_and_lasts_as_long(tmp_path):
     ramp = [np.full((720, 720, 3), 8 * level, np.uint8) for level in range(15)]
     path = saved(tmp_path, web_copy(write_video(tmp_path / "big.mp4", ramp, rate=30)))
     assert basics(path) == (360, 360, 12.0, None)
-    assert [round(frame.mean() / 8) for frame in read_frames(path)] == [0, 3, 5, 8, 10, 13]
+    assert [round(frame.mean() / 8) for frame in read_frames(path)] == [0, 2, 5, 8, 10, 12]
     assert basics(saved(tmp_path, web_copy(write_frames(tmp_path / "frames", moving_clip())))) == (64, 48, 8.0, None)
 
 

@@ -1,1 +1,1 @@
-"""Finding videos, decoding, previews and controlled defects."""
+"""One clip: decoding it, choosing its frames and pixels, describing it, encoding it, and giving it defects."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from wa_lab.errors import WaLabError, require
-from wa_lab.video.source import Pixels
+from wa_lab.video.source import Pixels, to_pixels
 
 LAYOUTS = ("THWC", "TCHW", "CTHW")
 _CHANNELS = (1, 3, 4)
@@ -16,67 +16,109 @@ _OVERSHOOT = 0.05  # of the range: decoders and resampling ring a little past wh
 
 
 def is_clip(thing: Any) -> bool:
-    """An array or tensor of numbers, or a list of pictures."""
+    """Whether ``thing`` is an array or tensor of numbers, a picture, or a list of such."""
     if isinstance(thing, list | tuple):
         return bool(thing) and all(map(is_clip, thing))
     if isinstance(thing, np.ndarray):
         return thing.dtype.kind in "buif"
-    return hasattr(thing, "detach") or hasattr(thing, "getpixel")
+    return _is_tensor(thing) or _is_pillow_image(thing)
 
 
 def as_frames(clip: Any, layout: str | None = None, value_range: Sequence[float] | None = None) -> Pixels:
     """``clip`` as T×H×W×3 uint8. ``layout`` and ``value_range`` settle what its shape and values leave open."""
-    values = _array(clip)
-    if values.ndim == 5 and len(values) > 1:
-        raise WaLabError(f"This is a batch of {len(values)} clips, of shape {values.shape}: pass them one at a time.")
-    values = values[0] if values.ndim == 5 else values
-    if values.ndim != 4 or not values.size:
-        raise WaLabError(f"A clip is T×H×W×C, T×C×H×W or C×T×H×W, not of shape {values.shape}.")
-    listed = isinstance(clip, list | tuple) and len(clip) == len(values)  # its first axis is time
-    layout = str(layout or _layout(values.shape, listed)).upper()
-    require("layout", layout, LAYOUTS)
-    values = values.transpose([layout.index(axis) for axis in "THWC"])
-    if values.shape[3] not in _CHANNELS:
-        raise WaLabError(f"In the layout {layout} this clip would have {values.shape[3]} channels, not 1, 3 or 4.")
-    values = values[..., :3] if values.shape[3] > 1 else values.repeat(3, axis=3)
+    values = _one_clip(_array(clip))
+    if not layout:
+        is_list_of_frames = isinstance(clip, list | tuple) and len(clip) == len(values)
+        layout = _layout_of(values.shape, time_is_first=is_list_of_frames)
+    values = _as_rgb(values, str(layout).upper())
     if values.dtype == np.uint8 and value_range is None:
         return np.ascontiguousarray(values)
-    low, high = _range(values, value_range)
-    levels = ((frame.astype(np.float32) - low) * (255 / (high - low)) for frame in values)
-    return np.stack([np.rint(frame).clip(0, 255).astype(np.uint8, order="C") for frame in levels])
+
+    black, white = _black_and_white(values, value_range)
+    gain = 255 / (white - black)
+    frames = np.empty(values.shape, np.uint8)
+    for index, frame in enumerate(values):  # one at a time, to spare memory
+        frames[index] = to_pixels((frame.astype(np.float32) - black) * gain)
+    return frames
+
+
+def _is_tensor(thing: Any) -> bool:
+    return hasattr(thing, "detach")  # isinstance would import torch
+
+
+def _is_pillow_image(thing: Any) -> bool:
+    return hasattr(thing, "getpixel")
 
 
 def _array(clip: Any) -> np.ndarray:
+    """Whatever ``is_clip`` accepts, as an array with the same axes."""
     if not is_clip(clip):
         raise WaLabError(f"A clip is a path, an array, a tensor or a list of pictures, not {type(clip).__name__}.")
     if isinstance(clip, list | tuple):
-        parts = [_array(part) for part in clip]
-        if len(kinds := {f"{part.dtype} of shape {part.shape}" for part in parts}) > 1:
-            raise WaLabError(f"The frames differ: some are {' and some '.join(sorted(kinds)[:2])}.")
-        return np.stack(parts)
-    if hasattr(clip, "getpixel"):
+        return _stacked([_array(part) for part in clip])
+    if _is_pillow_image(clip):
         return np.asarray(clip.convert("RGB"))
-    if hasattr(clip, "detach"):
-        clip = clip.detach().cpu()
-        return (clip.float() if clip.is_floating_point() else clip).numpy()  # NumPy has no bfloat16
+    if _is_tensor(clip):
+        tensor = clip.detach().cpu()
+        if tensor.is_floating_point():
+            tensor = tensor.float()  # NumPy has no bfloat16
+        return tensor.numpy()
     return clip
 
 
-def _layout(shape: tuple[int, ...], listed: bool) -> str:
-    fitting = [name for name in LAYOUTS[: 2 if listed else 3] if shape[name.index("C")] in _CHANNELS]
-    fitting = [name for name in fitting if shape[name.index("C")] == 3] or fitting
-    if "THWC" in fitting and min(shape[1:3]) > max(_CHANNELS):  # any other reading is a few pixels wide
-        return "THWC"
-    if len(fitting) > 1:
-        choices = " or ".join(f'layout="{name}"' for name in fitting)
-        raise WaLabError(f"The shape {shape} does not tell frames from channels: pass {choices}.")
+def _stacked(frames: list[np.ndarray]) -> np.ndarray:
+    kinds = sorted({f"{frame.dtype} of shape {frame.shape}" for frame in frames})
+    if len(kinds) > 1:
+        raise WaLabError(f"The frames differ: some are {kinds[0]} and some {kinds[1]}.")
+    return np.stack(frames)
+
+
+def _one_clip(values: np.ndarray) -> np.ndarray:
+    """The four axes of a clip, which may come as a batch of one."""
+    if values.ndim == 5 and len(values) > 1:
+        raise WaLabError(f"This is a batch of {len(values)} clips, of shape {values.shape}: pass them one at a time.")
+    if values.ndim == 5 and len(values) == 1:
+        values = values[0]
+    if values.ndim != 4 or not values.size:
+        raise WaLabError(f"A clip is T×H×W×C, T×C×H×W or C×T×H×W, not of shape {values.shape}.")
+    return values
+
+
+def _layout_of(shape: tuple[int, ...], *, time_is_first: bool) -> str:
+    """The one layout that suits a shape. Three channels are likelier than one or four."""
+    possible = [layout for layout in LAYOUTS if layout.startswith("T") or not time_is_first]
+    channels = {layout: shape[layout.index("C")] for layout in possible}
+    fitting = [layout for layout in possible if channels[layout] == 3]
+    if not fitting:
+        fitting = [layout for layout in possible if channels[layout] in _CHANNELS]
     if not fitting:
         raise WaLabError(f"No axis of the shape {shape} holds 1, 3 or 4 channels as in {', '.join(LAYOUTS)}.")
+
+    _, height, width, _ = shape  # if it is THWC
+    if "THWC" in fitting and min(height, width) > max(_CHANNELS):  # any other reading is a few pixels wide
+        return "THWC"
+    if len(fitting) > 1:
+        choices = " or ".join(f'layout="{layout}"' for layout in fitting)
+        raise WaLabError(f"The shape {shape} does not tell frames from channels: pass {choices}.")
     return fitting[0]
 
 
-def _range(values: np.ndarray, given: Sequence[float] | None) -> tuple[float, float]:
-    least, most = float(values.min()), float(values.max())
+def _as_rgb(values: np.ndarray, layout: str) -> np.ndarray:
+    """The values as T×H×W×3: grey is repeated, and alpha dropped."""
+    require("layout", layout, LAYOUTS)
+    values = values.transpose([layout.index(axis) for axis in "THWC"])
+    channels = values.shape[3]
+    if channels not in _CHANNELS:
+        raise WaLabError(f"In the layout {layout} this clip would have {channels} channels, not 1, 3 or 4.")
+    if channels == 1:
+        return values.repeat(3, axis=3)
+    return values[..., :3]
+
+
+def _black_and_white(values: np.ndarray, given: Sequence[float] | None) -> tuple[float, float]:
+    """The values of black and of white: the ``given`` ones, or 0 and 1 where the clip plainly has those."""
+    least = float(values.min())
+    most = float(values.max())
     if not np.isfinite([least, most]).all():
         raise WaLabError("The clip holds NaN or infinite values.")
     if given is not None:

@@ -5,44 +5,50 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from wa_lab.errors import VideoError, WaLabError
 from wa_lab.protocol import BENCHMARK_MAX_SIDE, Protocol
-from wa_lab.video.decode import capped_size, resize
-from wa_lab.video.rates import frame_step
+from wa_lab.video.oddity import Oddity, warning_text
+from wa_lab.video.rates import frame_step, thinned
+from wa_lab.video.shrink import capped_size, resize
 from wa_lab.video.source import Pixels
 
-_CROP = r"([1-9]\d{0,5}):([1-9]\d{0,5}):(\d{1,6}):(\d{1,6})"
+_FRAMES = re.compile(r"(\d{0,9}):(\d{0,9})", re.ASCII)
+_CROP = re.compile(r"([1-9]\d{0,5}):([1-9]\d{0,5}):(\d{1,6}):(\d{1,6})", re.ASCII)
+
+
+class FrameRange(NamedTuple):
+    """The frames from ``start`` up to but without ``stop``, or to the end if that is None."""
+
+    start: int
+    stop: int | None
+
+
+class Crop(NamedTuple):
+    """A box in the pixels of the upright frame."""
+
+    width: int
+    height: int
+    left: int
+    top: int
 
 
 @dataclass(frozen=True)
 class Choice:
-    """Frames are cut to a range and then thinned; each is cropped and then shrunk."""
+    """Which frames and pixels are measured. Frames are cut to a range and thinned; each is cropped and then shrunk."""
 
     max_side: int = BENCHMARK_MAX_SIDE
-    frames: tuple[int, int | None] | None = None  # the first, and the one after the last
+    frames: FrameRange | None = None
     fps: float | None = None
-    crop: tuple[int, int, int, int] | None = None  # width, height, left, top
+    crop: Crop | None = None
 
     @classmethod
     def of(cls, max_side: int, frames: Any = None, fps: Any = None, crop: Any = None) -> Choice:
-        """From text as on the command line, or from numbers."""
-        span = _numbers(
-            frames, r"(\d{0,9}):(\d{0,9})", "Frames are A:B, from frame A up to but without B, such as 4:20 or 4:"
-        )
-        if span and span[1] is not None and span[1] <= (span[0] or 0):
-            raise WaLabError(f"The frames {frames!r} are none: B must exceed A.")
-        box = _numbers(crop, _CROP, "A crop is W:H:X:Y in pixels, such as 640:360:0:60")
-        try:
-            rate = None if fps is None else float(fps)
-        except (TypeError, ValueError):
-            rate = math.nan
-        if rate is not None and not 0 < rate < math.inf:
-            raise WaLabError(f"A frame rate is a number above 0, such as 8; not {fps!r}.")
-        return cls(max_side, (span[0] or 0, span[1]) if span and any(span) else None, rate, box)
+        """The choice that a user's options make. Each is text as on the command line, or numbers."""
+        return cls(max_side, _frame_range(frames), _rate(fps), _crop(crop))
 
     @classmethod
     def of_protocol(cls, protocol: Protocol) -> Choice:
@@ -51,38 +57,50 @@ class Choice:
 
     @staticmethod
     def options_in(protocol: Protocol) -> dict[str, str]:
-        """The inverse of ``str``, as arguments for ``of``."""
-        return dict(part.partition("=")[::2] for part in protocol.choice.split(",") if part)
+        """The options that a protocol holds, as arguments for ``of``: the inverse of ``str``."""
+        options = {}
+        for option in filter(None, protocol.choice.split(",")):
+            name, _, value = option.partition("=")
+            options[name] = value
+        return options
 
     def __str__(self) -> str:
         """Its part of a protocol, such as ``frames=0:16,fps=8``. The size cap has a place of its own there."""
-        given = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
-        return ",".join(f"{name}={_text(value)}" for name, value in given.items() if value)
+        options = {"frames": self.frames, "fps": self.fps, "crop": self.crop}
+        return ",".join(f"{name}={_option_text(value)}" for name, value in options.items() if value)
 
     def size(self, width: int, height: int) -> tuple[int, int]:
         """The measured size of frames that are stored at ``width`` × ``height``."""
-        return capped_size(*(self.crop or (width, height))[:2], self.max_side)
+        box = self._box(width, height)
+        return capped_size(box.width, box.height, self.max_side)
 
     def scale(self, width: int, height: int) -> tuple[float, float]:
-        """Stored pixels to a measured one, along x and y."""
-        (across, down), size = (self.crop or (width, height))[:2], self.size(width, height)
-        return across / size[0], down / size[1]
+        """The number of stored pixels to a measured one, along x and y."""
+        box = self._box(width, height)
+        measured_width, measured_height = self.size(width, height)
+        return box.width / measured_width, box.height / measured_height
 
     def warning(self, fps: float | None) -> str | None:
-        if self.fps and fps and not self._step(fps).is_integer():
-            return f"{fps:.4g} fps is no multiple of {self.fps:g}, so the frames kept are unevenly spaced"
-        return None
+        """The text to store for a video of this rate, if thinning it spaces the frames unevenly."""
+        if not self.fps or not fps or self._step(fps).is_integer():
+            return None
+        return warning_text([Oddity.of("uneven_thinning", stored_fps=fps, wanted_fps=self.fps)])
 
     def apply(self, frames: Iterable[Pixels], fps: float | None = None) -> Iterator[Pixels]:
         """The frames to measure, of all a video's frames at their stored size and rate."""
-        step, kept = self._step(fps), 0
-        for index, frame in enumerate(islice(frames, *self.frames or (0, None))):
-            if index >= round(kept * step):
-                kept += 1
-                yield resize(self._cropped(frame), *self.size(frame.shape[1], frame.shape[0]))
+        step = self._step(fps)
+        if self.frames:
+            frames = islice(frames, *self.frames)
+        for frame in thinned(frames, step):
+            height, width = frame.shape[:2]
+            yield resize(self._cropped(frame), *self.size(width, height))
+
+    def _box(self, width: int, height: int) -> Crop:
+        """The part that is measured of a frame of this size."""
+        return self.crop or Crop(width, height, 0, 0)
 
     def _step(self, fps: float | None) -> float:
-        """Stored frames to a measured one."""
+        """The number of stored frames to a measured one. Refuses a video that cannot be thinned to the chosen rate."""
         if self.fps is None:
             return 1.0
         if not fps:
@@ -95,21 +113,59 @@ class Choice:
     def _cropped(self, frame: Pixels) -> Pixels:
         if self.crop is None:
             return frame
-        width, height, left, top = self.crop
-        if left + width > frame.shape[1] or top + height > frame.shape[0]:
-            raise VideoError(f"the crop {_text(self.crop)} reaches beyond its {frame.shape[1]}×{frame.shape[0]} pixels")
-        return frame[top : top + height, left : left + width].copy()
+        height, width = frame.shape[:2]
+        right = self.crop.left + self.crop.width
+        bottom = self.crop.top + self.crop.height
+        if right > width or bottom > height:
+            raise VideoError(f"the crop {_option_text(self.crop)} reaches beyond its {width}×{height} pixels")
+        return frame[self.crop.top : bottom, self.crop.left : right].copy()
 
 
-def _text(value: Any) -> str:
+def _frame_range(given: Any) -> FrameRange | None:
+    """The range that an option names, or None if that is all frames."""
+    if given is None:
+        return None
+    match = _match(_FRAMES, given)
+    if match is None:
+        raise WaLabError(f"Frames are A:B, from frame A up to but without B, such as 4:20 or 4:; not {given!r}.")
+    start = int(match[1] or 0)
+    if not match[2]:
+        return FrameRange(start, None) if start else None
+    stop = int(match[2])
+    if stop <= start:
+        raise WaLabError(f"The frames {given!r} are none: B must exceed A.")
+    return FrameRange(start, stop)
+
+
+def _rate(given: Any) -> float | None:
+    if given is None:
+        return None
+    try:
+        rate = float(given)
+    except (TypeError, ValueError):
+        rate = math.nan
+    if not 0 < rate < math.inf:
+        raise WaLabError(f"A frame rate is a number above 0, such as 8; not {given!r}.")
+    return rate
+
+
+def _crop(given: Any) -> Crop | None:
+    if given is None:
+        return None
+    match = _match(_CROP, given)
+    if match is None:
+        raise WaLabError(f"A crop is W:H:X:Y in pixels, such as 640:360:0:60; not {given!r}.")
+    return Crop(*map(int, match.groups()))
+
+
+def _match(form: re.Pattern[str], given: Any) -> re.Match[str] | None:
+    return form.fullmatch(_option_text(given).replace(" ", ""))
+
+
+def _option_text(value: Any) -> str:
+    """An option's value as the command line has it."""
     if isinstance(value, tuple | list):
         return ":".join("" if part is None else str(part) for part in value)
-    return f"{value:g}" if isinstance(value, float) else str(value)
-
-
-def _numbers(value: Any, form: str, advice: str) -> Any:
-    if value is None:
-        return None
-    if not (match := re.fullmatch(form, _text(value).replace(" ", ""), re.ASCII)):
-        raise WaLabError(f"{advice}; not {value!r}.")
-    return tuple(int(part) if part else None for part in match.groups())
+    if isinstance(value, float):
+        return f"{value:g}"
+    return str(value)

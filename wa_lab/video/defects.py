@@ -13,15 +13,17 @@ import numpy as np
 from numpy.random import Generator
 
 from wa_lab.errors import WaLabError
-from wa_lab.video.decode import resize
 from wa_lab.video.preview import DEFAULT_FPS, encode_mp4
-from wa_lab.video.source import Pixels
+from wa_lab.video.shrink import resize, scaled_size
+from wa_lab.video.source import Pixels, to_pixels
 
 _MIN_FRAMES = 3  # the fewest that both metrics can score
 
 
 @dataclass(frozen=True)
 class Defect:
+    """One way to spoil a clip, to any degree."""
+
     label: str
     amount: Callable[[float], float]  # from a strength in 0..1 to the physical quantity
     wording: str  # a format for that quantity
@@ -42,7 +44,8 @@ def apply_defect(frames: Pixels, name: str, strength: float, *, seed: int = 0) -
     if not 0 <= strength <= 1:
         raise WaLabError(f"a defect's strength lies between 0 and 1, not {strength}")
     frames = np.asarray(frames)
-    if frames.dtype != np.uint8 or frames.ndim != 4 or frames.shape[3] != 3 or len(frames) < _MIN_FRAMES:
+    is_rgb_clip = frames.dtype == np.uint8 and frames.ndim == 4 and frames.shape[3] == 3
+    if not is_rgb_clip or len(frames) < _MIN_FRAMES:
         raise WaLabError(f"a clip is uint8, T×H×W×3, with T ≥ {_MIN_FRAMES}; got {frames.dtype} of {frames.shape}")
     if strength == 0:
         return frames.copy()
@@ -50,28 +53,28 @@ def apply_defect(frames: Pixels, name: str, strength: float, *, seed: int = 0) -
     return defect.apply(frames, defect.amount(strength), np.random.default_rng(seed))
 
 
-def _levels(values: np.ndarray) -> Pixels:
-    return np.rint(values).clip(0, 255).astype(np.uint8)
-
-
 def _flicker(frames: Pixels, swing: float, rng: Generator) -> Pixels:
     gains = 1 + swing * rng.uniform(-1, 1, len(frames)).astype(np.float32)
-    return np.stack([_levels(frame * gain) for frame, gain in zip(frames, gains, strict=True)])
+    return np.stack([to_pixels(frame * gain) for frame, gain in zip(frames, gains, strict=True)])
 
 
 def _jitter(frames: Pixels, sigma: float, rng: Generator) -> Pixels:
-    size = frames.shape[2], frames.shape[1]
-    moves = [np.array([[1, 0, x], [0, 1, y]]) for x, y in sigma * rng.standard_normal((len(frames), 2))]
-    return np.stack(
-        [
-            cv2.warpAffine(frame, move, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
-            for frame, move in zip(frames, moves, strict=True)
-        ]
-    )
+    _, height, width, _ = frames.shape
+    shifts = sigma * rng.standard_normal((len(frames), 2))
+    shaken = []
+    for frame, (x, y) in zip(frames, shifts, strict=True):
+        move = np.array([[1, 0, x], [0, 1, y]])
+        moved = cv2.warpAffine(frame, move, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+        shaken.append(moved)
+    return np.stack(shaken)
 
 
 def _noise(frames: Pixels, sigma: float, rng: Generator) -> Pixels:
-    return np.stack([_levels(frame + sigma * rng.standard_normal(frame.shape, np.float32)) for frame in frames])
+    noisy = []
+    for frame in frames:
+        noise = sigma * rng.standard_normal(frame.shape, np.float32)
+        noisy.append(to_pixels(frame + noise))
+    return np.stack(noisy)
 
 
 def _blur(frames: Pixels, sigma: float, rng: Generator) -> Pixels:
@@ -80,7 +83,8 @@ def _blur(frames: Pixels, sigma: float, rng: Generator) -> Pixels:
 
 def _later_frames(frames: Pixels, count: int, rng: Generator) -> np.ndarray:
     """``count`` frame numbers at random, never the first. A larger count picks the same ones and more."""
-    return 1 + rng.permutation(len(frames) - 1)[:count]
+    shuffled = rng.permutation(np.arange(1, len(frames)))
+    return shuffled[:count]
 
 
 def _drop(frames: Pixels, share: float, rng: Generator) -> Pixels:
@@ -89,41 +93,58 @@ def _drop(frames: Pixels, share: float, rng: Generator) -> Pixels:
 
 
 def _repeat(frames: Pixels, times: float, rng: Generator) -> Pixels:
-    return frames[(np.arange(round(len(frames) * times)) / times).astype(int)]
+    length = round(len(frames) * times)
+    shown = (np.arange(length) / times).astype(int)
+    return frames[shown]
 
 
 def _shuffle(frames: Pixels, share: float, rng: Generator) -> Pixels:
-    moved = _later_frames(frames, max(2, round(share * len(frames))), rng)
+    count = max(2, round(share * len(frames)))
+    moved = _later_frames(frames, count, rng)
     order = np.arange(len(frames))
     order[moved] = np.roll(moved, 1)  # a cycle, so that none stays in place
     return frames[order]
 
 
 def _cut(frames: Pixels, cuts: float, rng: Generator) -> Pixels:
-    """Every other shot is a mirrored close-up."""
-    height, width = frames.shape[1:3]
+    """The clip in shots of equal length, of which every other one is a mirrored close-up."""
+    shots = np.array_split(np.arange(len(frames)), int(cuts) + 1)
     edited = frames.copy()
-    for shot in np.array_split(np.arange(len(frames)), int(cuts) + 1)[1::2]:
-        for index in shot:
-            close_up = frames[index, height // 6 : height - height // 6, width // 6 : width - width // 6]
-            edited[index] = cv2.resize(close_up, (width, height), interpolation=cv2.INTER_CUBIC)[:, ::-1]
+    for number, shot in enumerate(shots):
+        if number % 2:
+            for index in shot:
+                edited[index] = np.fliplr(_close_up(frames[index]))
     return edited
 
 
+def _close_up(frame: Pixels) -> np.ndarray:
+    """The middle two thirds of a frame, enlarged to its size."""
+    height, width = frame.shape[:2]
+    top = height // 6
+    left = width // 6
+    middle = frame[top : height - top, left : width - left]
+    return cv2.resize(middle, (width, height), interpolation=cv2.INTER_CUBIC)
+
+
 def _freeze(frames: Pixels, share: float, rng: Generator) -> Pixels:
-    return frames[np.minimum(np.arange(len(frames)), int((1 - share) * (len(frames) - 1)))]
+    last_moving = int((1 - share) * (len(frames) - 1))
+    shown = np.minimum(np.arange(len(frames)), last_moving)
+    return frames[shown]
 
 
 def _compress(frames: Pixels, crf: float, rng: Generator) -> Pixels:
-    height, width = frames.shape[1:3]
-    even = np.pad(frames, ((0, 0), (0, height % 2), (0, width % 2), (0, 0)), mode="edge")
-    with av.open(io.BytesIO(encode_mp4(even, DEFAULT_FPS, crf=int(crf))), "r") as container:
-        return np.stack([frame.to_ndarray(format="rgb24")[:height, :width] for frame in container.decode(video=0)])
+    _, height, width, _ = frames.shape
+    even = np.pad(frames, ((0, 0), (0, height % 2), (0, width % 2), (0, 0)), mode="edge")  # H.264 needs even sides
+    file = io.BytesIO(encode_mp4(even, DEFAULT_FPS, crf=int(crf)))
+    with av.open(file, "r") as container:
+        decoded = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+    return np.stack([frame[:height, :width] for frame in decoded])
 
 
 def _shrink(frames: Pixels, scale: float, rng: Generator) -> Pixels:
-    height, width = (max(1, round(side * scale)) for side in frames.shape[1:3])
-    return np.stack([resize(frame, width, height) for frame in frames])
+    _, height, width, _ = frames.shape
+    size = scaled_size(width, height, scale)
+    return np.stack([resize(frame, *size) for frame in frames])
 
 
 def _slow(frames: Pixels, times: float, rng: Generator) -> Pixels:
@@ -132,33 +153,59 @@ def _slow(frames: Pixels, times: float, rng: Generator) -> Pixels:
 
 
 def _frame_at(frames: Pixels, time: float) -> Pixels:
-    index, part = int(time), time % 1
+    """The picture at a ``time``, counted in frames, that may lie between two of them."""
+    index = int(time)
+    part = time % 1
     if not part:
         return frames[index]
-    height, width = frames.shape[1:3]
-    grid = np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
-    pair = frames[index : index + 2]
-    one, other = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in pair)
-    flow = cv2.calcOpticalFlowFarneback(one, other, np.zeros_like(grid), 0.5, 4, 15, 3, 5, 1.1, 0)
-    before, after = (
-        cv2.remap(frame, grid + way * flow, np.empty(0), cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-        for frame, way in zip(pair, (-part, 1 - part), strict=True)
+    before = frames[index]
+    after = frames[index + 1]
+    flow = _flow(before, after)
+    from_before = _sampled(before, -part * flow)
+    from_after = _sampled(after, (1 - part) * flow)
+    return to_pixels((1 - part) * from_before + part * from_after)
+
+
+def _flow(before: Pixels, after: Pixels) -> np.ndarray:
+    """Farnebäck's optical flow from one frame to the next, H×W×2, in pixels along x and y."""
+    height, width = before.shape[:2]
+    return cv2.calcOpticalFlowFarneback(
+        cv2.cvtColor(before, cv2.COLOR_RGB2GRAY),
+        cv2.cvtColor(after, cv2.COLOR_RGB2GRAY),
+        np.zeros((height, width, 2), np.float32),
+        pyr_scale=0.5,
+        levels=4,
+        winsize=15,
+        iterations=3,
+        poly_n=5,
+        poly_sigma=1.1,
+        flags=0,
     )
-    return _levels((1 - part) * before + part * after)
+
+
+def _sampled(frame: Pixels, offsets: np.ndarray) -> np.ndarray:
+    """The picture in which each pixel is read from ``frame`` at its own place plus its offset."""
+    height, width = frame.shape[:2]
+    places = np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
+    return cv2.remap(frame, places + offsets, np.empty(0), cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _flatten(frames: Pixels, kept: float, rng: Generator) -> Pixels:
     mean = frames.mean()
-    return _levels(mean + kept * (np.arange(256) - mean))[frames]
+    new_levels = to_pixels(mean + kept * (np.arange(256) - mean))
+    return new_levels[frames]
 
 
 def _bars(frames: Pixels, share: float, rng: Generator) -> Pixels:
-    rows = math.ceil(share * frames.shape[1] / 2)
+    _, height, _, _ = frames.shape
+    rows = math.ceil(share * height / 2)
     barred = frames.copy()
-    barred[:, :rows] = barred[:, -rows:] = 0
+    barred[:, :rows] = 0
+    barred[:, -rows:] = 0
     return barred
 
 
+#: The defects by name. ``s`` is the strength.
 DEFECTS = {
     "flicker": Defect("Flicker", lambda s: 0.4 * s, "brightness ±{:.0%}", _flicker),
     "jitter": Defect("Camera jitter", lambda s: 8 * s, "σ = {:.2g} px", _jitter),

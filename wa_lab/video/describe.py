@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from itertools import product
-
 import cv2
 import numpy as np
 
 from wa_lab.video.repeats import RepeatFinder, grey_cells
+from wa_lab.video.shrink import fit
 from wa_lab.video.source import Pixels
 
 #: How far a constant strip reaches into the frame from each side, as a share of the width or height.
@@ -23,14 +22,14 @@ _STRAY = 0.05  # the share of a strip's line that may change nevertheless
 _SEAM = 2  # cells over which a codec smears a strip's edge
 _ABRUPT = 0.6  # the share of the line beyond the seam that must differ
 
-_THUMBNAIL = 48, 32
+_THUMBNAIL = (48, 32)
 _SHIFT = 6  # thumbnail pixels that the view may move between frames
 _FAINT = 0.5  # levels of 255: a thumbnail with less detail shows nothing
 _ALIKE = 0.45  # the correlation below which two frames show different views
 
 
 class Describer:
-    """Takes a video's frames (uint8 RGB, H×W×3) one at a time, in constant memory.
+    """Learns a video's ``FACTS``. It takes the frames (uint8 RGB, H×W×3) one at a time, in constant memory.
 
     >>> import numpy as np
     >>> from wa_lab.video.describe import Describer
@@ -41,48 +40,67 @@ class Describer:
     (0.0, 1.0)
     """
 
+    # From the first frame on:
+    _darkest: np.ndarray  # each cell's lowest level so far
+    _brightest: np.ndarray
+    _last_outline: np.ndarray
+
     def __init__(self) -> None:
         self._repeats = RepeatFinder()
-        self._count = self._cuts = self._sampled = 0
-        self._contrast = self._sharpness = 0.0
+        self._count = 0
+        self._cuts = 0
+        self._contrast_sum = 0.0
+        self._sharpness_sum = 0.0
+        self._sharpness_count = 0
 
     def add(self, frame: Pixels) -> None:
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
         cells = grey_cells(grey)
         outline = _outline(cells)
         if self._count == 0:
-            self._low, self._high = cells.copy(), cells.copy()
+            self._darkest = cells.copy()
+            self._brightest = cells.copy()
         else:
-            np.minimum(self._low, cells, out=self._low)
-            np.maximum(self._high, cells, out=self._high)
-            self._cuts += _is_cut(self._outline, outline)
-        if self._count % _STRIDE == 1 and (sharpness := _sharpness(grey)) is not None:
-            self._sharpness += sharpness
-            self._sampled += 1
+            np.minimum(self._darkest, cells, out=self._darkest)
+            np.maximum(self._brightest, cells, out=self._brightest)
+            if _is_cut(self._last_outline, outline):
+                self._cuts += 1
+        if self._count % _STRIDE == 1:
+            self._add_sharpness(grey)
         self._repeats.add_cells(cells)
-        self._contrast += _spread(cells)
-        self._outline: np.ndarray = outline
+        self._contrast_sum += _spread(cells)
+        self._last_outline = outline
         self._count += 1
 
     def facts(self) -> dict[str, float | None]:
         """A value for each of ``FACTS``, or None where the frames do not tell. docs/audit.md defines them."""
+        facts: dict[str, float | None] = dict.fromkeys(FACTS)
+        if self._count:
+            facts["contrast"] = self._contrast_sum / self._count
+        if self._sharpness_count:
+            facts["sharpness"] = self._sharpness_sum / self._sharpness_count
         if self._count < 2:
-            return dict.fromkeys(FACTS) | {"contrast": self._contrast if self._count else None}
-        return {
-            "repeated_share": self._repeats.share(),
-            "sharpness": self._sharpness / self._sampled if self._sampled else None,
-            "contrast": self._contrast / self._count,
-            "constant_share": float(np.mean(self._high - self._low <= _UNCHANGED)),
-            "cuts": self._cuts,
-            **{
-                name: _strip(low, high)
-                for name, low, high in zip(BORDERS, _sides(self._low), _sides(self._high), strict=True)
-            },
-        }
+            return facts
+
+        is_constant = self._brightest - self._darkest <= _UNCHANGED
+        facts["constant_share"] = float(is_constant.mean())
+        facts["repeated_share"] = self._repeats.share()
+        facts["cuts"] = self._cuts
+        for border, darkest, brightest in zip(BORDERS, _sides(self._darkest), _sides(self._brightest), strict=True):
+            facts[border] = _strip(darkest, brightest)
+        return facts
+
+    def _add_sharpness(self, grey: np.ndarray) -> None:
+        sharpness = _sharpness(grey)
+        if sharpness is not None:
+            self._sharpness_sum += sharpness
+            self._sharpness_count += 1
 
 
 def _spread(picture: np.ndarray) -> float:
-    return float(cv2.meanStdDev(picture)[1][0, 0])
+    """The standard deviation of a grey picture's levels."""
+    _, deviation = cv2.meanStdDev(picture)
+    return float(deviation.item())
 
 
 def _sharpness(grey: np.ndarray) -> float | None:
@@ -90,18 +108,21 @@ def _sharpness(grey: np.ndarray) -> float | None:
 
     A blurred picture has little left to lose, whatever its contrast (Crété-Roffet et al., "The Blur Effect", 2007).
     """
-    if (scale := _DETAIL_SIDE / max(grey.shape)) < 1:
-        height, width = (max(1, round(side * scale)) for side in grey.shape)
-        grey = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA)
-    if min(grey.shape) < 2:
+    picture = fit(grey, _DETAIL_SIDE, _DETAIL_SIDE).astype(np.float32)
+    if min(picture.shape) < 2:
         return None
-    picture = grey.astype(np.float32)
     edges = _edges(picture)
-    return 1 - _edges(cv2.GaussianBlur(picture, (0, 0), _REBLUR * max(grey.shape))) / edges if edges else None
+    if not edges:
+        return None
+    blurred = cv2.GaussianBlur(picture, (0, 0), _REBLUR * max(picture.shape))
+    return 1 - _edges(blurred) / edges
 
 
 def _edges(picture: np.ndarray) -> float:
-    return float(np.hypot(cv2.norm(picture[1:], picture[:-1]), cv2.norm(picture[:, 1:], picture[:, :-1])))
+    """The Euclidean norm of all differences between neighbouring pixels."""
+    down = cv2.norm(picture[1:], picture[:-1])
+    across = cv2.norm(picture[:, 1:], picture[:, :-1])
+    return float(np.hypot(down, across))
 
 
 def _outline(cells: np.ndarray) -> np.ndarray:
@@ -110,33 +131,49 @@ def _outline(cells: np.ndarray) -> np.ndarray:
     return thumbnail - cv2.blur(thumbnail, (9, 9))
 
 
-def _likeness(before: np.ndarray, after: np.ndarray) -> float:
+def _is_cut(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether two outlines show different views."""
+    detail_before = _spread(before)
+    detail_after = _spread(after)
+    if max(detail_before, detail_after) < _FAINT:
+        return False
+    alike_in_place = np.mean(before * after) > _ALIKE * detail_before * detail_after
+    if alike_in_place:
+        return False
+    if min(detail_before, detail_after) < _FAINT:
+        return True
+    return _best_correlation(before, after) < _ALIKE
+
+
+def _best_correlation(before: np.ndarray, after: np.ndarray) -> float:
+    """The correlation of two outlines under the shift that suits them best."""
     middle = after[_SHIFT:-_SHIFT, _SHIFT:-_SHIFT]
     return float(cv2.matchTemplate(before, middle, cv2.TM_CCOEFF_NORMED).max())
 
 
-def _is_cut(before: np.ndarray, after: np.ndarray) -> bool:
-    spreads = _spread(before), _spread(after)
-    if max(spreads) < _FAINT or np.mean(before * after) > _ALIKE * spreads[0] * spreads[1]:
-        return False
-    return min(spreads) < _FAINT or _likeness(before, after) < _ALIKE
-
-
 def _sides(cells: np.ndarray) -> list[np.ndarray]:
     """The picture turned so that each of ``BORDERS`` in turn lies along its first rows."""
-    return [cells.T, cells.T[::-1], cells, cells[::-1]]
+    return [cells.T, np.flipud(cells.T), cells, np.flipud(cells)]
 
 
-def _strip(low: np.ndarray, high: np.ndarray) -> float:
+def _strip(darkest: np.ndarray, brightest: np.ndarray) -> float:
     """The share of rows, from the first on, that are a still picture or a bar, given each cell's extreme levels.
 
     Either ends along a straight line, whereas the background of a fixed camera gives way to its subject by degrees.
     """
-    colour, rows = np.median(low[0]), 0
-    over_time, from_colour = high - low, np.maximum(high - colour, colour - low)
-    for departure, noise in product((over_time, from_colour), (_UNCHANGED, _UNCHANGED / 2, _UNCHANGED / 4)):
-        shares = np.mean(departure > noise, axis=1)
-        end = int(np.argmax(shares > _STRAY))
-        if shares[end : end + _SEAM].max() >= _ABRUPT:
-            rows = max(rows, end)
-    return rows / len(low)
+    bar_level = np.median(darkest[0])
+    from_still = brightest - darkest
+    from_bar = np.maximum(brightest - bar_level, bar_level - darkest)
+    rows = 0
+    for departure in (from_still, from_bar):
+        for noise in (_UNCHANGED, _UNCHANGED / 2, _UNCHANGED / 4):
+            rows = max(rows, _rows_before_edge(departure > noise))
+    return rows / len(darkest)
+
+
+def _rows_before_edge(differs: np.ndarray) -> int:
+    """The number of first rows in which hardly a cell ``differs``, if they end abruptly, and otherwise 0."""
+    shares = differs.mean(axis=1)
+    end = int(np.argmax(shares > _STRAY))
+    is_abrupt = shares[end : end + _SEAM].max() >= _ABRUPT
+    return end if is_abrupt else 0

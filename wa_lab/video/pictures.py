@@ -5,43 +5,55 @@ imageio reads the pixels. Pillow is asked only for a file's header: its format, 
 
 from __future__ import annotations
 
-import itertools
 import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 import cv2
 import imageio.v3 as iio
 import numpy as np
 from imageio.plugins.pillow import PillowPlugin
-from PIL import Image, ImageFile, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
+from PIL.ImageFile import ImageFile
 
 from wa_lab.errors import VideoError
 from wa_lab.files import PathLike
+from wa_lab.video.oddity import Oddity, warning_text
+from wa_lab.video.rates import GIF_TICK, uneven_times
 from wa_lab.video.series import numbers, stranger
-from wa_lab.video.source import (
-    Pixels,
-    VideoInfo,
-    check_length,
-    check_size,
-    file_start,
-    naming,
-    present_frames,
-    timing_warning,
-)
+from wa_lab.video.source import Pixels, VideoInfo, check_length, check_size, file_start, naming, present_frames
 
 # What the parsers raise on damaged files, besides OSError.
 _ERRORS = (
-    *(ValueError, TypeError, SyntaxError, EOFError, LookupError, RuntimeError),
-    *(struct.error, Image.DecompressionBombError, cv2.error),
+    ValueError,
+    TypeError,
+    SyntaxError,
+    EOFError,
+    LookupError,
+    RuntimeError,
+    struct.error,
+    Image.DecompressionBombError,
+    cv2.error,
 )
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF", "PPM", "AVIF")
 _SIGNATURES = re.compile(rb"GIF8|\x89PNG|RIFF....WEBP|\xff\xd8\xff", re.DOTALL)
+# A WebP of the extended kind, X, has a byte of flags after the size of its first chunk.
+_WEBP_START = re.compile(rb".{8}WEBPVP8(?P<kind>.).{4}(?P<flags>.)", re.DOTALL)
+_WEBP_ANIMATION_FLAG = 0b10
+_MILLISECOND = 0.001
+
+# From Pillow's modes to FFmpeg's names.
 _PIXEL_FORMATS = {"RGB": "rgb24", "P": "pal8", "L": "gray", "LA": "ya8", "1": "monob"}
 _DEEP_PIXEL_FORMATS = {"RGB": "rgb48", "RGBA": "rgba64"}
+
+
+class _TimedFrame(NamedTuple):
+    pixels: Pixels
+    milliseconds: float
 
 
 def is_picture(path: Path) -> bool:
@@ -54,9 +66,9 @@ def is_animated(path: Path) -> bool | None:
     """Whether a picture file holds several frames, from its header; None if that cannot be read."""
     try:
         with naming(path):
-            start = file_start(path)
-        if start[8:15] == b"WEBPVP8" and len(start) > 20:  # Pillow would read the whole file
-            return start[15:16] == b"X" and bool(start[20] & 2)
+            webp = _WEBP_START.match(file_start(path))
+        if webp:  # Pillow would read the whole file
+            return webp["kind"] == b"X" and bool(ord(webp["flags"]) & _WEBP_ANIMATION_FLAG)
         with _header(path) as header:
             return header.format in ("PNG", "GIF") and getattr(header, "is_animated", False)
     except VideoError:
@@ -70,44 +82,53 @@ def read_picture(path: PathLike) -> Pixels:
         if header.format == "TIFF" and header.mode in ("F", "I"):
             raise VideoError(f"{path}: holds signed or floating-point values; save it with 8 or 16 bits")
         data = path.read_bytes()  # imageio would take some names for archives
-        if header.format == "GIF" or (header.mode in ("RGB", "RGBA") and not _is_deep(header)):
+        is_usual_colour = header.mode in ("RGB", "RGBA") and not _is_deep(header)
+        if is_usual_colour or header.format == "GIF":
             return np.ascontiguousarray(iio.imread(data, plugin="pillow", index=0, mode="RGB", rotate=True))
         # Through Pillow, 16-bit colour loses its low byte, 16-bit grey turns white, and mirrored grey stays mirrored.
         header.load()  # OpenCV would fill in what is cut off
         pixels = iio.imread(data, plugin="opencv", index=0, flags=cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
-    return (np.rint(pixels / 257) if pixels.dtype == np.uint16 else pixels).astype(np.uint8)
+    if pixels.dtype == np.uint16:
+        pixels = np.rint(pixels / 257)
+    return pixels.astype(np.uint8)
 
 
 def probe_folder(path: Path) -> VideoInfo:
+    """What the first of a folder's or a series' frames, and the names of all, say about the video."""
     files = _one_series(path)
-    height, width = _read_frame(files[0]).shape[:2]
-    steps = np.diff(np.array([numbers(file.name) for file in files], object), axis=0).T
-    uneven = len(set(next((step for step in steps if step.any()), ()))) > 1
-    warning = "frame numbers have gaps; scored as stored" if uneven else None
+    first_frame = _read_frame(files[0])
     with naming(path):
-        frame_bytes = sum(file.stat().st_size for file in files) / len(files)
-    return _describe(files[0], width, height, None, warning, frame_bytes)
+        size = sum(file.stat().st_size for file in files)
+    gaps = Oddity.of("number_gaps") if _has_gaps(files) else None
+    return _info(files[0], first_frame, fps=None, oddity=gaps, frame_bytes=size / len(files))
 
 
 def folder_frames(path: Path) -> Iterator[Pixels]:
+    """The frames of a folder or of a series, in order."""
     return map(_read_frame, _one_series(path))
 
 
 def probe_animation(path: Path) -> VideoInfo:
-    shapes, milliseconds = zip(*((frame.shape, delay) for frame, delay in _animation(path)), strict=True)
-    delays = np.array(milliseconds) / 1000
-    fps = float(1 / delays.mean()) if delays.all() else None
+    """What a GIF, WebP or PNG says about its video. Every frame is read, since each holds its own time."""
+    frames = _animation(path)
+    first = next(frames)
+    milliseconds = [first.milliseconds] + [frame.milliseconds for frame in frames]
+    seconds = np.array(milliseconds) / 1000
+    fps = float(1 / seconds.mean()) if seconds.all() else None
     with _header(path) as header:
-        warning = timing_warning(delays, tick=0.01 if header.format == "GIF" else 0.001)
-        return _describe(path, shapes[0][1], shapes[0][0], fps, warning, path.stat().st_size / len(delays))
+        tick = GIF_TICK if header.format == "GIF" else _MILLISECOND
+        size = path.stat().st_size
+    return _info(path, first.pixels, fps=fps, oddity=uneven_times(seconds, tick), frame_bytes=size / len(seconds))
 
 
 def animation_frames(path: Path) -> Iterator[Pixels]:
-    return (frame for frame, _ in _animation(path))
+    """The frames of a GIF, WebP or PNG, in order."""
+    return (frame.pixels for frame in _animation(path))
 
 
 @contextmanager
-def _header(path: Path) -> Iterator[ImageFile.ImageFile]:
+def _header(path: Path) -> Iterator[ImageFile]:
+    """A picture that is open but not yet decoded. Within the block, a parser's errors become a ``VideoError``."""
     with naming(path, *_ERRORS):
         if not file_start(path):
             raise VideoError(f"{path}: is empty")
@@ -121,49 +142,85 @@ def _header(path: Path) -> Iterator[ImageFile.ImageFile]:
             yield header
 
 
-def _is_deep(header: ImageFile.ImageFile) -> bool:
-    """Whether it has 16 bits a channel. For colour, only the name of Pillow's unpacker tells."""
-    return header.mode.startswith("I") or any(re.search(r";16[BLN]", str(tile[3])) for tile in header.tile)
+def _is_deep(header: ImageFile) -> bool:
+    """Whether a picture has 16 bits a channel. For colour, only the name of Pillow's unpacker tells."""
+    if header.mode.startswith("I"):
+        return True
+    return any(re.search(r";16[BLN]", str(unpacker)) for *_, unpacker in header.tile)
 
 
-def _describe(
-    file: Path, width: int, height: int, fps: float | None, warning: str | None, frame_bytes: float
-) -> VideoInfo:
+def _pixel_format(header: ImageFile) -> str:
+    if _is_deep(header):
+        return _DEEP_PIXEL_FORMATS.get(header.mode, "gray16")
+    return _PIXEL_FORMATS.get(header.mode, header.mode.lower())
+
+
+def _info(file: Path, frame: Pixels, *, fps: float | None, oddity: Oddity | None, frame_bytes: float) -> VideoInfo:
+    """The facts of a video whose first ``frame`` is stored in ``file``."""
+    height, width = frame.shape[:2]
     with _header(file) as header:
-        codec, mode = str(header.format).lower(), header.mode
-        pixels = _DEEP_PIXEL_FORMATS.get(mode, "gray16") if _is_deep(header) else _PIXEL_FORMATS.get(mode, mode.lower())
-    bits = 8 * frame_bytes / (width * height)
-    return VideoInfo(width, height, fps, warning, codec, pixels, pixel_aspect=1.0, bits_per_pixel=bits)
+        return VideoInfo(
+            width,
+            height,
+            fps,
+            warning_text([oddity]),
+            codec=str(header.format).lower(),
+            pixel_format=_pixel_format(header),
+            pixel_aspect=1.0,
+            bits_per_pixel=8 * frame_bytes / (width * height),
+        )
 
 
-def _animation(path: Path) -> Iterator[tuple[Pixels, float]]:
-    """Each frame, with the milliseconds that it lasts."""
-    with _header(path) as header, path.open("rb") as file:
+def _animation(path: Path) -> Iterator[_TimedFrame]:
+    """Each frame of an animation, with the time that it lasts. There is at least one."""
+    with _header(path) as header:
         if header.format == "GIF":
-            # A GIF has no frame count, and Pillow ends one that is cut between frames silently.
-            file.seek(max(0, path.stat().st_size - 1024))
-            if not file.read().rstrip(b"\0\r\n ").endswith(b"\0;"):
-                raise VideoError(f"{path}: is cut short: the GIF has no end mark")
-            file.seek(0)
-        check_length(path, declared := getattr(header, "n_frames", 1))
+            _check_end_mark(path)
+        declared = getattr(header, "n_frames", 1)
+        check_length(path, declared)
         if header.mode.startswith("I"):
             raise VideoError(f"{path}: 16-bit grey is read only from a folder of frames")
-        first = int(header.info.get("default_image", False))  # an animated PNG's cover is not one of its frames
-        index = -1
-        with iio.imopen(file, "r", plugin="pillow") as reader:
-            frames = cast(PillowPlugin, reader).iter(mode="RGB")
-            for index, frame in itertools.islice(enumerate(frames), first, None):
-                check_size(path, frame.shape[1], frame.shape[0])
-                yield frame, reader.metadata(index=index).get("duration", 0)
-        if index + 1 < declared:
-            raise VideoError(f"{path}: is cut short: it holds {index + 1} of {declared} frames")
+        has_cover = header.info.get("default_image", False)  # an animated PNG's cover is not one of its frames
+
+        count = 0
+        with path.open("rb") as file, iio.imopen(file, "r", plugin="pillow") as reader:
+            for index, pixels in enumerate(cast(PillowPlugin, reader).iter(mode="RGB")):
+                count += 1
+                if has_cover and index == 0:
+                    continue
+                height, width = pixels.shape[:2]
+                check_size(path, width, height)
+                yield _TimedFrame(pixels, reader.metadata(index=index).get("duration", 0))
+        if count < declared:
+            raise VideoError(f"{path}: is cut short: it holds {count} of {declared} frames")
+
+
+def _check_end_mark(gif: Path) -> None:
+    """Refuse a cut GIF. It has no frame count, and Pillow silently ends one that is cut between frames."""
+    with gif.open("rb") as file:
+        file.seek(max(0, gif.stat().st_size - 1024))
+        ending = file.read().rstrip(b"\0\r\n ")
+    if not ending.endswith(b"\0;"):
+        raise VideoError(f"{gif}: is cut short: the GIF has no end mark")
 
 
 def _one_series(path: Path) -> list[Path]:
+    """The files of a video's frames. Refuses those of more than one video."""
     files = present_frames(path)
-    if other := stranger([file.name for file in files]):
+    other = stranger([file.name for file in files])
+    if other:
         raise VideoError(f"{path}: holds more than one series of frames: {files[0].name} and {other}")
     return files
+
+
+def _has_gaps(files: list[Path]) -> bool:
+    """Whether the first number that changes from name to name does so in unequal steps."""
+    numbers_of_names = [numbers(file.name) for file in files]
+    for column in zip(*numbers_of_names, strict=True):
+        steps = {after - before for before, after in pairwise(column)}
+        if any(steps):
+            return len(steps) > 1
+    return False
 
 
 def _read_frame(file: Path) -> Pixels:

@@ -1,16 +1,20 @@
-"""Comparing frame rates, which files store only roughly, and thinning frames from one rate to another."""
+"""Frame rates and times, which files store only roughly: comparing them, and thinning frames to a lower rate."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
+from wa_lab.video.oddity import Oddity
 from wa_lab.video.source import Pixels
 
 #: A GIF stores how long a frame lasts in whole hundredths of a second.
 GIF_TICK = 0.01
 
 _SLACK = 0.01  # 29.97 frames a second count as 30
+_JITTER = 0.1  # of a frame's time: frames that differ by less, beyond rounding, are evenly timed
 _EXACT = 1e-4  # what is left of a whole number after a table has stored a rate with six digits
 
 
@@ -48,6 +52,18 @@ def thinned(frames: Iterable[Pixels], step: float) -> Iterator[Pixels]:
         if index >= round(kept * step):
             kept += 1
             yield frame
+
+
+def uneven_times(seconds: np.ndarray, tick: float) -> Oddity | None:
+    """An oddity if the ``seconds`` that frames last differ by more than a clock of ``tick`` seconds explains."""
+    if len(seconds) < 2:
+        return None
+    shortest = float(seconds.min())
+    longest = float(seconds.max())
+    rounding = tick if shortest > 1.5 * tick else 0.0  # one tick against two is a merged frame, not rounding
+    if longest - shortest <= rounding + _JITTER * shortest:
+        return None
+    return Oddity.of("uneven_times", shortest_ms=shortest * 1000, longest_ms=longest * 1000)
 
 
 def _is_rounded_by_gif(stored: float, meant: float) -> bool:

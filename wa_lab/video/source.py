@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wa_lab.errors import VideoError
-from wa_lab.files import PathLike
+from wa_lab.files import PathLike, file_hash, naming_errors
 from wa_lab.video.series import frame_files, is_series
 
 #: uint8 RGB, H×W×3; a clip is T×H×W×3.
@@ -27,15 +26,22 @@ MAX_FRAMES = 1_000_000
 
 @dataclass(frozen=True)
 class VideoInfo:
+    """What is known of a video before it is measured. Each field is a column of ``run.videos``."""
+
     width: int  # after rotation, before any size cap
     height: int
     fps: float | None
-    warning: str | None = None
+    warning: str | None = None  # its oddities, as ``oddity.warning_text`` stores them
     codec: str | None = None
     pixel_format: str | None = None  # as FFmpeg names it
     colour: str | None = None  # the tags; None if there are none
     pixel_aspect: float | None = None  # a pixel's width over its height, after rotation
     bits_per_pixel: float | None = None  # of the stored frames, without sound
+
+
+def to_pixels(levels: np.ndarray) -> Pixels:
+    """Levels on the scale of 0 to 255, rounded and clipped to uint8."""
+    return np.rint(levels).clip(0, 255).astype(np.uint8)
 
 
 def check_size(path: Path, width: int, height: int) -> None:
@@ -48,14 +54,9 @@ def check_length(path: Path, frame_count: int) -> None:
         raise VideoError(f"{path}: is over the limit of {MAX_FRAMES:,} frames")
 
 
-@contextmanager
-def naming(path: Path, *errors: type[Exception]) -> Iterator[None]:
-    """Turn the system's errors, and a decoder's ``errors``, into a ``VideoError`` that names ``path``."""
-    caught: tuple[type[Exception], ...] = (OSError, *errors)
-    try:
-        yield
-    except caught as error:
-        raise VideoError(f"{path}: cannot be read ({getattr(error, 'strerror', None) or error})") from error
+def naming(path: Path, *errors: type[Exception]) -> AbstractContextManager[None]:
+    """A block in which the system's errors, and a decoder's ``errors``, become a ``VideoError`` that names ``path``."""
+    return naming_errors(path, "read", *errors, raised=VideoError)
 
 
 def file_start(path: PathLike) -> bytes:
@@ -91,38 +92,26 @@ def present_frames(path: Path) -> list[Path]:
 
 
 def video_hash(path: PathLike) -> str:
-    """The SHA-256 of a file; for frames, that of their digests in order."""
+    """The SHA-256 of a file; for frames, that of their binary digests in order."""
     path = Path(path)
     with naming(path):
         if not is_frames(path):
-            return _digest(path).hex()
-        return hashlib.sha256(b"".join(map(_digest, present_frames(path)))).hexdigest()
+            return file_hash(path)
+        digests = [bytes.fromhex(file_hash(file)) for file in present_frames(path)]
+    return hashlib.sha256(b"".join(digests)).hexdigest()
 
 
 def video_stamp(path: Path) -> str:
-    """Size, modification time and change time. While they stand, the video need not be hashed again."""
+    """A video's size, modification time and change time as text. While it stands, the hash need not be taken again.
+
+    For frames, each of the three is summed over the files and their folder.
+    """
+    files = [] if is_series(path) else [path]
+    if is_frames(path):
+        files += present_frames(path)
     with naming(path):
-        files = [] if is_series(path) else [path]
-        stats = [file.stat() for file in files + (present_frames(path) if is_frames(path) else [])]
-    return ":".join(
-        str(sum(getattr(stat, field) for stat in stats)) for field in ("st_size", "st_mtime_ns", "st_ctime_ns")
-    )
-
-
-def timing_warning(steps: NDArray[np.float64], tick: float) -> str | None:
-    """A warning if the seconds between frames differ by more than rounding to a clock of ``tick`` seconds explains."""
-    if len(steps) < 2:
-        return None
-    shortest, longest = steps.min(), steps.max()
-    rounding = tick if shortest > 1.5 * tick else 0.0  # one tick against two is a merged frame, not rounding
-    if longest - shortest <= rounding + 0.1 * shortest:
-        return None
-    return (
-        f"frames last from {shortest * 1000:.0f} to {longest * 1000:.0f} ms "
-        "(uneven timing or merged duplicates); scored as stored"
-    )
-
-
-def _digest(file: Path) -> bytes:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").digest()
+        stats = [file.stat() for file in files]
+    size = sum(stat.st_size for stat in stats)
+    modified = sum(stat.st_mtime_ns for stat in stats)
+    changed = sum(stat.st_ctime_ns for stat in stats)
+    return f"{size}:{modified}:{changed}"
