@@ -28,12 +28,11 @@ from wa_lab.metrics.settings import Settings
 from wa_lab.names import Key
 from wa_lab.protocol import NO_WEIGHTS
 from wa_lab.runs.load import load
-from wa_lab.scoring.discover.gather import gather
-from wa_lab.scoring.fill import Summary, score_into
+from wa_lab.scoring.fill import Scoring, VideoCounts
 from wa_lab.scoring.measure import measure
+from wa_lab.store.folder import RunFolder
 from wa_lab.store.records import Record, Result
 from wa_lab.store.shards import Shard
-from wa_lab.store.write import open_writer
 from wa_lab.table import VIDEO_NUMBERS
 from wa_lab.video.preview import encode_mp4, fit
 from wa_lab.video.source import video_stamp
@@ -52,7 +51,7 @@ def write_run(folder: Path, count: int) -> None:
     protocols = {name: str(CLASSICAL.protocol(name, NO_WEIGHTS)) for name in METRICS}
     models = [f"model_{number}" for number in range(MODELS)]
     facts = dict.fromkeys(VIDEO_NUMBERS, 1.0) | {"frame_count": FRAMES, "codec": "h264", "pixel_format": "yuv420p"}
-    with open_writer(folder / "run", protocols, Shard(0, 1), models) as writer:
+    with RunFolder(folder / "run").writer(protocols, Shard(0, 1), models) as writer:
         writer._database.execute("PRAGMA synchronous = OFF")  # this part is not timed
         for number in range(count):
             key = Key(models[number % MODELS], f"image_dynamic_stylized_rigid_{number // MODELS:04d}")
@@ -72,11 +71,11 @@ def timed(action: Callable[[], T]) -> tuple[float, T]:
     return time.perf_counter() - start, result
 
 
-def watched(videos: Path, out: Path) -> tuple[float, Summary, float]:
+def watched(videos: Path, out: Path) -> tuple[float, VideoCounts, float]:
     """Scoring's seconds and summary, and the most MB that the writer and its worker held, sampled every 50 ms."""
     me, peak = psutil.Process(), 0
     with ThreadPoolExecutor(1) as thread:
-        scoring = thread.submit(timed, lambda: score_into(gather(videos, out), out, CLASSICAL, progress=False))
+        scoring = thread.submit(timed, lambda: Scoring(videos, out, backend="classical", progress=False).fill())
         while not scoring.done():
             time.sleep(0.05)
             with suppress(psutil.NoSuchProcess):

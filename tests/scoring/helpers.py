@@ -10,14 +10,11 @@ import pandas as pd
 import psutil
 
 from tests.video.clips import moving_clip, write_video
-from wa_lab.files import absolute
 from wa_lab.metrics import RAW
-from wa_lab.metrics.settings import Settings
 from wa_lab.names import Key
-from wa_lab.scoring.discover.gather import gather
-from wa_lab.scoring.fill import score_into
-from wa_lab.store.folder import frame_table
-from wa_lab.store.read import joined, read_results, read_series
+from wa_lab.scoring.fill import Scoring
+from wa_lab.store.folder import RunFolder, frame_table
+from wa_lab.store.join import joined
 
 
 def make_corpus(folder, cases):
@@ -32,22 +29,26 @@ def make_corpus(folder, cases):
     return folder
 
 
-def summary_of(videos, out, model=None, pattern=None, backend="classical", **options):
-    how = {name: options.pop(name) for name in ("shard", "ray", "replace", "prune", "progress") if name in options}
-    settings = Settings.of(backend=backend, **options)
-    corpus = gather(videos, absolute(out), model=model, pattern=pattern)
-    return score_into(corpus, absolute(out), settings, **{"progress": False} | how)
-
-
-def read_frames(folder, *key):
-    """What the folder holds, without ``wa.load``."""
-    return frame_table(sorted(read_series(folder, Key(*key) if key else None), key=lambda item: item[:2]), list(RAW))
+def counts_of(videos, out, backend="classical", progress=False, **options):
+    """Score as ``wa.score`` does, but return the counts and leave the run unloaded."""
+    filling = {name: options.pop(name) for name in ("shard", "ray", "replace", "prune") if name in options}
+    return Scoring(videos, out, backend=backend, progress=progress, **options).fill(**filling)
 
 
 def score(videos, out, **options):
     """The counts of scored, kept and failed videos."""
-    summary = summary_of(videos, out, **options)
-    return summary.scored, summary.kept, summary.failed
+    counts = counts_of(videos, out, **options)
+    return counts.scored, counts.kept, counts.failed
+
+
+def read_results(folder):
+    return RunFolder(folder).results()
+
+
+def read_frames(folder, *key):
+    """The frames that the folder holds of every video or one, without ``wa.load``."""
+    series = RunFolder(folder).series(Key(*key) if key else None)
+    return frame_table(sorted(series, key=lambda item: (item.key, item.metric)), list(RAW))
 
 
 def command(videos, out, **options):

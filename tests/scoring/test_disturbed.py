@@ -14,15 +14,14 @@ from tests.scoring.helpers import (
     command,
     finished,
     has_ended,
+    read_results,
     running,
     score,
     stored,
     wait_until,
 )
 from wa_lab.errors import WaLabError
-from wa_lab.store.folder import shards_due
-from wa_lab.store.read import read_results
-from wa_lab.store.tables import is_run
+from wa_lab.store.folder import RunFolder, shards_due
 
 
 def test_twenty_kills_lose_nothing(large, out):
@@ -37,7 +36,7 @@ def test_twenty_kills_lose_nothing(large, out):
                 next((line for line in process.stderr if "videos/s" in line), None)
                 wait_until(lambda done=done: process.poll() is not None or stored(out) > len(done))
                 time.sleep(rng.uniform(0, 0.04))
-        now = finished(out) if is_run(out) else set()
+        now = finished(out) if RunFolder(out).is_run() else set()
         assert now >= done
         done = now
         counts.append(len(done))

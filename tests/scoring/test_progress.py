@@ -11,8 +11,8 @@ from nbclient import NotebookClient
 
 LINE = r"3/3 videos, +[\d.]+ videos/s, 00:00 left, 1 failed"
 SCRIPT = """
-from wa_lab.scoring.fill import _progress_bar
-with _progress_bar(3, shown=True) as bar:
+from wa_lab.scoring.progress import Progress
+with Progress(shown=True).bar(3) as bar:
     bar.set_postfix_str("1 failed", refresh=False)
     for _ in range(3):
         bar.update()

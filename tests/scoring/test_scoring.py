@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.scoring.helpers import assert_same_run, finished, read_frames, score, summary_of
+from tests.scoring.helpers import assert_same_run, counts_of, finished, read_frames, read_results, score
 from tests.video.clips import moving_clip, write_animation, write_video
 from wa_lab.errors import WaLabError, WaLabWarning
 from wa_lab.metrics.backends import open_meter
-from wa_lab.scoring import planner as plan
-from wa_lab.store.folder import shards_due
-from wa_lab.store.read import read_provenance, read_results
-from wa_lab.store.tables import is_run
+from wa_lab.names import Key
+from wa_lab.scoring import planner
+from wa_lab.store.folder import RunFolder, shards_due
 from wa_lab.video import decode
 
 
@@ -35,7 +34,7 @@ def test_a_run_holds_what_the_meters_measure(corpus, out, capsys):
     expected = [str(path), decode.video_hash(path), 64, 48, 8, 6, 0, "proxy", "classical/none/1920/reference/v1"]
     assert rows.loc["aepe", facts].tolist() == expected
     assert read_frames(out).query("model == 'b' and case == 'case1'").set_index("frame").equals(frames)
-    [record] = read_provenance(out)
+    [record] = RunFolder(out).provenance()
     assert (record["weights_folder"], record["meters"]["aepe"]["device"]) == (None, "cpu")
 
 
@@ -49,7 +48,7 @@ def test_the_official_backend_reproduces_a_golden_clip(shared, seeded_weights, o
     assert results.mse.max() == pytest.approx(expected["vfimamba"]["mean"]["mse_float"], rel=5e-4)
     assert results.lpips.max() == pytest.approx(expected["vfimamba"]["mean"]["lpips"], rel=5e-4)
     assert set(results.status) == {"proxy"}
-    assert read_provenance(out)[0]["weights_folder"] == str(seeded_weights)
+    assert RunFolder(out).provenance()[0]["weights_folder"] == str(seeded_weights)
     assert any(f"{seeded_weights}/VFIMamba.pkl is not the published" in str(one.message) for one in heard)
 
 
@@ -67,8 +66,9 @@ def test_bad_videos_fail_by_metric_and_only_they_are_tried_again(corpus, out):
     write_video(corpus / "a/case1.mp4", moving_clip(2))
     write_video(corpus / "a/case2.mp4", moving_clip(20, 24, 24))
     write_animation(corpus / "b/merged.gif", moving_clip()[[0, 1, 1, 2, 3]])
-    summary = summary_of(corpus, out)
-    assert (summary.scored, summary.failed, summary.failures[0]) == (4, 3, f"a/case0: {corpus}/a/case0.mp4: is empty")
+    counts = counts_of(corpus, out)
+    assert (counts.scored, counts.failed) == (4, 3)
+    assert counts.failures[Key("a", "case0")] == f"{corpus}/a/case0.mp4: is empty"
     results = read_results(out).set_index(["model", "case", "metric"])
     assert list(results.status["a"]) == ["failed", "failed", "proxy", "failed", "failed", "failed"]
     assert "too short" in results.error["a", "case1", "smoothness"]
@@ -84,7 +84,7 @@ def test_bad_videos_fail_by_metric_and_only_they_are_tried_again(corpus, out):
 def test_a_moved_corpus_is_hashed_once_and_not_rescored(corpus, out, tmp_path, monkeypatch):
     score(corpus, out)
     hashed = []
-    monkeypatch.setattr(plan, "video_hash", lambda path: hashed.append(path) or decode.video_hash(path))
+    monkeypatch.setattr(planner, "video_hash", lambda path: hashed.append(path) or decode.video_hash(path))
     moved = shutil.copytree(corpus, tmp_path / "moved")
     assert score(moved, out) == score(moved, out) == (0, 6, 0)
     assert len(hashed) == 6
@@ -183,7 +183,7 @@ def test_something_else_is_never_written_into(corpus):
     for out, cause in ((corpus, "is not a wa_lab run"), (corpus / "a/case0.mp4", "is a file")):
         with pytest.raises(WaLabError, match=cause):
             score(corpus, out)
-    assert not is_run(corpus)
+    assert not RunFolder(corpus).is_run()
 
 
 @pytest.mark.slow

@@ -18,13 +18,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import wa_lab as wa
-from tests.scoring.helpers import read_frames, score
+from tests.scoring.helpers import read_frames, read_results, score
 from wa_lab.errors import WaLabError
-from wa_lab.store.folder import shards_due
-from wa_lab.store.read import read_provenance, read_results
+from wa_lab.store.folder import RunFolder, shards_due
 from wa_lab.store.shards import Shard
 from wa_lab.store.tables import read_header
-from wa_lab.store.write import open_writer
 
 STORED = Path(__file__).parents[1] / "data" / "run_v1"
 SHARD = "results-0-of-2.sqlite"
@@ -36,7 +34,7 @@ def run(tmp_path):
 
 
 def read_all(folder):
-    return read_results(folder), read_frames(folder), read_provenance(folder), shards_due([folder])
+    return read_results(folder), read_frames(folder), RunFolder(folder).provenance(), shards_due([folder])
 
 
 @pytest.mark.slow
@@ -54,7 +52,7 @@ def test_version_1_opens_and_resumes(run):
 @pytest.mark.slow
 def test_reading_imports_no_decoder_and_no_torch(run):
     script = (
-        f"import sys; from wa_lab.formats.run_folder import read; read.read_results({str(run)!r})\n"
+        f"import pathlib, sys; from wa_lab.store import read; read.read_results(pathlib.Path({str(run)!r}))\n"
         "print(sorted({'torch', 'av', 'cv2'} & sys.modules.keys()))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
@@ -172,7 +170,7 @@ def test_version_1_opens_on_a_read_only_file_system(run):
 @pytest.mark.slow
 def test_a_kill_during_migration_loses_nothing(run, statement):
     def migrate():
-        with open_writer(run, read_header(run).protocols, Shard(0, 2), []):
+        with RunFolder(run).writer(read_header(run).protocols, Shard(0, 2), []):
             pass
 
     if (child := os.fork()) == 0:

@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
-import wa_lab as wa
-from wa_lab.cli.options import (
-    Backend,
-    Device,
-    Weights,
-    app,
-)
+from wa_lab.cli.options import Backend, Device, Weights, app
 from wa_lab.cli.ranking import print_leaderboard
 from wa_lab.errors import WaLabError
 from wa_lab.protocol import BENCHMARK_MAX_SIDE
 
 if TYPE_CHECKING:
-    pass
+    from wa_lab.scoring.fill import VideoCounts
+
+_SOME_FAILED = 1
+_NOTHING_DONE = 2
 
 
 @app.command()
@@ -56,29 +53,44 @@ def score(
     ] = None,
 ) -> None:
     """Score videos into a run folder. Run it again to resume."""
-    from wa_lab.files import absolute
     from wa_lab.metrics import RAW
-    from wa_lab.metrics.settings import Settings
     from wa_lab.runs.cells import to_csv
-    from wa_lab.scoring.discover.gather import gather
-    from wa_lab.scoring.fill import score_into
+    from wa_lab.scoring.fill import Scoring
 
-    if dry_run:
-        return print(to_csv(wa.score(paths, out, model=model, pattern=pattern, dry_run=True)), end="")
-    if out is None:
+    if out is None and not dry_run:
         raise WaLabError("Name the run folder with --out.")
-    choice: dict[str, Any] = {"max_side": max_side, "frames": frames, "fps": fps, "crop": crop}
-    settings = Settings.of(
-        metrics=metrics, backend=backend, weights=weights, device=device, precision=precision, **choice
+    scoring = Scoring(
+        paths,
+        out,
+        model=model,
+        pattern=pattern,
+        metrics=metrics,
+        backend=backend,
+        weights=weights,
+        device=device,
+        precision=precision,
+        max_side=max_side,
+        frames=frames,
+        fps=fps,
+        crop=crop,
     )
-    corpus = gather(paths, folder := absolute(out), model=model, pattern=pattern)
-    summary = score_into(corpus, folder, settings, shard=shard, ray=ray, replace=replace, prune=prune)
-    for failure in summary.failures:
-        print(f"Failed: {failure}", file=sys.stderr)
-    if summary.failed > len(summary.failures):
-        print(f"{summary.failed:,} videos failed in all; wa-lab export lists every reason.", file=sys.stderr)
+    if dry_run:
+        print(to_csv(scoring.dry_run()), end="")
+        return
+
+    counts = scoring.fill(shard=shard, ray=ray, replace=replace, prune=prune)
+    _print_failures(counts)
     if shard is not None:  # a shard's share makes no leaderboard
-        raise typer.Exit(1 if summary.failed else 0)
-    print_leaderboard(run := wa.load(out))
-    if summary.failed:
-        raise typer.Exit(1 if run.videos[list(RAW)].notna().any(axis=None) else 2)
+        raise typer.Exit(_SOME_FAILED if counts.failed else 0)
+    run = scoring.load()
+    print_leaderboard(run)
+    if counts.failed:
+        has_values = run.videos[list(RAW)].notna().any(axis=None)
+        raise typer.Exit(_SOME_FAILED if has_values else _NOTHING_DONE)
+
+
+def _print_failures(counts: VideoCounts) -> None:
+    for key, reason in counts.failures.items():
+        print(f"Failed: {key}: {reason}", file=sys.stderr)
+    if counts.failed > len(counts.failures):
+        print(f"{counts.failed:,} videos failed in all; wa-lab export lists every reason.", file=sys.stderr)

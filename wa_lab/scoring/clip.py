@@ -1,8 +1,8 @@
-"""One clip through the meters: its frames for each pass, and the facts that are learnt on the way."""
+"""The measuring pass: one clip's frames through a meter, and the facts that are learnt on the way."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -17,37 +17,81 @@ from wa_lab.video.source import Pixels, VideoInfo
 
 
 class Clip:
-    """A video on disk, or frames in memory, under a choice of frames and pixels."""
+    """A video under a choice of frames and pixels.
 
-    def __init__(self, source: Path | Pixels, choice: Choice) -> None:
-        self._source, self._choice = source, choice
-        self._info = info = (
-            probe(source) if isinstance(source, Path) else VideoInfo(source.shape[2], source.shape[1], None)
-        )
-        width, height = choice.size(info.width, info.height)
+    Args:
+        read: Returns all the stored frames, anew for each pass.
+        info: What is known of the video before it is read.
+        choice: The frames and pixels to measure.
+        describe: False spares the work of describing the picture: its sharpness, cuts and the like.
+    """
+
+    def __init__(
+        self, read: Callable[[], Iterable[Pixels]], info: VideoInfo, choice: Choice, *, describe: bool = True
+    ) -> None:
+        self._read = read
+        self._fps = info.fps
+        self._choice = choice
+        self._describe = describe
+        #: Stored pixels to a measured one. Meters give motion in stored pixels by it.
+        self.scale = choice.scale(info.width, info.height)
         #: Columns of ``run.videos``. Those that take every frame are there when the first pass has ended.
-        self.facts: dict[str, Any] = asdict(info) | {
-            "warning": "; ".join(filter(None, [info.warning, choice.warning(info.fps)])) or None,
-            "measured_width": width,
-            "measured_height": height,
-            "measured_fps": choice.fps or info.fps,
-        }
+        self.facts = _first_facts(info, choice)
+
+    @classmethod
+    def of_path(cls, path: Path, choice: Choice) -> Clip:
+        """Return the clip of a video file or a folder of frames."""
+        return cls(lambda: read_frames(path), probe(path), choice)
+
+    @classmethod
+    def of_frames(cls, frames: Pixels, choice: Choice) -> Clip:
+        """Return the clip of frames in memory: uint8 RGB, T×H×W×3."""
+        _, height, width, _ = frames.shape
+        return cls(lambda: frames, VideoInfo(width, height, None), choice)
 
     def frames(self) -> Iterator[Pixels]:
-        stored = read_frames(self._source) if isinstance(self._source, Path) else self._source
-        describer, count = None if "frame_count" in self.facts else Describer(), 0
-        for frame in self._choice.apply(stored, self._info.fps):
+        """Yield one pass of the frames to measure. The first whole pass completes ``facts``."""
+        is_first_pass = "frame_count" not in self.facts
+        describer = Describer() if self._describe and is_first_pass else None
+        count = 0
+        for frame in self._choice.apply(self._read(), self._fps):
             count += 1
             if describer:
                 describer.add(frame)
             yield frame
         if describer:
-            self.facts |= describer.facts() | {"frame_count": count}
+            self.facts |= describer.facts()
+        if is_first_pass:
+            self.facts["frame_count"] = count
 
-    def measure(self, metric: str, meter: Meter, frames: Iterable[Pixels], provenance: dict[str, Any]) -> Result:
-        """``frames`` is one pass of ``self.frames()``, perhaps read ahead by another thread."""
+    def measure(
+        self,
+        metric: str,
+        meter: Meter,
+        frames: Iterable[Pixels] | None = None,
+        provenance: dict[str, Any] | None = None,
+    ) -> Result:
+        """Return one metric's per-frame values, or the reason why this clip has none.
+
+        A caller that decodes ahead in another thread gives that pass of ``self.frames()`` as ``frames``.
+        """
+        if frames is None:
+            frames = self.frames()
+        provenance = provenance or {}
         try:
-            values = meter.measure(frames, scale=self._choice.scale(self._info.width, self._info.height))
+            values = meter.measure(frames, scale=self.scale)
         except VideoError as error:
             return Result(metric, provenance, {}, str(error), self.facts)
         return Result(metric, provenance, values, None, self.facts)
+
+
+def _first_facts(info: VideoInfo, choice: Choice) -> dict[str, Any]:
+    """Return the facts that are known before a frame is read."""
+    width, height = choice.size(info.width, info.height)
+    warnings = [warning for warning in (info.warning, choice.warning(info.fps)) if warning]
+    return asdict(info) | {
+        "warning": "; ".join(warnings) or None,
+        "measured_width": width,
+        "measured_height": height,
+        "measured_fps": choice.fps or info.fps,
+    }

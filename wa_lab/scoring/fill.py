@@ -1,119 +1,171 @@
-"""Scoring a corpus into a run folder. Running it again does only what is missing, failed or changed."""
+"""Scoring videos into a run folder. Doing it again does only what is missing, failed or changed."""
 
 from __future__ import annotations
 
+import atexit
+import dataclasses
+import shutil
 import sys
+import tempfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from tqdm import tqdm
+import pandas as pd
 
 from wa_lab.errors import warn
+from wa_lab.files import PathLike, absolute
 from wa_lab.metrics.settings import Settings
-from wa_lab.names import counted, listing, natural
-from wa_lab.scoring.discover.gather import Gathered
-from wa_lab.scoring.jobs import Job
-from wa_lab.scoring.planner import Planner
+from wa_lab.names import Key, counted, listing, natural
+from wa_lab.runs.load import load
+from wa_lab.runs.run import Run
+from wa_lab.scoring.discover.gather import gather
+from wa_lab.scoring.jobs import Job, Ready
+from wa_lab.scoring.planner import Backlog, Planner
+from wa_lab.scoring.progress import Progress
+from wa_lab.scoring.workers.pool import Pool
 from wa_lab.scoring.workers.start import open_pool
-from wa_lab.store.folder import RunFolder
+from wa_lab.store.folder import RunFolder, Writer
 from wa_lab.store.records import Result
 from wa_lab.store.shards import Shard
 
 _FAILURES_KEPT = 10
 _MODELS_NAMED = 12
-_LOG_SECONDS = 30
-_COUNTS = "{n_fmt}/{total_fmt} videos, {rate_noinv_fmt}, {remaining} left{postfix}"
 
 
 @dataclass
-class Summary:
-    """Counts of videos. One that fails on either metric counts as failed."""
+class VideoCounts:
+    """How many videos one call scored, kept and failed on. A video that fails on any metric counts as failed."""
 
     scored: int = 0
     kept: int = 0  # had every value already
     failed: int = 0
-    failures: list[str] = field(default_factory=list)  # the first few, as "model/case: reason"
+    #: The reasons of the first few failures.
+    failures: dict[Key, str] = field(default_factory=dict)
 
-    def add(self, job: Job, results: list[Result]) -> None:
+    def add(self, key: Key, results: list[Result]) -> None:
+        """Count a video that has just been measured."""
         reasons = dict.fromkeys(result.error for result in results if result.error is not None)
-        self.scored += not reasons
-        self.failed += bool(reasons)
-        if reasons and len(self.failures) < _FAILURES_KEPT:
-            self.failures.append(f"{job.video.key}: {'; '.join(reasons)}")
+        if not reasons:
+            self.scored += 1
+            return
+        self.failed += 1
+        if len(self.failures) < _FAILURES_KEPT:
+            self.failures[key] = "; ".join(reasons)
 
 
-def score_into(
-    corpus: Gathered,
-    folder: Path,
-    settings: Settings,
-    *,
-    shard: str | None = None,
-    ray: str | None = None,
-    replace: bool = False,
-    prune: bool = False,
-    progress: bool = True,
-) -> Summary:
-    """The options are those of ``wa.score``. Nothing is created in ``folder`` until a worker has its weights."""
-    share, say = Shard.parse(shard), _print if progress else lambda message: None
-    RunFolder(folder).check_destination()
-    models = announce(corpus, say)
-    try:
-        with open_pool(settings, ray) as pool:
-            ready = pool.start()
-            devices = dict.fromkeys(meter["device"] for meter in ready.provenance["meters"].values())
-            say(f"Measuring on {listing(devices)}.")
-            protocols = {metric: str(settings.protocol(metric, name)) for metric, name in ready.weights.items()}
-            with RunFolder(folder).writer(protocols, share, models) as writer:
-                corpus.keep_frames()
-                with RunFolder(folder).holdings() as stored:
-                    planner = Planner(folder, stored, say)
-                    plan = planner.plan(corpus.videos, settings.metrics, share, replace=replace, prune=prune)
-                    writer.begin(ready.provenance, planner.newest, plan.own, plan.others)
-                if share.of > 1:
-                    say(f"Shard {share} takes {plan.kept + len(plan.jobs):,} of them.")
-                if plan.kept:
-                    say(f"{plan.kept:,} already scored, {len(plan.jobs):,} to do.")
-                summary = Summary(kept=plan.kept)
-                with _progress_bar(len(plan.jobs), shown=progress) as bar:
-                    for job, results in pool.measure(plan.jobs):
-                        sha256 = next((r.facts["sha256"] for r in results if r.facts), job.sha256)
-                        writer.write(planner.record(job)._replace(sha256=sha256), results)
-                        summary.add(job, results)
-                        bar.set_postfix_str(f"{summary.failed} failed", refresh=False)
-                        bar.update()
-    except KeyboardInterrupt:
-        _print(f"Stopped. Finished videos are kept in {folder}: run the same command again to go on.")
-        raise
-    return summary
+class Scoring:
+    """The steps of ``wa.score`` and ``wa-lab score``, whose arguments it takes.
+
+    Making one checks the options and finds the videos. Only ``fill`` measures and writes.
+    """
+
+    def __init__(
+        self,
+        videos: Any,
+        out: PathLike | None = None,
+        *,
+        model: str | None = None,
+        case: str | None = None,
+        pattern: str | None = None,
+        layout: str | None = None,
+        value_range: Sequence[float] | None = None,
+        progress: bool = True,
+        **options: Any,
+    ) -> None:
+        self._settings = Settings.of(**options)
+        self._progress = Progress(shown=progress)
+        self._folder = RunFolder(_temporary_folder() if out is None else absolute(out))
+        self._gathered = gather(
+            videos, self._folder.path, model=model, case=case, pattern=pattern, layout=layout, value_range=value_range
+        )
+        self._videos_per_model = Counter(video.key.model for video in self._gathered.videos)
+        self._models = sorted(self._videos_per_model, key=natural)
+
+    def dry_run(self) -> pd.DataFrame:
+        """Return a row for each video that would be scored."""
+        self._announce_videos()
+        return self._gathered.table()
+
+    def fill(
+        self, *, shard: str | None = None, ray: str | None = None, replace: bool = False, prune: bool = False
+    ) -> VideoCounts:
+        """Measure and store what the run lacks. Nothing is created in its folder until a worker has its weights."""
+        share = Shard.parse(shard)
+        self._folder.check_destination()
+        self._announce_videos()
+        try:
+            with open_pool(self._settings, ray) as pool:
+                ready = pool.start()
+                self._announce_devices(ready)
+                with self._folder.writer(self._protocols(ready), share, self._models) as writer:
+                    self._gathered.keep_frames()
+                    backlog = self._plan(share, replace=replace, prune=prune)
+                    writer.begin(ready.provenance, backlog.last_written, backlog.own, backlog.others)
+                    self._announce_backlog(backlog, share)
+                    return self._work_off(backlog, pool, writer)
+        except KeyboardInterrupt:
+            advice = f"Finished videos are kept in {self._folder.path}: run the same command again to go on."
+            print(f"Stopped. {advice}", file=sys.stderr, flush=True)
+            raise
+
+    def load(self) -> Run:
+        """Return the run as the folder holds it. It carries a user's own backend, which no folder can store."""
+        backend = self._settings.backend
+        return dataclasses.replace(load(self._folder.path), backend=None if backend.is_built_in else backend)
+
+    def _protocols(self, ready: Ready) -> dict[str, str]:
+        return {metric: str(self._settings.protocol(metric, weights)) for metric, weights in ready.weights.items()}
+
+    def _plan(self, shard: Shard, *, replace: bool, prune: bool) -> Backlog:
+        with self._folder.holdings() as holdings:
+            planner = Planner(self._folder, holdings, self._progress.say)
+            return planner.plan(self._gathered.videos, self._settings.metrics, shard, replace=replace, prune=prune)
+
+    def _work_off(self, backlog: Backlog, pool: Pool, writer: Writer) -> VideoCounts:
+        """Have the pool measure every job, and store each video as it finishes."""
+        counts = VideoCounts(kept=backlog.kept)
+        with self._progress.bar(len(backlog.jobs)) as bar:
+            for job, results in pool.measure(backlog.jobs):
+                record = backlog.recorder.record(job.video, job.stamp, _measured_hash(job, results))
+                writer.write(record, results)
+                counts.add(job.video.key, results)
+                bar.set_postfix_str(f"{counts.failed} failed", refresh=False)
+                bar.update()
+        return counts
+
+    def _announce_videos(self) -> None:
+        """Say what was found, and warn of what was left out."""
+        counts = self._videos_per_model
+        models = listing((f"{model} ({counts[model]:,})" for model in self._models), _MODELS_NAMED)
+        self._progress.say(f"Found {counted(counts.total(), 'video')} of {counted(len(counts), 'model')}: {models}.")
+        for sentence in self._gathered.left_out:
+            warn(sentence)
+
+    def _announce_devices(self, ready: Ready) -> None:
+        devices = dict.fromkeys(meter["device"] for meter in ready.provenance["meters"].values())
+        self._progress.say(f"Measuring on {listing(devices)}.")
+
+    def _announce_backlog(self, backlog: Backlog, shard: Shard) -> None:
+        to_do = len(backlog.jobs)
+        if shard.of > 1:
+            self._progress.say(f"Shard {shard} takes {backlog.kept + to_do:,} of them.")
+        if backlog.kept:
+            self._progress.say(f"{backlog.kept:,} already scored, {to_do:,} to do.")
 
 
-def announce(corpus: Gathered, say: Callable[[str], None] | None = None) -> list[str]:
-    """Say what was found, and warn of what was left out. Returns the models."""
-    counts = Counter(video.key.model for video in corpus.videos)
-    models = sorted(counts, key=natural)
-    listed = listing((f"{model} ({counts[model]:,})" for model in models), _MODELS_NAMED)
-    (say or _print)(f"Found {counted(counts.total(), 'video')} of {counted(len(models), 'model')}: {listed}.")
-    for sentence in corpus.left_out:
-        warn(sentence)
-    return models
+def _temporary_folder() -> Path:
+    """Return a new folder that lasts until Python exits."""
+    folder = tempfile.mkdtemp(prefix="wa_lab-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return absolute(folder)
 
 
-def _print(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
-
-
-def _progress_bar(total: int, *, shown: bool) -> tqdm:
-    """A bar in terminals and notebooks, and a line now and then in log files."""
-    live = sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel")
-    return tqdm(
-        total=total,
-        unit=" videos",
-        postfix="0 failed",
-        bar_format="{percentage:3.0f}%|{bar}| " + _COUNTS if live else _COUNTS + "\n",
-        mininterval=0.1 if live else _LOG_SECONDS,
-        miniters=1,
-        smoothing=0,  # the mean rate: videos differ too much for a recent one to predict the rest
-        disable=not shown or not total,
-    )
+def _measured_hash(job: Job, results: list[Result]) -> str:
+    """Return the hash of what the worker read, or the planner's if the worker could not read the video."""
+    for result in results:
+        if result.facts:
+            return result.facts["sha256"]
+    return job.sha256

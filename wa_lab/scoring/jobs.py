@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import typing
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from wa_lab.errors import WaLabError
 from wa_lab.scoring.discover.find import Video
@@ -12,12 +13,15 @@ from wa_lab.store.records import Result
 
 #: A worker holds the video that it measures, and the next, which it begins to decode meanwhile.
 JOBS_PER_WORKER = 2
-#: glibc then keeps one layer's freed maps for the next, which saves 15 % of the time of smoothness on a CPU.
+#: The environment of a worker. With it glibc keeps one layer's freed maps for the next,
+#: which saves 15 % of the time of smoothness on a CPU.
 WORKER_ENVIRONMENT = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """One video, and the metrics that it lacks."""
+
     video: Video
     metrics: tuple[str, ...]
     stamp: str  # taken before anything was read
@@ -48,9 +52,14 @@ class Lost:
     reason: str
 
 
-class Worker(Protocol):
-    """Trouble comes back as a value: the futures never raise."""
+class Worker(typing.Protocol):
+    """What the pool asks of a worker. Trouble comes back as a value: the futures never raise."""
 
-    def prepare(self) -> Future[Ready | WaLabError | Lost]: ...
-    def submit(self, job: Job) -> Future[Done | Lost]: ...
-    def stop(self) -> None: ...
+    def prepare(self) -> Future[Ready | WaLabError | Lost]:
+        """Load the meters, unless that is done, and say so."""
+
+    def submit(self, job: Job) -> Future[Done | Lost]:
+        """Measure a job, after those that were submitted before it."""
+
+    def stop(self) -> None:
+        """End the worker, without waiting for its jobs."""

@@ -17,64 +17,64 @@ from wa_lab.errors import VideoError, warn
 from wa_lab.files import PathLike, absolute
 from wa_lab.metrics import METRICS, RAW
 from wa_lab.metrics.backends import Backend
+from wa_lab.metrics.base import Metric
 from wa_lab.metrics.settings import Settings
 from wa_lab.names import Key
-from wa_lab.protocol import Protocol
 from wa_lab.scoring.clip import Clip
-from wa_lab.store.folder import frame_table
+from wa_lab.store.folder import frame_table, video_row
 from wa_lab.store.records import Result, Series
-from wa_lab.table import MEASURED_BY, conform, scored
+from wa_lab.table import scored
 from wa_lab.video.arrays import as_frames
 from wa_lab.video.source import is_frames
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Measurement:
-    """What ``wa.measure`` returns."""
+    """What ``wa.measure`` returns: one clip's values, as a run would hold them."""
 
     _key: Key
     _results: list[Result]
-    _protocols: dict[str, Protocol]
+    _protocols: dict[str, str]  # by metric
     _bounds: Bounds
 
     @cached_property
     def values(self) -> pd.Series:
         """The clip's row of ``run.videos``: raw values, scores and their status."""
-        row: dict[str, Any] = self._key._asdict()
-        for result in self._results:
-            protocol = self._protocols[result.metric]
-            row |= result.facts | {name: values.mean() for name, values in result.values.items()}
-            facts = {"status": "failed" if result.error else protocol.status, "error": result.error}
-            for name in (name for name, metric in MEASURED_BY.items() if metric == result.metric):
-                row |= {f"{name}_{fact}": value for fact, value in (facts | {"protocol": str(protocol)}).items()}
-        return scored(conform(pd.DataFrame([row])), self._bounds).iloc[0]
+        row = video_row(self._key, self._results, self._protocols)
+        return scored(row, self._bounds).iloc[0]
 
     @cached_property
     def frames(self) -> pd.DataFrame:
-        """Its rows of ``run.frames``."""
-        series = [
-            Series(self._key, name, facts["frame_count"], METRICS[name].first, METRICS[name].stride, values)
-            for name, _, values, _, facts in self._results
-            if values
-        ]
+        """The clip's rows of ``run.frames``."""
+        series = [self._series(result) for result in self._results if result.values]
         return frame_table(series, list(RAW))
 
+    def _series(self, result: Result) -> Series:
+        metric = METRICS[result.metric]
+        return Series(self._key, metric.name, result.facts["frame_count"], metric.first, metric.stride, result.values)
+
     def _summary(self) -> pd.DataFrame:
-        values, rows = self.values, []
-        for metric in (METRICS[result.metric] for result in self._results):
-            shown = [name for name, value in metric.raw.items() if value.scored or value.apart]
-            raw = ", ".join(f"{with_unit(name)} {values[name]:.4g}" for name in shown if pd.notna(values[name]))
-            score, error = values[[f"{metric.name}_score", f"{metric.name}_error"]]
-            rows.append((metric.title, number(100 * score), standing(values, metric.name), raw or error))
-        return pd.DataFrame(rows, columns=["Metric", "Score", "Status", "Raw values"])
+        return pd.DataFrame([_summary_row(self.values, METRICS[result.metric]) for result in self._results])
 
     def __repr__(self) -> str:
         return self._summary().to_string(index=False)
 
     def _repr_html_(self) -> str:
-        return result_html(
-            "{frame_count:.0f} frames of {width:.0f}×{height:.0f}.".format(**self.values), self._summary()
-        )
+        video = self.values
+        heading = f"{video['frame_count']:.0f} frames of {video['width']:.0f}×{video['height']:.0f}."
+        return result_html(heading, self._summary())
+
+
+def _summary_row(video: pd.Series, metric: Metric) -> dict[str, str]:
+    """Return the cells that show one metric of a video: its score and main raw values, or why it has none."""
+    main = [name for name, value in metric.raw.items() if value.scored or value.apart]
+    raw_values = [f"{with_unit(name)} {video[name]:.4g}" for name in main if pd.notna(video[name])]
+    return {
+        "Metric": metric.title,
+        "Score": number(100 * video[f"{metric.name}_score"]),
+        "Status": standing(video, metric.name),
+        "Raw values": ", ".join(raw_values) or video[f"{metric.name}_error"],
+    }
 
 
 def measure(
@@ -110,13 +110,17 @@ def measure(
     bounds = Bounds.of(bounds)
     if isinstance(clip, str | os.PathLike):
         path = absolute(clip)
-        key, source = Key(path.parent.name, path.name if is_frames(path) else path.stem), Clip(path, settings.choice)
+        key = Key(model=path.parent.name, case=path.name if is_frames(path) else path.stem)
+        source = Clip.of_path(path, settings.choice)
         source.facts["path"] = str(path)
     else:
-        key, source = Key("frames", "clip"), Clip(as_frames(clip, layout, value_range), settings.choice)
+        key = Key(model="frames", case="clip")
+        source = Clip.of_frames(as_frames(clip, layout, value_range), settings.choice)
+
     meters = {metric: settings.meter(metric) for metric in settings.metrics}
-    protocols = {metric: settings.protocol(metric, meter.weights) for metric, meter in meters.items()}
-    results = [source.measure(metric, meter, source.frames(), {}) for metric, meter in meters.items()]
+    protocols = {metric: str(settings.protocol(metric, meter.weights)) for metric, meter in meters.items()}
+    results = [source.measure(metric, meter) for metric, meter in meters.items()]
+
     errors = [result.error for result in results if result.error]
     if len(errors) == len(results):
         raise VideoError("; ".join(dict.fromkeys(errors)))

@@ -23,114 +23,146 @@ from wa_lab.video.choice import Choice
 from wa_lab.video.source import Pixels, video_hash, video_stamp
 
 _FRAMES_AHEAD = 6
+#: What the decoding thread hands over: a frame, None at the end of a pass, or the error that ended one.
+_Decoded = Pixels | Exception | None
 
 
 class Measurer:
     """Loads the meters once, then answers requests in the order they came, on ``executor``."""
 
     def __init__(self, settings: Settings, executor: Executor) -> None:
-        self._settings, self._executor = settings, executor
+        self._settings = settings
+        self._executor = executor
         self._meters: dict[str, Meter] = {}
+        self._provenance: dict[str, Any] = {}
         self._stopped = threading.Event()
-        #: Warnings that were put here go to the writing process with the next answer.
+        #: Warnings that are put here go to the writing process with the next answer.
         self.warnings: list[str] = []
 
     def prepare(self) -> Future[Ready | WaLabError | Lost]:
         return self._executor.submit(self._prepare)
 
     def submit(self, job: Job) -> Future[Done | Lost]:
-        """Decoding begins at once, even while an earlier video is being measured."""
-        return self._executor.submit(self._measure, _Feed(job, self._settings.choice, self._stopped))
+        """Queue a job. Its decoding begins at once, even while an earlier video is being measured."""
+        feed = _Feed(job, self._settings.choice, self._stopped)
+        return self._executor.submit(self._measure, job, feed)
 
     def stop(self) -> None:
         self._stopped.set()
 
     def _prepare(self) -> Ready | WaLabError | Lost:
-        settings = self._settings
         try:
-            self._meters = self._meters or {metric: settings.meter(metric) for metric in settings.metrics}
+            if not self._meters:
+                self._meters = {metric: self._settings.meter(metric) for metric in self._settings.metrics}
         except WaLabError as error:
-            return WaLabError(str(error))
+            return WaLabError(str(error))  # a plain copy, which any process can unpickle
         except Exception as error:
             return _lost(error)
-        self._provenance: dict[str, Any] = {
-            "weights_folder": settings.weights,
-            "meters": {metric: meter.provenance for metric, meter in self._meters.items()},
-            "platform": f"{platform.system()} {platform.machine()}",
-            "versions": {
-                "wa_lab": wa_lab.__version__,
-                "python": platform.python_version(),
-                "av": av.__version__,
-                "opencv": cv2.__version__,
-            },
-        }
+        self._provenance = _provenance(self._settings, self._meters)
         weights = {metric: meter.weights for metric, meter in self._meters.items()}
-        return Ready(weights, self._provenance, self._new_warnings())
+        return Ready(weights, self._provenance, self._take_warnings())
 
-    def _measure(self, feed: _Feed) -> Done | Lost:
-        metrics = feed.job.metrics
+    def _measure(self, job: Job, feed: _Feed) -> Done | Lost:
         try:
-            clip = feed.clip.result()
-            # A meter reads its frames to the end even when it refuses them, so the next pass begins in step.
-            results = [clip.measure(name, self._meters[name], feed.next_pass(), self._provenance) for name in metrics]
-            path = feed.job.video.path
-            if video_stamp(path) != feed.stamp and video_hash(path) != clip.facts["sha256"]:
-                raise VideoError(f"{path}: changed while it was being scored; score it again once it is complete")
+            results = self._results(job, feed)
         except VideoError as error:
-            results = [Result(name, self._provenance, {}, str(error), {}) for name in metrics]
+            results = [Result(metric, self._provenance, {}, str(error), {}) for metric in job.metrics]
         except Exception as error:  # such as running out of memory; a CUDA error would spoil every later video
             return _lost(error)
-        return Done(results, self._new_warnings())
+        return Done(results, self._take_warnings())
 
-    def _new_warnings(self) -> tuple[str, ...]:
-        return tuple(self.warnings.pop(0) for _ in range(len(self.warnings)))
+    def _results(self, job: Job, feed: _Feed) -> list[Result]:
+        """Return each metric's result. A video that cannot be opened, or changes meanwhile, raises ``VideoError``."""
+        clip = feed.clip.result()
+        results = []
+        for metric in job.metrics:
+            # A meter reads its frames to the end even when it refuses them, so the next pass begins in step.
+            results.append(clip.measure(metric, self._meters[metric], feed.next_pass(), self._provenance))
+        path = job.video.path
+        if video_stamp(path) != feed.stamp and video_hash(path) != clip.facts["sha256"]:
+            raise VideoError(f"{path}: changed while it was being scored; score it again once it is complete")
+        return results
+
+    def _take_warnings(self) -> tuple[str, ...]:
+        """Remove and return the warnings so far. One at a time, since a decoding thread may be adding more."""
+        taken = []
+        while self.warnings:
+            taken.append(self.warnings.pop(0))
+        return tuple(taken)
 
 
 class _Feed:
-    """Probes and hashes a video, then decodes it once for each metric, never more than a few frames ahead."""
+    """A thread that probes and hashes a video, then decodes it once for each metric, a few frames ahead."""
 
     def __init__(self, job: Job, choice: Choice, stopped: threading.Event) -> None:
-        self.job, self._stopped = job, stopped
         self.clip: Future[Clip] = Future()
-        self._queue: queue.Queue[Pixels | Exception | None] = queue.Queue(_FRAMES_AHEAD)
-        threading.Thread(target=self._read, args=(choice,), daemon=True).start()
+        #: The video's stamp from before it was read. It is set by the time that ``clip`` is.
+        self.stamp = ""
+        self._job = job
+        self._choice = choice
+        self._stopped = stopped
+        self._queue: queue.Queue[_Decoded] = queue.Queue(_FRAMES_AHEAD)
+        threading.Thread(target=self._read, daemon=True).start()
 
     def next_pass(self) -> Iterator[Pixels]:
+        """Yield the frames for the next metric."""
         while (item := self._queue.get()) is not None:
             if isinstance(item, Exception):
                 raise item
             yield item
 
-    def _read(self, choice: Choice) -> None:
-        path = self.job.video.path
+    def _read(self) -> None:
+        path = self._job.video.path
         try:
             self.stamp = video_stamp(path)
-            clip = Clip(path, choice)  # first, so that what is over a limit is refused without reading it all
+            # Probed before it is hashed, so that what is over a limit is refused without reading it all.
+            clip = Clip.of_path(path, self._choice)
             clip.facts["sha256"] = video_hash(path)
         except Exception as error:
             self.clip.set_exception(error)
             return
         self.clip.set_result(clip)
         for item in self._passes(clip):
-            while not self._offer(item):
-                if self._stopped.is_set():
-                    return
+            if not self._hand_over(item):
+                return
 
-    def _passes(self, clip: Clip) -> Iterator[Pixels | Exception | None]:
-        for _ in self.job.metrics:
+    def _passes(self, clip: Clip) -> Iterator[_Decoded]:
+        for _ in self._job.metrics:
             try:
                 yield from clip.frames()
                 yield None
             except Exception as error:
                 yield error
 
-    def _offer(self, item: Pixels | Exception | None) -> bool:
-        try:
-            self._queue.put(item, timeout=1)
-        except queue.Full:
-            return False
-        return True
+    def _hand_over(self, item: _Decoded) -> bool:
+        """Queue an item once there is room. Returns False if the worker was stopped before that."""
+        while True:
+            try:
+                self._queue.put(item, timeout=1)
+                return True
+            except queue.Full:
+                if self._stopped.is_set():
+                    return False
+
+
+def _provenance(settings: Settings, meters: dict[str, Meter]) -> dict[str, Any]:
+    """Return what a run records of this worker: its weights, devices and versions."""
+    return {
+        "weights_folder": settings.weights,
+        "meters": {metric: meter.provenance for metric, meter in meters.items()},
+        "platform": f"{platform.system()} {platform.machine()}",
+        "versions": {
+            "wa_lab": wa_lab.__version__,
+            "python": platform.python_version(),
+            "av": av.__version__,
+            "opencv": cv2.__version__,
+        },
+    }
 
 
 def _lost(error: Exception) -> Lost:
-    return Lost(str(error) if isinstance(error, WaLabError) else f"{type(error).__name__}: {error}".removesuffix(": "))
+    """Return the reply for an error after which the worker cannot be trusted."""
+    if isinstance(error, WaLabError):
+        return Lost(str(error))
+    kind = type(error).__name__
+    return Lost(f"{kind}: {error}" if str(error) else kind)

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import json
-import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from wa_lab.errors import VideoError, WaLabError, warn
-from wa_lab.names import Key, counted, listing
+from wa_lab.names import Key, composed, counted, listing
 from wa_lab.scoring.discover.find import Video
 from wa_lab.scoring.jobs import Job
 from wa_lab.store.folder import Holdings, RunFolder
@@ -19,135 +19,219 @@ from wa_lab.store.records import Record
 from wa_lab.store.shards import Shard, begun_shards
 from wa_lab.video.source import exists, video_hash, video_stamp
 
-_AT_ONCE = 1000
+#: Videos are looked up this many at a time, so that memory does not grow with the run.
+_BATCH = 1000
+_HASHING_THREADS = 4
+
+
+class Recorder:
+    """Makes the records under which one run stores videos."""
+
+    def __init__(self, folder: Path, stored_keys: Iterable[Key]) -> None:
+        self._inside = f"{folder}/"
+        # Version 1 stored names as the file system spelt them. They keep that spelling.
+        self._spellings: dict[Key, Key] = {}
+        for stored in stored_keys:
+            key = _composed_key(stored)
+            if key != stored:
+                self._spellings[key] = stored
+
+    def stored_key(self, video: Video) -> Key:
+        return self._spellings.get(video.key, video.key)
+
+    def record(self, video: Video, stamp: str, sha256: str) -> Record:
+        path = str(video.path).removeprefix(self._inside)  # relative inside the run, so that the run can move
+        labels = json.dumps(dict(video.labels), sort_keys=True, ensure_ascii=False) if video.labels else None
+        return Record(self.stored_key(video), video.suite, labels, path, stamp, sha256)
 
 
 @dataclass
-class Plan:
+class Backlog:
+    """What one shard has to do: records to write first, and then jobs to measure."""
+
+    recorder: Recorder
+    #: The time of the run's newest record.
+    last_written: int
     jobs: list[Job] = field(default_factory=list)
-    kept: int = 0  # videos that have every value already
-    #: Records to write first: of videos that are new, moved, changed or pruned, and of those new to other shards.
+    #: How many videos have every value already.
+    kept: int = 0
+    #: Records of this shard's videos that are new, moved, changed or pruned.
     own: list[Record] = field(default_factory=list)
+    #: Records of videos that are new to other shards.
     others: list[Record] = field(default_factory=list)
 
 
-class Planner:
-    """Sets found videos beside what a run holds, which it reads from ``stored``, the run's joined tables."""
+class _Sighting(NamedTuple):
+    """A video that was found, with its record as it is now and as the run has it."""
 
-    def __init__(self, folder: Path, stored: Holdings, say: Callable[[str], None]) -> None:
-        self._folder, self._stored, self._say = folder, stored, say
-        # Version 1 stored names as the file system spelt them. They keep that spelling.
-        keys = stored.keys()
-        self._spelling = {tidy: key for key in keys if (tidy := _composed(key)) != key}
+    video: Video
+    new: Record
+    old: Record | None
 
     @property
-    def newest(self) -> int:
-        return self._stored.last_written()
+    def is_touched(self) -> bool:
+        """Whether the video was hashed before, and that hash may no longer hold."""
+        return self.old is not None and bool(self.old.sha256) and self.new.stamp != self.old.stamp
 
-    def record(self, job: Job) -> Record:
-        video = job.video
-        path = str(video.path).removeprefix(f"{self._folder}/")  # relative inside the run, so that it can move
-        labels = json.dumps(dict(video.labels), sort_keys=True, ensure_ascii=False) if video.labels else None
-        return Record(self._spelling.get(video.key, video.key), video.suite, labels, path, job.stamp, job.sha256)
 
-    def plan(self, videos: list[Video], metrics: tuple[str, ...], shard: Shard, *, replace: bool, prune: bool) -> Plan:
-        plan, clashes, changed = Plan(), [], []
+class _Clash(NamedTuple):
+    """A video that would take the name of another, which is still at ``stored_path``."""
+
+    video: Video
+    stored_path: Path
+
+
+class Planner:
+    """Sets the videos that were found beside a run's ``holdings``. It reports on its way through ``say``."""
+
+    def __init__(self, folder: RunFolder, holdings: Holdings, say: Callable[[str], None]) -> None:
+        self._folder = folder
+        self._holdings = holdings
+        self._say = say
+        self._recorder = Recorder(folder.path, holdings.keys())
+
+    def plan(
+        self, videos: list[Video], metrics: tuple[str, ...], shard: Shard, *, replace: bool, prune: bool
+    ) -> Backlog:
+        """Return what ``shard`` has to do. ``replace`` and ``prune`` are as for ``wa.score``."""
+        backlog = Backlog(self._recorder, self._holdings.last_written())
         retries: list[Job] = []
-        own = (video for video in videos if shard.of == 1 or Shard.holding(video.key, shard.of) == shard)
-        for job, old in self._identified(own, metrics):
-            if (record := self.record(job)) != old:
-                plan.own.append(record)
-            if old and old.path and (job.sha256 != old.sha256 or not old.sha256):
-                if old.path != record.path and not replace and self._is_another(old, job):
-                    clashes.append((job.video, self._folder / old.path))
+        clashes: list[_Clash] = []
+        changed: list[Key] = []
+        for video, new, old in self._sightings(video for video in videos if shard.holds(video.key)):
+            if new != old:
+                backlog.own.append(new)
+
+            if old and _may_have_changed(old, new):
+                if not replace and self._is_another_file(old, new):
+                    clashes.append(_Clash(video, self._path_of(old)))
                 elif old.sha256:
-                    changed.append(job.video.key)
-            tried = self._stored.outcomes(record)
-            if due := tuple(metric for metric in metrics if not tried.get(metric)):
-                # Failures come last, so that videos which end their workers cannot keep the rest from being scored.
-                (retries if tried.keys() >= set(due) else plan.jobs).append(Job(job.video, due, job.stamp, job.sha256))
+                    changed.append(video.key)
+
+            has_value = self._holdings.outcomes(new)
+            due = tuple(metric for metric in metrics if not has_value.get(metric))
+            if not due:
+                backlog.kept += 1
+            elif all(metric in has_value for metric in due):
+                retries.append(Job(video, due, new.stamp, new.sha256))
             else:
-                plan.kept += 1
+                backlog.jobs.append(Job(video, due, new.stamp, new.sha256))
+
         if clashes:
-            raise WaLabError(self._clash(clashes))
+            raise WaLabError(_clash_message(self._folder.path, clashes))
         if changed:
             warn(f"New content replaces the stored results of {counted(len(changed), 'video')}: {listing(changed, 3)}.")
-        plan.jobs += retries
-        plan.own += self._pruned(videos) if prune else []
-        plan.others = self._new_to_others(videos, shard) if shard.of > 1 else []
-        return plan
+        # Failures come last, so that videos which end their workers cannot keep the rest from being scored.
+        backlog.jobs += retries
+        if prune:
+            backlog.own += self._pruned(videos)
+        if shard.of > 1:
+            backlog.others = self._new_to_others(videos, shard)
+        return backlog
 
-    def _old(self, key: Key) -> Record | None:
-        return self._stored.record(self._spelling.get(key, key))
-
-    def _identified(self, videos: Iterator[Video], metrics: tuple[str, ...]) -> Iterator[tuple[Job, Record | None]]:
-        """Each video's stamp and, if it was hashed before, its hash now; beside its old record."""
-        hashing, announced = ThreadPoolExecutor(4), False
+    def _sightings(self, videos: Iterator[Video]) -> Iterator[_Sighting]:
+        """Yield each video's sighting. Only videos whose stamp has changed are hashed again."""
+        hashing = ThreadPoolExecutor(_HASHING_THREADS)
+        announced = False
         try:
-            while batch := list(islice(videos, _AT_ONCE)):
-                olds = [self._old(video.key) for video in batch]
-                jobs = [
-                    Job(video, metrics, _or_nothing(video_stamp, video.path), old.sha256 if old else "")
-                    for video, old in zip(batch, olds, strict=True)
-                ]
-                touched = [i for i, old in enumerate(olds) if old and old.sha256 and jobs[i].stamp != old.stamp]
+            while batch := [self._sighting(video) for video in islice(videos, _BATCH)]:
+                touched = [sighting for sighting in batch if sighting.is_touched]
                 if touched and not announced:
                     self._say("Checking by hash the videos that were moved or touched.")
                     announced = True
-                for i, job in zip(touched, hashing.map(_rehashed, [jobs[i] for i in touched]), strict=True):
-                    jobs[i] = job
-                yield from zip(jobs, olds, strict=True)
+                rehashed = hashing.map(_rehashed, touched)
+                for sighting in batch:
+                    yield next(rehashed) if sighting.is_touched else sighting
         finally:
             hashing.shutdown(wait=False, cancel_futures=True)
 
-    def _is_another(self, old: Record, job: Job) -> bool:
-        """Whether the file that was stored under this name is still there, and is not the same video."""
-        before = self._folder / str(old.path)
-        return exists(before) and _or_nothing(video_hash, before) != _or_nothing(video_hash, job.video.path)
+    def _sighting(self, video: Video) -> _Sighting:
+        """Return a video's sighting, with its present stamp and the hash that the run has for it."""
+        old = self._stored_record(video)
+        stamp = _or_empty(video_stamp, video.path)
+        sha256 = old.sha256 if old else ""
+        return _Sighting(video, self._recorder.record(video, stamp, sha256), old)
 
-    def _clash(self, clashes: list[tuple[Video, Path]]) -> str:
-        (video, before), more = clashes[0], f" (likewise {len(clashes) - 1:,} more)" if clashes[1:] else ""
-        return (
-            f"{self._folder} holds {video.key} from {before}, and {video.path} is another video{more}. To keep both, "
-            "name them apart with --model or --pattern; to drop the stored results, add --replace."
-        )
+    def _stored_record(self, video: Video) -> Record | None:
+        return self._holdings.record(self._recorder.stored_key(video))
+
+    def _path_of(self, record: Record) -> Path:
+        return self._folder.path / str(record.path)
+
+    def _is_another_file(self, old: Record, new: Record) -> bool:
+        """Return whether the file that was stored under this name is still there, and is not the same video."""
+        if old.path == new.path or not exists(self._path_of(old)):
+            return False
+        return _or_empty(video_hash, self._path_of(old)) != _or_empty(video_hash, self._path_of(new))
 
     def _pruned(self, videos: list[Video]) -> list[Record]:
-        """Stored videos that were not found now, and whose file is gone or goes by another name."""
-        keys, paths = {video.key for video in videos}, {str(video.path) for video in videos}
-        absent = [
-            (old, self._folder / str(old.path)) for old in self._stored.records() if _composed(old.key) not in keys
-        ]
-        pruned = [old._replace(path=None) for old, path in absent if str(path) in paths or not exists(path)]
+        """Return records that prune each stored video that was not found now, if its file is gone or renamed."""
+        found_keys = {video.key for video in videos}
+        found_paths = {str(video.path) for video in videos}
+        pruned = []
+        for old in self._holdings.records():
+            if _composed_key(old.key) in found_keys:
+                continue
+            path = self._path_of(old)
+            if str(path) in found_paths or not exists(path):
+                pruned.append(old._replace(path=None))
         if pruned:
-            self._say(f"Pruned {counted(len(pruned), 'video')}: {listing(old.key for old in pruned)}.")
+            self._say(f"Pruned {counted(len(pruned), 'video')}: {listing(record.key for record in pruned)}.")
         return pruned
 
     def _new_to_others(self, videos: list[Video], shard: Shard) -> list[Record]:
-        """Videos that were added after their shard, or this one, last began. Otherwise the run would look whole."""
-        begun, new = begun_shards(RunFolder(self._folder).provenance()), {}
+        """Return records of other shards' videos that were added after their shard, or this one, last began.
+
+        Without these records the run would look whole.
+        """
+        begun_by_model = begun_shards(self._folder.provenance())
+        records = []
+        holders = set()
         for video in videos:
-            holder, known = Shard.holding(video.key, shard.of), begun.get(video.key.model, set())
-            if holder != shard and known & {holder, shard} and not self._old(video.key):
-                new[video.key] = holder, self.record(Job(video, (), "", ""))
-        if new:
-            shards = listing(sorted({holder for holder, _ in new.values()}), 20)
-            self._say(f"Shard {shards} has {counted(len(new), 'video')} left to score.")
-        return [record for _, record in new.values()]
+            holder = Shard.holding(video.key, shard.of)
+            begun = begun_by_model.get(video.key.model, set())
+            either_began = holder in begun or shard in begun
+            if holder != shard and either_began and self._stored_record(video) is None:
+                records.append(self._recorder.record(video, stamp="", sha256=""))
+                holders.add(holder)
+        if records:
+            self._say(f"Shard {listing(sorted(holders), 20)} has {counted(len(records), 'video')} left to score.")
+        return records
 
 
-def _composed(key: Key) -> Key:
-    return Key(*(unicodedata.normalize("NFC", part) for part in key))
+def _may_have_changed(old: Record, new: Record) -> bool:
+    """Return whether the run holds a video that has other content now, or whose content it never learnt."""
+    if not old.path:  # it was pruned
+        return False
+    return not old.sha256 or new.sha256 != old.sha256
 
 
-def _rehashed(job: Job) -> Job:
-    """What cannot be read just now keeps its results, and with no stamp it is checked again next time."""
-    sha256 = _or_nothing(video_hash, job.video.path)
-    return replace(job, sha256=sha256) if sha256 else replace(job, stamp="")
+def _rehashed(sighting: _Sighting) -> _Sighting:
+    """Return a sighting with the hash that its video has now.
+
+    A video that cannot be read just now keeps its hash and its results. It loses its stamp, so it is checked next time.
+    """
+    sha256 = _or_empty(video_hash, sighting.video.path)
+    new = sighting.new._replace(sha256=sha256) if sha256 else sighting.new._replace(stamp="")
+    return sighting._replace(new=new)
 
 
-def _or_nothing(read: Callable[[Path], str], path: Path) -> str:
+def _or_empty(read: Callable[[Path], str], path: Path) -> str:
+    """Return a video's stamp or hash, or "" if it cannot be read. The worker will state the cause."""
     try:
         return read(path)
-    except VideoError:  # the worker will state it
+    except VideoError:
         return ""
+
+
+def _composed_key(key: Key) -> Key:
+    return Key(composed(key.model), composed(key.case), composed(key.sample))
+
+
+def _clash_message(folder: Path, clashes: list[_Clash]) -> str:
+    first, *rest = clashes
+    more = f" (likewise {len(rest):,} more)" if rest else ""
+    return (
+        f"{folder} holds {first.video.key} from {first.stored_path}, and {first.video.path} is another video{more}. "
+        "To keep both, name them apart with --model or --pattern; to drop the stored results, add --replace."
+    )

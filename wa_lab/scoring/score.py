@@ -2,19 +2,11 @@
 
 from __future__ import annotations
 
-import atexit
-import dataclasses
-import shutil
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-from wa_lab.files import PathLike, absolute
-from wa_lab.metrics.settings import Settings
-from wa_lab.runs.load import load
-from wa_lab.scoring.discover.gather import gather
-from wa_lab.scoring.fill import announce, score_into
+from wa_lab.files import PathLike
+from wa_lab.scoring.fill import Scoring
 
 
 def score(
@@ -57,15 +49,18 @@ def score(
     >>> wa.score("videos/model_a", out="runs/short", backend="classical", frames="0:3").videos.frame_count.tolist()
     [3.0, 3.0, 3.0, 3.0]
     """
-    settings = Settings.of(**options)
-    if out is None:
-        out = tempfile.mkdtemp(prefix="wa_lab-")
-        atexit.register(shutil.rmtree, out, ignore_errors=True)
-    folder: Path = absolute(out)
-    corpus = gather(videos, folder, model=model, case=case, pattern=pattern, layout=layout, value_range=value_range)
+    scoring = Scoring(
+        videos,
+        out,
+        model=model,
+        case=case,
+        pattern=pattern,
+        layout=layout,
+        value_range=value_range,
+        progress=progress,
+        **options,
+    )
     if dry_run:
-        announce(corpus, None if progress else lambda message: None)
-        return corpus.table()
-    score_into(corpus, folder, settings, shard=shard, ray=ray, replace=replace, prune=prune, progress=progress)
-    own = None if settings.backend.is_built_in else settings.backend
-    return dataclasses.replace(load(folder), backend=own)
+        return scoring.dry_run()
+    scoring.fill(shard=shard, ray=ray, replace=replace, prune=prune)
+    return scoring.load()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +12,17 @@ import pandas as pd
 from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike
 from wa_lab.names import KEY, Key
-from wa_lab.store import read, rows, tables, write
+from wa_lab.store import read, rows, tables
 from wa_lab.store.holdings import Holdings
+from wa_lab.store.join import joined
+from wa_lab.store.prepare import opened_for_writing, writing
 from wa_lab.store.records import STORED_KEY, Series
-from wa_lab.store.rows import frame_table
+from wa_lab.store.rows import frame_table, video_row
 from wa_lab.store.shards import Shard, unfinished_shards
 from wa_lab.store.write import Writer
 from wa_lab.table import conform
 
-__all__ = ["Holdings", "RunFolder", "Writer", "frame_table", "shards_due"]
+__all__ = ["Holdings", "RunFolder", "Writer", "frame_table", "shards_due", "video_row"]
 
 
 class RunFolder:
@@ -48,7 +50,7 @@ class RunFolder:
         A metric that has not been reached yet is ``not_run``. ``labels`` holds a dictionary. A column that no result
         has is absent.
         """
-        return read.read_results(self.path)
+        return rows.with_status(read.read_results(self.path))
 
     def series(self, key: Key | None = None) -> Iterator[Series]:
         """Yield each metric's per-frame values of every measured video, or of the one that is stored as ``key``."""
@@ -62,18 +64,18 @@ class RunFolder:
         """Return the cases of the run's videos. A folder that is no run yet has none."""
         if not self.is_run():
             return set()
-        with read.joined(self.path, results=False) as database:
+        with joined(self.path, results=False) as database:
             return Holdings(database).cases()
 
     @contextmanager
     def holdings(self) -> Iterator[Holdings]:
         """Open what the run holds now, for looking up one video at a time."""
-        with read.joined(self.path) as database:
+        with joined(self.path) as database:
             yield Holdings(database)
 
     def check_destination(self) -> None:
         """Refuse a path that holds anything but a run that this release can read."""
-        with write.writing(self.path):
+        with writing(self.path):
             if self.path.exists() and not self.path.is_dir():
                 raise WaLabError(f"{self.path} is a file; a run needs a folder.")
             # Listed before the header is looked for: another shard may be creating the run, header first.
@@ -84,9 +86,12 @@ class RunFolder:
         elif other:
             raise WaLabError(f"{self.path} is not a wa_lab run, and holds {other.name}: choose a new or empty folder.")
 
-    def writer(self, protocols: dict[str, str], shard: Shard, models: list[str]) -> AbstractContextManager[Writer]:
-        """Create or join the run, as the only writer of one shard. ``protocols`` holds each metric's."""
-        return write.open_writer(self.path, protocols, shard, models)
+    @contextmanager
+    def writer(self, protocols: dict[str, str], shard: Shard, models: list[str]) -> Iterator[Writer]:
+        """Create or join the run, as the only writer of one shard of ``models``. ``protocols`` holds each metric's."""
+        file = tables.results_file(self.path, shard)
+        with opened_for_writing(file, protocols) as database:
+            yield Writer(file, database, protocols, shard, models)
 
 
 def shards_due(folders: Iterable[PathLike], waiting: Iterable[Key] = ()) -> list[str]:

@@ -1,10 +1,9 @@
-"""Reading a run folder of any version. Nothing in it is changed."""
+"""Reading the results, the per-frame values and the provenance of a run folder of any version."""
 
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,157 +12,123 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from wa_lab.errors import WaLabError
-from wa_lab.files import PathLike
 from wa_lab.names import KEY, Key
-from wa_lab.protocol import Protocol
 from wa_lab.schema import parse
-from wa_lab.store import tables as layout
+from wa_lab.store import tables
+from wa_lab.store.join import attached, joined, reading, scratch_database
 from wa_lab.store.records import Series
-from wa_lab.store.tables import OF_VIDEO, TABLES, Provenance, quoted
+from wa_lab.store.tables import Provenance, quoted
 
 _LABELS = TypeAdapter(dict[str, str])
+#: No metric leaves this many frames in a row without a value. A series that would is damaged, and could claim so
+#: many frames that their table fills the memory.
+_LONGEST_GAP = 1000
 
 
-@contextmanager
-def joined(folder: Path, key: Key | None = None, *, results: bool = True) -> Iterator[sqlite3.Connection]:
-    """A scratch database of what all the writers' files say together, about every video or one.
-
-    The newest record of a video says what it now is. Among the results for that content, a value beats a failure,
-    and then the newest wins. SQLite keeps it on disk, so memory does not grow with the run.
-    """
-    layout.read_header(folder)  # a newer version is told before its tables are touched
-    with _scratch() as database:
-        layout.create_table(database, "videos", TABLES["videos"])
-        layout.create_table(database, "results", TABLES["results"] | {"file": "TEXT", "frame_count": "REAL"})
-        for copy in (_copy_videos, _copy_results) if results else (_copy_videos,):
-            for file in layout.results_files(folder):
-                with _attached(database, file) as version:
-                    copy(database, version, file, key)
-        yield database
-
-
-def _copy_videos(database: sqlite3.Connection, version: int, file: Path, key: Key | None) -> None:
-    source = layout.as_today("videos", version, "file")
-    _copy(database, "videos", list(TABLES["videos"]), source, "held.written > new.written", key)
-
-
-def _copy_results(database: sqlite3.Connection, version: int, file: Path, key: Key | None) -> None:
-    columns = TABLES["results"] | layout.columns_of(database, "results", "file") | {"file": "TEXT"}
-    layout.add_columns(database, "results", columns)
-    content = f"{quoted(KEY)}, sha256"
-    current = (
-        f"{layout.as_today('results', version, 'file')} JOIN (SELECT {content} FROM main.videos) USING ({content})"
-    )
-    beaten = "(held.error IS NULL, held.written) > (new.error IS NULL, new.written)"
-    _copy(database, "results", list(columns), f"(SELECT *, ? AS file FROM {current})", beaten, key, file.name)
-
-
-def _copy(
-    database: sqlite3.Connection, table: str, columns: list[str], source: str, beaten: str, key: Key | None, *bound: str
-) -> None:
-    """Take each ``new`` row of ``source``, unless it is ``beaten`` by the one that is ``held`` under its key."""
-    same = " AND ".join(f"held.[{name}] = new.[{name}]" for name in (*KEY, "metric") if name in columns)
-    database.execute(
-        f"INSERT OR REPLACE INTO main.{table} ({quoted(columns)}) "
-        f"SELECT {', '.join(f'new.[{name}]' for name in columns)} FROM {source} AS new "
-        f"WHERE {OF_VIDEO if key else 1} AND NOT EXISTS (SELECT 1 FROM main.{table} AS held WHERE {same} AND {beaten})",
-        [*bound, *(key or ())],
-    )
-
-
-def _scratch() -> closing[sqlite3.Connection]:
-    return closing(sqlite3.connect("", uri=True, timeout=layout.BUSY_SECONDS, isolation_level=None))
-
-
-@contextmanager
-def _attached(database: sqlite3.Connection, file: Path) -> Iterator[int]:
-    """``file`` as the schema "file", and its version."""
-    with _naming(file):
-        # Not read-only: a killed writer leaves a journal, which the next reader must roll back.
-        database.execute("ATTACH ? AS file", [f"{file.absolute().as_uri()}?mode=rw"])
-        database.execute("BEGIN")  # a writer cannot migrate it meanwhile
-        if (version := layout.version_of(database, "file")) < 1:
-            raise ValueError("it is empty")
-        yield version
-        database.execute("COMMIT")
-        database.execute("DETACH file")
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (sqlite3.Error, ValueError) as error:
-        raise WaLabError(
-            f"{path} cannot be read: {error}. If it is damaged, restore it, or delete it and score again."
-        ) from error
-
-
-def read_results(folder: PathLike) -> pd.DataFrame:
-    """A row for each video and metric, with its facts and raw means. One that was not reached yet is ``not_run``.
-
-    ``labels`` is a dictionary. Columns that no result has are absent.
-    """
-    folder = Path(folder).absolute()
-    with joined(folder) as database, _naming(folder):
-        protocols = layout.read_header(folder).protocols  # only now, as another writer may have added a metric
-        for file, metric, protocol in database.execute("SELECT DISTINCT file, metric, protocol FROM results"):
-            if protocol != protocols.get(metric):
-                raise WaLabError(f"{folder / file} holds {metric} measured as {protocol}, unlike the rest of the run.")
-        videos = _table(database, "videos", "path IS NOT NULL", but=("stamp", "written"))
-        results = _table(database, "results", "1", but=("sha256", "written", "protocol", "provenance"))
-        videos["labels"] = videos.labels.fillna("{}").map(
-            {text: _LABELS.validate_json(text) for text in {"{}", *videos.labels.dropna()}}
-        )
-    videos["path"] = videos.path.where(videos.path.str.startswith("/"), f"{folder}/" + videos.path)
-    videos["sha256"] = videos.sha256.mask(videos.sha256 == "")
+def read_results(folder: Path) -> pd.DataFrame:
+    """Return a row for each video and each of the run's metrics. ``tried`` says whether it has a result yet."""
+    folder = folder.absolute()
+    with joined(folder) as database, reading(folder):
+        protocols = tables.read_header(folder).protocols  # only now, as another writer may have added a metric
+        _check_protocols(database, folder, protocols)
+        videos = _read_videos(database, folder)
+        results = _read_table(database, "results", without=("sha256", "written", "protocol", "provenance"))
     metrics = pd.DataFrame(list(protocols.items()), columns=["metric", "protocol"], dtype="str")
-    metrics["status"] = [Protocol.parse(protocol).status for protocol in protocols.values()]
     table = videos.merge(metrics, how="cross").merge(results, how="left", on=[*KEY, "metric"])
-    status = table.status.mask(table.error.notna(), "failed").mask(table.file.isna(), "not_run")
-    return table.assign(status=status).drop(columns="file").sort_values([*KEY, "metric"], ignore_index=True)
+    table["tried"] = table.pop("file").notna()
+    return table.sort_values([*KEY, "metric"], ignore_index=True)
 
 
-def _table(database: sqlite3.Connection, table: str, where: str, but: tuple[str, ...]) -> pd.DataFrame:
-    kinds = {name: kind for name, kind in layout.columns_of(database, table).items() if name not in but}
+def _check_protocols(database: sqlite3.Connection, folder: Path, protocols: dict[str, str]) -> None:
+    """Refuse a file that was copied in from a run of other protocols."""
+    for file, metric, protocol in database.execute("SELECT DISTINCT file, metric, protocol FROM results"):
+        if protocol != protocols.get(metric):
+            raise WaLabError(f"{folder / file} holds {metric} measured as {protocol}, unlike the rest of the run.")
+
+
+def _read_videos(database: sqlite3.Connection, folder: Path) -> pd.DataFrame:
+    """Return the videos that are not pruned, with absolute paths and with their labels as dictionaries."""
+    videos = _read_table(database, "videos", without=("stamp", "written"), where="path IS NOT NULL")
+    texts = videos.labels.fillna("{}")
+    labels = {text: _LABELS.validate_json(text) for text in {"{}", *texts.unique()}}
+    is_absolute = videos.path.str.startswith("/")
+    return videos.assign(
+        labels=texts.map(labels),
+        path=videos.path.where(is_absolute, f"{folder}/" + videos.path),
+        sha256=videos.sha256.mask(videos.sha256 == ""),
+    )
+
+
+def _read_table(database: sqlite3.Connection, table: str, without: Collection[str], where: str = "1") -> pd.DataFrame:
+    """Return a table's rows. Columns are text or float by their declared type, even if they hold only nulls."""
+    kinds = {name: kind for name, kind in tables.columns_of(database, table).items() if name not in without}
     rows = database.execute(f"SELECT {quoted(kinds)} FROM {table} WHERE {where}").fetchall()
-    cells = np.array(rows, dtype=object).reshape(-1, len(kinds)).T
-    types = ["str" if kind == "TEXT" else float for kind in kinds.values()]
-    return pd.DataFrame({name: pd.Series(c, dtype=t) for name, c, t in zip(kinds, cells, types, strict=True)})
+    cells = np.array(rows, dtype=object).reshape(len(rows), len(kinds))
+    columns = {}
+    for (name, kind), column in zip(kinds.items(), cells.T, strict=True):
+        columns[name] = pd.Series(column, dtype="str" if kind == "TEXT" else float)
+    return pd.DataFrame(columns)
 
 
-def read_series(folder: PathLike, key: Key | None = None) -> Iterator[Series]:
-    """The per-frame values of every measured video, or of one."""
-    folder = Path(folder)
+def read_series(folder: Path, key: Key | None = None) -> Iterator[Series]:
+    """Yield each metric's per-frame values of every measured video, or of one."""
+    key_columns = quoted(KEY)
     with joined(folder, key) as database:
-        for file in layout.results_files(folder):
-            with _attached(database, file) as version:
+        for file in tables.results_files(folder):
+            with attached(database, file) as version:
                 rows = database.execute(
-                    f"SELECT {quoted(KEY)}, metric, frame_count, first, stride, names, raw FROM main.results "
-                    f"JOIN (SELECT {quoted(KEY)} FROM main.videos WHERE path IS NOT NULL) USING ({quoted(KEY)}) "
-                    f"LEFT JOIN {layout.as_today('series', version, 'file')} USING ({quoted(KEY)}, metric) "
+                    f"SELECT {key_columns}, metric, frame_count, first, stride, names, raw FROM main.results "
+                    f"JOIN (SELECT {key_columns} FROM main.videos WHERE path IS NOT NULL) USING ({key_columns}) "
+                    f"LEFT JOIN {tables.as_today('series', version, 'file')} USING ({key_columns}, metric) "
                     "WHERE file = ? AND error IS NULL",
                     [file.name],
                 )
-                yield from (_series(Key(*row[:3]), *row[3:]) for row in rows)
+                yield from map(_series, rows)
 
 
-def _series(key: Key, metric: str, frame_count: Any, first: Any, stride: Any, names: Any, raw: Any) -> Series:
-    if list(map(type, (frame_count, first, stride, names, raw))) == [float, int, int, str, bytes] and names.split():
-        length, spare = divmod(len(raw), 8 * len(names.split()))
-        # Longer is allowed: version 1 could hold a folder of frames that grew from one metric's pass to the next.
-        if not spare and 0 <= first < stride < 1000 and length >= max(1, (frame_count - 1) // stride):
-            values = dict(zip(names.split(), np.frombuffer(raw, "<f8").reshape(-1, length), strict=True))
-            return Series(key, metric, max(int(frame_count), length * stride + 1), first, stride, values)
-    raise ValueError(f"the per-frame values of {key} do not fit {frame_count} frames")
+def _series(row: tuple[Any, ...]) -> Series:
+    """Return the series of a stored row, any cell of which may be damaged."""
+    model, case, sample, metric, frame_count, first, stride, names, raw = row
+    key = Key(model, case, sample)
+    values = _unpacked(names, raw)
+    length = len(next(iter(values.values()), ()))
+    if not length or not _fits(length, first, stride, frame_count):
+        raise ValueError(f"the per-frame values of {key} do not fit {frame_count} frames")
+    last_frame = first + (length - 1) * stride
+    if last_frame >= frame_count:
+        # Version 1 could hold a folder of frames that grew from one metric's pass to the next.
+        frame_count = last_frame + 2  # both of its metrics need the frame after the one that carries the value
+    return Series(key, metric, int(frame_count), first, stride, values)
 
 
-def read_provenance(folder: PathLike) -> list[dict[str, Any]]:
-    """Weights, devices and versions for each time the run was written to, oldest first."""
+def _unpacked(names: object, raw: object) -> dict[str, np.ndarray]:
+    """Return the rows of a stored matrix by their names, or nothing if ``raw`` is no such matrix."""
+    if not isinstance(names, str) or not isinstance(raw, bytes):
+        return {}
+    row_names = names.split()
+    column_bytes = 8 * len(row_names)
+    if not row_names or len(raw) % column_bytes:
+        return {}
+    matrix = np.frombuffer(raw, "<f8").reshape(len(row_names), len(raw) // column_bytes)
+    return dict(zip(row_names, matrix, strict=True))
+
+
+def _fits(length: int, first: object, stride: object, frame_count: object) -> bool:
+    """Return whether ``length`` values at frames ``first``, ``first + stride``, … can span a video's frames.
+
+    How many frames at the end carry no value depends on the metric's window, which is not stored.
+    """
+    if not isinstance(first, int) or not isinstance(stride, int) or not isinstance(frame_count, float):
+        return False
+    return 0 <= first < stride < _LONGEST_GAP and length >= (frame_count - 1) // stride
+
+
+def read_provenance(folder: Path) -> list[dict[str, Any]]:
+    """Return the records of every writer's starts, oldest first."""
     records = []
-    with _scratch() as database:
-        for file in layout.results_files(Path(folder)):
-            with _attached(database, file):
+    with scratch_database() as database:
+        for file in tables.results_files(folder):
+            with attached(database, file):
                 for (text,) in database.execute("SELECT record FROM file.provenance ORDER BY id"):
                     records.append(parse(Provenance, text, file, "a run's results").model_dump())
     return sorted(records, key=lambda record: record["started"])

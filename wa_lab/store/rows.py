@@ -6,8 +6,27 @@ import numpy as np
 import pandas as pd
 
 from wa_lab.names import KEY, Key
-from wa_lab.store.records import Series
-from wa_lab.table import MEASURED_BY, MEASUREMENTS, VIDEO_NUMBERS, VIDEO_TEXT, typed_labels
+from wa_lab.protocol import Protocol
+from wa_lab.store.records import Result, Series
+from wa_lab.table import MEASURED_BY, MEASUREMENTS, VIDEO_NUMBERS, VIDEO_TEXT, conform, typed_labels
+
+
+def with_status(results: pd.DataFrame) -> pd.DataFrame:
+    """Return ``results``, a row for each video and metric, with a ``status`` in place of the column ``tried``."""
+    of_protocol = {text: Protocol.parse(text).status for text in results.protocol.unique()}
+    status = results.protocol.map(of_protocol).astype("str")
+    status = status.mask(results.error.notna(), "failed")
+    status = status.where(results.tried, "not_run")
+    return results.drop(columns="tried").assign(status=status)
+
+
+def video_row(key: Key, results: list[Result], protocols: dict[str, str]) -> pd.DataFrame:
+    """Return the table of one row that ``RunFolder.videos`` would give if these results were stored."""
+    rows = []
+    for result in results:
+        standing = {"metric": result.metric, "protocol": protocols[result.metric], "error": result.error, "tried": True}
+        rows.append(key._asdict() | result.cells() | standing | {"labels": {}})
+    return conform(by_video(with_status(pd.DataFrame(rows))))
 
 
 def by_video(results: pd.DataFrame) -> pd.DataFrame:

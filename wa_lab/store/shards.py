@@ -67,7 +67,8 @@ def unfinished_shards(provenance: Iterable[dict[str, Any]], waiting: Iterable[Ke
     splits = {}
     unfinished = set()
     for model, begun in begun_shards(provenance).items():
-        count = splits[model] = min(begun).of
+        count = min(begun).of
+        splits[model] = count
         unfinished |= {Shard(number, count) for number in range(count)} - begun
     for key in waiting:
         count = splits.get(key.model, 1)

@@ -9,10 +9,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from wa_lab.files import PathLike
 from wa_lab.protocol import Protocol
 from wa_lab.schema import check_version, read_json
-from wa_lab.store.shards import MAX_SHARDS
+from wa_lab.store.shards import MAX_SHARDS, Shard
 
 VERSION = 2
 HEADER = "run.json"
@@ -22,6 +21,7 @@ BUSY_SECONDS = 120
 #: SQL that picks out one video, given its key.
 OF_VIDEO = "model = ? AND [case] = ? AND sample = ?"
 
+_TYPES = ("TEXT", "INTEGER", "REAL", "BLOB")
 _KEY = {"model": "TEXT NOT NULL", "case": "TEXT NOT NULL", "sample": "TEXT NOT NULL"}
 _CONTENT = {"sha256": "TEXT NOT NULL", "written": "INTEGER NOT NULL"}
 _OF_METRIC = _KEY | {"metric": "TEXT NOT NULL"}
@@ -33,27 +33,37 @@ TABLES = {
     "series": _OF_METRIC | {"names": "TEXT", "first": "INTEGER", "stride": "INTEGER", "raw": "BLOB"},
 }
 
-#: The columns that version 1 lacks, as SQL for their values.
+#: The columns that version 1 lacks, as SQL for their values. It knew only the metrics aepe and smoothness.
 _ADDED_IN_2 = {
     "videos": {"sample": "''", "labels": "NULL"},
     "results": {"sample": "''"},
     "series": {
         "sample": "''",
         "names": "CASE metric WHEN 'aepe' THEN 'aepe magnitude' ELSE 'mse mse_wrapped mse_blend ssim lpips' END",
-        "first": "metric != 'aepe'",
-        "stride": "1 + (metric != 'aepe')",
+        "first": "CASE metric WHEN 'aepe' THEN 0 ELSE 1 END",
+        "stride": "CASE metric WHEN 'aepe' THEN 1 ELSE 2 END",
     },
 }
 
 
+def _known_version(version: int) -> int:
+    return check_version(version, VERSION)
+
+
+def _well_formed_protocol(text: str) -> str:
+    return str(Protocol.parse(text))
+
+
 class Header(BaseModel):
+    """The contents of ``run.json``."""
+
     format: Literal["wa_lab run"] = "wa_lab run"
-    version: Annotated[int, Field(ge=1), AfterValidator(lambda version: check_version(version, VERSION))]
-    protocols: dict[str, Annotated[str, AfterValidator(lambda text: str(Protocol.parse(text)))]]
+    version: Annotated[int, Field(ge=1), AfterValidator(_known_version)]
+    protocols: dict[str, Annotated[str, AfterValidator(_well_formed_protocol)]]
 
 
 class Provenance(BaseModel):
-    """One writer's start, with one kind of worker."""
+    """A record of the table ``provenance``: one writer's start, with one kind of worker."""
 
     model_config = ConfigDict(extra="allow")
     started: str
@@ -63,41 +73,59 @@ class Provenance(BaseModel):
     weights_folder: str | None
 
 
-def is_run(path: PathLike) -> bool:
-    return Path(path, HEADER).is_file()
+def is_run(folder: Path) -> bool:
+    return (folder / HEADER).is_file()
 
 
 def read_header(folder: Path) -> Header:
     return read_json(folder / HEADER, Header, "a wa_lab run")
 
 
+def results_file(folder: Path, shard: Shard) -> Path:
+    """Return the file that the writer of ``shard`` writes."""
+    if shard.of == 1:
+        return folder / "results.sqlite"
+    return folder / f"results-{shard.number}-of-{shard.of}.sqlite"
+
+
 def results_files(folder: Path) -> list[Path]:
+    """Return the files of all the run's writers."""
     return sorted(folder.glob("results*.sqlite"))
 
 
 def version_of(database: sqlite3.Connection, schema: str = "main") -> int:
-    return check_version(database.execute(f"PRAGMA {schema}.user_version").fetchone()[0], VERSION)
+    """Return a file's format version, which is 0 if the file is empty. A newer one than ours is refused."""
+    (version,) = database.execute(f"PRAGMA {schema}.user_version").fetchone()
+    return _known_version(version)
 
 
 def columns_of(database: sqlite3.Connection, table: str, schema: str = "main") -> dict[str, str]:
-    """A table's columns and their declared types."""
+    """Return a table's columns and their declared types, checked so that they are safe to put into a statement."""
     columns = {name: kind for _, name, kind, *_ in database.execute(f"PRAGMA {schema}.table_info({table})")}
     if not columns:
         raise ValueError(f"no such table: {table}")
-    if not all(name.isidentifier() and kind in ("TEXT", "INTEGER", "REAL", "BLOB") for name, kind in columns.items()):
+    if not all(name.isidentifier() and kind in _TYPES for name, kind in columns.items()):
         raise ValueError(f"the table {table} has a malformed column")
     return columns
 
 
 def as_today(table: str, version: int, schema: str = "main") -> str:
-    """SQL for the rows of a table as today's version has them."""
-    added = "".join(f", {value} AS [{name}]" for name, value in _ADDED_IN_2[table].items() if version == 1)
-    return f"(SELECT *{added} FROM {schema}.{table})"
+    """Return SQL for the rows of a table of any version, as today's version has them."""
+    columns = ["*"]
+    if version == 1:
+        columns += [f"{value} AS [{name}]" for name, value in _ADDED_IN_2[table].items()]
+    return f"(SELECT {', '.join(columns)} FROM {schema}.{table})"
 
 
-def create_table(database: sqlite3.Connection, name: str, columns: dict[str, str]) -> None:
-    listed = ", ".join(_definition(*column) for column in columns.items())
-    database.execute(f"CREATE TABLE {name} ({listed}, PRIMARY KEY ({quoted(c for c in _OF_METRIC if c in columns)}))")
+def primary_key(columns: Iterable[str]) -> list[str]:
+    """Return those of a table's columns that tell its rows apart: the video's key, and the metric if there is one."""
+    present = set(columns)
+    return [name for name in _OF_METRIC if name in present]
+
+
+def create_table(database: sqlite3.Connection, table: str, columns: dict[str, str]) -> None:
+    definitions = ", ".join(_definition(name, kind) for name, kind in columns.items())
+    database.execute(f"CREATE TABLE {table} ({definitions}, PRIMARY KEY ({quoted(primary_key(columns))}))")
 
 
 def add_columns(database: sqlite3.Connection, table: str, columns: dict[str, str]) -> None:
@@ -109,10 +137,11 @@ def add_columns(database: sqlite3.Connection, table: str, columns: dict[str, str
 
 
 def quoted(columns: Iterable[str]) -> str:
+    """Return a list of columns as SQL. ``case`` is a keyword there, so every name is put in brackets."""
     return ", ".join(f"[{name}]" for name in columns)
 
 
 def _definition(name: str, kind: str) -> str:
-    """With its type checked: SQLite itself does not notice most damage within a row."""
-    check = f"typeof([{name}]) IN ('null', '{kind.split()[0].lower()}')"
-    return f"[{name}] {kind} CONSTRAINT [the type of {name}] CHECK ({check})"
+    """Return SQL for a column that checks its type: SQLite itself does not notice most damage within a row."""
+    storage_class = kind.removesuffix(" NOT NULL").lower()
+    return f"[{name}] {kind} CONSTRAINT [the type of {name}] CHECK (typeof([{name}]) IN ('null', '{storage_class}'))"

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 
@@ -27,37 +27,57 @@ except ImportError:
     raise WaLabError("Ray is not installed: run pip install ray.") from None
 
 
+class Allotment(NamedTuple):
+    """How many workers a cluster holds, and the cores and GPUs of each."""
+
+    workers: int
+    cores: int
+    gpus: int
+
+
 @contextmanager
 def ray_pool(settings: Settings, address: str) -> Iterator[Pool]:
-    """A pool on a Ray of our own ("local"), on the cluster at ``address``, or on the one in use ("auto")."""
+    """Yield a pool on a Ray of our own ("local"), on the cluster at ``address``, or on the one in use ("auto")."""
     if settings.device not in (None, "cpu", "cuda"):
         raise WaLabError(f"Ray gives each worker its own GPU: the device is cpu or cuda, not {settings.device!r}.")
-    home = str(Path.home()) if address == "local" else None
-    with nullcontext() if address == "auto" and ray.is_initialized() else _connected(address):
-        size, cores, gpus = share_out([node["Resources"] for node in ray.nodes() if node["Alive"]], settings)
+    real_home = str(Path.home()) if address == "local" else None
+    with _connected(address):
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        allotment = share_out(nodes, settings)
         actor = ray.remote(_Actor).options(
-            num_cpus=cores, num_gpus=gpus, max_concurrency=JOBS_PER_WORKER, runtime_env={"env_vars": WORKER_ENVIRONMENT}
+            num_cpus=allotment.cores,
+            num_gpus=allotment.gpus,
+            max_concurrency=JOBS_PER_WORKER,
+            runtime_env={"env_vars": WORKER_ENVIRONMENT},
         )
-        with closing(Pool(lambda: _RayWorker(actor.remote(settings, cores, home)), size)) as pool:
+
+        def start_worker() -> _RayWorker:
+            return _RayWorker(actor.remote(settings, allotment.cores, real_home))
+
+        with closing(Pool(start_worker, allotment.workers)) as pool:
             yield pool
 
 
-def share_out(nodes: list[dict[str, float]], settings: Settings) -> tuple[int, int, int]:
-    """How many workers the nodes' resources hold, and the cores and GPUs of each."""
-    most = settings.backend.most_cores
-    with_gpus = [(int(node.get("CPU", 0)), int(node["GPU"])) for node in nodes if node.get("GPU", 0) >= 1]
-    if with_gpus and settings.backend.wants_gpu and settings.device != "cpu":
-        return sum(gpus for _, gpus in with_gpus), min(most, *(cpus // gpus for cpus, gpus in with_gpus)), 1
-    counts = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1]
-    if not counts:
+def share_out(nodes: list[dict[str, float]], settings: Settings) -> Allotment:
+    """Return the workers that the nodes' resources hold: one for each GPU, or else one for each group of cores."""
+    backend = settings.backend
+    gpu_nodes = [node for node in nodes if node.get("GPU", 0) >= 1]
+    if gpu_nodes and backend.wants_gpu and settings.device != "cpu":
+        gpus = sum(int(node["GPU"]) for node in gpu_nodes)
+        cores_per_gpu = min(int(node.get("CPU", 0)) // int(node["GPU"]) for node in gpu_nodes)
+        return Allotment(workers=gpus, cores=min(backend.most_cores, cores_per_gpu), gpus=1)
+
+    cores_of_nodes = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1]
+    if not cores_of_nodes:
         raise WaLabError("The Ray cluster has no cores to give: start its worker nodes first.")
-    cores = min(most, *counts)
-    return sum(count // cores for count in counts), cores, 0
+    cores = min(backend.most_cores, *cores_of_nodes)
+    workers = sum(available // cores for available in cores_of_nodes)
+    return Allotment(workers, cores, gpus=0)
 
 
 @contextmanager
 def loopback_only() -> Iterator[None]:
-    """A Ray that is started within this block talks to this machine only.
+    """Make a Ray that is started within this block talk to this machine only.
 
     Left alone it listens on the network, reports usage, and, even with reporting off, asks cloud metadata addresses
     where it runs, unless it finds ``~/ray_bootstrap_config.yaml``. Hence the stand-in home folder.
@@ -72,34 +92,46 @@ def loopback_only() -> Iterator[None]:
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "",  # some heads report that reporting is off
     }
-    environment, clusters = dict(os.environ), ray_constants.ENABLE_RAY_CLUSTER
+    old_environment = dict(os.environ)
+    old_switch = ray_constants.ENABLE_RAY_CLUSTER
     os.environ.update(changes)
     ray_constants.ENABLE_RAY_CLUSTER = False  # this process read the variable when it imported Ray
     try:
         yield
     finally:
-        ray_constants.ENABLE_RAY_CLUSTER = clusters
-        for name in os.environ.keys() - environment.keys():
+        ray_constants.ENABLE_RAY_CLUSTER = old_switch
+        for name in os.environ.keys() - old_environment.keys():
             del os.environ[name]
-        os.environ.update(environment)
+        os.environ.update(old_environment)
 
 
 @contextmanager
 def _connected(address: str) -> Iterator[None]:
+    """Connect to Ray for this block. With "auto", a connection that the process has already is used and left open."""
     if ray.is_initialized():
-        raise WaLabError('This process is already connected to Ray: pass ray="auto" to use that, or shut it down.')
-    with loopback_only() if address == "local" else nullcontext():
+        if address != "auto":
+            raise WaLabError('This process is already connected to Ray: pass ray="auto" to use that, or shut it down.')
+        yield
+        return
+    confinement = loopback_only() if address == "local" else nullcontext()
+    with confinement:
         try:
-            try:
-                ray.init(address, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
-            except (ConnectionError, ValueError, RuntimeError) as error:
-                raise WaLabError(f"Ray at {address!r} cannot be used: {error}") from error
+            _connect(address)
             yield
         finally:
             ray.shutdown()
 
 
+def _connect(address: str) -> None:
+    try:
+        ray.init(address, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        raise WaLabError(f"Ray at {address!r} cannot be used: {error}") from error
+
+
 class _Actor:
+    """The cluster's side of a worker."""
+
     def __init__(self, settings: Settings, cores: int, home: str | None) -> None:
         if home:
             os.environ["HOME"] = home  # the real one, where downloaded weights are cached
@@ -115,6 +147,8 @@ class _Actor:
 
 
 class _RayWorker:
+    """The writing process's side of a worker."""
+
     def __init__(self, actor: Any) -> None:
         self._actor = actor
 
@@ -129,11 +163,16 @@ class _RayWorker:
 
 
 def _reply(reference: Any) -> Future[Any]:
+    """Return the future of an actor's answer, which holds ``Lost`` where Ray would raise."""
     reply: Future[Any] = Future()
 
     def settle(done: Future[Any]) -> None:
         error = done.exception()
-        reply.set_result(Lost(f"the Ray worker was lost: {' '.join(str(error).split())}") if error else done.result())
+        if error:
+            on_one_line = " ".join(str(error).split())
+            reply.set_result(Lost(f"the Ray worker was lost: {on_one_line}"))
+        else:
+            reply.set_result(done.result())
 
     reference.future().add_done_callback(settle)
     return reply

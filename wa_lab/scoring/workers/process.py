@@ -19,18 +19,25 @@ from wa_lab.metrics.settings import Settings
 from wa_lab.scoring.jobs import WORKER_ENVIRONMENT, Done, Job, Lost, Ready
 from wa_lab.scoring.measurer import Measurer
 
+_STDOUT = 1
+_STDERR = 2
+
 
 class ProcessWorker:
+    """The parent's side. It sends the settings first, and then a job for each video, or None to ask for readiness."""
+
     def __init__(self, settings: Settings) -> None:
+        import_path = os.pathsep.join(os.path.abspath(folder) for folder in sys.path)
         # Unlike multiprocessing, this never runs the user's script again, so that needs no main guard.
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**WORKER_ENVIRONMENT, **os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            env={**WORKER_ENVIRONMENT, **os.environ, "PYTHONPATH": import_path},
             start_new_session=True,  # Ctrl-C reaches the parent alone
         )
-        self._requests, self._replies = cast(IO[bytes], self._child.stdin), cast(IO[bytes], self._child.stdout)
+        self._requests = cast(IO[bytes], self._child.stdin)
+        self._replies = cast(IO[bytes], self._child.stdout)
         self._reader = ThreadPoolExecutor(1)
         self._send(settings)
 
@@ -56,20 +63,27 @@ class ProcessWorker:
             self._requests.flush()
 
     def _receive(self) -> Any:
+        """Return the child's next reply, or ``Lost`` if it ends without one."""
         try:
             return pickle.load(self._replies)
         except (EOFError, pickle.UnpicklingError):
-            code = self._child.wait()
-        if code >= 0:
-            return Lost(f"the worker exited with status {code}")
-        hint = ", as happens when memory runs out" if code == -signal.SIGKILL else ""
-        return Lost(f"the worker was ended by signal {-code} ({signal.strsignal(-code)}){hint}")
+            return Lost(_how_it_ended(self._child.wait()))
+
+
+def _how_it_ended(return_code: int) -> str:
+    """Return the reason for a worker's end. A negative code is the signal that ended it."""
+    if return_code >= 0:
+        return f"the worker exited with status {return_code}"
+    number = -return_code
+    hint = ", as happens when memory runs out" if number == signal.SIGKILL else ""
+    return f"the worker was ended by signal {number} ({signal.strsignal(number)}){hint}"
 
 
 def serve() -> None:
-    """The child's side. It ends with its standard input, and so with its parent, however that died."""
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # what a library prints must not land among the replies
+    """Answer requests, as the child. It ends with its standard input, and so with its parent, however that died."""
+    requests = sys.stdin.buffer
+    replies = os.fdopen(os.dup(_STDOUT), "wb")
+    os.dup2(_STDERR, _STDOUT)  # what a library prints must not land among the replies
 
     def reply(answer: Future[Any]) -> None:
         with suppress(BrokenPipeError):
@@ -77,9 +91,11 @@ def serve() -> None:
             replies.flush()
 
     with suppress(EOFError):
-        measurer = Measurer(pickle.load(sys.stdin.buffer), ThreadPoolExecutor(1))
+        settings = pickle.load(requests)
+        measurer = Measurer(settings, ThreadPoolExecutor(1))
         show_warnings_with(measurer.warnings.append)
         while True:
-            job = pickle.load(sys.stdin.buffer)
-            (measurer.submit(job) if job else measurer.prepare()).add_done_callback(reply)
+            job = pickle.load(requests)
+            answer = measurer.prepare() if job is None else measurer.submit(job)
+            answer.add_done_callback(reply)
     os._exit(0)  # without waiting for the video in hand

@@ -16,6 +16,7 @@ from wa_lab.scoring.workers.process import ProcessWorker
 
 
 def open_pool(settings: Settings, ray: str | None) -> AbstractContextManager[Pool]:
+    """Return a pool that stops its workers at the end of a ``with`` block. ``ray`` is as for ``wa.score``."""
     if ray is not None:
         from wa_lab.scoring.workers.cluster import ray_pool
 
@@ -27,6 +28,8 @@ def open_pool(settings: Settings, ray: str | None) -> AbstractContextManager[Poo
 
 
 class _AtOnce(Executor):
+    """An executor that calls each function as it is submitted, in the thread that submits it."""
+
     def submit(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
         future: Future[Any] = Future()
         future.set_result(function(*arguments, **options))
