@@ -120,7 +120,8 @@ def _fits(length: int, first: object, stride: object, frame_count: object) -> bo
     """
     if not isinstance(first, int) or not isinstance(stride, int) or not isinstance(frame_count, float):
         return False
-    return 0 <= first < stride < _LONGEST_GAP and length >= (frame_count - 1) // stride
+    frames_after = frame_count - 1 - (first + (length - 1) * stride)
+    return 0 <= first < _LONGEST_GAP and 1 <= stride < _LONGEST_GAP and frames_after < _LONGEST_GAP
 
 
 def read_provenance(folder: Path) -> list[dict[str, Any]]:
