@@ -13,6 +13,9 @@ import wa_lab as wa
 from tests.calibration.helpers import SMOOTHNESS, row_of, write_rows
 from tests.made_up import A, pan, run_of, write_video
 from tests.seeded import GOLDENS
+from wa_lab.calibration.verify.api import recheck_sample
+from wa_lab.calibration.verify.recheck import LikelyCause
+from wa_lab.calibration.verify.text import cause_in_words
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 
@@ -25,7 +28,8 @@ def clip(number=0, **options):
 def measured(number):
     """A video's bytes and values."""
     with TemporaryDirectory() as folder:
-        write_video(path := Path(folder, "clip.mp4"), clip(number))
+        path = Path(folder, "clip.mp4")
+        write_video(path, clip(number))
         return path.read_bytes(), wa.measure(path).values
 
 
@@ -43,8 +47,9 @@ def verified(rows, folder, **options):
 
 
 def causes(rows, folder):
-    wrong = verified(rows, folder).query("~matches")
-    return set(zip(wrong.case, wrong.cause, strict=True))
+    """Each case that has a mismatch, with each of its causes."""
+    rechecks = recheck_sample(wa.load(write_rows(folder / "report", rows)), progress=False)
+    return {(recheck.key.case, recheck.cause) for recheck in rechecks if not recheck.matches}
 
 
 @pytest.mark.slow
@@ -65,12 +70,13 @@ def test_a_report_of_the_goldens_is_matched_by_the_seeded_networks(wa_lab, seede
 @pytest.mark.slow
 def test_the_mse_is_the_one_that_the_row_has(rows, tmp_path):
     path = rows[0]["prediction_path"]
-    rows[0] = row_of("0", path, values := wa.measure(path).values, legacy=True)
+    values = wa.measure(path).values
+    rows[0] = row_of("0", path, values, legacy=True)
     table = verified(rows, tmp_path)
     assert table.matches.all()
     assert table.value[table.value.str.contains("mse")].tolist() == ["mse_wrapped", "mse", "mse"]
     rows[0]["metrics"][SMOOTHNESS]["raw"]["mse"] = values["mse"]
-    assert causes(rows, tmp_path) == {("0", "another scoring version: it equals our mse")}
+    assert causes(rows, tmp_path) == {("0", LikelyCause("scoring_version", ours="mse"))}
 
 
 @pytest.mark.parametrize(("factor", "status"), [(1.002, 0), (1.05, 1)])
@@ -86,14 +92,14 @@ def test_float16_drift_passes_and_more_does_not(rows, wa_lab, tmp_path, factor, 
 def test_other_weights_move_every_video(rows, published, tmp_path, monkeypatch):
     for row in rows:
         row["metrics"][SMOOTHNESS]["raw"]["lpips"] *= 1.5
-    assert causes(rows, tmp_path) == {(case, "other weights") for case in "012"}
+    assert causes(rows, tmp_path) == {(case, LikelyCause("weights")) for case in "012"}
     monkeypatch.setattr(published, "weights", "0123abcd")
-    assert causes(rows, tmp_path) == {(case, "other weights: published stored, 0123abcd here") for case in "012"}
+    assert causes(rows, tmp_path) == {(case, LikelyCause("named_weights", "published", "0123abcd")) for case in "012"}
 
 
 def test_a_regenerated_video_differs_alone(rows, tmp_path):
     (tmp_path / "m/0.mp4").write_bytes(measured(1)[0])
-    assert causes(rows, tmp_path) == {("0", "another file: other videos match")}
+    assert causes(rows, tmp_path) == {("0", LikelyCause("file"))}
 
 
 def test_each_planted_fault_gets_its_own_cause(rows, tmp_path):
@@ -101,9 +107,50 @@ def test_each_planted_fault_gets_its_own_cause(rows, tmp_path):
     write_video(tmp_path / "m/1.mp4", clip(1, size=(128, 96)))
     (tmp_path / "m/2.mp4").write_bytes(b"")
     found = dict(causes(rows, tmp_path))
-    assert found["0"] == "another frame count: 5 stored, 3 here"
-    assert found["1"] == "another size: 96×64 stored, 128×96 here"
-    assert found["2"].startswith("it cannot be measured: ")
+    assert found["0"] == LikelyCause("frame_count", 5, 3)
+    assert found["1"] == LikelyCause("size", (96, 64), (128, 96))
+    assert found["2"].kind == "unmeasurable"
+
+
+@pytest.mark.parametrize(
+    ("cause", "words"),
+    [
+        (LikelyCause("unmeasurable", ours="{a}.mp4: is empty"), "it cannot be measured: {a}.mp4: is empty"),
+        (LikelyCause("frame_count", 5.0, 3), "another frame count: 5 stored, 3 here"),
+        (LikelyCause("size", (96.0, 64.0), (128, 96)), "another size: 96×64 stored, 128×96 here"),
+        (LikelyCause("scoring_version", ours="mse"), "another scoring version: it equals our mse"),
+        (LikelyCause("named_weights", "published", "0123abcd"), "other weights: published stored, 0123abcd here"),
+        (LikelyCause("file"), "another file: other videos match"),
+        (LikelyCause("weights", may_be_size=True), "other weights, or another size, which the row does not record"),
+        (
+            LikelyCause("weights", may_be_arithmetic=True),
+            "other weights; TF32 or another decoder also moves values this little",
+        ),
+    ],
+)
+def test_a_cause_is_worded_with_its_figures(cause, words):
+    assert cause_in_words(cause) == words
+
+
+def test_the_table_has_a_row_for_each_value_and_a_cause_only_for_a_mismatch(rows, tmp_path):
+    rows[0]["metrics"]["motion_magnitude"]["raw"] += 1
+    table = verified(rows[:1], tmp_path)
+    numbers = ["stored", "ours", "difference", "tolerance"]
+    assert list(table) == [
+        "model",
+        "case",
+        "sample",
+        "value",
+        *numbers,
+        "matches",
+        "cause",
+        "weights",
+        "device",
+        "path",
+    ]
+    assert table.value.tolist() == ["aepe", "magnitude", "mse", "ssim", "lpips"]
+    assert table.matches.tolist() == table.cause.isna().tolist() == [True, False, True, True, True]
+    assert table.difference[1] == pytest.approx(-1)
 
 
 def test_each_metric_has_its_own_cap(rows, tmp_path):
@@ -114,11 +161,12 @@ def test_each_metric_has_its_own_cap(rows, tmp_path):
 
 
 def test_a_legacy_row_gives_motion_in_capped_pixels_and_may_hide_its_cap(rows, tmp_path):
-    values = wa.measure(path := rows[0]["prediction_path"], max_side=48).values.copy()
+    path = rows[0]["prediction_path"]
+    values = wa.measure(path, max_side=48).values.copy()
     values["magnitude"] /= 2
     assert verified([row_of("0", path, values, legacy=True, cap=48)], tmp_path).matches.all()
     ((_, cause),) = causes([row_of("0", path, values, legacy=True, cap=None)], tmp_path)
-    assert "or another size" in cause
+    assert cause.may_be_size
 
 
 @pytest.mark.slow
@@ -136,12 +184,14 @@ def test_a_rescoring_under_current_ids_does_not_swap_the_rows_caps(rows, tmp_pat
 
 @pytest.mark.slow
 def test_a_row_without_a_cap_was_not_resized(published, tmp_path):
-    write_video(path := tmp_path / "wide.mp4", clip(frames=3, size=(2000, 48)))
+    path = tmp_path / "wide.mp4"
+    write_video(path, clip(frames=3, size=(2000, 48)))
     assert verified([row_of("0", path, wa.measure(path, max_side=2000).values, cap=None)], tmp_path).matches.all()
 
 
 def test_the_benchmark_reads_a_folder_unresized_with_10_before_2(published, tmp_path):
-    for name, frame in zip(("1", "10", "2"), frames := clip(frames=3), strict=True):
+    frames = clip(frames=3)
+    for name, frame in zip(("1", "10", "2"), frames, strict=True):
         iio.imwrite(tmp_path / f"{name}.png", frame)
     assert verified([row_of("0", tmp_path, wa.measure(frames).values, cap=48)], tmp_path).matches.all()
 

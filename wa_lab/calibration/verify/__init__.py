@@ -1,1 +1,5 @@
-"""Measuring a sample of stored videos again, to see whether the stored values can be reproduced."""
+"""Measuring a sample of stored videos again, to see whether their stored values can be reproduced.
+
+``eligible`` draws the sample, ``remeasure`` makes a ``Recheck`` of each value, and ``diagnosis`` finds the likely
+causes of mismatches. ``text`` words them.
+"""
