@@ -29,7 +29,8 @@ OWN_CELLS = [
 
 @pytest.fixture(scope="module")
 def own_page(tmp_path_factory):
-    write_notebook((home := tmp_path_factory.mktemp("home")) / "own.ipynb", *OWN_CELLS)
+    home = tmp_path_factory.mktemp("home")
+    write_notebook(home / "own.ipynb", *OWN_CELLS)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(home))
         assert report.write_report("~/own.ipynb", "~/out", {"secret": "/a/local/path"}) == home / "out/own.html"
@@ -42,7 +43,8 @@ def test_a_page_is_small_and_folds_its_code(own_page, open_report):
     assert "/a/local/path" not in own_page.read_text(encoding="utf-8")
     page = open_report(own_page)
     expect(page.locator(".wa-note, .wa-lead")).to_have_text(["A caveat.", "A warning.", f"{HOSTILE} leads."])
-    expect(code := page.get_by_text("px.scatter")).to_be_hidden()
+    code = page.get_by_text("px.scatter")
+    expect(code).to_be_hidden()
     page.locator(".code summary").last.click()
     expect(code).to_be_visible()
     assert saves_svg(page.locator(".js-plotly-plot"))
@@ -53,7 +55,7 @@ def test_plain_tables_and_figures_scroll_on_a_phone(own_page, open_report):
     page = open_report(own_page, width=390)
     expect(page.locator("td", has_text=HOSTILE)).to_have_count(6)
     expect(page.locator(".point")).to_have_count(3)
-    expect(page.get_by_text("proxy: not the benchmark's networks").first).to_be_visible()
+    expect(page.get_by_text("proxy: not the benchmark's networks")).to_have_count(2)  # our two tables explain it
     assert min(page.locator(".nsewdrag").evaluate_all("panels => panels.map(p => p.getBBox().width)")) > 200
     expect(page.locator(".wa-plot.wide")).to_have_count(1)  # which says that it scrolls
     assert too_wide(page) == []
@@ -69,9 +71,25 @@ def test_a_dead_kernel_is_one_sentence(wa_lab, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("base", "sentence"),
+    [("wa_lab.WaLabError", "Do this instead."), ("ValueError", "n.ipynb failed in cell 1: Mine: Do this instead.")],
+)
+def test_only_an_error_that_is_not_ours_names_its_cell(wa_lab, tmp_path, base, sentence):
+    write_notebook(tmp_path / "n.ipynb", f"import wa_lab\nclass Mine({base}): pass\nraise Mine('Do this instead.')")
+    assert wa_lab("report", "n.ipynb", "--out", "out") == (2, "", f"Error: {sentence}\n")
+
+
+@pytest.mark.slow
 def test_the_kernel_is_shut_down_without_an_interrupt(tmp_path, monkeypatch):
-    signals, send = [], ReportKernel._async_signal_kernel
-    monkeypatch.setattr(ReportKernel, "_async_signal_kernel", lambda *a: (signals.append(a[1]), send(*a))[1])
+    signals = []
+    send = ReportKernel._async_signal_kernel
+
+    def record_and_send(kernel, number):
+        signals.append(number)
+        return send(kernel, number)
+
+    monkeypatch.setattr(ReportKernel, "_async_signal_kernel", record_and_send)
     write_notebook(tmp_path / "n.ipynb", "1")
     for _ in range(2):  # a report may replace an earlier one
         report.write_report(tmp_path / "n.ipynb", tmp_path, {})
@@ -100,7 +118,8 @@ def test_a_missing_notebook_is_looked_for_where_the_message_says(wa_lab, tmp_pat
 
 @pytest.mark.skipif(not shutil.which("git"), reason="git is not on PATH")
 def test_a_built_in_name_means_the_notebook_as_shipped(wa_lab, tmp_path, monkeypatch):
-    (folder := tmp_path / "checkout/notebooks").mkdir(parents=True)
+    folder = tmp_path / "checkout/notebooks"
+    folder.mkdir(parents=True)
     write_notebook(folder / "gap_pairs.ipynb", "metric = 'shipped'")
     for words in (["init"], ["add", "."]):
         subprocess.run(["git", *words], cwd=folder.parent, check=True, capture_output=True)
@@ -113,7 +132,9 @@ def test_a_built_in_name_means_the_notebook_as_shipped(wa_lab, tmp_path, monkeyp
         error = wa_lab("report", notebook, "--out", "out")[2]
         return (tmp_path / "out/gap_pairs.executed.ipynb").read_text() + error
 
-    assert "'shipped'" in (text := source_of("gap_pairs")) and "has been edited" in text
+    text = source_of("gap_pairs")
+    assert "'shipped'" in text
+    assert "has been edited" in text
     assert "'autosaved'" in source_of(folder / "gap_pairs.ipynb")
     wa_lab("notebooks", "copies")
     assert "'shipped'" in (tmp_path / "copies/gap_pairs.ipynb").read_text()

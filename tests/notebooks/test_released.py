@@ -1,4 +1,4 @@
-"""The notebooks of release 1.0, of which users hold copies. Never edit tests/data/notebooks_1.0."""
+"""The notebooks of earlier releases, of which users hold copies. Never edit those in tests/data."""
 
 from pathlib import Path
 
@@ -10,27 +10,37 @@ from tests.browser.browsing import HOSTILE
 from tests.browser.lab import write_notebook
 from wa_lab.display.report import write_report
 
-RELEASED = sorted((Path(__file__).parents[1] / "data/notebooks_1.0").glob("*.ipynb"))
+DATA = Path(__file__).parents[1] / "data"
+
+
+def in_one_kernel(notebooks, given):
+    """The code cells of all ``notebooks``, with ``given`` after each one's parameters.
+
+    They share one kernel, which is emptied between them, since starting one costs more than running them.
+    """
+    cells = []
+    for path in notebooks:
+        parameters, *rest = [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+        cells += ["%reset -f", parameters, given, *rest, f"print('{path.stem} ran')"]
+    return cells
 
 
 @pytest.mark.slow
-def test_all_five_run_unchanged(hostile, tmp_path, open_report, monkeypatch):
-    """They share one kernel, which is emptied between them, since starting one costs more than running them."""
+@pytest.mark.parametrize("release", ["1.0", "1.1"])
+def test_all_five_run_unchanged(release, hostile, tmp_path, open_report, monkeypatch):
+    notebooks = sorted((DATA / f"notebooks_{release}").glob("*.ipynb"))
+    assert len(notebooks) == 5
     given = f"runs = [{str(hostile / 'run')!r}]; shortlist = False; frames = 3; max_side = 96"
-    cells = []
-    for path in RELEASED:
-        parameters, *rest = (cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code")
-        cells += ["%reset -f", parameters, given, *rest, f"print('{path.stem} ran')"]
-    write_notebook(tmp_path / "released.ipynb", "", *cells)
+    write_notebook(tmp_path / "released.ipynb", "", *in_one_kernel(notebooks, given))
     monkeypatch.chdir(tmp_path)
     page = open_report(write_report("released.ipynb", tmp_path / "out", {}))
 
     executed = nbformat.read("out/released.executed.ipynb", 4)
-    assert [output for cell in executed.cells for output in cell.outputs if output.output_type == "error"] == []
-    expect(page.locator(".wa > pre", has_text=" ran")).to_have_text([f"{path.stem} ran" for path in RELEASED])
-    assert len(RELEASED) == 5
-    for shown in (page.get_by_role("slider", name=name) for name in ("Strength", "Frame", "Quantile")):
-        expect(shown).to_be_visible()
+    outputs = [output for cell in executed.cells for output in cell.outputs]
+    assert [output for output in outputs if output.output_type == "error"] == []
+    expect(page.locator(".wa > pre", has_text=" ran")).to_have_text([f"{path.stem} ran" for path in notebooks])
+    for name in ("Strength", "Frame", "Quantile"):
+        expect(page.get_by_role("slider", name=name)).to_be_visible()
     expect(page.locator(".wa-card video")).to_have_count(2)
     expect(page.locator(".wa-lead", has_text=HOSTILE).first).to_be_visible()
     expect(page.locator(".wa.busy, .wa-alert:visible")).to_have_count(0)

@@ -1,4 +1,12 @@
-"""Pictures and per-pixel maps, encoded for web/panels.js."""
+"""Pictures, per-pixel maps and videos as the panels of a scene, encoded for web/scenes.js.
+
+A panel is a dict. One that the browser draws on a canvas holds this geometry, all in pixels and x first:
+
+    frame   the size of the whole frame
+    box     the left, top, width and height of the part of the frame that the panel covers
+    shape   the size of what is sent, which a report makes smaller than the box
+    block   how many pixels of the box one sent pixel stands for, along a side
+"""
 
 from __future__ import annotations
 
@@ -6,7 +14,7 @@ import io
 import math
 import zlib
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from PIL import Image
@@ -19,20 +27,32 @@ from wa_lab.video.source import Pixels
 
 Panel = dict[str, Any]
 
-#: Each map's title, and the ends of its colour scale, which are the same for every frame, video and model.
-SCALES: dict[str, dict[str, Any]] = {
-    "flow": {"title": "Forward flow", "best": 0, "worst": 16, "unit": "px"},
-    "error": {"title": "Round-trip error", "best": 0, "worst": 8, "unit": "px"},
-    "squared_error": {"title": "Squared error", "best": 0, "worst": 2000, "unit": "levels²"},
-    "ssim": {"title": "SSIM", "best": 1, "worst": 0, "unit": "SSIM"},
-    "lpips": {"title": "LPIPS", "best": 0, "worst": 0.4, "unit": "LPIPS"},
-}
+#: The longest side of a picture in a report, in pixels.
 _LOSSY_SIDE = 640
+
+
+class ColourScale(TypedDict):
+    """A map's title and unit, and the values at the two ends of its colours."""
+
+    title: str
+    best: float
+    worst: float
+    unit: str
+
+
+#: The scale of each map, which is the same for every frame, video and model.
+SCALES = {
+    "flow": ColourScale(title="Forward flow", best=0, worst=16, unit="px"),
+    "error": ColourScale(title="Round-trip error", best=0, worst=8, unit="px"),
+    "squared_error": ColourScale(title="Squared error", best=0, worst=2000, unit="levels²"),
+    "ssim": ColourScale(title="SSIM", best=1, worst=0, unit="SSIM"),
+    "lpips": ColourScale(title="LPIPS", best=0, worst=0.4, unit="LPIPS"),
+}
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """Panels for one frame. They keep every pixel, unless ``most`` limits a map to about that many values.
+    """Makes the panels of one frame. They keep every pixel, unless ``most`` limits a map to about that many values.
 
     Then, as in reports, a map holds the means of square blocks to two digits, and pictures are compressed.
     """
@@ -40,61 +60,115 @@ class Encoder:
     frame: Pixels
     most: int | None = None
 
+    @property
+    def _is_lossy(self) -> bool:
+        return bool(self.most)
+
     def picture(self, title: str, pixels: Pixels) -> Panel:
-        shown = fit(pixels, _LOSSY_SIDE, _LOSSY_SIDE) if self.most else pixels
-        panel = self._panel("picture", title, pixels, shown, picture_url(shown, lossy=bool(self.most)))
-        return panel | {"block": pixels.shape[1] / shown.shape[1], "lossy": bool(self.most)}
+        """The panel of an RGB picture of the frame's size."""
+        sent = fit(pixels, _LOSSY_SIDE, _LOSSY_SIDE) if self._is_lossy else pixels
+        return {
+            "kind": "picture",
+            "title": title,
+            "note": "",
+            "data": picture_url(sent, lossy=self._is_lossy),
+            "lossy": self._is_lossy,
+            "frame": _size(self.frame),
+            "box": (0, 0, *_size(pixels)),
+            "shape": _size(sent),
+            "block": pixels.shape[1] / sent.shape[1],
+        }
+
+    def map(self, values: np.ndarray, scale: ColourScale, note: str, margin: int = 0) -> Panel:
+        """The panel of H×W values, or of H×W×2 vectors of flow, which lack ``margin`` pixels on each side.
+
+        ``note`` stands beside the title while the pointer is elsewhere.
+        """
+        block = self._block()
+        sent = block_means(np.atleast_3d(values), block)
+        holds_vectors = sent.shape[2] == 2
+        return {
+            "kind": "flow" if holds_vectors else "map",
+            "title": scale["title"],
+            "note": note,
+            "data": _float16_url(sent, lossy=self._is_lossy),
+            "digits": 2 if self._is_lossy else 3,
+            "scale": scale,
+            "frame": _size(self.frame),
+            "box": (margin, margin, *_size(values)),
+            "shape": _size(sent),
+            "block": block,
+        }
 
     def pending(self, title: str) -> Panel:
-        """It keeps the place of a map that is still being computed."""
-        return {"kind": "pending", "title": title, "data": "", "frame": self.frame.shape[1::-1]}
+        """A panel that keeps the place of a map that is still being computed."""
+        return {"kind": "pending", "title": title, "data": "", "frame": _size(self.frame)}
 
     def flow(self, maps: FlowMaps) -> list[Panel]:
+        """The panels of the forward flow and of the round-trip error."""
         return [
-            self._values("flow", f"median {maps.magnitude:.3g} px", maps.flow),
-            self._values("error", f"mean {maps.aepe:.3g} px", maps.error, margin=maps.crop),
+            self.map(maps.flow, SCALES["flow"], f"median {maps.magnitude:.3g} px"),
+            self.map(maps.error, SCALES["error"], f"mean {maps.aepe:.3g} px", margin=maps.crop),
         ]
 
     def errors(self, maps: SmoothnessMaps, names: tuple[str, ...] = ("squared_error", "ssim", "lpips")) -> list[Panel]:
-        present = {name: values for name in names if (values := getattr(maps, name)) is not None}
-        return [self._values(name, f"mean {values.mean(dtype=float):.4g}", values) for name, values in present.items()]
+        """The panels of those of a rebuilt frame's maps ``names`` that the backend gave."""
+        panels = []
+        for name in names:
+            values = getattr(maps, name)
+            if values is not None:
+                panels.append(self.map(values, SCALES[name], f"mean {values.mean(dtype=float):.4g}"))
+        return panels
 
-    def _values(self, scale: str, note: str, values: np.ndarray, margin: int = 0) -> Panel:
-        """Float16 planes, all high bytes and then all low bytes, which compresses well."""
-        block = math.ceil(math.sqrt(self.frame.size / 3 / self.most)) if self.most else 1
-        shown = block_means(np.atleast_3d(values), block)
-        bits = np.moveaxis(shown, 2, 0).astype(np.float16).view(np.uint16)
-        if self.most:
-            bits += 8  # with the mask, this rounds to 6 bits of mantissa
-            bits &= 0xFFF0
-        planes = np.stack([bits >> 8, bits & 0xFF]).astype(np.uint8)
-        data = data_url("application/octet-stream", zlib.compress(planes.tobytes(), 6 if self.most else 1))
-        panel = self._panel("flow" if scale == "flow" else "map", SCALES[scale]["title"], values, shown, data, margin)
-        return panel | {"note": note, "scale": SCALES[scale], "block": block, "digits": 2 if self.most else 3}
+    def _block(self) -> int:
+        """The side of the squares whose means leave about ``most`` values of the frame."""
+        if not self.most:
+            return 1
+        width, height = _size(self.frame)
+        return math.ceil(math.sqrt(width * height / self.most))
 
-    def _panel(self, kind: str, title: str, values: np.ndarray, shown: np.ndarray, data: str, margin: int = 0) -> Panel:
-        geometry = {
-            "frame": self.frame.shape[1::-1],
-            "box": (margin, margin, *values.shape[1::-1]),
-            "shape": shown.shape[1::-1],
-        }
-        return {"kind": kind, "title": title, "note": "", "data": data, **geometry}
+
+def video_panel(title: str, mp4: bytes) -> Panel:
+    """A panel that plays ``mp4`` in a loop."""
+    return {"kind": "video", "title": title, "data": data_url("video/mp4", mp4)}
 
 
 def block_means(values: np.ndarray, block: int) -> np.ndarray:
     """H×W×C values as the means of ``block`` × ``block`` pixels. Blocks at the far edges may be smaller."""
-    for axis in (0, 1) if block > 1 else ():
-        starts = np.arange(0, values.shape[axis], block)
-        sizes = np.diff(starts, append=values.shape[axis])
-        values = np.add.reduceat(values, starts, axis) / sizes.reshape(-1, *[1] * (2 - axis))
+    if block == 1:
+        return values
+    for axis in (0, 1):
+        length = values.shape[axis]
+        starts = np.arange(0, length, block)
+        sizes = np.diff(starts, append=length)
+        other_axes = [other for other in range(3) if other != axis]
+        values = np.add.reduceat(values, starts, axis) / np.expand_dims(sizes, other_axes)
     return values
 
 
 def picture_url(pixels: Pixels, *, lossy: bool) -> str:
+    """An RGB picture as a data URL: a JPEG if ``lossy``, or else a PNG that is quick to make."""
+    image = Image.fromarray(pixels)
     file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "JPEG" if lossy else "PNG", quality=85, compress_level=1)
-    return data_url("image/jpeg" if lossy else "image/png", file.getvalue())
+    if lossy:
+        image.save(file, "JPEG", quality=85)
+        return data_url("image/jpeg", file.getvalue())
+    image.save(file, "PNG", compress_level=1)
+    return data_url("image/png", file.getvalue())
 
 
-def video_panel(title: str, mp4: bytes) -> Panel:
-    return {"kind": "video", "title": title, "data": data_url("video/mp4", mp4)}
+def _float16_url(values: np.ndarray, *, lossy: bool) -> str:
+    """H×W×C values as a data URL of float16 planes: all high bytes and then all low bytes, which compresses well."""
+    planes = np.moveaxis(values, 2, 0)
+    bits = planes.astype(np.float16).view(np.uint16)
+    if lossy:  # round the mantissa from 10 bits to 6
+        bits += 8
+        bits &= 0xFFF0
+    high_then_low = np.stack([bits >> 8, bits & 0xFF]).astype(np.uint8)
+    packed = zlib.compress(high_then_low.tobytes(), level=6 if lossy else 1)
+    return data_url("application/octet-stream", packed)
+
+
+def _size(array: np.ndarray) -> tuple[int, int]:
+    """The width and height of a picture or a map."""
+    return array.shape[1], array.shape[0]
