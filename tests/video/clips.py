@@ -66,3 +66,10 @@ def opencv_frames(path):
     while (read := capture.read())[0]:
         frames.append(read[1][..., ::-1])
     return np.stack(frames)
+
+
+def saved(folder, data):
+    """The path of a file in ``folder`` that holds the bytes of an MP4."""
+    path = folder / "saved.mp4"
+    path.write_bytes(data)
+    return path

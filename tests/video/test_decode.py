@@ -14,6 +14,7 @@ from tests.video.clips import basics, moving_clip, opencv_frames, write_animatio
 from wa_lab.errors import VideoError
 from wa_lab.video import source
 from wa_lab.video.decode import probe, read_frames
+from wa_lab.video.oddity import Oddity, oddities
 from wa_lab.video.pictures import read_picture
 from wa_lab.video.shrink import capped_size
 from wa_lab.video.source import video_hash
@@ -55,7 +56,7 @@ def test_rounded_timestamps_give_the_exact_rate_and_no_warning(tmp_path, suffix)
 def test_uneven_timing_is_read_as_stored_with_a_warning(tmp_path, suffix):
     path = write_video(tmp_path / f"uneven.{suffix}", CLIP[:5], codec="mpeg4", times=[0, 1, 2, 5, 8])
     assert len(read(path)) == 5
-    assert "125 to 375 ms" in probe(path).warning
+    assert oddities(probe(path).warning) == [Oddity.of("uneven_times", shortest_ms=125, longest_ms=375)]
 
 
 def test_a_fragmented_mp4_is_whole_although_it_declares_no_frames(tmp_path):
@@ -69,7 +70,7 @@ def test_animations(tmp_path):
     assert basics(write_animation(tmp_path / "a.gif", CLIP, 0)) == (64, 48, None, None)
     merged = write_animation(tmp_path / "merged.gif", CLIP[[0, 1, 1, 2]])
     assert len(read(merged)) == 3
-    assert "merged duplicates" in probe(merged).warning
+    assert oddities(probe(merged).warning) == [Oddity.of("uneven_times", shortest_ms=120, longest_ms=240)]
 
 
 @pytest.mark.parametrize("suffix", [*CODECS, "gif", "webp"])
@@ -113,7 +114,7 @@ def test_frames_are_in_numeric_order_and_gaps_are_told(tmp_path):
     assert np.array_equal(read(tmp_path), CLIP)
     assert basics(tmp_path) == (64, 48, None, None)
     (tmp_path / "frame_4.png").unlink()
-    assert "gaps" in probe(tmp_path).warning
+    assert oddities(probe(tmp_path).warning) == [Oddity.of("number_gaps")]
 
 
 @pytest.mark.parametrize(
@@ -189,6 +190,8 @@ def test_hashes_follow_content_and_order_but_not_names(tmp_path):
     assert video_hash(path) == hashlib.sha256(path.read_bytes()).hexdigest()
     first = video_hash(write_frames(tmp_path / "a", CLIP))
     assert first == video_hash(write_frames(tmp_path / "b", CLIP, "f{:03d}.png"))
+    digests = [hashlib.sha256((tmp_path / f"a/{index}.png").read_bytes()).digest() for index in range(12)]
+    assert first == hashlib.sha256(b"".join(digests)).hexdigest()  # as run folders hold it
     assert first != video_hash(write_frames(tmp_path / "c", CLIP[::-1]))
     with pytest.raises(VideoError, match=r"absent.*No such file"):
         video_hash(tmp_path / "absent.mp4")
