@@ -34,7 +34,8 @@ from wa_lab.store.folder import RunFolder
 from wa_lab.store.records import Record, Result
 from wa_lab.store.shards import Shard
 from wa_lab.table import VIDEO_NUMBERS
-from wa_lab.video.preview import encode_mp4, fit
+from wa_lab.video.preview import encode_mp4
+from wa_lab.video.shrink import fit
 from wa_lab.video.source import video_stamp
 
 CLASSICAL = Settings.of(backend="classical")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import wa_lab as wa
 from tests.made_up import corpus, pan, run_of, write_video
 from wa_lab.pairs.shortlist import failed_gates, rank_score
-from wa_lab.video.decode import video_hash
+from wa_lab.video.source import video_hash
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 MANIFEST = "curated_same_case_manifest.json"

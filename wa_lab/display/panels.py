@@ -22,7 +22,7 @@ from PIL import Image
 from wa_lab.display.html import data_url
 from wa_lab.metrics.aepe import FlowMaps
 from wa_lab.metrics.smoothness import SmoothnessMaps
-from wa_lab.video.preview import fit
+from wa_lab.video.shrink import fit
 from wa_lab.video.source import Pixels
 
 Panel = dict[str, Any]

@@ -21,7 +21,8 @@ from wa_lab.protocol import MEASURED, Protocol
 from wa_lab.scoring.clip import Clip
 from wa_lab.store.records import Result
 from wa_lab.table import MEASURED_BY, MEASUREMENTS
-from wa_lab.video.decode import probe, read_frames, read_picture
+from wa_lab.video.decode import probe, read_frames
+from wa_lab.video.pictures import read_picture
 from wa_lab.video.source import Pixels, VideoInfo, naming, video_hash
 from wa_lab.worldatlas import reports
 from wa_lab.worldatlas.case_ids import current_ids

@@ -17,7 +17,7 @@ from wa_lab.pairs.text import SIDES
 from wa_lab.protocol import Protocol
 from wa_lab.video.choice import Choice
 from wa_lab.video.decode import probe, read_frames
-from wa_lab.video.preview import fit
+from wa_lab.video.shrink import fit
 
 
 class Media:
