@@ -16,6 +16,7 @@ from wa_lab.names import Key
 from wa_lab.scoring import planner
 from wa_lab.store.folder import RunFolder, shards_due
 from wa_lab.video import decode
+from wa_lab.video.source import video_hash
 
 
 @pytest.mark.slow
@@ -31,7 +32,7 @@ def test_a_run_holds_what_the_meters_measure(corpus, out, capsys):
             assert frames[name].dropna().to_dict() == dict(zip(numbers, values, strict=True))
             assert rows[name].dropna().to_dict() == {metric: values.mean()}
     facts = ["path", "sha256", "width", "height", "fps", "frame_count", "repeated_share", "status", "protocol"]
-    expected = [str(path), decode.video_hash(path), 64, 48, 8, 6, 0, "proxy", "classical/none/1920/reference/v1"]
+    expected = [str(path), video_hash(path), 64, 48, 8, 6, 0, "proxy", "classical/none/1920/reference/v1"]
     assert rows.loc["aepe", facts].tolist() == expected
     assert read_frames(out).query("model == 'b' and case == 'case1'").set_index("frame").equals(frames)
     [record] = RunFolder(out).provenance()
@@ -84,7 +85,7 @@ def test_bad_videos_fail_by_metric_and_only_they_are_tried_again(corpus, out):
 def test_a_moved_corpus_is_hashed_once_and_not_rescored(corpus, out, tmp_path, monkeypatch):
     score(corpus, out)
     hashed = []
-    monkeypatch.setattr(planner, "video_hash", lambda path: hashed.append(path) or decode.video_hash(path))
+    monkeypatch.setattr(planner, "video_hash", lambda path: hashed.append(path) or video_hash(path))
     moved = shutil.copytree(corpus, tmp_path / "moved")
     assert score(moved, out) == score(moved, out) == (0, 6, 0)
     assert len(hashed) == 6

@@ -36,7 +36,8 @@ from wa_lab.video.arrays import as_frames
 from wa_lab.video.choice import Choice
 from wa_lab.video.decode import probe, read_frames
 from wa_lab.video.defects import DEFECTS, apply_defect
-from wa_lab.video.preview import DEFAULT_FPS, encode_mp4, fit
+from wa_lab.video.preview import DEFAULT_FPS, encode_mp4
+from wa_lab.video.shrink import fit
 from wa_lab.video.source import Pixels
 
 _STEPS = 8

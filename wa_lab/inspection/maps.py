@@ -23,8 +23,8 @@ from wa_lab.runs.run import Run
 from wa_lab.scoring.measure import measure
 from wa_lab.table import key_of
 from wa_lab.video.choice import Choice
-from wa_lab.video.decode import read_frames, video_hash
-from wa_lab.video.source import Pixels, exists
+from wa_lab.video.decode import read_frames
+from wa_lab.video.source import Pixels, exists, video_hash
 
 _FRAME_BYTES_KEPT = 100 * 2**20
 _MAPS_KEPT = _VIDEOS_KEPT = 4

@@ -8,11 +8,8 @@ from pathlib import Path
 from wa_lab.errors import VideoError
 from wa_lab.files import PathLike
 from wa_lab.video import containers, pictures
-from wa_lab.video.pictures import read_picture
 from wa_lab.video.shrink import capped_size, resize
-from wa_lab.video.source import Pixels, VideoInfo, is_frames, video_hash
-
-__all__ = ["probe", "read_frames", "read_picture", "video_hash"]
+from wa_lab.video.source import Pixels, VideoInfo, is_frames
 
 
 def probe(path: PathLike) -> VideoInfo:
