@@ -1,8 +1,4 @@
-"""Seeded percentile bootstraps of quantiles, which resample cases. Arrays in, numbers out.
-
-Videos of one case share an input image, so they rise and fall together; resampling videos or frames would treat
-them as independent evidence and give intervals that are too narrow.
-"""
+"""Seeded resamples as counts of rows, and quantiles under such counts. Arrays in, numbers out."""
 
 from __future__ import annotations
 
@@ -19,33 +15,33 @@ RESAMPLES = 1000
 _DRAWS_AT_ONCE = 250_000
 
 
-def interval(estimates: ArrayLike) -> Floats:
-    """The central 95 % of the first axis."""
+def percentile_interval(estimates: ArrayLike) -> Floats:
+    """The low and the high end of the central 95 % of the first axis."""
     return np.quantile(np.asarray(estimates, dtype=float), [0.025, 0.975], axis=0)
 
 
-def _draws(cases: int, resamples: int, seed: int) -> Iterator[Integers]:
-    """Blocks of resamples × cases, holding the indices drawn."""
+def row_weights(unit_of_row: Integers, *, resamples: int = RESAMPLES, seed: int = 0) -> Iterator[Integers]:
+    """For each resample, how often each row is in it.
+
+    Units are drawn with replacement, and bring all their rows. They are numbered from 0 without gaps.
+    """
+    units = int(unit_of_row.max()) + 1
     generator = np.random.default_rng(seed)
-    block = max(1, _DRAWS_AT_ONCE // cases)
-    for done in range(0, resamples, block):
-        yield generator.integers(cases, size=(min(block, resamples - done), cases))
-
-
-def video_weights(case_of_video: Integers, *, resamples: int = RESAMPLES, seed: int = 0) -> Iterator[Integers]:
-    """For each resample, how often each video is in it. Cases are numbered from 0 without gaps."""
-    cases = int(case_of_video.max()) + 1
-    for block in _draws(cases, resamples, seed):
+    at_once = max(1, _DRAWS_AT_ONCE // units)
+    for done in range(0, resamples, at_once):
+        block = generator.integers(units, size=(min(at_once, resamples - done), units))
         for drawn in block:
-            yield np.bincount(drawn, minlength=cases).take(case_of_video)
+            yield np.bincount(drawn, minlength=units).take(unit_of_row)
 
 
 def weighted_quantile(ascending: Floats, weights: Integers, q: ArrayLike) -> Floats:
     """``numpy.quantile`` (linear) of ``numpy.repeat(ascending, weights)``, without building or sorting that array."""
     ends = np.cumsum(weights)
+
+    def value_at(rank: Floats) -> Floats:
+        return ascending[np.searchsorted(ends, rank.astype(np.int64), side="right")]
+
     position = np.asarray(q, dtype=float) * (ends[-1] - 1)
-    below, above = (
-        ascending[np.searchsorted(ends, rank.astype(np.int64), side="right")]
-        for rank in (np.floor(position), np.ceil(position))
-    )
+    below = value_at(np.floor(position))
+    above = value_at(np.ceil(position))
     return below + (above - below) * (position - np.floor(position))

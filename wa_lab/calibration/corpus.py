@@ -1,45 +1,26 @@
-"""Which of a run's videos a bound is fitted to, and what should be known about those that it is not."""
+"""Which of a run's videos a bound is fitted to: all that it has measured, an even sample of them, or none."""
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from typing import Literal
 
-import numpy as np
 import pandas as pd
 
-from wa_lab.calibration.plan import in_even_order, to_score, unevenness, write_list
+from wa_lab.calibration.evenness import unevenness
+from wa_lab.calibration.objection import Objection
+from wa_lab.calibration.plan import in_even_order
 from wa_lab.errors import WaLabError
-from wa_lab.files import PathLike
 from wa_lab.metrics import METRIC_OF, RAW
-from wa_lab.names import KEY, counted, listing
+from wa_lab.names import KEY
 from wa_lab.protocol import MEASURED
 from wa_lab.runs.cases import labelled, pooled
-from wa_lab.runs.merge import RESCORING_FAILED
 from wa_lab.runs.run import Run
-from wa_lab.table import NO_SUITE, video_names
 
 #: Each legacy model needs this many rescored videos before the corrected models are cut down to its share.
 _FEWEST_BESIDE_WHOLE = 20
-
-
-class MixedCorpusError(WaLabError):
-    """Rows of different protocols were offered for one bound. ``videos`` lists all to rescore, for ``wa.score``."""
-
-    def __init__(self, message: str, videos: pd.DataFrame) -> None:
-        super().__init__(message)
-        self.videos = videos
-
-    def listed_in(self, path: PathLike, inputs: Iterable[Path]) -> WaLabError:
-        """Write the list, and return the error that says where it is."""
-        try:
-            write_list(self.videos, path, inputs)
-        except WaLabError as error:
-            return WaLabError(f"{self} They could not be listed: {error}")
-        return WaLabError(f"{self} All are listed in {path}, which wa-lab score takes.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,24 +29,10 @@ class Corpus:
 
     run: Run
     component: str
+    #: Rows of ``run.videos``, labelled.
     videos: pd.DataFrame
     #: How many videos they stand for.
     total: int
-
-    @classmethod
-    def of(cls, run: Run, component: str) -> Corpus:
-        metric = METRIC_OF[component]
-        videos = run.videos[run.videos[f"{metric}_status"].isin(MEASURED)]
-        if videos.empty:
-            raise WaLabError(f"There are no per-video {metric} values to calibrate on (a published mean has none).")
-        kept = pooled(videos.assign(**{f"{metric}_score": 0}), metric, [])
-        if RAW[component].legacy:
-            kept &= videos[f"{metric}_status"] != "legacy"
-        usable = videos if kept.all() else _even_sample(videos, kept, metric)
-        corpus = cls(run, component, labelled(usable).reset_index(drop=True), len(videos))
-        if (required := run.bounds.protocol_of(metric)) not in (None, corpus.protocol):
-            raise WaLabError(f"The bounds '{run.bounds.name}' are for protocol {required}, not {corpus.protocol}.")
-        return corpus
 
     @property
     def metric(self) -> str:
@@ -84,89 +51,100 @@ class Corpus:
         return len(self.videos) < self.total
 
     @cached_property
-    def means(self) -> pd.DataFrame:
-        """What a rule reads: a row per model and case, with its labels and the means of its samples' numbers."""
-        numbers = [name for name in self.videos.select_dtypes("number") if name not in self.run.labels]
-        rows = self.videos[["model", "case", "suite", *dict.fromkeys([*self.run.labels, "category"]), *numbers]]
-        if (again := rows.duplicated(["model", "case"])).any():
-            rows = rows.assign(**rows.groupby(["model", "case"])[numbers].transform("mean"))
-        return rows[~again].reset_index(drop=True)
-
-    def model_means(self, values: pd.Series) -> pd.Series:
-        """Of a value for each video, the mean of each suite and model. Samples are averaged within their case first."""
-        group, names, weight = self._groups
-        known = weight * values.notna().to_numpy()
-        return pd.Series(np.bincount(group, known * values.fillna(0)), names) / np.bincount(group, known)
+    def cases(self) -> int:
+        return self.videos.case.nunique()
 
     @cached_property
-    def _groups(self) -> tuple[np.ndarray, pd.Index, np.ndarray]:
-        models = self.videos.groupby(["suite", "model"])
-        samples = self.videos.groupby(["model", "case"]).case.transform("size")
-        return models.ngroup().to_numpy(), models.size().index, 1 / samples.to_numpy()
+    def means(self) -> pd.DataFrame:
+        """The table that a rule reads: a row per model and case, with its labels and its samples' mean numbers."""
+        labels = list(dict.fromkeys([*self.run.labels, "category"]))
+        numbers = [name for name in self.videos.select_dtypes("number") if name not in labels]
+        rows = self.videos[["model", "case", "suite", *labels, *numbers]]
+        further_sample = rows.duplicated(["model", "case"])
+        if further_sample.any():
+            rows = rows.assign(**rows.groupby(["model", "case"])[numbers].transform("mean"))
+        return rows[~further_sample].reset_index(drop=True)
 
     def fingerprint(self, columns: list[str]) -> str:
-        """SHA-256 of the keys and raw values used, whatever files and order they came in."""
+        """The SHA-256 of the keys and of these raw values, whatever files and order they came in."""
         ordered = self.videos.sort_values(KEY)
-        names = ordered.model + "\t" + ordered.case + ("\t" + ordered["sample"]).where(ordered["sample"] != "", "")
-        return hashlib.sha256("\n".join(names).encode() + ordered[columns].to_numpy("<f8").tobytes()).hexdigest()
-
-    def caveats(self) -> list[str]:
-        notes = []
-        if parts := [_by_model(counts, what) for what, counts in self._left_out().items() if counts.any()]:
-            notes.append(
-                f"The bound leaves out {' and '.join(parts)}. They may be the hard cases, "
-                "and without those it comes out too strict."
-            )
-        for what, columns, form in (
-            ("sizes", ["measured_width", "measured_height"], "{:.0f}×{:.0f}"),
-            ("frame rates", ["measured_fps"], "{:.0f} fps"),
-        ):
-            if len(kinds := self.videos[columns].round().value_counts()) > 1:
-                found = listing(f"{count:,} at {form.format(*kind)}" for kind, count in kinds.items())
-                notes.append(f"The corpus mixes {what} ({found}). The errors depend on them, so the bound does too.")
-        return notes
-
-    def _left_out(self) -> dict[str, pd.Series]:
-        """How many videos of each model failed, and how many that are due from it have no result."""
-        videos = self.run.videos.fillna({"suite": NO_SUITE})
-        status = videos[f"{self.metric}_status"]
-        tried = (status != "not_run").groupby([videos.suite, videos.model]).transform("any")
-        videos = videos[tried & videos.suite.isin(self.videos.suite.unique())]
-        status, error = (videos[f"{self.metric}_{fact}"] for fact in ("status", "error"))
-        expected = videos.head(0) if self.run.expected is None else self.run.expected.fillna({"suite": NO_SUITE})
-        due = pd.concat([videos[["suite", "case"]], expected[["suite", "case"]]]).groupby("suite").case.nunique()
-        unlisted = videos.groupby(["suite", "model"]).case.nunique().rsub(due, level="suite").groupby("model").sum()
-        failed = ((status == "failed") | error.str.startswith(RESCORING_FAILED)).groupby(videos.model).sum()
-        missing = status.isin(["missing", "not_run"]).groupby(videos.model).sum() + unlisted
-        return {"failed": failed, "missing": missing}
+        sample = ("\t" + ordered["sample"]).where(ordered["sample"] != "", "")
+        keys = "\n".join(ordered.model + "\t" + ordered.case + sample)
+        values = ordered[columns].to_numpy("<f8")
+        return hashlib.sha256(keys.encode() + values.tobytes()).hexdigest()
 
 
-def _by_model(counts: pd.Series, what: str) -> str:
-    counts = counts[counts > 0].astype(int).sort_values(ascending=False)
-    models = listing((f"{count:,} of {model}" for model, count in counts.items()), 30)
-    return f"{counted(int(counts.sum()), f'{what} video')} ({models})"
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """The refusal to fit one bound to values of several protocols."""
+
+    #: The stale videos are all legacy ones ("wrapped"), or some are corrected under another protocol ("protocols").
+    kind: Literal["wrapped", "protocols"]
+    metric: str
+    #: The rows of ``run.videos`` that must be rescored.
+    stale: pd.DataFrame
+    #: The rows that need not be, which are of one protocol.
+    usable: pd.DataFrame
+    #: Why the usable rows cannot stand for the legacy ones.
+    unevenness: Objection | None = None
 
 
-def _even_sample(videos: pd.DataFrame, kept: pd.Series, metric: str) -> pd.DataFrame:
-    """The ``kept`` rows, if they can stand for the legacy rows beside them."""
-    stale, advice = videos[~kept], ""
-    if (stale[f"{metric}_status"] != "legacy").any():
-        cause = f"protocols are never pooled, and they are not {videos[f'{metric}_protocol'][kept].iloc[0]}"
-    else:
-        cause = "their MSE is wrapped, and no conversion to the corrected MSE exists"
-        advice = " An even sample is enough for an estimate, and wa-lab plan chooses one."
-        if kept.any():
-            if (fault := unevenness(videos, kept)) is None:
-                return videos[kept]
-            whole = kept.groupby(videos.model).transform("all")
-            enough = whole.any() and kept[~whole].groupby(videos.model).sum().min() >= _FEWEST_BESIDE_WHOLE
-            if enough and (fault := unevenness(videos[~whole], kept[~whole])) is None:
-                # Models that are corrected in full give the same share of their videos as the others.
-                share = in_even_order(videos[whole], 0).head(round(whole.sum() * kept[~whole].mean()))
-                return videos[(kept & ~whole) | videos.index.isin(share.index)]
-            advice = f" The {kept.sum():,} corrected ones are a lopsided part of the corpus: {fault}.{advice}"
-    facts = stale[[f"{metric}_status", f"{metric}_protocol"]].reset_index(drop=True)
-    raise MixedCorpusError(
-        f"Rescore {counted(len(stale), 'video')} before calibrating; {cause}: {video_names(stale, 3)}.{advice}",
-        to_score(stale).join(facts),
-    )
+def choose_corpus(run: Run, component: str) -> Corpus | Mixture:
+    """The videos to fit a bound on ``component`` to, or the reason why some must be rescored first."""
+    metric = METRIC_OF[component]
+    measured = run.videos[run.videos[f"{metric}_status"].isin(MEASURED)]
+    if measured.empty:
+        raise WaLabError(f"There are no per-video {metric} values to calibrate on (a published mean has none).")
+    chosen = _all_or_a_sample(measured, component)
+    if isinstance(chosen, Mixture):
+        return chosen
+
+    corpus = Corpus(run, component, labelled(chosen).reset_index(drop=True), total=len(measured))
+    required = run.bounds.protocol_of(metric)
+    if required not in (None, corpus.protocol):
+        raise WaLabError(f"The bounds '{run.bounds.name}' are for protocol {required}, not {corpus.protocol}.")
+    return corpus
+
+
+def _all_or_a_sample(videos: pd.DataFrame, component: str) -> pd.DataFrame | Mixture:
+    """The measured ``videos`` of the most trusted protocol, if they are all or can stand for all."""
+    metric = METRIC_OF[component]
+    legacy = videos[f"{metric}_status"] == "legacy"
+    all_scored = videos.assign(**{f"{metric}_score": 0})  # a raw value is usable even where it has no score
+    usable = pooled(all_scored, metric, within=[])
+    if RAW[component].legacy:
+        usable &= ~legacy
+
+    if usable.all():
+        return videos
+    if not (usable | legacy).all():
+        return Mixture("protocols", metric, videos[~usable], videos[usable])
+    if not usable.any():
+        return Mixture("wrapped", metric, videos, videos[usable])
+    sample = _even_sample(videos, usable)
+    if isinstance(sample, Objection):
+        return Mixture("wrapped", metric, videos[~usable], videos[usable], unevenness=sample)
+    return sample
+
+
+def _even_sample(videos: pd.DataFrame, rescored: pd.Series) -> pd.DataFrame | Objection:
+    """The ``rescored`` rows that stand for all ``videos``, or the reason why they cannot.
+
+    Models that are corrected in full give the same share of their videos as the others.
+    """
+    objection = unevenness(videos, rescored)
+    if objection is None:
+        return videos[rescored]
+
+    whole = rescored.groupby(videos.model).transform("all")
+    rescored_of_others = rescored[~whole]
+    fewest = rescored_of_others.groupby(videos.model).sum().min()
+    if not whole.any() or fewest < _FEWEST_BESIDE_WHOLE:
+        return objection
+    objection = unevenness(videos[~whole], rescored_of_others)
+    if objection:
+        return objection
+
+    count = round(whole.sum() * rescored_of_others.mean())
+    drawn_from_whole = in_even_order(videos[whole], seed=0).head(count)
+    return videos[(rescored & ~whole) | videos.index.isin(drawn_from_whole.index)]

@@ -1,0 +1,204 @@
+"""A bound that was fitted to a corpus, and the tables of evidence for it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from wa_lab.bounds import Bounds, Range
+from wa_lab.calibration.corpus import Corpus
+from wa_lab.calibration.effects import Ranker, clipped_shares, rank_agreement
+from wa_lab.calibration.objection import Objection
+from wa_lab.calibration.rules import ERRORS_ON_A_PART, BoundRule, Fit
+from wa_lab.calibration.uncertainty import Resampling
+from wa_lab.errors import WaLabError
+from wa_lab.names import natural
+from wa_lab.table import video_names
+
+#: The quantiles of ``sensitivity``, beside the one that was asked for.
+_QUANTILES = np.arange(50, 100) / 100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedBound:
+    """A bound, how sure it is, and what it changes, in numbers. ``api.Calibration`` adds the words."""
+
+    corpus: Corpus
+    method: BoundRule
+    bound: float
+    #: The 95 % interval, or the reason why there is none.
+    certainty: tuple[float, float] | Objection
+    # The results of other rules and quantiles share these two, and so whatever they have worked out.
+    _resampling: Resampling
+    _ranker: Ranker
+
+    @classmethod
+    def of(cls, corpus: Corpus, method: BoundRule, *, q: float, resamples: int, seed: int) -> Self:
+        """Fit a bound to a corpus. ``q`` is among the quantiles of ``sensitivity``, whatever the rule."""
+        fit = Fit.of(corpus.means, corpus.component, corpus.run.bounds.range_of(corpus.component))
+        share = len(corpus.videos) / corpus.total if corpus.is_sample else None
+        resampling = Resampling(fit, share, np.union1d(_QUANTILES, q), resamples, seed)
+        bound = _checked_bound(corpus, fit, method)
+        return cls(corpus, method, bound, resampling.interval(method, bound), resampling, Ranker(corpus))
+
+    def by_rule(self, method: BoundRule) -> Self:
+        """The result of another rule, from the same corpus and resamples."""
+        bound = _checked_bound(self.corpus, self.fit, method)
+        return replace(self, method=method, bound=bound, certainty=self._resampling.interval(method, bound))
+
+    def at(self, q: float) -> Self:
+        """The quantile rule's result at one of the values of ``sensitivity.q``, from the same resamples."""
+        for known in self._resampling.quantiles.tolist():
+            if math.isclose(known, q, rel_tol=1e-12):
+                return self.by_rule(BoundRule("quantile", known))
+        raise WaLabError(f"There is no result at q = {q}: call wa.calibrate with it.")
+
+    @property
+    def component(self) -> str:
+        return self.corpus.component
+
+    @property
+    def metric(self) -> str:
+        return self.corpus.metric
+
+    @property
+    def status(self) -> str:
+        return self.corpus.status
+
+    @property
+    def rule(self) -> str:
+        """The rule's name. That of your own function begins with ``custom``."""
+        return self.method.name
+
+    @property
+    def q(self) -> float | None:
+        """The quantile rule's quantile; None under any other rule."""
+        return self.method.q
+
+    @property
+    def resamples(self) -> int:
+        return self._resampling.resamples
+
+    @property
+    def seed(self) -> int:
+        return self._resampling.seed
+
+    @property
+    def fit(self) -> Fit:
+        return self._resampling.fit
+
+    @property
+    def old_bound(self) -> float:
+        return self.fit.old.worst
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """The 95 % interval; None where it would cover too seldom, and then ``warnings`` says why."""
+        return None if isinstance(self.certainty, Objection) else self.certainty
+
+    @property
+    def new_range(self) -> Range:
+        """The component's range with the new bound, and as yet no origin."""
+        return _range_ending_at(self.bound, self.corpus)
+
+    @cached_property
+    def sensitivity(self) -> pd.DataFrame:
+        """The quantile rule's ``bound``, its interval from ``low`` to ``high``, and the share ``clipped``, by ``q``."""
+        curve = self._resampling.curve
+        values = self.corpus.videos[self.component].to_numpy()
+        beyond = np.less if self.fit.old.higher_is_better else np.greater
+        return curve.assign(clipped=[beyond(values, bound).mean() for bound in curve.bound])
+
+    @cached_property
+    def leave_one_out(self) -> pd.DataFrame:
+        """The ``bound`` with each ``model`` left out, and its relative ``change``. A lone model has no row."""
+        model_of_row, names = pd.factorize(self.fit.rows.model)
+        models = sorted(names, key=natural) if len(names) > 1 else []
+        bounds = np.array([self._bound_of_part(model_of_row != names.get_loc(model)) for model in models], float)
+        best = self.fit.old.best
+        change = (bounds - best) / (self.bound - best) - 1
+        return pd.DataFrame({"model": models, "bound": bounds, "change": change})
+
+    def _bound_of_part(self, kept: np.ndarray) -> float:
+        """The bound of the fit's ``kept`` rows; NaN where a user's rule misses a row or a group that it names."""
+        try:
+            return self.fit.refit(kept.astype(np.int64), self.method)
+        except ERRORS_ON_A_PART:
+            return math.nan
+
+    @property
+    def clipped_share(self) -> float:
+        """The share of all videos beyond the new bound."""
+        return self._share_clipped_by(self.new_range)
+
+    @property
+    def old_clipped_share(self) -> float:
+        """The share of all videos beyond the old bound."""
+        return self._share_clipped_by(self.fit.old)
+
+    def _share_clipped_by(self, limits: Range) -> float:
+        return float(limits.clips(self.corpus.videos[self.component]).mean())
+
+    @cached_property
+    def clipped(self) -> pd.DataFrame:
+        """The share of videos beyond the bound ``before`` and ``after``: in all, by model, style and category."""
+        return clipped_shares(self.corpus, self.fit.old, self.new_range)
+
+    @cached_property
+    def ranks(self) -> pd.DataFrame:
+        """Each model's ``old`` and ``new`` score and rank in its suite. A positive ``move`` is a rise."""
+        return self.ranks_at(self.bound)
+
+    def ranks_at(self, bound: float) -> pd.DataFrame:
+        """``ranks`` as they would be under another value of the bound."""
+        return self._ranker.moves(self._bounds_with(_range_ending_at(bound, self.corpus)))
+
+    @property
+    def kendall_tau(self) -> dict[str, float]:
+        """Agreement of the old and new order in each suite (τ-b): 1 for the same order, NaN where there is none."""
+        return rank_agreement(self.ranks)
+
+    def _bounds_with(self, limits: Range) -> Bounds:
+        """The run's bounds, with ``limits`` as the component's range."""
+        return self.corpus.run.bounds.model_copy(update={self.component: limits})
+
+
+def _checked_bound(corpus: Corpus, fit: Fit, method: BoundRule) -> float:
+    """The rule's bound. One that is degenerate is refused here, before the slow resampling."""
+    _require_columns(corpus, method)
+    return _range_ending_at(fit.bound(method), corpus).worst
+
+
+def _require_columns(corpus: Corpus, method: BoundRule) -> None:
+    """Refuse a rule that reads a raw value which some videos lack."""
+    component = corpus.component
+    if method.kind == "baseline" and component != "mse":
+        raise WaLabError("The rule baseline is for mse only: the plain blend's other errors are not stored.")
+    for column in (component, method.column(component)):
+        if not corpus.videos[column].hasnans:
+            continue
+        lacking = corpus.videos[corpus.videos[column].isna()]
+        rule = "your rule" if method.function else f"the rule {method.kind}"
+        raise WaLabError(
+            f"Calibrating {component} by {rule} needs the column {column}, which {len(lacking):,} videos lack "
+            f"({video_names(lacking, 3)}). Imported reports have no mse_wrapped or mse_blend beside the corrected "
+            "MSE, and the classical backend has no lpips."
+        )
+
+
+def _range_ending_at(bound: float, corpus: Corpus) -> Range:
+    """The range of the corpus's component, with ``bound`` as the end that scores 0."""
+    old = corpus.run.bounds.range_of(corpus.component)
+    lower = bound if old.higher_is_better else old.lower
+    upper = old.upper if old.higher_is_better else bound
+    if upper <= lower:
+        raise WaLabError(
+            f"The {corpus.component} bound would be {bound:g}, no worse than a perfect value: too many videos have "
+            "no error, or the rule does not suit this component."
+        )
+    return Range(lower=lower, upper=upper, higher_is_better=old.higher_is_better)
