@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -33,48 +32,55 @@ from wa_lab.runs.run import Run
 from wa_lab.table import NO_SUITE, key_of
 
 _BAND = {"fillcolor": "rgba(59, 130, 196, 0.18)", "line_width": 0}
-_OLD, _NEW = {"color": GREY, "dash": "dash", "width": 1.5}, {"color": RED, "width": 2}
+_OLD_LINE = {"color": GREY, "dash": "dash", "width": 1.5}
+_NEW_LINE = {"color": RED, "width": 2}
+_THIN_LINE = {"color": GREY, "width": 1}
+_MARKERS = {"old": {"symbol": "circle-open", "size": 13, "line_width": 2}, "new": {"size": 9}}
 #: The mean of d² mod 256 over all differences d: where wrapped MSE ends up for unrelated frames.
 _SATURATION = float(np.mean(np.arange(256) ** 2 % 256))
-#: A model's row, in pixels.
+#: The score at which the axis of scores ends, and the ranks are written.
+_END_OF_SCORES = 104
+
+# Heights and widths, in pixels.
 _ROW = 20
-#: Where the axis of scores ends, and the ranks are written.
-_END = 104
+_ROOM_FOR_LEGEND = 20
+_ROOM_FOR_RANKS = 76
 
 
 def wrap_around(run: Run) -> go.Figure:
     """Each video's wrapped MSE against its corrected MSE.
 
     Args:
-        run: With both forms of MSE, as ``wa.score`` stores them. If it has none, the figure says so.
+        run: A run with both forms of MSE, as ``wa.score`` stores them. If it has none, the figure says so.
 
     >>> wa.plot.wrap_around(run).layout.xaxis.type
     'log'
     """
-    videos, figure = run.videos.dropna(subset=["mse", "mse_wrapped"]), go.Figure()
+    figure = go.Figure()
+    videos = run.videos.dropna(subset=["mse", "mse_wrapped"])
     if videos.empty:
         figure.add_annotation(text="No video here has both forms of MSE.<br>Runs of wa-lab score do.", showarrow=False)
         return finish(figure, 120, xaxis_visible=False, yaxis_visible=False)
-    for name, colour, rows in _by_model(some_of(videos), run):
+
+    for group in _by_model(some_of(videos), run):
         figure.add_scatter(
-            x=rows.mse,
-            y=rows.mse_wrapped,
-            name=name,
+            x=group.videos.mse,
+            y=group.videos.mse_wrapped,
+            name=group.name,
             mode="markers",
-            marker={"color": colour, "size": 7 if len(videos) < 500 else 4, "opacity": 0.8},
-            text=[plain(key_of(row)) for row in rows.itertuples()],
+            marker={"color": group.colour, "size": 7 if len(videos) < 500 else 4, "opacity": 0.8},
+            text=[plain(key_of(row)) for row in group.videos.itertuples()],
             hovertemplate="%{text}<br>corrected %{x:.1f}, wrapped %{y:.1f}<extra></extra>",
         )
-    equal = np.geomspace(min(1, max(videos.mse.min(), 0.01)), 115, 60)
-    line = {"color": GREY, "width": 1}
-    figure.add_scatter(x=equal, y=equal, mode="lines", line=line, name="no wrap-around", hoverinfo="skip")
+    equal = np.geomspace(np.clip(videos.mse.min(), 0.01, 1), 115, 60)
+    figure.add_scatter(x=equal, y=equal, mode="lines", line=_THIN_LINE, name="no wrap-around", hoverinfo="skip")
     for level, label in ((WRAPPED_MSE_BOUND, "old bound"), (_SATURATION, "unrelated frames")):
-        figure.add_hline(level, line=_OLD, annotation_text=f"{label}, {level:.1f}", annotation_position="top left")
+        figure.add_hline(level, line=_OLD_LINE, annotation_text=f"{label}, {level:.1f}", annotation_position="top left")
     figure.update_xaxes(type="log", dtick=1, title_text=f"Corrected {with_unit('mse')}")
     figure.update_yaxes(range=[-3, 118], title_text=with_unit("mse_wrapped"))
-    return marked(
-        finish(figure, 380, legend=True), marks_of(videos.assign(provisional=False), ["smoothness"]), run.models
-    )
+
+    marks = marks_of(videos.assign(provisional=False), ["smoothness"])  # raw values rest on no bound
+    return marked(finish(figure, 380, legend=True), marks, run.models)
 
 
 def distribution(result: Calibration) -> go.Figure:
@@ -86,7 +92,7 @@ def distribution(result: Calibration) -> go.Figure:
     >>> wa.plot.distribution(wa.calibrate(run)).layout.yaxis.title.text
     'Videos'
     """
-    return BoundFigure(result, []).figure()
+    return BoundFigure(result).figure()
 
 
 def ranks(result: Calibration) -> go.Figure:
@@ -98,13 +104,15 @@ def ranks(result: Calibration) -> go.Figure:
     >>> sorted(wa.plot.ranks(wa.calibrate(run)).layout.yaxis.ticktext)
     ['model_a', 'model_b', 'model_c']
     """
-    suites = dict(list(result.ranks.groupby("suite")))
-    if not suites:
+    if result.ranks.empty:
         raise WaLabError(f"No video has all the raw values of a {result.metric} score, so there are no ranks to draw.")
-    figure = _stacked([(_suite_title(suite), _ROW * len(rows) + 10) for suite, rows in suites.items()])
-    for panel, rows in enumerate(suites.values(), start=1):
+    suites = result.ranks.groupby("suite")
+    heights = [_height_of(rows) for _, rows in suites]
+    titles = ["" if suite == NO_SUITE else plain(suite) for suite, _ in suites]
+    figure = stacked(heights, titles)
+    for panel, (_, rows) in enumerate(suites, start=1):
         _add_ranks(figure, panel, result, rows)
-    return _finished(figure, result, scores=True, legend=True)
+    return _finished(figure, result, has_scores=True, legend=True)
 
 
 def sensitivity(result: Calibration) -> go.Figure:
@@ -116,32 +124,56 @@ def sensitivity(result: Calibration) -> go.Figure:
     >>> len(wa.plot.sensitivity(wa.calibrate(run)).layout.yaxis2.ticktext)
     3
     """
-    curve, without = result.sensitivity, result.leave_one_out
-    sure, title = curve.dropna(), f"Bound on {with_unit(result.component)}"
-    panels = [("By quantile" + " (band: 95 %)" * bool(len(sure)), 220)]
-    figure = _stacked(panels + [("With one model left out", _ROW * len(without) + 10)] * bool(len(without)))
-    band = {"x": [*sure.q, *sure.q[::-1]], "y": [*sure.low, *sure.high[::-1]], "mode": "none", "hoverinfo": "skip"}
-    figure.add_scatter(**band, fill="toself", **_BAND)
-    figure.add_scatter(x=curve.q, y=curve.bound, line_color=BLUE, hovertemplate="q %{x}: %{y:.4g}<extra></extra>")
-    label = {"annotation_text": f"new bound, {result.bound:.4g}", "annotation_position": "top left"}
-    figure.add_hline(result.bound, line=_NEW, **label)
-    figure.update_layout(xaxis_title_text="Quantile", yaxis_title_text=title)
-    if len(without):
-        figure.add_scatter(
-            x=without.bound,
-            y=without.index,
-            mode="markers",
-            marker={"color": _colours(result, without.model), "size": 11},
-            text=[f"without {plain(row.model)}: {row.bound:.4g} ({row.change:+.0%})" for row in without.itertuples()],
-            hoverinfo="text",
-            row=2,
-            col=1,
-        )
-        figure.add_vline(result.bound, line=_NEW, row=2, col=1)
-        if result.interval:
-            figure.add_vrect(*result.interval, layer="below", **_BAND, row=2, col=1)
-        figure.update_xaxes(title_text=title, row=2).update_yaxes(**row_labels(without.model), row=2)
+    has_band = result.sensitivity.low.notna().any()
+    has_several_models = len(result.leave_one_out) > 0
+    heights = [220]
+    titles = ["By quantile (band: 95 %)" if has_band else "By quantile"]
+    if has_several_models:
+        heights.append(_height_of(result.leave_one_out))
+        titles.append("With one model left out")
+
+    figure = stacked(heights, titles)
+    _add_curve(figure, result)
+    if has_several_models:
+        _add_leave_one_out(figure, 2, result)
     return _finished(figure, result)
+
+
+def _add_curve(figure: go.Figure, result: Calibration) -> None:
+    """Draw the bound against the quantile in the first panel, with a band where it has an interval."""
+    curve = result.sensitivity
+    forth = curve.dropna()
+    back = forth.sort_values("q", ascending=False)
+    outline = {"x": [*forth.q, *back.q], "y": [*forth.low, *back.high]}
+    figure.add_scatter(**outline, mode="none", hoverinfo="skip", fill="toself", **_BAND)
+    figure.add_scatter(x=curve.q, y=curve.bound, line_color=BLUE, hovertemplate="q %{x}: %{y:.4g}<extra></extra>")
+    label = f"new bound, {result.bound:.4g}"
+    figure.add_hline(result.bound, line=_NEW_LINE, annotation_text=label, annotation_position="top left")
+    figure.update_layout(xaxis_title_text="Quantile", yaxis_title_text=_bound_title(result))
+
+
+def _add_leave_one_out(figure: go.Figure, panel: int, result: Calibration) -> None:
+    """Draw a row for each model with the bound that the others give, beside the bound of all and its interval."""
+    without = result.leave_one_out
+    figure.add_scatter(
+        x=without.bound,
+        y=without.index,
+        mode="markers",
+        marker={"color": _colours(result, without.model), "size": 11},
+        text=[f"without {plain(row.model)}: {row.bound:.4g} ({row.change:+.0%})" for row in without.itertuples()],
+        hoverinfo="text",
+        row=panel,
+        col=1,
+    )
+    figure.add_vline(result.bound, line=_NEW_LINE, row=panel, col=1)
+    if result.interval:
+        figure.add_vrect(*result.interval, layer="below", **_BAND, row=panel, col=1)
+    figure.update_xaxes(title_text=_bound_title(result), row=panel)
+    figure.update_yaxes(**row_labels(without.model), row=panel)
+
+
+def _bound_title(result: Calibration) -> str:
+    return f"Bound on {with_unit(result.component)}"
 
 
 def clipped(result: Calibration) -> go.Figure:
@@ -153,150 +185,250 @@ def clipped(result: Calibration) -> go.Figure:
     >>> list(wa.plot.clipped(wa.calibrate(run)).layout.yaxis.ticktext)
     ['all', 'model_a', 'model_b', 'model_c']
     """
-    table = result.clipped.rename(columns={"before": "old", "after": "new"})
-    by_model = table.by.isin(["all", "model"])
-    groups = {"By model": table[by_model], "By category": table[~by_model & (table.name != UNLABELLED)]}
-    groups = {title: rows for title, rows in groups.items() if len(rows)}
-    figure = _stacked([(title, _ROW * len(rows) + 10) for title, rows in groups.items()])
-    for panel, rows in enumerate(groups.values(), start=1):
-        _add_moves(figure, panel, rows, rows.name, [GREY, *_colours(result, rows.name[1:])] if panel == 1 else GREY)
+    shares = result.clipped.rename(columns={"before": "old", "after": "new"})
+    by_model = shares[shares.by.isin(["all", "model"])]
+    by_category = shares[shares.by.isin(["style", "category"]) & (shares.name != UNLABELLED)]
+    heights = [_height_of(by_model)]
+    titles = ["By model"]
+    if len(by_category):
+        heights.append(_height_of(by_category))
+        titles.append("By category")
+
+    figure = stacked(heights, titles)
+    colours = [GREY, *_colours(result, shares.name[shares.by == "model"])]  # the row "all" comes first
+    _add_moves(figure, 1, by_model, by_model.name, colours)
+    if len(by_category):
+        _add_moves(figure, 2, by_category, by_category.name, GREY)
     figure.update_xaxes(tickformat=".0%", hoverformat=".1%", title_text="Share of videos clipped")
     return _finished(figure, result, legend=True)
 
 
 class BoundFigure:
-    """The histogram, above the ranks of one suite or none. ``update`` moves both to another bound."""
+    """The histogram, above the ranks of a suite if one is named. ``update`` moves both to another bound."""
 
-    def __init__(self, result: Calibration, suites: list[str]) -> None:
-        self._result, self._ranks = result, result.ranks[result.ranks.suite.isin(suites)]
+    def __init__(self, result: Calibration, suite: str | None = None) -> None:
+        self._result = result
+        self._suite = suite
         values = result.corpus.videos[result.component]
-        # Errors span decades, and plotly cannot draw even bars on its own log axis.
-        self._log = not result.bounds.range_of(result.component).higher_is_better and values.max() > 0
+        # Errors span decades, and plotly cannot draw even bars on its own log axis, so we take the logarithms.
+        self._is_log = not result.new_range.higher_is_better and values.max() > 0
         self._floor = max(values[values > 0].min(), values.quantile(0.99) / 1e4)
 
-    def _x(self, values: Any) -> Any:
-        return np.log10(np.maximum(values, self._floor)) if self._log else values
-
     def figure(self) -> go.Figure:
-        result, ranks = self._result, self._ranks
-        figure = _stacked([("", 240)] + [("", _ROW * len(ranks) + 10)] * bool(len(ranks)))
-        if len(ranks):
-            _add_ranks(figure, 2, result, ranks)  # first, so that ``update`` knows their places
-        self._add_histogram(figure)
-        return _finished(figure, result, scores=bool(len(ranks)), legend=True).update_layout(self._bound_at(result))
-
-    def _add_histogram(self, figure: go.Figure) -> None:
-        result, videos = self._result, self._result.corpus.videos
-        bins = min(60, max(12, round(2.5 * len(videos) ** 0.5)))
-        totals, edges = np.histogram(self._x(videos[result.component]), bins)
-        bars = {"x": (edges[1:] + edges[:-1]) / 2, "width": 0.94 * (edges[1] - edges[0]), "hoverinfo": "y+name"}
-        bars["showlegend"] = len(self._ranks) < videos.model.nunique()  # or the ranks name every colour
-        for name, colour, rows in _by_model(videos, result.corpus.run):
-            counts = np.histogram(self._x(rows[result.component]), edges)[0]
-            figure.add_bar(y=counts, name=name, marker={"color": colour, "line_width": 0}, legendrank=1, **bars)
-        old = float(self._x(result.old_bound))
-        span = {"x0": old, "x1": old, "y0": 0, "y1": 1, "xref": "x", "yref": "y domain"}
-        figure.add_shape(type="rect", layer="below", **_BAND, **span)
-        figure.add_shape(type="line", line=_NEW, **span).add_shape(type="line", line=_OLD, **span)
-        label = {"x": old, "y": 1, "xref": "x", "yref": "y domain", "showarrow": False}
-        figure.add_annotation(yanchor="bottom", **label)
-        figure.add_annotation(text=f"old {result.old_bound:.4g}", xanchor="right", yanchor="top", **label)
-        if self._log:
-            steps = (1,) if edges[-1] - edges[0] > 3.5 else (1, 3)
-            ticks = [step * 10.0**power for power in range(-6, 6) for step in steps]
-            figure.update_xaxes(tickvals=np.log10(ticks).tolist(), ticktext=[f"{tick:g}" for tick in ticks], row=1)
-        figure.update_xaxes(title_text=f"{with_unit(result.component)} per video", row=1)
-        figure.update_yaxes(title_text="Videos", range=[0, 1.12 * totals.max()], row=1)  # room for the old label
-        figure.update_layout(barmode="stack")
-
-    def _bound_at(self, result: Calibration) -> dict[str, Any]:
-        x, low, high = self._x(np.array([result.bound, *(result.interval or [result.bound] * 2)])).tolist()
-        band = {"shapes[0].x0": low, "shapes[0].x1": high, "shapes[1].x0": x, "shapes[1].x1": x}
-        return band | {"annotations[0].x": x, "annotations[0].text": f"<b>new {result.bound:.4g}</b>"}
+        """The whole figure, for the result that it was made with."""
+        result = self._result
+        rows = self._ranks_of(result)
+        if len(rows):
+            figure = stacked([240, _height_of(rows)])
+            _add_ranks(figure, 2, result, rows)  # first, so that ``update`` knows their places
+        else:
+            figure = stacked([240])
+        ranks_name_every_colour = len(rows) == result.corpus.videos.model.nunique()
+        self._add_histogram(figure, in_legend=not ranks_name_every_colour)
+        self._add_bounds(figure)
+        figure = _finished(figure, result, has_scores=len(rows) > 0, legend=True)
+        return figure.update_layout(self._layout_at(result))
 
     def update(self, other: Calibration) -> tuple[dict[str, Any], dict[str, Any], list[int]]:
-        """The arguments of plotly.js's ``update``."""
-        rows = _in_old_order(other.ranks.merge(self._ranks[["suite", "model"]]))
-        traces = {
-            "x": [[_END] * len(rows), _links(rows), rows.old.tolist(), rows.new.tolist()],
-            "text": [_rank_texts(rows), None, *[list(map(plain, rows.model))] * 2],
+        """The arguments of plotly.js's ``update`` that show ``other``: new data, new layout, and the traces meant."""
+        layout = self._layout_at(other)
+        rows = self._ranks_of(other)
+        if rows.empty:
+            return {}, layout, []
+        names = [plain(model) for model in rows.model]
+        # An entry for each trace of ``_add_ranks``: the texts, the links, the rings and the dots.
+        data = {
+            "x": [[_END_OF_SCORES] * len(rows), _links(rows), rows.old.tolist(), rows.new.tolist()],
+            "text": [_rank_texts(rows), None, names, names],
         }
-        return (traces, self._bound_at(other), [0, 1, 2, 3]) if len(rows) else ({}, self._bound_at(other), [])
+        return data, layout, [0, 1, 2, 3]
+
+    def _ranks_of(self, result: Calibration) -> pd.DataFrame:
+        """The suite's rows of ``result.ranks``, as they are drawn; none without a suite."""
+        if self._suite is None:
+            return pd.DataFrame()
+        return _in_old_order(result.ranks[result.ranks.suite == self._suite])
+
+    def _x(self, values: Any) -> Any:
+        """Where raw values lie on the histogram's axis."""
+        return np.log10(np.maximum(values, self._floor)) if self._is_log else values
+
+    def _add_histogram(self, figure: go.Figure, *, in_legend: bool) -> None:
+        """Draw the bars, stacked by model, and their axes."""
+        corpus = self._result.corpus
+        bins = int(np.clip(round(2.5 * len(corpus.videos) ** 0.5), 12, 60))
+        totals, edges = np.histogram(self._x(corpus.videos[corpus.component]), bins)
+        width = edges[1] - edges[0]
+        for group in _by_model(corpus.videos, corpus.run):
+            counts, _ = np.histogram(self._x(group.videos[corpus.component]), edges)
+            figure.add_bar(
+                x=edges[:-1] + width / 2,
+                y=counts,
+                width=0.94 * width,
+                name=group.name,
+                marker={"color": group.colour, "line_width": 0},
+                hoverinfo="y+name",
+                showlegend=in_legend,
+                legendrank=1,
+            )
+        figure.update_layout(barmode="stack")
+        if self._is_log:
+            figure.update_xaxes(**_log_ticks(decades=np.ptp(edges)), row=1)
+        figure.update_xaxes(title_text=f"{with_unit(corpus.component)} per video", row=1)
+        figure.update_yaxes(title_text="Videos", range=[0, 1.12 * totals.max()], row=1)  # room for the old label
+
+    def _add_bounds(self, figure: go.Figure) -> None:
+        """Draw the interval, both bounds and their labels, all at the old bound. ``_layout_at`` moves the new ones."""
+        old_bound = self._result.old_bound
+        x = float(self._x(old_bound))
+        span = {"x0": x, "x1": x, "y0": 0, "y1": 1, "xref": "x", "yref": "y domain"}
+        figure.add_shape(type="rect", layer="below", **_BAND, **span)
+        figure.add_shape(type="line", line=_NEW_LINE, **span)
+        figure.add_shape(type="line", line=_OLD_LINE, **span)
+        label = {"x": x, "y": 1, "xref": "x", "yref": "y domain", "showarrow": False}
+        figure.add_annotation(yanchor="bottom", **label)
+        figure.add_annotation(text=f"old {old_bound:.4g}", xanchor="right", yanchor="top", **label)
+
+    def _layout_at(self, result: Calibration) -> dict[str, Any]:
+        """The changes to the layout that put the interval, the new bound and its label where ``result`` has them."""
+        low, high = result.interval or (result.bound, result.bound)
+        x = float(self._x(result.bound))
+        return {
+            "shapes[0].x0": float(self._x(low)),
+            "shapes[0].x1": float(self._x(high)),
+            "shapes[1].x0": x,
+            "shapes[1].x1": x,
+            "annotations[0].x": x,
+            "annotations[0].text": f"<b>new {result.bound:.4g}</b>",
+        }
 
 
-def _stacked(panels: list[tuple[str, int]]) -> go.Figure:
-    """Panels, each a title and a height in pixels."""
-    return stacked([height for _, height in panels], [title for title, _ in panels])
+def _log_ticks(decades: float) -> dict[str, list[Any]]:
+    """Ticks that name raw values on an axis of their logarithms, which spans ``decades``."""
+    steps = [1] if decades > 3.5 else [1, 3]
+    ticks = [step * 10.0**power for power in range(-6, 6) for step in steps]
+    return {"tickvals": np.log10(ticks).tolist(), "ticktext": [f"{tick:g}" for tick in ticks]}
 
 
-def _finished(figure: go.Figure, result: Calibration, *, scores: bool = False, legend: bool = False) -> go.Figure:
-    old, new = result.marks
-    marks = [f"old scores: {old}", f"new scores: {new}"] if scores else [result.status]
-    figure = finish(
-        figure, figure.layout.height + 32, legend=legend, margin_t=60 if legend else 40, margin_r=96 if scores else 20
+# Rows that move from an old value to a new one
+
+
+def _add_ranks(figure: go.Figure, panel: int, result: Calibration, rows: pd.DataFrame) -> None:
+    """Draw one suite's rows of ``result.ranks``: the move of each score, and beside it the new rank."""
+    rows = _in_old_order(rows)
+    figure.add_scatter(
+        x=[_END_OF_SCORES] * len(rows),
+        y=list(range(len(rows))),
+        text=_rank_texts(rows),
+        mode="text",
+        textposition="middle right",
+        cliponaxis=False,
+        hoverinfo="skip",
+        showlegend=False,
+        row=panel,
+        col=1,
     )
-    figure = marked(figure, [*marks, result.estimate], result.corpus.run.models)
-    return figure.update_annotations(selector={"name": "marks"}, xshift=figure.layout.margin.r - 20)
-
-
-def _by_model(videos: pd.DataFrame, run: Run) -> Iterator[tuple[str, str, pd.DataFrame]]:
-    """A name, a colour and the rows for each model, or for all together where colours could not be told apart."""
-    if (count := videos.model.nunique()) > MAX_LEGEND:
-        yield f"videos of {count} models", BLUE, videos
-    else:
-        names, colours = short_names(run.models), model_colours(run.models)
-        yield from (
-            (names[model], colours[model], rows) for model, rows in videos.sort_index().groupby("model", sort=False)
-        )
-
-
-def _colours(result: Calibration, models: pd.Series) -> list[str]:
-    return models.map(model_colours(result.corpus.run.models)).tolist()
-
-
-def _suite_title(suite: str) -> str:
-    return "" if suite == NO_SUITE else plain(suite)
-
-
-def _in_old_order(ranks: pd.DataFrame) -> pd.DataFrame:
-    return ranks.sort_values(["old_rank", "model"])
-
-
-def _rank_texts(ranks: pd.DataFrame) -> list[str]:
-    moves = (f" {'▲' if move > 0 else '▼'}{abs(move)}" if move else "" for move in ranks.move)
-    return [f" {score:.1f}  #{rank}{move}" for score, rank, move in zip(ranks.new, ranks.new_rank, moves, strict=True)]
-
-
-def _add_ranks(figure: go.Figure, panel: int, result: Calibration, ranks: pd.DataFrame) -> None:
-    rows = _in_old_order(ranks)
-    words = {"mode": "text", "textposition": "middle right", "cliponaxis": False, "hoverinfo": "skip"}
-    places = {"x": [_END] * len(rows), "y": list(range(len(rows))), "row": panel, "col": 1}
-    figure.add_scatter(text=_rank_texts(rows), showlegend=False, **words, **places)
     _add_moves(figure, panel, rows, rows.model, _colours(result, rows.model))
     title = f"{TITLES[result.metric]}, and new rank"
-    figure.update_xaxes(range=[-4, _END], tickformat=".0f", hoverformat=".2f", title_text=title, row=panel)
+    figure.update_xaxes(range=[-4, _END_OF_SCORES], tickformat=".0f", hoverformat=".2f", title_text=title, row=panel)
 
 
-def _links(rows: pd.DataFrame) -> list[float | None]:
-    return [x for old, new in zip(rows.old, rows.new, strict=True) for x in (old, new, None)]
-
-
-def _add_moves(figure: go.Figure, panel: int, rows: pd.DataFrame, names: pd.Series, colour: Any) -> None:
-    """A row for each name, with a ring at ``old`` and a dot at ``new``."""
-    places, where = np.arange(len(rows)), {"row": panel, "col": 1}
-    line = {"mode": "lines", "line": {"color": GREY, "width": 1}, "hoverinfo": "skip", "showlegend": False}
-    figure.add_scatter(x=_links(rows), y=places.repeat(3), **line, **where)
-    ring = {"symbol": "circle-open", "size": 13, "line_width": 2}
-    for age, marker in (("old", ring), ("new", {"size": 9})):
+def _add_moves(figure: go.Figure, panel: int, rows: pd.DataFrame, names: pd.Series, colour: str | list[str]) -> None:
+    """Draw a row for each name, with a line from a ring at ``old`` to a dot at ``new``."""
+    places = np.arange(len(rows))
+    already_in_legend = any(trace.showlegend for trace in figure.data)
+    figure.add_scatter(
+        x=_links(rows),
+        y=places.repeat(3),
+        mode="lines",
+        line=_THIN_LINE,
+        hoverinfo="skip",
+        showlegend=False,
+        row=panel,
+        col=1,
+    )
+    for age, marker in _MARKERS.items():
         figure.add_scatter(
             x=rows[age],
             y=places,
             name=f"under the {age} bound",
             mode="markers",
             marker={"color": colour, **marker},
-            text=list(map(plain, names)),
+            text=[plain(name) for name in names],
             hovertemplate=f"%{{text}}, {age} bound: %{{x}}<extra></extra>",
-            showlegend=not any(trace.name == f"under the {age} bound" for trace in figure.data),
-            **where,
+            showlegend=not already_in_legend,
+            row=panel,
+            col=1,
         )
     figure.update_yaxes(**row_labels(names), row=panel)
+
+
+def _links(rows: pd.DataFrame) -> list[float | None]:
+    """The x of one line that joins ``old`` to ``new`` in every row. None breaks it between rows."""
+    points: list[float | None] = []
+    for old, new in zip(rows.old, rows.new, strict=True):
+        points += [old, new, None]
+    return points
+
+
+def _rank_texts(rows: pd.DataFrame) -> list[str]:
+    """Each model's new score and rank, and any move: ``81.2  #2 ▲1``."""
+    texts = []
+    for row in rows.itertuples():
+        text = f" {row.new:.1f}  #{row.new_rank}"
+        if row.move:
+            arrow = "▲" if row.move > 0 else "▼"
+            text += f" {arrow}{abs(row.move)}"
+        texts.append(text)
+    return texts
+
+
+def _in_old_order(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.sort_values(["old_rank", "model"])
+
+
+def _height_of(rows: pd.DataFrame) -> int:
+    """The height of a panel that gives each of ``rows`` a line."""
+    return _ROW * len(rows) + 10
+
+
+# Colours and marks
+
+
+class _Coloured(NamedTuple):
+    """Videos that share a colour, and their name in the legend."""
+
+    name: str
+    colour: str
+    videos: pd.DataFrame
+
+
+def _by_model(videos: pd.DataFrame, run: Run) -> list[_Coloured]:
+    """The videos of each model, or all together where so many colours could not be told apart."""
+    count = videos.model.nunique()
+    if count > MAX_LEGEND:
+        return [_Coloured(f"videos of {count} models", BLUE, videos)]
+    names = short_names(run.models)
+    colours = model_colours(run.models)
+    groups = videos.sort_index().groupby("model", sort=False)
+    return [_Coloured(names[model], colours[model], rows) for model, rows in groups]
+
+
+def _colours(result: Calibration, models: pd.Series) -> list[str]:
+    return models.map(model_colours(result.corpus.run.models)).tolist()
+
+
+def _finished(figure: go.Figure, result: Calibration, *, has_scores: bool = False, legend: bool = False) -> go.Figure:
+    """A stacked figure with our look and the result's marks. Beside scores, there is room for the ranks."""
+    figure = finish(figure, figure.layout.height, legend=legend)
+    if legend:
+        figure.layout.height += _ROOM_FOR_LEGEND
+        figure.layout.margin.t += _ROOM_FOR_LEGEND
+    models = result.corpus.run.models
+    if not has_scores:
+        return marked(figure, [result.status, result.estimate], models)
+
+    old, new = result.marks
+    figure.layout.margin.r += _ROOM_FOR_RANKS
+    figure = marked(figure, [f"old scores: {old}", f"new scores: {new}", result.estimate], models)
+    return figure.update_annotations(selector={"name": "marks"}, xshift=_ROOM_FOR_RANKS)

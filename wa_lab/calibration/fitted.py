@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from wa_lab.bounds import Bounds, Range
+from wa_lab.bounds import Range
 from wa_lab.calibration.corpus import Corpus
 from wa_lab.calibration.effects import Ranker, clipped_shares, rank_agreement
 from wa_lab.calibration.objection import Objection
@@ -156,16 +156,13 @@ class FittedBound:
 
     def ranks_at(self, bound: float) -> pd.DataFrame:
         """``ranks`` as they would be under another value of the bound."""
-        return self._ranker.moves(self._bounds_with(_range_ending_at(bound, self.corpus)))
+        new_range = _range_ending_at(bound, self.corpus)
+        return self._ranker.moves(self.corpus.run.bounds.model_copy(update={self.component: new_range}))
 
     @property
     def kendall_tau(self) -> dict[str, float]:
         """Agreement of the old and new order in each suite (τ-b): 1 for the same order, NaN where there is none."""
         return rank_agreement(self.ranks)
-
-    def _bounds_with(self, limits: Range) -> Bounds:
-        """The run's bounds, with ``limits`` as the component's range."""
-        return self.corpus.run.bounds.model_copy(update={self.component: limits})
 
 
 def _checked_bound(corpus: Corpus, fit: Fit, method: BoundRule) -> float:

@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-import warnings
+from pathlib import Path
 
 import pandas as pd
 
-from wa_lab.calibration.api import Calibration, calibrate
-from wa_lab.calibration.corpus import Corpus, MixedCorpusError
-from wa_lab.calibration.rules import RULES
-from wa_lab.calibration.text import rank_cells
+from wa_lab.calibration.api import Calibration, MixedCorpusError, corpus_of
+from wa_lab.calibration.rules import RULES, BoundRule
+from wa_lab.calibration.text import RULE_MEANINGS, BoundSummary, not_for_the_benchmark, rank_cells
 from wa_lab.display import html
 from wa_lab.display.html import Html, tag
 from wa_lab.display.style import model_colours
-from wa_lab.display.words import TITLES, interval_in_words, metric_marks
-from wa_lab.errors import WaLabError, WaLabWarning
+from wa_lab.display.words import TITLES, metric_marks
+from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike, user_path
-from wa_lab.metrics import METRIC_OF
-from wa_lab.names import pick
 from wa_lab.ranking.text import leaderboard_cells
 from wa_lab.runs.cells import write_csv
 from wa_lab.runs.run import Run
 from wa_lab.worldatlas.snippets import MIGRATION_NOTE
-
-_TABLES = ("sensitivity", "leave_one_out", "clipped", "ranks", "old_leaderboard", "new_leaderboard")
 
 
 def videos_to_fit(run: Run, component: str, out: PathLike) -> pd.DataFrame:
@@ -39,31 +34,31 @@ def videos_to_fit(run: Run, component: str, out: PathLike) -> pd.DataFrame:
     12
     """
     try:
-        return Corpus.of(run, pick(component, METRIC_OF, "component")).means
+        return corpus_of(run, component).means
     except MixedCorpusError as error:
         raise error.listed_in(user_path(out) / "rescore.csv", run.sources) from None
 
 
 def other_rules(result: Calibration) -> Html:
-    """What each of our rules gives on the corpus of ``result``, or why it gives nothing.
+    """A table of what each of our rules gives on the corpus of ``result``, and why any gives nothing.
 
     >>> from wa_lab import notebook
     >>> "baseline" in repr(notebook.other_rules(wa.calibrate(run)))
     True
     """
-    rows, remarks, options = [], [], {"resamples": result.resamples, "seed": result.seed}
-    for rule, meaning in RULES.items():
+    rows = []
+    remarks = []
+    for rule in RULES:
         try:
-            with warnings.catch_warnings(action="ignore", category=WaLabWarning):
-                same = rule == result.rule
-                other = result if same else calibrate(result.corpus.run, result.component, rule, **options)
+            other = result if rule == result.rule else result.by_rule(BoundRule.of(rule))
         except WaLabError as error:
             remarks.append(html.small(tag("b", rule), f" gives no bound here. {error}"))
-        else:
-            rows.append((other.label, f"{other.bound:.4g}", interval_in_words(other.interval), other.clipped_share))
-            remarks.append(html.small(tag("b", rule), f" is {meaning}."))
+            continue
+        summary = BoundSummary(other)
+        rows.append([other.label, summary.bound, summary.interval, summary.clipped])
+        remarks.append(html.small(tag("b", rule), f" is {RULE_MEANINGS[rule]}."))
     cells = pd.DataFrame(rows, columns=["Rule", f"Bound ({result.status})", "Certainty", "Clipped"])
-    return Html(html.table(cells.assign(Clipped=cells.Clipped.map("{:.1%}".format))), *remarks)
+    return Html(html.table(cells), *remarks)
 
 
 def both_leaderboards(result: Calibration) -> Html:
@@ -73,12 +68,13 @@ def both_leaderboards(result: Calibration) -> Html:
     >>> "New rank" in repr(notebook.both_leaderboards(wa.calibrate(run)))
     True
     """
-    colours, folded = model_colours(result.corpus.run.models), []
+    colours = model_colours(result.corpus.run.models)
+    parts = [html.table(rank_cells(result.ranks, result.marks), colours, model_columns=["Model"])]
     for age, board in (("old", result.old_leaderboard), ("new", result.new_leaderboard)):
-        summary = tag("summary", f"The {age} leaderboard, with intervals")
+        title = tag("summary", f"The {age} leaderboard, with intervals")
         table = html.table(leaderboard_cells(board), colours, model_columns=["Model"], marks=metric_marks(board))
-        folded.append(tag("details", summary, table))
-    return Html(html.table(rank_cells(result), colours, model_columns=["Model"]), *folded)
+        parts.append(tag("details", title, table))
+    return Html(*parts)
 
 
 def save_calibration(result: Calibration, out: PathLike) -> Html:
@@ -88,15 +84,34 @@ def save_calibration(result: Calibration, out: PathLike) -> Html:
     >>> "bounds.json" in repr(notebook.save_calibration(wa.calibrate(run), "results/recalibrate"))
     True
     """
-    bounds, *snippets = result.save(user_path(out) / "bounds.json")
-    tables = {bounds.with_name(f"{name}.csv"): getattr(result, name) for name in _TABLES}
-    for path, table in tables.items():
-        marked = table if "leaderboard" in path.name else table.assign(status=result.status)
-        write_csv(marked, path, result.corpus.run.sources)
-    saved = f"Saved the {TITLES[result.component]} bound ", tag("b", f"{result.bound:.4g}"), f" ({result.label})."
-    parts = [tag("p", *saved), html.files_written([bounds, *snippets, *tables])]
+    folder = user_path(out)
+    bounds_file, *snippets = result.save(folder / "bounds.json")
+    tables = _write_tables(result, folder)
+
+    bound = tag("b", BoundSummary(result).bound)
+    parts = [
+        tag("p", f"Saved the {TITLES[result.component]} bound ", bound, f" ({result.label})."),
+        html.files_written([bounds_file, *snippets, *tables]),
+    ]
     if result.status != "official":
-        limit = f"This {result.status} bound is only for values measured the same way, not for the benchmark."
-        parts.append(tag("p", limit))
-    shown = [html.small(path.name) + tag("pre", path.read_text(encoding="utf-8")) for path in snippets]
-    return Html(*parts, html.note(MIGRATION_NOTE) if snippets else "", *shown)
+        parts.append(tag("p", not_for_the_benchmark(result.status)))
+    if snippets:
+        parts.append(html.note(MIGRATION_NOTE))
+    for path in snippets:
+        parts += [html.small(path.name), tag("pre", path.read_text(encoding="utf-8"))]
+    return Html(*parts)
+
+
+def _write_tables(result: Calibration, folder: Path) -> list[Path]:
+    """Write each table of ``result``, with its status, as a CSV file. Returns the files."""
+    tables = {
+        "sensitivity.csv": result.sensitivity.assign(status=result.status),
+        "leave_one_out.csv": result.leave_one_out.assign(status=result.status),
+        "clipped.csv": result.clipped.assign(status=result.status),
+        "ranks.csv": result.ranks,
+        "old_leaderboard.csv": result.old_leaderboard,
+        "new_leaderboard.csv": result.new_leaderboard,
+    }
+    for name, table in tables.items():
+        write_csv(table, folder / name, result.corpus.run.sources)
+    return [folder / name for name in tables]

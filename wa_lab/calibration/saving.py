@@ -45,7 +45,7 @@ def save_bounds(bounds: Bounds, path: PathLike, inputs: Sequence[Path] = ()) -> 
     check_output(path, "a bounds file", _is_bounds, inputs)
     earlier = Bounds.read(path) if _is_bounds(path) else Bounds.read()
     merged = _merged(bounds, earlier, path)
-    texts = {_beside(path, ending): text for ending, text in snippets(merged).items()}
+    texts = {beside(path, ending): text for ending, text in snippets(merged).items()}
     earlier_snippets = _snippets_of(path)
     if texts or earlier_snippets:
         _refuse_twin(path)
@@ -109,26 +109,26 @@ def _only_in(bounds: Bounds, other: Bounds) -> dict[str, float]:
 
 def _keep_copy(path: Path) -> Path:
     """Copy the file to a name that holds its hash, and return that."""
-    copy = _beside(path, f".earlier-{file_hash(path)[:8]}.json")
+    copy = beside(path, f".earlier-{file_hash(path)[:8]}.json")
     write_text(copy, path.read_text(encoding="utf-8"))
     return copy
 
 
 def _refuse_twin(path: Path) -> None:
     """Refuse ``name`` beside a bounds file ``name.json``, and the reverse: their snippets have the same names."""
-    twin = _beside(path, "" if path.name.endswith(".json") else ".json")
+    twin = beside(path, "" if path.name.endswith(".json") else ".json")
     if _is_bounds(twin):
         raise WaLabError(f"{path} would share its snippets with {twin}: name another file to write.")
 
 
-def _beside(path: Path, ending: str) -> Path:
+def beside(path: Path, ending: str) -> Path:
     """The file that has ``ending`` in place of any ``.json``."""
     return path.parent / (path.name.removesuffix(".json") + ending)
 
 
 def _snippets_of(path: Path) -> list[Path]:
     """The snippets that lie beside a bounds file now."""
-    candidates = [_beside(path, ending) for ending in SNIPPET_ENDINGS]
+    candidates = [beside(path, ending) for ending in SNIPPET_ENDINGS]
     return [file for file in candidates if _is_snippet(file)]
 
 

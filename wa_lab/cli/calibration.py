@@ -18,7 +18,7 @@ def plan(
     runs: Runs,
     out: Annotated[Path, Option(help="The CSV file to write, which wa-lab score takes.")],
     videos: Annotated[int, Option(help="How many to choose.")] = 1600,
-    seed: Annotated[int, Option(help="With one seed, a larger plan contains a smaller.")] = 0,
+    seed: Annotated[int, Option(help="The seed of the draw. With one seed, a larger plan contains a smaller.")] = 0,
     bounds: BoundsFile = None,
     manifest: ManifestFile = None,
     root: Root = None,
@@ -28,9 +28,11 @@ def plan(
     from wa_lab.calibration.plan import write_list
 
     run = load(runs, bounds, manifest, root, names)
-    write_list(chosen := wa.plan(run, videos, seed), out, run.sources)
-    spread = f"{counted(chosen.model.nunique(), 'model')} and {counted(chosen.case.nunique(), 'case')}"
-    print(f"Wrote {out}: {counted(len(chosen), 'video')}, spread over {spread}.")
+    chosen = wa.plan(run, videos, seed)
+    write_list(chosen, out, run.sources)
+    models = counted(chosen.model.nunique(), "model")
+    cases = counted(chosen.case.nunique(), "case")
+    print(f"Wrote {out}: {counted(len(chosen), 'video')}, spread over {models} and {cases}.")
     print(f"Next: wa-lab score {shlex.quote(str(out))} --out runs/rescored --metrics smoothness")
     print("Then name these sources and runs/rescored together in wa-lab calibrate.")
 
@@ -42,7 +44,7 @@ def calibrate(
     component: Annotated[str, Option(help="mse, ssim, lpips or aepe.")] = "mse",
     rule: Annotated[str, Option(help="quantile, matched, baseline or max.")] = "quantile",
     q: Annotated[float, Option(help="The share of videos that the quantile rule leaves unclipped.")] = 0.95,
-    seed: Annotated[int, Option(help="Of the bootstrap.")] = 0,
+    seed: Annotated[int, Option(help="The seed of the bootstrap.")] = 0,
     bounds: BoundsFile = None,
     manifest: ManifestFile = None,
     root: Root = None,
@@ -50,11 +52,13 @@ def calibrate(
 ) -> None:
     """Fit a new bound to stored raw values."""
     from wa_lab.calibration.api import MixedCorpusError
-    from wa_lab.calibration.text import calibration_text
+    from wa_lab.calibration.saving import beside
+    from wa_lab.calibration.text import for_the_terminal
 
     run = load(runs, bounds, manifest, root, names)
     try:
         result = wa.calibrate(run, component, rule, q, seed=seed)
     except MixedCorpusError as error:
-        raise error.listed_in(out.parent / f"{out.name.removesuffix('.json')}.rescore.csv", run.sources) from None
-    print(calibration_text(result, result.save(out)))
+        raise error.listed_in(beside(out, ".rescore.csv"), run.sources) from None
+    written = result.save(out)
+    print(for_the_terminal(result, result.marks, written))
