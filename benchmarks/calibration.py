@@ -5,8 +5,9 @@
 All values are invented, and log-normal. The figures in docs/calibration.md come from here.
 """
 
-import sys
+import argparse
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,75 +15,128 @@ from scipy import stats
 
 import wa_lab as wa
 from wa_lab.bounds import Bounds
-from wa_lab.calibration.plan import in_even_order, unevenness
-from wa_lab.calibration.rules import Fit, fewest_cases, more_to_halve
+from wa_lab.calibration.evenness import unevenness
+from wa_lab.calibration.plan import in_even_order
+from wa_lab.calibration.uncertainty import fewest_cases, mirrored_interval, more_to_halve
 
-CATEGORIES = ("articulated", "deformable", "fluid", "rigid", "multi_motion")
-#: Standard deviations of the log MSE.
-MODEL, CATEGORY, CASE, VIDEO = 0.5, 0.3, 0.9, 0.45
+#: Each category's share of the cases.
+CATEGORIES = {"articulated": 0.3, "deformable": 0.25, "fluid": 0.2, "rigid": 0.15, "multi_motion": 0.1}
+#: The standard deviation of the log MSE between models, categories, cases and videos.
+SPREADS = {"model": 0.5, "category": 0.3, "case": 0.9, "video": 0.45}
 RESAMPLES = 400
+PLANNED = 1600
+Q = 0.95
+MSE = Bounds.read().mse
 
 
 def interval(units, statistic, generator, share=None):
-    """The product's interval, for ``units`` × values, with all resamples drawn at once for speed."""
-    drawn = units[generator.integers(len(units), size=(RESAMPLES, len(units)))].reshape(RESAMPLES, -1)
-    return FIT.interval(statistic(units.reshape(1, -1)), statistic(drawn)[:, None], share)[:, 0]
+    """The product's interval for ``units`` × values, with all resamples drawn at once for speed."""
+    drawn = generator.integers(len(units), size=(RESAMPLES, len(units)))
+    resampled = statistic(units[drawn].reshape(RESAMPLES, -1), axis=1)
+    return mirrored_interval(MSE, statistic(units), resampled, share)
 
 
-def quantile(q):
-    return lambda values: np.quantile(values, q, axis=1)
+def invented_corpus(generator, models=20, cases=1628):
+    """Each video's numbers under the names of ``SPREADS``, and the same videos as rows of a legacy run."""
+    video = np.arange(models * cases)
+    model, case = np.divmod(video, cases)
+    category = generator.choice(len(CATEGORIES), cases, p=list(CATEGORIES.values()))
+    numbers = pd.DataFrame({"model": model, "category": category[case], "case": case, "video": video})
+
+    names = list(CATEGORIES)
+    ids = np.array([f"image_dynamic_stylized_{names[kind]}_{i:04d}" for i, kind in enumerate(category)])
+    table = pd.DataFrame({"model": model.astype(str), "case": ids[case], "mse_wrapped": 1.0, "row": video})
+    return numbers, wa.load(table.assign(status="legacy")).videos
 
 
-def sample(trials, models=20, cases=1628):
-    """Each trial has a new corpus. Ten of them share a plan, since drawing one is the slow part."""
+def invented_mse(numbers, generator):
+    """An MSE for each video, from a random effect of its model, its category, its case and itself."""
+    log_mse = 3
+    for name, spread in SPREADS.items():
+        effects = generator.normal(0, spread, numbers[name].max() + 1)
+        log_mse += effects[numbers[name]]
+    return np.exp(log_mse)
+
+
+def sample(trials=400):
+    """Print the error, coverage and width of estimates from plans of several sizes, in per cent.
+
+    Each trial has new values. Ten trials share a plan, since drawing one is the slow part.
+    """
     generator = np.random.default_rng(0)
-    model, case = np.divmod(np.arange(models * cases), cases)
-    category = generator.choice(5, cases, p=[0.3, 0.25, 0.2, 0.15, 0.1])
-    ids = np.array([f"image_dynamic_stylized_{CATEGORIES[kind]}_{i:04d}" for i, kind in enumerate(category)])
-    table = pd.DataFrame({"model": model.astype(str), "case": ids[case], "mse_wrapped": 1.0, "status": "legacy"})
-    videos = wa.load(table.assign(row=table.index)).videos
-    sizes, rows = (40, 400, 1600, 1600 + more_to_halve(1600, len(videos), len(videos) - 1600), 30_000), []
+    numbers, videos = invented_corpus(generator)
+    advised = PLANNED + more_to_halve(PLANNED, len(videos), len(videos) - PLANNED)
+    quantile = partial(np.quantile, q=Q)
+    rows = []
     for trial in range(trials):
         if trial % 10 == 0:
-            order = in_even_order(videos, trial)
-            assert unevenness(videos, videos.row.isin(order.row[:1600])) is None
-        spreads = zip((MODEL, CATEGORY, CASE, VIDEO), (model, category[case], case, table.index), strict=True)
-        mse = np.exp(3 + sum(generator.normal(0, spread, of.max() + 1)[of] for spread, of in spreads))
-        truth = np.quantile(mse, 0.95)
-        rows.append(("one whole model", np.quantile(mse[model == 0], 0.95) / truth - 1, np.nan, np.nan))
-        for size in sizes if trial % 4 == 0 else sizes[:-1]:
-            values = mse[order.row[:size].to_numpy(int)]
-            low, high = interval(values, quantile(0.95), generator, size / len(mse))
-            rows.append((size, np.quantile(values, 0.95) / truth - 1, low <= truth <= high, (high - low) / truth))
-    groups = pd.DataFrame(rows, columns=["videos", "error", "covered", "width"]).astype({"covered": float})
-    groups = groups.groupby("videos", sort=False)
-    summary = groups[["covered", "width"]].mean().assign(rms=groups.error.agg(lambda e: np.sqrt(np.mean(e**2))))
+            order = in_even_order(videos, trial).row.to_numpy(int)
+            assert unevenness(videos, videos.row.isin(order[:PLANNED])) is None
+        mse = invented_mse(numbers, generator)
+        truth = quantile(mse)
+        rows.append({"videos": "one whole model", "error": quantile(mse[numbers.model == 0]) / truth - 1})
+
+        sizes = [40, 400, PLANNED, advised]
+        if trial % 4 == 0:
+            sizes.append(30_000)
+        for size in sizes:
+            values = mse[order[:size]]
+            low, high = interval(values, quantile, generator, share=size / len(mse))
+            error = quantile(values) / truth - 1
+            covered = float(low <= truth <= high)
+            rows.append({"videos": size, "error": error, "covered": covered, "width": (high - low) / truth})
+
+    groups = pd.DataFrame(rows).groupby("videos", sort=False)
+    summary = groups[["covered", "width"]].mean()
+    summary["rms"] = groups.error.agg(lambda errors: np.sqrt(np.mean(errors**2)))
     print((100 * summary).round(1).assign(trials=groups.size()))
 
 
-def cases(trials):
-    """Coverage at the fewest cases that get an interval, at half as many, and at 200."""
-    generator, spread = np.random.default_rng(0), np.hypot(CASE, VIDEO)
-    rules = {q: (quantile(q), np.exp(spread * stats.norm.ppf(q))) for q in (0.5, 0.8, 0.9, 0.95, 0.99)}
-    rules[None] = (lambda values: values.mean(axis=1), np.exp(spread**2 / 2))
-    for q, (statistic, truth) in rules.items():
-        for count in sorted({fewest_cases(q) // 2, fewest_cases(q), *([200] * (q == 0.95))}):
-            covered = {1: 0, 5: 0}
-            for models in [*covered] * trials:
-                values = np.exp(generator.normal(0, CASE, (count, 1)) + generator.normal(0, VIDEO, (count, models)))
-                low, high = interval(values, statistic, generator)
-                covered[models] += low <= truth <= high
-            shares = ", ".join(f"{100 * n / trials:.1f} % with {models}" for models, n in covered.items())
-            print(
-                f"{q or 'mean'}, {count} cases{' (refused)' * (count < fewest_cases(q))}: {shares} models", flush=True
-            )
+def coverage(statistic, truth, count, trials, generator):
+    """The share of corpora of ``count`` cases whose interval covers ``truth``, by their number of models."""
+    covered = {1: 0, 5: 0}
+    for _ in range(trials):
+        for models in covered:
+            of_case = generator.normal(0, SPREADS["case"], (count, 1))
+            of_video = generator.normal(0, SPREADS["video"], (count, models))
+            low, high = interval(np.exp(of_case + of_video), statistic, generator)
+            covered[models] += low <= truth <= high
+    return {models: times / trials for models, times in covered.items()}
 
 
-FIT = Fit.of(pd.DataFrame({"mse": [], "mse_wrapped": []}), "mse", Bounds.read().mse)
+def cases(trials=1000):
+    """Print the coverage at the fewest cases that get an interval, at half as many, and at 200."""
+    generator = np.random.default_rng(0)
+    spread = np.hypot(SPREADS["case"], SPREADS["video"])
+    for q in (0.5, 0.8, 0.9, 0.95, 0.99, None):
+        if q is None:
+            statistic = np.mean
+            truth = np.exp(spread**2 / 2)
+        else:
+            statistic = partial(np.quantile, q=q)
+            truth = np.exp(spread * stats.norm.ppf(q))
+        fewest = fewest_cases(q)
+        counts = [fewest // 2, fewest, 200] if q == Q else [fewest // 2, fewest]
+        for count in counts:
+            shares = coverage(statistic, truth, count, trials, generator)
+            found = ", ".join(f"{100 * share:.1f} % with {models}" for models, share in shares.items())
+            refused = " (refused)" if count < fewest else ""
+            print(f"{q or 'mean'}, {count} cases{refused}: {found} models", flush=True)
+
+
+def main():
+    simulations = {"sample": sample, "cases": cases}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", nargs="?", choices=simulations)
+    parser.add_argument("trials", nargs="?", type=int)
+    arguments = parser.parse_args()
+
+    warnings.simplefilter("ignore", wa.WaLabWarning)
+    options = {"trials": arguments.trials} if arguments.trials else {}
+    for name, simulation in simulations.items():
+        if arguments.name in (None, name):
+            simulation(**options)
+
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore", wa.WaLabWarning)
-    for name in sys.argv[1:2] or ("sample", "cases"):
-        {"sample": sample, "cases": cases}[name](
-            int(sys.argv[2]) if sys.argv[2:] else {"sample": 400, "cases": 1000}[name]
-        )
+    main()
