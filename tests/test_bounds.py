@@ -9,21 +9,45 @@ from hypothesis import strategies as st
 
 import wa_lab as wa
 from wa_lab.bounds import Bounds
+from wa_lab.calibration.saving import save_bounds
 from wa_lab.protocol import Protocol
+from wa_lab.table import metric_scores
 
 SHIPPED = Bounds.read()
 RELEASED = Path(__file__).parent / "data" / "bounds_v1.json"
+OFFICIAL = "official/published/1920/reference/v2_float32_mse"
+CLASSICAL = "classical/none/1920/reference/v2_float32_mse"
 
 
-def test_the_formulas_reproduce_all_published_values(shared):
+def smoothness(mse, ssim, lpips, bounds=SHIPPED, protocol=OFFICIAL):
+    """One video's score, by the function that scores every run."""
+    video = {"mse": mse, "ssim": ssim, "lpips": lpips, "mse_wrapped": np.nan}
+    facts = {"smoothness_protocol": protocol, "smoothness_status": Protocol.parse(protocol).status}
+    return metric_scores(pd.DataFrame([video | facts]), "smoothness", bounds).item()
+
+
+def test_a_loaded_run_reproduces_all_published_values(shared):
     rows = pd.read_csv(shared / "worldatlas/samples/real/real_raw_values.csv")
-    aepe, magnitude, smooth = (
-        rows[rows.metric == name] for name in ("optical_flow_aepe", "motion_magnitude", "motion_smoothness")
+    table = pd.DataFrame(
+        {
+            "model": rows.report_folder,
+            "case": rows.sample_id,
+            "aepe": rows.raw.where(rows.metric == "optical_flow_aepe"),
+            "magnitude": rows.raw.where(rows.metric == "motion_magnitude"),
+            "mse_wrapped": rows.mse,  # they were published before the MSE was corrected
+            "ssim": rows.ssim,
+            "lpips": rows.lpips,
+            "status": np.where(rows.metric == "motion_smoothness", "legacy", "official"),
+            "published": rows.normalized,
+        }
     )
-    assert len(aepe) + len(magnitude) + len(smooth) == 35
-    assert SHIPPED.aepe.score(aepe.raw) == pytest.approx(aepe.normalized, abs=1e-8)
-    assert SHIPPED.magnitude.score(magnitude.raw) == pytest.approx(magnitude.normalized, abs=1e-8)
-    assert SHIPPED.smoothness(smooth.mse, smooth.ssim, smooth.lpips) == pytest.approx(smooth.normalized, abs=1e-3)
+    videos = wa.load(table).videos
+    assert len(videos) == 35
+    # The published raw values of smoothness are rounded.
+    for measurement, count, tolerance in (("aepe", 13, 1e-8), ("magnitude", 6, 1e-8), ("smoothness", 16, 1e-3)):
+        scored = videos.dropna(subset=f"{measurement}_score")
+        assert len(scored) == count
+        assert scored[f"{measurement}_score"].tolist() == pytest.approx(scored.published.tolist(), abs=tolerance)
 
 
 def test_values_worked_by_hand():
@@ -31,13 +55,13 @@ def test_values_worked_by_hand():
     assert SHIPPED.error_ref_score(0.2) == 0.5
     assert SHIPPED.magnitude.score([0, 19]) == pytest.approx([0.2395, 1], abs=1e-4)
     # Each component is clipped by itself: a huge MSE costs a third and no more.
-    assert SHIPPED.smoothness(1e6, 1, 0.0114) == pytest.approx(0.5)
-    assert SHIPPED.smoothness(1e6, 1, np.nan, has_lpips=False) == pytest.approx(0.5)
+    assert smoothness(1e6, 1, 0.0114) == pytest.approx(0.5)
+    assert smoothness(1e6, 1, np.nan, protocol=CLASSICAL) == pytest.approx(0.5)
 
 
 @given(st.floats(0, 1e5), st.floats(-1, 1), st.floats(0, 2), st.floats(0, 1e3))
 def test_a_larger_error_never_scores_higher(mse, ssim, lpips, more):
-    assert 0 <= SHIPPED.smoothness(mse + more, ssim - more, lpips + more) <= SHIPPED.smoothness(mse, ssim, lpips) <= 1
+    assert 0 <= smoothness(mse + more, ssim - more, lpips + more) <= smoothness(mse, ssim, lpips) <= 1
 
 
 @pytest.mark.parametrize(
@@ -60,7 +84,7 @@ def test_a_bounds_file_of_format_1_opens_whole(tmp_path):
     bounds = Bounds.read(RELEASED)
     assert bounds.mse.upper == pytest.approx(981.937215)
     assert not bounds.provisional
-    bounds.save(tmp_path / "again.json")
+    save_bounds(bounds, tmp_path / "again.json")
     assert json.loads(RELEASED.read_text()).items() <= json.loads((tmp_path / "again.json").read_text()).items()
 
 
@@ -103,6 +127,6 @@ def test_a_damaged_bounds_file_is_refused_or_still_scores(tmp_path_factory, data
     path = tmp_path_factory.getbasetemp() / "fuzzed_bounds.json"
     path.write_bytes(content[:at] + data.draw(st.binary(max_size=3)) + content[at + data.draw(st.integers(0, 3)) :])
     try:
-        assert 0 <= Bounds.read(path).smoothness(50, 0.95, 0.01) <= 1
+        assert 0 <= smoothness(50, 0.95, 0.01, Bounds.read(path)) <= 1
     except wa.WaLabError as error:
         assert path.name in str(error)

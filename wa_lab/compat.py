@@ -98,7 +98,7 @@ class ComparisonView(View):
 
 
 class CalibrationPage:
-    """For the notebooks of release 1.0. Every section is of the bound that the slider shows."""
+    """The ``recalibrate`` notebook of release 1.0. Each method gives a section, for the bound that the slider shows."""
 
     def __init__(self, result: Calibration) -> None:
         self._slider = QuantileSlider(result)

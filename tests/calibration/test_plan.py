@@ -8,24 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import wa_lab as wa
-from tests.made_up import A, C, corpus, pan, write_video
-from wa_lab.calibration.plan import in_even_order, unevenness
-from wa_lab.calibration.rules import more_to_halve
+from tests.calibration.corpora import OLD, rescored
+from tests.made_up import C, corpus, pan, write_video
+from wa_lab.calibration.plan import in_even_order
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
-MODELS = list("abcdef")
-TRUE = corpus(cases=240, models=MODELS).assign(status="official", path=lambda rows: rows.model + "/" + rows.case)
-TRUE = TRUE.assign(ssim=0.95, mse_wrapped=105 * TRUE.mse / (TRUE.mse + 105))
-OLD = TRUE.drop(columns=["mse", "mse_blend"]).assign(status="legacy")
 
 
 @pytest.fixture(scope="module")
 def old():
     return wa.load(OLD)
-
-
-def rescored(plan):
-    return TRUE.merge(plan[["model", "case"]]).drop(columns="mse_wrapped")
 
 
 @settings(max_examples=10)
@@ -62,67 +54,6 @@ def test_every_video_has_the_same_chance_where_models_and_categories_differ_in_s
     chance = pd.Series(np.bincount(drawn, minlength=50) / 80)
     assert chance.std() < 1.3 * np.sqrt(0.3 * 0.7 / 80)
     assert chance.groupby(videos.model).mean().tolist() == pytest.approx([0.3] * 3, abs=0.03)
-
-
-@pytest.mark.slow
-def test_a_sample_gives_an_estimate_that_says_so(old, wa_lab, tmp_path):
-    sample = rescored(wa.plan(old, 240))
-    result = wa.calibrate(wa.load(OLD, sample))
-    assert result.bound == pytest.approx(sample.mse.quantile(0.95))
-    assert result.interval[0] < TRUE.mse.quantile(0.95) < result.interval[1]
-    assert "an estimate from 240 of 1,440 videos" in result.warnings[0]
-    assert "About 400 more would halve" in result.warnings[0]
-    assert "estimated from 240 of 1,440 videos" in repr(result)
-
-    OLD.to_csv("old.csv"), sample.to_csv("new.csv")
-    status, out, _ = wa_lab("calibrate", "old.csv", "new.csv", "--out", "b.json", "--rule", "matched")
-    assert (status, result.sample_note in out) == (0, True)
-    origin = json.loads((tmp_path / "b.json").read_text())["mse"]["calibration"]
-    assert origin["rule"] == "matched, estimated from 240 of 1,440 videos"
-    assert origin.keys() == json.loads((A.parents[2] / "bounds_v1.json").read_text())["mse"]["calibration"].keys()
-    assert "estimated from 240" in (tmp_path / "b.benchmark.yaml").read_text()
-
-
-def test_the_videos_that_halve_an_interval():
-    more = more_to_halve(1600, 32_560, 30_960)
-    assert 1 / (1600 + more) - 1 / 32_560 == pytest.approx((1 / 1600 - 1 / 32_560) / 4, rel=0.01)
-    assert more_to_halve(60, 100, 40) is None
-
-
-@pytest.mark.parametrize(
-    ("part", "fault"),
-    [
-        (TRUE[TRUE.model == "a"], "no video of b, c, d"),
-        (TRUE[(TRUE.model == "a") | (TRUE.index % 79 == 0)], "100% of the videos of a"),
-        (TRUE.sample(300, weights=1 + 4 * (TRUE.model == "b"), random_state=0), "of the videos of b"),
-        (TRUE[TRUE.case.str.contains("fluid")], "of the videos of fluid"),
-        (TRUE[TRUE.index % 240 < 42], "only 42 of the 240 cases"),
-    ],
-)
-@pytest.mark.slow
-def test_a_lopsided_part_is_refused(part, fault):
-    with pytest.raises(wa.WaLabError, match=f"lopsided.*{fault}.*wa-lab plan") as refusal:
-        wa.calibrate(wa.load(OLD, part))
-    assert len(refusal.value.videos) == len(OLD) - len(part)
-
-
-def test_plans_and_random_draws_are_even_but_the_hardest_videos_are_not(old):
-    videos = old.videos
-    for seed, size in enumerate((6, 25, 240, 1000, 1439)):
-        assert unevenness(videos, videos.index.to_series().isin(in_even_order(videos, seed).index[:size])) is None
-    assert unevenness(videos, videos.index.to_series().isin(videos.sample(200, random_state=0).index)) is None
-    shuffled = videos.assign(mse_wrapped=np.random.default_rng(0).permutation(videos.mse_wrapped))
-    assert "their wrapped MSE" in unevenness(shuffled, shuffled.mse_wrapped > shuffled.mse_wrapped.quantile(0.8))
-
-
-@pytest.mark.slow
-def test_a_model_that_is_corrected_in_full_counts_no_more_than_the_others():
-    sources = [OLD[OLD.model != "f"], TRUE[TRUE.model == "f"]]
-    plan = wa.plan(wa.load(*sources), 200)
-    assert set(plan.model) == set("abcde")
-    result = wa.calibrate(wa.load(*sources, rescored(plan)), resamples=20)
-    assert result.corpus.videos.model.value_counts().to_dict() == dict.fromkeys(MODELS, 40)
-    assert "About 330 more would halve the interval, and rescoring the 1,000 that" in result.sample_note
 
 
 def test_samples_are_planned_together():

@@ -10,6 +10,7 @@ from tests.cases import CASES
 from tests.made_up import MADE_UP, A, C, corpus
 from wa_lab import notebook
 from wa_lab.bounds import Bounds
+from wa_lab.calibration.saving import save_bounds
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 VALUES = corpus(cases=6).assign(status="official")
@@ -30,7 +31,6 @@ def names(folder):
     "save",
     [
         lambda result, folder: result.save(folder / "bounds.json"),
-        lambda result, folder: result.bounds.save(folder / "bounds.json"),
         notebook.save_calibration,
     ],
 )
@@ -58,16 +58,24 @@ def test_snippets_describe_the_whole_file(fitted, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "replace", [lambda fit: fit["proxy"], lambda fit: fit["mse"].at(0.5).bounds, lambda _: Bounds.read()]
+    "replace", [lambda fit: fit["proxy"].bounds, lambda fit: fit["mse"].at(0.5).bounds, lambda _: Bounds.read()]
 )
 def test_a_replaced_bound_is_kept_and_its_snippets_go(fitted, tmp_path, replace):
     for _ in range(2):
         first = fitted["mse"].save(tmp_path / "b.json")[0].read_text()
     assert len(names(tmp_path)) == 3
+    saved = save_bounds(replace(fitted), tmp_path / "b.json")
+    assert saved.replaced == {"mse": fitted["mse"].bound}
+    assert set(tmp_path.iterdir()) == {saved.path, saved.copy, *saved.snippets}
+    assert all(str(fitted["mse"].bound) not in snippet.read_text() for snippet in saved.snippets)
+    assert saved.copy.read_text() == first != saved.path.read_text()
+
+
+def test_a_warning_names_the_copy_of_a_replaced_bound(fitted, tmp_path):
+    fitted["mse"].save(tmp_path / "b.json")
     with pytest.warns(wa.WaLabWarning, match=rf"another bound \(mse {fitted['mse'].bound:.6g}\).*kept as b.earlier-"):
-        replace(fitted).save(tmp_path / "b.json")
-    copy, _ = names(tmp_path)
-    assert (tmp_path / copy).read_text() == first != (tmp_path / "b.json").read_text()
+        fitted["proxy"].save(tmp_path / "b.json")
+    assert len(names(tmp_path)) == 2
 
 
 def test_bounds_of_two_protocols_do_not_share_a_metric(fitted, tmp_path):

@@ -5,16 +5,16 @@ from playwright.sync_api import expect
 
 import wa_lab as wa
 from tests.browser import browsing
-from tests.made_up import corpus
+from tests.calibration.corpora import VALUES
 from wa_lab import notebook
 from wa_lab.bounds import Bounds
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
-VALUES = corpus().assign(status="official")
 
 
 def test_the_released_page_saves_what_its_slider_shows(tmp_path):
-    result = wa.calibrate(run := wa.load(VALUES), rule="matched", resamples=30)
+    run = wa.load(VALUES.assign(status="official"))
+    result = wa.calibrate(run, rule="matched", resamples=30)
     page = notebook.CalibrationPage(result)
     slider = page.slider()
     screen = slider._screen(slider._key, False)
@@ -28,31 +28,9 @@ def test_the_released_page_saves_what_its_slider_shows(tmp_path):
     assert Bounds.read(tmp_path / "bounds.json") == direct.bounds
 
 
-def test_figures_name_thirty_models_and_carry_their_marks():
-    one = corpus(cases=6, models=["m"]).assign(status="proxy")
-    run = wa.load([one.assign(model=f"model_{i}", mse=one.mse * (1 + i / 9)) for i in range(30)])
-    result = wa.calibrate(run, resamples=2)
-    figures = {name: getattr(wa.plot, name)(result) for name in ("distribution", "sensitivity", "clipped", "ranks")}
-    for name, figure in (figures | {"wrap_around": wa.plot.wrap_around(run)}).items():
-        assert "proxy" in next(figure.select_annotations({"name": "marks"})).text
-        if name in ("sensitivity", "clipped", "ranks"):
-            axis = figure.layout.yaxis2 if name == "sensitivity" else figure.layout.yaxis
-            plot_height = figure.layout.height - figure.layout.margin.t - figure.layout.margin.b
-            assert set(run.models) <= set(axis.ticktext)
-            assert plot_height * (axis.domain[1] - axis.domain[0]) / len(axis.ticktext) > 16
-    assert "provisional" in next(figures["ranks"].select_annotations({"name": "marks"})).text
-    assert sum(figures["distribution"].data[0].y) == 180
-
-
-def test_figures_of_one_unlabelled_model():
-    result = wa.calibrate(wa.load(VALUES.head(2).assign(case=["a", "b"])), resamples=2)
-    assert wa.plot.ranks(result).layout.yaxis.ticktext == ("good",)
-    assert wa.plot.clipped(result).layout.yaxis.ticktext == ("all", "good")
-
-
 @pytest.mark.slow
 def test_move_the_slider_save_and_run_all_again(lab, tmp_path):
-    VALUES.to_csv(tmp_path / "values.csv")
+    VALUES.assign(status="official").to_csv(tmp_path / "values.csv")
     first, median = (f"{VALUES.mse.quantile(q):.4g}" for q in (0.95, 0.5))
     with lab.run_all("recalibrate", runs=[str(tmp_path / "values.csv")], out=str(tmp_path)) as page:
         headline, saved = page.locator(".wa-lead b"), page.locator("p:has-text('Saved the MSE bound') b")

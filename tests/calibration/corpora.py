@@ -1,0 +1,28 @@
+"""Invented corpora that the tests of calibration share."""
+
+from tests.made_up import corpus
+from wa_lab.calibration.caveats import caveats
+
+#: Three models in 40 cases.
+VALUES = corpus()
+
+MODELS = list("abcdef")
+#: Six models in 240 cases, as rescoring would measure them.
+TRUE = corpus(cases=240, models=MODELS).assign(
+    status="official",
+    path=lambda rows: rows.model + "/" + rows.case,
+    ssim=0.95,
+    mse_wrapped=lambda rows: 105 * rows.mse / (rows.mse + 105),
+)
+#: The same videos in legacy reports.
+OLD = TRUE.drop(columns=["mse", "mse_blend"]).assign(status="legacy")
+
+
+def rescored(plan):
+    """The corrected values of a plan's videos."""
+    return TRUE.merge(plan[["model", "case"]]).drop(columns="mse_wrapped")
+
+
+def figures_by_kind(result):
+    """The figures of each of a calibration's caveats."""
+    return {caveat.kind: caveat.figures for caveat in caveats(result)}
