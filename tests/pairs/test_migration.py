@@ -7,7 +7,9 @@ import pytest
 
 import wa_lab as wa
 from tests.pairs.test_review import RELEASED, holds, rerun, review_of
+from wa_lab.pairs import text
 from wa_lab.pairs.manifest import FILE_NAME
+from wa_lab.pairs.migration import read_manifest
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 WITH_STEPS = RELEASED.with_name("gap_pairs_v5_steps")
@@ -57,3 +59,29 @@ def test_a_rerun_gives_the_released_review_and_reasons(here):
     pairs = rerun(here)
     assert review_of(pairs) == REVIEW
     assert pairs.rejected.reason.tolist() == REASONS
+
+
+@pytest.mark.parametrize(
+    ("reason", "expected"),
+    [
+        (REASONS[0], [("reviewer", None)]),
+        (REASONS[1], [("still", "high"), ("other_start", "low")]),
+        ("both sides are the same file", [("same_file", None)]),
+        ("the lower side cannot be checked: its video is empty; save it again.", [("unreadable", "low")]),
+        ("added in an editor", [("unknown", None)]),
+    ],
+)
+def test_a_released_reason_gets_its_kinds_and_keeps_its_words(tmp_path, reason, expected):
+    refusal = {"metric": "m", "suite": None, "case": "c", "high": "a", "low": "b", "gap": 0.5, "reason": reason}
+    (tmp_path / FILE_NAME).write_text(json.dumps({"version": 5, "examples": [], "rejected": [refusal]}))
+    (read,) = read_manifest(tmp_path / FILE_NAME).rejected
+    assert [(objection.kind, objection.side) for objection in read.objections] == expected
+    assert text.reason(read) == reason
+
+
+def test_the_wording_of_todays_reasons_decides_nothing(here):
+    file = wa.load_gap_pairs(here / "review").save(here / "copy")
+    file.write_text(file.read_text().replace("rejected in review", "turned down"))
+    pairs = wa.load_gap_pairs(file)
+    pairs.undo("dropped")
+    assert pairs.rejected.case.tolist() == ["refused"]

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 import wa_lab as wa
 from tests.made_up import corpus
 from wa_lab.pairs.manifest import FILE_NAME, Decision, Step
+from wa_lab.pairs.shortfalls import shortfalls
 
 pytestmark = [pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning"), pytest.mark.usefixtures("unaudited")]
 RELEASED = Path(__file__).parents[1] / "data/gap_pairs_v5"
@@ -44,6 +45,14 @@ def rerun(here, names=None, **options):
 
 def review_of(pairs):
     return {row.case: [row.review, row.observation] for row in pairs.table.itertuples()}
+
+
+def lacks(pairs):
+    return {shortfall.kind: list(shortfall.cases) for shortfall in shortfalls(pairs.review)}
+
+
+def featured(pairs):
+    return pairs.review.featured().pair.sample_id
 
 
 def published(folder):
@@ -117,8 +126,8 @@ def test_an_accepted_pair_that_fails_the_input_check_is_withheld(here):
     with pytest.warns(wa.WaLabWarning, match="kept now fails the input check"):
         pairs = rerun(here)
     assert review_of(pairs)["kept"] == ["withheld", REVIEW["kept"][1]]
-    assert "in noted" in repr(pairs).splitlines()[0]
-    assert "kept now fails the input check" in repr(wa.load_gap_pairs(here / "review"))
+    assert featured(pairs) == "noted"
+    assert lacks(wa.load_gap_pairs(here / "review")) == {"input_now_fails": ["kept"]}
     for later in (lambda: None, lambda: stale.observe("plain", "Later."), lambda: rerun(here, inputs=None)):
         later()
         assert set(published(here / "review")) == {"noted", "plain"}
@@ -132,6 +141,7 @@ def test_verified_pairs_come_first_and_the_rest_say_what_they_lack(here, monkeyp
     (here / "videos/synthetic-steady/dropped.mp4").unlink()
     pairs = rerun(here, out=None)
     assert pairs.table.case.tolist() == ["noted", "plain", "kept", "dropped"]
+    assert lacks(pairs) == {"no_image": ["kept"], "no_video": ["dropped"]}
     headline, images, videos = repr(pairs).splitlines()[:3]
     assert "in noted" in headline
     assert "no input image for 1 pair (kept)" in images
@@ -142,10 +152,17 @@ def test_verified_pairs_come_first_and_the_rest_say_what_they_lack(here, monkeyp
 
 @pytest.mark.slow
 def test_no_pair_says_why(here):
-    assert "Lower min_motion" in repr(rerun(here, out=None, inputs=None, min_motion=99))
-    assert "No case has aepe scores from two models" in repr(search([("a", "x", 0.1), ("b", "y", 0.2)]))
-    assert "scores are equal" in repr(search([("a", "x", 0.1), ("b", "x", 0.1)]))
-    assert "Set inputs to a folder" in repr(search(FOUR))
+    one_file = pd.DataFrame({"model": ["a", "b"], "case": "x", "aepe": [0, 1], "path": "x.mp4", "status": "official"})
+    reviews = [
+        (rerun(here, out=None, inputs=None, min_motion=99), "all_still", "Lower min_motion"),
+        (search([("a", "x", 0.1), ("b", "y", 0.2)]), "nothing_shared", "No case has aepe scores from two models"),
+        (search([("a", "x", 0.1), ("b", "x", 0.1)]), "scores_equal", "scores are equal"),
+        (search(FOUR), "no_image", "Set inputs to a folder"),
+        (wa.gap_pairs(wa.load(one_file), "aepe"), "same_files", "the same video file"),
+    ]
+    for pairs, kind, words in reviews:
+        assert next(iter(lacks(pairs))) == kind
+        assert words in repr(pairs)
 
 
 @pytest.mark.slow
@@ -213,17 +230,17 @@ def test_reviews_that_save_at_the_same_time(tmp_path):
 def test_undo_goes_back_step_by_step_and_the_headline_follows(tmp_path):
     pairs = search(FOUR, tmp_path)
     pairs.reject("x")
-    assert "in y" in repr(pairs).splitlines()[0]
+    assert featured(pairs) == "y"
     pairs.accept("y", "Note.")
     pairs.reject("y")
     pairs.reject("y")  # changes nothing, so it is no step
     assert repr(pairs).startswith("No pair is left to publish.\nEvery candidate is rejected")
     pairs = search(FOUR, tmp_path)
     pairs.undo("x")
-    for expected, featured in ((["accepted", "Note."], "y"), (["proposed", "Note."], "x"), (["proposed", ""], "x")):
+    for expected, widest in ((["accepted", "Note."], "y"), (["proposed", "Note."], "x"), (["proposed", ""], "x")):
         pairs.undo("y")
         assert review_of(pairs)["y"] == expected
-        assert f"in {featured} " in repr(pairs).splitlines()[0]
+        assert featured(pairs) == widest
     assert published(tmp_path)["y"]["selection_source"] == "proposed"
     with pytest.raises(wa.WaLabError, match="no decided case called 'y'"):
         pairs.undo("y")
@@ -279,10 +296,8 @@ def test_series_of_frames_odd_files_and_odd_names(tmp_path):
     run = wa.load(pd.DataFrame(rows, columns=["model", "case", "aepe", "path"]).assign(status="official"))
     pairs = wa.gap_pairs(run, "aepe", tmp_path, shortlist=False, out=tmp_path / "out")
     assert dict(zip(pairs.table.case, pairs.table.verified, strict=True)) == {"series": 1, "no input": 0, long: 0}
-    assert sorted(pairs.rejected.case[pairs.rejected.reason.str.contains("cannot be checked")]) == [
-        "no picture",
-        "unreadable",
-    ]
+    unreadable = [refusal.case for refusal in pairs.review.refusals() if "unreadable" in refusal.kinds]
+    assert sorted(unreadable) == ["no picture", "unreadable"]
     assets = {case: bool(example["low_asset"]) for case, example in published(tmp_path / "out").items()}
     assert assets == {"series": True, "no input": False, long: True}
 

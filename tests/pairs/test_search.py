@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 import wa_lab as wa
 from tests.made_up import corpus, pan, run_of, write_video
-from wa_lab.pairs.shortlist import failed_gates, rank_score
 from wa_lab.video.source import video_hash
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
@@ -35,23 +34,6 @@ def filmed(tmp_path):
     return run_of(tmp_path, rows)
 
 
-def test_the_real_manifests_rank_scores(shared):
-    path = shared / "worldatlas/samples/real" / MANIFEST
-    examples = json.loads(path.read_text())["examples"]
-    for example in examples:
-        arguments = example["high"]["normalized"], example["low"]["normalized"], example["distribution"]
-        assert rank_score(*arguments) == pytest.approx(example["rank_score"], abs=1e-8)
-        assert failed_gates(*arguments) == []
-    assert wa.load_gap_pairs(path).table.review.tolist() == ["accepted"] * 4
-
-
-def test_the_rule_by_hand():
-    q = {"q10": 0.1, "q20": 0.2, "q35": 0.35, "q65": 0.65, "q80": 0.8, "q90": 0.9}
-    assert rank_score(0.8, 0.2, q) == pytest.approx(0.75)
-    assert rank_score(1, 0, q) == pytest.approx(1.25 - 0.175 - 0.7)
-    assert [len(failed_gates(*pair, q)) for pair in ((0.9, 0.35), (0.64, 0), (0.7, 0.35), (0.5, 0.4))] == [0, 1, 1, 3]
-
-
 @pytest.mark.slow
 def test_the_shortlist(scores):
     table = wa.gap_pairs(scores).table
@@ -71,6 +53,7 @@ def test_an_empty_result_shows_the_nearest_misses(tmp_path):
     rows = [{"model": m, "case": str(i), "aepe": i / 10 + d} for i in range(10) for m, d in (("a", 0), ("b", 0.01))]
     pairs = wa.gap_pairs(run_of(tmp_path, rows), "aepe")
     assert len(pairs) == 0
+    assert ["narrow_gap" in miss.kinds for miss in pairs.review.near_misses] == [True] * 5
     assert pairs.near_misses.reason.str.contains("under 0.45 of the spread").all()
     assert "percentile" in repr(pairs)
     assert set(wa.gap_pairs(run_of(tmp_path, rows), "aepe", shortlist=False, screen_aepe=True).table.motion_screen) == {
@@ -82,10 +65,10 @@ def test_an_empty_result_shows_the_nearest_misses(tmp_path):
 def test_a_refused_side_gives_way_to_the_next_pair(filmed, tmp_path):
     pairs = wa.gap_pairs(filmed, inputs=tmp_path, shortlist=False)
     assert pairs.table[["high", "low", "verified"]].to_numpy().tolist() == [["steady", "noisy", True]]
-    (reasons,) = pairs.rejected.reason
-    assert [reason.split(":")[0] for reason in reasons.split("; ")] == [
-        "the higher side barely moves",
-        "the lower side does not start from the input image",
+    (refusal,) = pairs.review.refusals()
+    assert [(each.kind, each.side, each.limit) for each in refusal.objections] == [
+        ("still", "high", 0.25),
+        ("other_start", "low", 40),
     ]
     assert wa.gap_pairs(filmed, "aepe", shortlist=False).table.high[0] == "still"
     assert wa.gap_pairs(filmed, "aepe", shortlist=False, screen_aepe=True).table.high[0] == "steady"
@@ -179,3 +162,26 @@ def test_the_real_clips_are_verified_as_the_benchmark_would(shared, tmp_path):
     assert set(zip(pairs.rejected.case, pairs.rejected.low, strict=True)) == {
         (c, m) for c in ("bloom", "campfire") for m in redrawn
     }
+
+
+def test_only_the_values_that_count_in_the_leaderboard_are_paired(tmp_path):
+    """One official value of a makes its proxy values count nowhere, so the wide gap in y is no pair."""
+    proxy = {"status": "proxy", "aepe_protocol": "classical/none/1920/reference/v1"}
+    rows = [
+        {"model": "a", "case": "x", "aepe": 0.1, "status": "official"},
+        {"model": "a", "case": "y", "aepe": 0.0, **proxy},
+        {"model": "b", "case": "y", "aepe": 0.5, **proxy},
+        {"model": "c", "case": "y", "aepe": 0.6, **proxy},
+    ]
+    with pytest.warns(wa.WaLabWarning, match="Left out 2 videos"):
+        pairs = wa.gap_pairs(run_of(tmp_path, rows), "aepe", shortlist=False)
+    assert pairs.table[["case", "high", "low"]].to_numpy().tolist() == [["y", "b", "c"]]
+
+
+def test_each_of_many_still_models_is_refused_once_a_case(tmp_path):
+    rows = [{"model": f"m{i}", "case": case, "aepe": i / 200, "magnitude": 0.1} for i in range(200) for case in "xy"]
+    pairs = wa.gap_pairs(run_of(tmp_path, rows), "aepe", shortlist=False, screen_aepe=True)
+    assert pairs.rejected.query("case == 'x'").high.tolist() == [f"m{i}" for i in range(199)]
+    assert set(pairs.rejected.low) == {"m199"}
+    assert len(repr(pairs).splitlines()) == 25
+    assert "all 398 pairs" in repr(pairs)

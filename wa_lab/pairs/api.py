@@ -23,6 +23,8 @@ from wa_lab.pairs.search import Search
 from wa_lab.runs.run import Run
 from wa_lab.table import MIN_MOTION
 
+_REFUSALS_SHOWN = 20
+
 
 class _Row(NamedTuple):
     """A row of ``GapPairs.table``."""
@@ -186,8 +188,12 @@ class GapPairs:
         parts: list[str | pd.DataFrame] = [text.headline(self.review), *text.caveats(self.review)]
         if self.review.pairs:
             parts.append(text.candidate_cells(self.review.candidates(), self.show_names))
-        elif misses := self.review.refusals() + self.review.near_misses:
+            return parts
+        refusals = self.review.refusals()
+        if misses := refusals[:_REFUSALS_SHOWN] + self.review.near_misses:
             parts += ["The nearest misses:", text.refusal_cells(misses, self.show_names)]
+        if len(refusals) > _REFUSALS_SHOWN:
+            parts.append(f"The table .rejected lists all {len(refusals):,} pairs that were turned down.")
         return parts
 
     def __len__(self) -> int:

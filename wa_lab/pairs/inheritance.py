@@ -30,7 +30,7 @@ def _swapped(pair: Pair) -> Pair:
     """A copy of ``pair`` in which the sides have changed places."""
     check = pair.input_verification
     counts = {"high_inliers": check.low_inliers, "low_inliers": check.high_inliers}
-    changes = {
+    changes: dict[str, object] = {
         "high": pair.low,
         "low": pair.high,
         "high_asset": pair.low_asset,

@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from wa_lab.pairs.recognition import Fingerprint, RawValues, scored_video
 from wa_lab.schema import check_version
 from wa_lab.video.match import MIN_INLIERS
-from wa_lab.worldatlas.reports import NAMES
+from wa_lab.worldatlas.spec import NAMES
 
 FILE_NAME = "curated_same_case_manifest.json"
 VERSION = 5
@@ -45,7 +45,7 @@ ObjectionKind = Literal[
 
 def manifest_name(metric: str) -> str:
     """The name that one of our metrics has in a manifest."""
-    return NAMES[metric][0] if metric in NAMES else metric
+    return NAMES[metric].metric if metric in NAMES else metric
 
 
 class Identity(NamedTuple):

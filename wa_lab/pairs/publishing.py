@@ -15,7 +15,9 @@ from wa_lab.pairs.manifest import FILE_NAME, VERSION, Decision, Manifest, Pair, 
 from wa_lab.pairs.migration import read_manifest
 from wa_lab.pairs.review import PairInReview, Review
 from wa_lab.pairs.shortfalls import Shortfall, withdrawn
-from wa_lab.ranking.audit.api import contrasts, flags
+from wa_lab.ranking.audit.checks import differences
+from wa_lab.ranking.audit.single import flags
+from wa_lab.ranking.audit.text import brief
 
 
 def save_review(review: Review, folder: Path, show_names: bool) -> list[Shortfall]:
@@ -49,11 +51,11 @@ def add_findings(review: Review, pair: Pair) -> None:
     low = search.row_of(pair.low, pair.sample_id)
     if high is None or low is None:
         return
-    phrases = contrasts(search.run, pair.high.model, pair.low.model, [pair.sample_id])
+    contrasts = differences(search.run, pair.high.model, pair.low.model, [pair.sample_id])
     # Inherited findings stay where there are none today: a table may lack the facts that an earlier run had.
     pair.high.flags = flags(high) or pair.high.flags
     pair.low.flags = flags(low) or pair.low.flags
-    pair.contrasts = phrases or pair.contrasts
+    pair.contrasts = [brief(contrast) for contrast in contrasts] or pair.contrasts
 
 
 @contextmanager

@@ -20,7 +20,7 @@ from wa_lab.pairs.screening import Screening
 from wa_lab.protocol import Protocol
 from wa_lab.table import LABELS
 from wa_lab.video.source import video_hash
-from wa_lab.worldatlas.reports import NAMES
+from wa_lab.worldatlas.spec import NAMES
 
 #: The benchmark rounds a gap and a rank score to this many decimals.
 DECIMALS = 8
@@ -130,5 +130,5 @@ def _backend_name(protocol: Protocol, metric: str) -> str:
     """The name that a manifest gives a backend. The benchmark calls its own after the metric's network."""
     backend = BUILT_IN.get(protocol.backend)
     if backend and backend.is_benchmarks and metric in NAMES:
-        return NAMES[metric][1]
+        return NAMES[metric].backend
     return protocol.backend
