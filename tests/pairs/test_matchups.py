@@ -4,16 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wa_lab.pairs.contenders import Contender
-from wa_lab.pairs.manifest import Objection
+from wa_lab.pairs.manifest import PairObjection
 from wa_lab.pairs.matchups import Matchups
 
 BLANK = Contender(*[None] * len(Contender._fields))
 #: Each objection, and which other pairs (high, low) stay open once it is raised against the pair (a, b).
 OBJECTIONS = [
-    (Objection(kind="same_file"), lambda high, low, a, b: (high, low) != (a, b)),
-    (Objection(kind="still", side="high"), lambda high, low, a, b: high != a),
-    (Objection(kind="unreadable", side="high"), lambda high, low, a, b: a not in (high, low)),
-    (Objection(kind="other_start", side="low"), lambda high, low, a, b: b not in (high, low)),
+    (PairObjection(kind="same_file"), lambda high, low, a, b: (high, low) != (a, b)),
+    (PairObjection(kind="still", side="high"), lambda high, low, a, b: high != a),
+    (PairObjection(kind="unreadable", side="high"), lambda high, low, a, b: a not in (high, low)),
+    (PairObjection(kind="other_start", side="low"), lambda high, low, a, b: b not in (high, low)),
 ]
 
 

@@ -200,7 +200,7 @@ class Pair(CaseEntry):
         return None
 
 
-class Objection(_Entry):
+class PairObjection(_Entry):
     """One ground for turning a pair down: as a rule, that a ``value`` lies on the wrong side of a ``limit``."""
 
     model_config = ConfigDict(allow_inf_nan=True)  # a limit may be the user's own
@@ -222,7 +222,7 @@ class Refusal(_Entry):
     low: str
     gap: float
     reason: str = ""  # the objections in words, filled in when a manifest is written
-    objections: list[Objection] = []
+    objections: list[PairObjection] = []
 
     @property
     def kinds(self) -> list[ObjectionKind]:

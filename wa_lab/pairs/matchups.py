@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from wa_lab.pairs.contenders import Contender
-from wa_lab.pairs.manifest import Objection
+from wa_lab.pairs.manifest import PairObjection
 from wa_lab.pairs.shortlist import Quantiles, failed_gates
 
 
@@ -55,7 +55,7 @@ class Matchups:
             return None
         return widest
 
-    def rule_out(self, matchup: Matchup, objections: list[Objection]) -> None:
+    def rule_out(self, matchup: Matchup, objections: list[PairObjection]) -> None:
         """Close a refused pair, and all others to which the same objections would apply."""
         self._refused.add((matchup.high.model, matchup.low.model))
         for objection in objections:

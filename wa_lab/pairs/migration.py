@@ -10,18 +10,18 @@ from __future__ import annotations
 import uuid
 from pathlib import Path
 
-from wa_lab.pairs.manifest import Decision, Manifest, Objection, Pair, Step
+from wa_lab.pairs.manifest import Decision, Manifest, Pair, PairObjection, Step
 from wa_lab.schema import read_json
 
 #: How the releases began each reason. These stay as they are when today's wording changes.
 _BY_REVIEWER = "rejected in review: "
 _BY_CHECKS = {
-    "both sides are the same file": Objection(kind="same_file"),
-    "the higher side barely moves": Objection(kind="still", side="high"),
-    "the higher side cannot be checked": Objection(kind="unreadable", side="high"),
-    "the lower side cannot be checked": Objection(kind="unreadable", side="low"),
-    "the higher side does not start from the input image": Objection(kind="other_start", side="high"),
-    "the lower side does not start from the input image": Objection(kind="other_start", side="low"),
+    "both sides are the same file": PairObjection(kind="same_file"),
+    "the higher side barely moves": PairObjection(kind="still", side="high"),
+    "the higher side cannot be checked": PairObjection(kind="unreadable", side="high"),
+    "the lower side cannot be checked": PairObjection(kind="unreadable", side="low"),
+    "the higher side does not start from the input image": PairObjection(kind="other_start", side="high"),
+    "the lower side does not start from the input image": PairObjection(kind="other_start", side="low"),
 }
 
 
@@ -68,10 +68,10 @@ def _steps_to_outcome(decision: Decision) -> list[Step]:
     return steps
 
 
-def _objections_in(reason: str) -> list[Objection]:
+def _objections_in(reason: str) -> list[PairObjection]:
     """The kinds of objection that a release put into ``reason``. Their figures stay in the sentence, which is kept."""
     if reason.startswith(_BY_REVIEWER):
-        return [Objection(kind="reviewer", detail=reason.removeprefix(_BY_REVIEWER))]
+        return [PairObjection(kind="reviewer", detail=reason.removeprefix(_BY_REVIEWER))]
     openings = [clause.partition(":")[0] for clause in reason.split("; ")]
     objections = [_BY_CHECKS[opening] for opening in openings if opening in _BY_CHECKS]
-    return objections or [Objection(kind="unknown", detail=reason)]
+    return objections or [PairObjection(kind="unknown", detail=reason)]

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from wa_lab.pairs.assets import Assets
 from wa_lab.pairs.inheritance import inherit
-from wa_lab.pairs.manifest import FILE_NAME, Decision, Manifest, Objection, Pair, Refusal, Step, manifest_name
+from wa_lab.pairs.manifest import FILE_NAME, Decision, Manifest, Pair, PairObjection, Refusal, Step, manifest_name
 from wa_lab.pairs.migration import read_manifest
 from wa_lab.pairs.recognition import same_videos
 from wa_lab.pairs.search import Search
@@ -272,5 +272,5 @@ def _rejection(pair: Pair, reason: str) -> Refusal:
         high=pair.high.model,
         low=pair.low.model,
         gap=pair.gap,
-        objections=[Objection(kind="reviewer", detail=reason)],
+        objections=[PairObjection(kind="reviewer", detail=reason)],
     )

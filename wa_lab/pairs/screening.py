@@ -9,7 +9,7 @@ from pathlib import Path
 
 from wa_lab.errors import WaLabError
 from wa_lab.pairs.contenders import Contender
-from wa_lab.pairs.manifest import Objection, Role
+from wa_lab.pairs.manifest import PairObjection, Role
 from wa_lab.pairs.matchups import Matchup
 from wa_lab.pairs.recognition import scored_video
 from wa_lab.video.match import MIN_INLIERS, first_frame_inliers
@@ -32,13 +32,13 @@ class Screening:
         self._images: dict[str, Path | None] = {}
         self._inliers: dict[int, int | None] = {}
 
-    def objections(self, matchup: Matchup) -> Iterator[Objection]:
+    def objections(self, matchup: Matchup) -> Iterator[PairObjection]:
         """What speaks against a pair. The cheap checks come first, so that a caller can stop before the others."""
         high, low = matchup
         if high.path is not None and high.path == low.path:
-            yield Objection(kind="same_file")
+            yield PairObjection(kind="same_file")
         if high.magnitude is not None and high.magnitude < self.min_motion:
-            yield Objection(kind="still", side="high", value=high.magnitude, limit=self.min_motion)
+            yield PairObjection(kind="still", side="high", value=high.magnitude, limit=self.min_motion)
         yield from self._objections_to_start(high, "high")
         yield from self._objections_to_start(low, "low")
 
@@ -73,13 +73,13 @@ class Screening:
             return None
         return first_frame_inliers(image, file)
 
-    def _objections_to_start(self, video: Contender, side: Role) -> list[Objection]:
+    def _objections_to_start(self, video: Contender, side: Role) -> list[PairObjection]:
         try:
             inliers = self.inliers(video)
         except WaLabError as error:
-            return [Objection(kind="unreadable", side=side, detail=_without_path(str(error), str(video.path)))]
+            return [PairObjection(kind="unreadable", side=side, detail=_without_path(str(error), str(video.path)))]
         if inliers is not None and inliers < MIN_INLIERS:
-            return [Objection(kind="other_start", side=side, value=inliers, limit=MIN_INLIERS)]
+            return [PairObjection(kind="other_start", side=side, value=inliers, limit=MIN_INLIERS)]
         return []
 
     def _find_in_inputs(self, video: Contender) -> Path | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from wa_lab.pairs.contenders import Contender, Contenders, as_contenders
-from wa_lab.pairs.manifest import Decision, Objection, Pair, Refusal, Side, manifest_name
+from wa_lab.pairs.manifest import Decision, Pair, PairObjection, Refusal, Side, manifest_name
 from wa_lab.pairs.matchups import Matchup, Matchups
 from wa_lab.pairs.recognition import Fingerprint
 from wa_lab.pairs.screening import Screening
@@ -49,7 +49,7 @@ class _OpenCase:
         merit = best_first(matchup.high.score, matchup.low.score, quantiles)
         return _Turn(checkable is None, merit, matchup.high.case, matchup)
 
-    def rule_out(self, matchup: Matchup, objections: list[Objection]) -> None:
+    def rule_out(self, matchup: Matchup, objections: list[PairObjection]) -> None:
         self._checkable.rule_out(matchup, objections)
         self._all.rule_out(matchup, objections)
 
@@ -165,11 +165,11 @@ class Search:
                 heapq.heappush(queue, next_turn)
         return passed
 
-    def _objections(self, matchup: Matchup) -> list[Objection]:
+    def _objections(self, matchup: Matchup) -> list[PairObjection]:
         most = None if len(self.refused) < _FULLY_EXPLAINED else 1
         return list(islice(self.screening.objections(matchup), most))
 
-    def _refusal(self, matchup: Matchup, objections: list[Objection]) -> Refusal:
+    def _refusal(self, matchup: Matchup, objections: list[PairObjection]) -> Refusal:
         return Refusal(
             metric=manifest_name(self.metric),
             suite=matchup.high.suite,

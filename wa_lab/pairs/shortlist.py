@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from wa_lab.pairs.manifest import Objection
+from wa_lab.pairs.manifest import PairObjection
 
 #: The least gap, as a share of the spread.
 MIN_GAP = 0.45
@@ -22,18 +22,18 @@ def quantiles_of(scores: pd.Series) -> Quantiles:
     return {f"q{percent}": float(np.percentile(scores, percent)) for percent in (10, 20, 35, 65, 80, 90)}
 
 
-def failed_gates(high: float, low: float, quantiles: Quantiles | None) -> list[Objection]:
+def failed_gates(high: float, low: float, quantiles: Quantiles | None) -> list[PairObjection]:
     """The gates that keep a pair of scores off the shortlist. Without quantiles, any gap will do."""
     if quantiles is None:
-        return [] if high > low else [Objection(kind="equal_scores")]
+        return [] if high > low else [PairObjection(kind="equal_scores")]
     failed = []
     if high < quantiles["q65"]:
-        failed.append(Objection(kind="high_too_low", side="high", value=high, limit=quantiles["q65"]))
+        failed.append(PairObjection(kind="high_too_low", side="high", value=high, limit=quantiles["q65"]))
     if low > quantiles["q35"]:
-        failed.append(Objection(kind="low_too_high", side="low", value=low, limit=quantiles["q35"]))
+        failed.append(PairObjection(kind="low_too_high", side="low", value=low, limit=quantiles["q35"]))
     least_gap = MIN_GAP * _spread(quantiles)
     if high - low < least_gap:
-        failed.append(Objection(kind="narrow_gap", value=high - low, limit=least_gap))
+        failed.append(PairObjection(kind="narrow_gap", value=high - low, limit=least_gap))
     return failed
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from wa_lab.display.words import TITLES, marks, number
 from wa_lab.names import counted, listing
-from wa_lab.pairs.manifest import Decision, Objection, Pair, Refusal, Role
+from wa_lab.pairs.manifest import Decision, Pair, PairObjection, Refusal, Role
 from wa_lab.pairs.review import PairInReview, Review
 from wa_lab.pairs.search import Search
 from wa_lab.pairs.shortfalls import Shortfall, ShortfallKind, shortfalls
@@ -94,7 +94,7 @@ def reason(refusal: Refusal) -> str:
     return refusal.reason or "; ".join(_objection(objection) for objection in refusal.objections)
 
 
-def _objection(objection: Objection) -> str:
+def _objection(objection: PairObjection) -> str:
     value = objection.value or 0
     limit = objection.limit or 0
     return _OBJECTIONS[objection.kind].format(
