@@ -35,7 +35,10 @@ _BAND = {"fillcolor": "rgba(59, 130, 196, 0.18)", "line_width": 0}
 _OLD_LINE = {"color": GREY, "dash": "dash", "width": 1.5}
 _NEW_LINE = {"color": RED, "width": 2}
 _THIN_LINE = {"color": GREY, "width": 1}
-_MARKERS = {"old": {"symbol": "circle-open", "size": 13, "line_width": 2}, "new": {"size": 9}}
+_MARKERS: dict[str, dict[str, Any]] = {
+    "old": {"symbol": "circle-open", "size": 13, "line_width": 2},
+    "new": {"size": 9},
+}
 #: The mean of d² mod 256 over all differences d: where wrapped MSE ends up for unrelated frames.
 _SATURATION = float(np.mean(np.arange(256) ** 2 % 256))
 #: The score at which the axis of scores ends, and the ranks are written.
