@@ -12,9 +12,11 @@ def pixels(canvas):
 
 
 def use_the_inspector(page):
-    scene, slider = page.locator(".wa-scene"), page.get_by_role("slider", name="Frame")
+    scene = page.locator(".wa-scene")
+    slider = page.get_by_role("slider", name="Frame")
     expect(scene.locator("figure > canvas")).to_have_count(8)
-    first, error_map = (scene.locator("figure > canvas").nth(i) for i in (0, 3))
+    first = scene.locator("figure > canvas").first
+    error_map = scene.locator("figure > canvas").nth(3)
     before = pixels(first)
 
     point = page.locator(".wa-figure .scatterlayer .point").nth(2)
@@ -25,11 +27,13 @@ def use_the_inspector(page):
     expect(page.locator(".hovertext")).to_contain_text("frame 2")
     page.mouse.click(*centre)
     expect(scene).to_have_attribute("data-index", "2")
-    assert (clicked := pixels(first)) != before
+    clicked = pixels(first)
+    assert clicked != before
 
     slider.press("ArrowRight")
     expect(scene).to_contain_text("Frame 4")
-    assert (whole := pixels(first)) != clicked
+    whole = pixels(first)
+    assert whole != clicked
 
     error_map.hover()
     expect(scene.locator("figcaption output").first).to_contain_text("RGB")
@@ -50,7 +54,7 @@ def use_the_inspector(page):
     page.locator("select[data-opens]").select_option(index=1)
     expect(scene.locator("figure > canvas")).to_have_count(16)
     row = page.locator("tr[data-open]").nth(2)
-    model, case = (row.locator("td").nth(i).inner_text() for i in (0, 1))
+    model, case, *_ = row.locator("td").all_inner_texts()
     row.click()
     expect(page.locator(".wa h4")).to_contain_text(case)
     expect(page.locator("[data-follows]")).to_contain_text(f"{model} on {case} has")
@@ -58,7 +62,8 @@ def use_the_inspector(page):
 
 
 def move_the_quantile(page):
-    scene, figure = page.locator(".wa-scene"), page.locator(".wa-figure")
+    scene = page.locator(".wa-scene")
+    figure = page.locator(".wa-figure")
     expect(scene).to_have_attribute("data-index", "45")
 
     def state():

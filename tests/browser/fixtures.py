@@ -21,8 +21,9 @@ expect.set_options(timeout=60_000)
 
 @pytest.fixture(scope="session")
 def cache(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cache 缓存")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("WA_LAB_CACHE", str(folder := tmp_path_factory.mktemp("cache 缓存")))
+        patch.setenv("WA_LAB_CACHE", str(folder))
         yield folder
 
 
@@ -64,13 +65,25 @@ def open_report(browser):
     context = browser.new_context(offline=True)
     trouble = []
 
+    def on_console(message):
+        if message.type == "error":
+            trouble.append(message.text)
+
+    def on_dialog(dialog):
+        trouble.append("a user's script ran")
+        dialog.dismiss()
+
+    def on_request(request):
+        if request.url.startswith("http"):
+            trouble.append(request.url)
+
     def open_page(path, width=1280):
         page = context.new_page()
         page.set_viewport_size({"width": width, "height": 900})
         page.on("pageerror", lambda error: trouble.append(error))
-        page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
-        page.on("dialog", lambda dialog: (trouble.append("a user's script ran"), dialog.dismiss()))
-        page.on("request", lambda request: request.url.startswith("http") and trouble.append(request.url))
+        page.on("console", on_console)
+        page.on("dialog", on_dialog)
+        page.on("request", on_request)
         page.goto(Path(path).as_uri(), timeout=120_000)
         return page
 

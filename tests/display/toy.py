@@ -18,7 +18,9 @@ class Toy(View):
     _key = "first"
 
     def __init__(self, folder):
-        self._folder, self._shown, self._saved = Path(folder), None, []
+        self._folder = Path(folder)
+        self._shown = None
+        self._saved = []
 
     def _log(self, line, name="log"):
         with (self._folder / name).open("a") as log:
@@ -63,4 +65,6 @@ class Toy(View):
             raise WaLabError("That cannot be done.")
         if name == "die":
             os._exit(1)
-        self._saved.append(f"{fields['note']} at {self._shown}" if name == "save" else 1 / 0)
+        if name == "divide":
+            raise ZeroDivisionError
+        self._saved.append(f"{fields['note']} at {self._shown}")
