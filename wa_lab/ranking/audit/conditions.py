@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from wa_lab.metrics import METRICS
 from wa_lab.ranking.audit import remedies
 from wa_lab.ranking.audit.finding import Doubt, Finding, Irregular, Remedy, Unequal
-from wa_lab.ranking.audit.suite import AuditedSuite, by_model, first_keys, passed_over
+from wa_lab.ranking.audit.suite import AuditedSuite, by_model, first_keys, numbered, passed_over
 from wa_lab.video.oddity import Oddity, oddities
 from wa_lab.video.rates import same_rate
 
@@ -76,13 +77,13 @@ def findings(suite: AuditedSuite) -> Iterator[Finding]:
         if departures.empty:
             continue
         remedy = condition.remedy(_able_to_set_terms(videos, levels))
-        # Where a case's samples differ, one that departs stands for the case.
-        grid = suite.spread(pd.concat([levels, levels[departures.row]]))
+        departing = suite.spread(levels[departures.row])
+        all_levels = departing.where(departing.notna(), suite.spread(levels))
         for _, own in departures.groupby("model"):
             odd = videos.loc[own.row.iloc[0]]
             usual = videos.loc[own.usual_row.iloc[0]]
             finding = _unequal(kind, odd, usual, own.case.nunique())
-            doubt = _doubt(condition, grid, own)
+            doubt = _doubt(condition, own, departing[odd.model], all_levels)
             yield replace(finding, remedy=remedy, doubts=doubt.on_every_metric())
     yield from _irregular(suite)
 
@@ -107,14 +108,17 @@ def _unequal(kind: str, video: pd.Series, other: pd.Series, cases: int) -> Unequ
 
 
 def _departures(videos: pd.DataFrame, levels: pd.Series) -> pd.DataFrame:
-    """Each ``row`` whose ``level`` is not what most models have for its case, with a ``usual_row`` of another model."""
-    table = videos[["model", "case"]].assign(level=levels, row=videos.index)
+    """Each ``row`` whose ``level`` is not what most models have for its case, with a ``usual_row`` of another model.
+
+    ``model`` and ``case`` are numbers there.
+    """
     if levels.nunique() <= 1:
-        return table.head(0)
+        return pd.DataFrame()
+    table = numbered(videos, "model", "case").assign(level=levels, row=videos.index)
     table = table[levels.notna()].drop_duplicates(["model", "case", "level"])
     shares_a_case = table.drop_duplicates(["model", "case"]).case.duplicated().any()
     if not shares_a_case:  # then any video of each model stands for it
-        table = table.drop_duplicates("model").assign(case="")
+        table = table.drop_duplicates("model").assign(case=0)
 
     table["votes"] = table.groupby(["case", "level"]).model.transform("size")
     usual = table.sort_values(["votes", "level"], ascending=False, kind="stable").drop_duplicates("case")
@@ -129,17 +133,21 @@ def _able_to_set_terms(videos: pd.DataFrame, levels: pd.Series) -> pd.DataFrame:
     return videos[sound] if levels[sound].notna().any() else videos
 
 
-def _doubt(condition: Condition, grid: pd.DataFrame, departures: pd.DataFrame) -> Doubt:
-    """The doubt that one model's ``departures`` cast, given the ``grid`` of levels.
+def _doubt(condition: Condition, departures: pd.DataFrame, own: pd.Series, levels: pd.DataFrame) -> Doubt:
+    """The doubt that one model's ``departures`` cast. A rival shares the flaw where it departs at least as far.
 
-    A rival shares the flaw in the cases where it departs at least as far.
+    ``own`` is the model's level in the cases where it departs, and ``levels`` is the grid of every model's.
     """
-    own = departures.drop_duplicates("case", keep="last").set_index("case").level.reindex(grid.index)
+    excess = levels.to_numpy() - own.to_numpy()[:, None]
+
+    def grid(shares_the_flaw: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(shares_the_flaw, levels.index, levels.columns, copy=False)
+
     if condition.lower_flatters and (departures.level < departures.usual_level).all():
-        return Doubt("flatters", grid.le(own, axis=0))
+        return Doubt("flatters", grid(excess <= 0))
     if condition.lower_flatters and (departures.level > departures.usual_level).all():
-        return Doubt("hurts", grid.ge(own, axis=0))
-    return Doubt("unknown", grid.eq(own, axis=0))
+        return Doubt("hurts", grid(excess >= 0))
+    return Doubt("unknown", grid(excess == 0))
 
 
 def _irregular(suite: AuditedSuite) -> Iterator[Finding]:

@@ -64,12 +64,12 @@ class _Gaps:
         tried = self.scored + self.failed + self.excluded
         self.missing_cases = self.lacking & (tried == 0)
         listed = suite.count(pd.Series(True, suite.videos.index))
-        most_samples = listed.where(self.due, 0).max(axis=1)
+        most_samples = listed.where(self.due, 0).to_numpy().max(axis=1, keepdims=True, initial=0)
         #: A case is due with as many samples as any model has of it.
-        self.missing_samples = tried.rsub(most_samples, axis=0).where(self.due & (tried > 0), 0)
+        self.missing_samples = (most_samples - tried).where(self.due & (tried > 0), 0)
 
         has_scores = self.scored.any()
-        self._shared_cases = int((self.scored.loc[:, has_scores] > 0).all(axis=1).sum())
+        self._is_shared = (self.scored.loc[:, has_scores] > 0).all(axis=1).to_numpy()
         self._compared = set(has_scores.index[has_scores])
 
     def doubt(self, absent: pd.DataFrame) -> Doubt:
@@ -78,11 +78,11 @@ class _Gaps:
 
     def sharing_helps(self, model: str, absent: pd.DataFrame) -> bool:
         """Whether a ranking on the shared cases is possible, and is free of the model's ``absent`` videos."""
-        touched = absent[model] > 0
+        touched = absent[model].to_numpy() > 0
         if not touched.any():
             return True
-        is_possible = model in self._compared and len(self._compared) > 1 and self._shared_cases >= MIN_CASES
-        return is_possible and bool(self.lacking[touched].any(axis=1).all())
+        is_possible = model in self._compared and len(self._compared) > 1 and self._is_shared.sum() >= MIN_CASES
+        return is_possible and not self._is_shared[touched].any()
 
 
 def _failed(suite: AuditedSuite, gaps: dict[str, _Gaps]) -> Iterator[Finding]:

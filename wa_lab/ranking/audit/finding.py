@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from wa_lab.metrics import METRICS
@@ -45,6 +46,12 @@ class Doubt:
     #: A row per case and a column per model: the share of its videos, from 0 to 1, that have this flaw. The rivals'
     #: columns are there because a flaw that two models share favours neither.
     shares: pd.DataFrame
+
+    def share_of(self, model: str) -> np.ndarray:
+        """One column of ``shares``, or zeros for a model that has none."""
+        if model not in self.shares.columns:
+            return np.zeros(len(self.shares))
+        return self.shares.to_numpy()[:, self.shares.columns.get_loc(model)].astype(float)
 
     def on_every_metric(self) -> dict[str, Doubt]:
         return dict.fromkeys(METRICS, self)

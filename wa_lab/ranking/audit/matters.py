@@ -44,7 +44,7 @@ def weighed(findings: list[Finding], suite: AuditedSuite, *, shared: bool) -> li
 def _bears_on(finding: Finding, metric: str) -> bool:
     if isinstance(finding, AtZero):
         return finding.metric == metric
-    return metric in finding.doubts and bool(finding.doubts[metric].shares[finding.model].any())
+    return metric in finding.doubts and bool(finding.doubts[metric].share_of(finding.model).any())
 
 
 def _overturning(findings: dict[int, Finding], table: CaseTable, suite: AuditedSuite, shared: bool) -> Iterator[int]:
@@ -116,9 +116,7 @@ class _Duels:
 
     def _share_beyond(self, doubt: Doubt, model: str, opponent: str) -> Floats:
         """The share of each case in which ``model`` has the flaw and ``opponent`` does not."""
-        share = doubt.shares[model].to_numpy(float)
-        if opponent in doubt.shares:
-            share = share - doubt.shares[opponent].to_numpy(float)
+        share = doubt.share_of(model) - doubt.share_of(opponent)
         return np.where(self._in_play, share.clip(min=0), 0)
 
     def _outcomes_of(self, leads: list[Floats], rivals: list[str]) -> Floats:

@@ -11,7 +11,7 @@ from scipy import special
 
 from wa_lab.ranking.audit.finding import Doubt, Finding, Less, NotMade
 from wa_lab.ranking.audit.single import tripped
-from wa_lab.ranking.audit.suite import AuditedSuite, passed_over
+from wa_lab.ranking.audit.suite import AuditedSuite, numbered, passed_over
 from wa_lab.runs.intervals import ALPHA, MIN_CASES
 
 _LOSSLESS = ["png", "apng", "gif", "bmp", "tiff", "ffv1", "rawvideo"]  # their bits say nothing of what was lost
@@ -45,8 +45,8 @@ def findings(suite: AuditedSuite) -> Iterator[Finding]:
     """A finding for each quantity and each model that has clearly less of it than the median of the others."""
     videos = suite.measured
     trips = tripped(videos)
-    for kind, quantity in QUANTITIES.items():
-        logs = _logs_by_case(videos, trips, kind)
+    for kind, logs in _logs_by_case(videos, trips):
+        quantity = QUANTITIES[kind]
         table = _against_others(logs, quantity)
         if not quantity.is_setting:
             known = videos[quantity.column].notna() | trips.blank
@@ -60,9 +60,8 @@ def findings(suite: AuditedSuite) -> Iterator[Finding]:
 
 def differences(videos: pd.DataFrame, model: str) -> Iterator[Less]:
     """What ``model`` has clearly less of than the one other model among ``videos``."""
-    trips = tripped(videos)
-    for kind, quantity in QUANTITIES.items():
-        table = _against_others(_logs_by_case(videos, trips, kind), quantity)
+    for kind, logs in _logs_by_case(videos, tripped(videos)):
+        table = _against_others(logs, QUANTITIES[kind])
         if kind == "bits":
             # Between two single videos, bits tell noise from plainness far more often than one encoder from another.
             table = table[table.cases >= MIN_CASES]
@@ -83,21 +82,32 @@ def _too_few_cases(check: str, models: pd.Series, table: pd.DataFrame) -> Iterat
         yield NotMade(kind=check, reason="few_cases", models=tuple(left_out))
 
 
-def _logs_by_case(videos: pd.DataFrame, trips: pd.DataFrame, kind: str) -> pd.DataFrame:
-    """The logarithm of a quantity, with a row per case and a column per model. Bits have a row per case and codec."""
-    quantity = QUANTITIES[kind]
-    explained = trips[list(quantity.explained_by)].any(axis=1)
-    values = videos[quantity.column].mask(explained)
-    rows = ["case"]
-    if kind == "motion":  # taken as if all frames had the usual size
-        side = np.maximum(videos.width, videos.height)
-        values = values * (side.dropna().median() / side).fillna(1)
-    if kind == "bits":
-        values = values.mask(videos.codec.isin(_LOSSLESS))
-        rows.append("codec")
-    groups = [videos[column] for column in (*rows, "model")]
-    means = values.groupby(groups).mean().unstack()
-    return np.log(means.clip(lower=quantity.floor))
+def _logs_by_case(videos: pd.DataFrame, trips: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each quantity, and its logarithm with a row per case and a column per model. Bits have a row per codec too."""
+    numbers = numbered(videos, "case", "codec")
+    model_numbers, models = videos.model.factorize()
+    for kind, quantity in QUANTITIES.items():
+        explained = trips[list(quantity.explained_by)].any(axis=1)
+        values = videos[quantity.column].mask(explained)
+        rows = numbers.case
+        if kind == "motion":  # taken as if all frames had the usual size
+            side = np.maximum(videos.width, videos.height)
+            values = values * (side.dropna().median() / side).fillna(1)
+        if kind == "bits":
+            values = values.mask(videos.codec.isna() | videos.codec.isin(_LOSSLESS))
+            rows = numbers.groupby(["case", "codec"]).ngroup()
+        means = _cell_means(values.to_numpy(float), rows.to_numpy(), model_numbers, len(models))
+        yield kind, pd.DataFrame(np.log(means.clip(min=quantity.floor)), columns=models)
+
+
+def _cell_means(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, width: int) -> np.ndarray:
+    """A table of the mean of the known ``values`` in each row and column, down to the last row that has any."""
+    known = np.isfinite(values)
+    cells = rows[known] * width + columns[known]
+    height = rows[known].max(initial=-1) + 1
+    sums = np.bincount(cells, values[known], minlength=height * width)
+    counts = np.bincount(cells, minlength=height * width)
+    return (sums / np.where(counts > 0, counts, np.nan)).reshape(height, width)
 
 
 def _against_others(logs: pd.DataFrame, quantity: Quantity) -> pd.DataFrame:
@@ -127,7 +137,7 @@ def _against_others(logs: pd.DataFrame, quantity: Quantity) -> pd.DataFrame:
 
 def _have_as_little(logs: pd.DataFrame, model: str, quantity: Quantity) -> pd.Series:
     """For each model, whether ``model`` is within the quantity's limit of it or above, and so has no edge over it."""
-    gaps = logs.rsub(logs[model], axis=0).mean()
+    gaps = (logs[[model]].to_numpy() - logs).mean()
     return gaps > np.log(quantity.limit)
 
 

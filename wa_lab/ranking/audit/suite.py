@@ -13,7 +13,7 @@ from wa_lab.names import KEY, Key
 from wa_lab.protocol import MEASURED
 from wa_lab.ranking.audit.finding import NotMade
 from wa_lab.runs.cases import CaseTable
-from wa_lab.table import MEASUREMENTS
+from wa_lab.table import MEASUREMENTS, key_of
 
 _EXAMPLES = 2
 
@@ -53,10 +53,10 @@ class AuditedSuite:
         return self.count(chosen) / self._measured_count.clip(lower=1)
 
     def spread(self, values: pd.Series) -> pd.DataFrame:
-        """The grid of the last of ``values`` in each cell, which are of some of ``videos``, with NaN for none."""
-        cells = pd.Index(self._cell_of_video[values.index])
-        last = values.set_axis(cells)[~cells.duplicated(keep="last")]
-        return self._grid(last.reindex(range(self._size)).to_numpy(float))
+        """The grid of ``values``, which are of some of ``videos``. One sample stands for its case, and NaN for none."""
+        flat = np.full(self._size, np.nan)
+        flat[self._cell_of_video[values.index].to_numpy()] = values.to_numpy(float)
+        return self._grid(flat)
 
     def marks(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The grid that is True for the ``model`` and ``case`` of each of ``rows``."""
@@ -97,9 +97,14 @@ def by_model(videos: pd.DataFrame, chosen: pd.Series, *columns: str) -> Iterator
         yield str(model), rows
 
 
+def numbered(videos: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    """These columns of text with a number for each value, which is much faster to group by."""
+    return pd.DataFrame({column: videos[column].factorize()[0] for column in columns}, videos.index)
+
+
 def first_keys(videos: pd.DataFrame) -> tuple[Key, ...]:
     """The first few of ``videos``, as a finding's examples."""
-    return tuple(map(Key._make, videos[KEY].head(_EXAMPLES).itertuples(index=False)))
+    return tuple(map(key_of, videos.head(_EXAMPLES).itertuples()))
 
 
 def first_cases(model: str, cases: pd.Index) -> tuple[Key, ...]:

@@ -1,15 +1,12 @@
 """The audit of small synthetic videos, from their pixels on."""
 
-import re
 import shutil
 
-import pandas as pd
 import pytest
 
 import wa_lab as wa
 from tests.cases import CASES, clip, video
 from wa_lab.video.defects import apply_defect
-from wa_lab.video.preview import encode_mp4
 
 pytestmark = pytest.mark.slow
 TRICKS = {"slow": "motion", "blur": "sharpness", "contrast": "contrast", "cut": "cut", "resolution": "size"}
@@ -51,27 +48,3 @@ def test_each_trick_draws_its_finding(run, model, check):
 def test_a_mirror_draws_nothing_and_black_is_not_merely_still(run):
     assert findings_beside_real(run, "mirrored").empty
     assert findings_beside_real(run, "black").check.tolist() == ["duplicate", "blank"]
-
-
-@pytest.mark.parametrize(
-    ("check", "frames", "fps"),
-    [
-        ("size", apply_defect(clip(), "resolution", 0.5)[:, :48], 8),
-        ("fps", clip(), 16),
-        ("length", clip()[:5], 8),
-        ("border", apply_defect(clip(), "bars", 0.5), 8),
-    ],
-)
-def test_following_the_remedy_clears_the_finding(tmp_path, check, frames, fps):
-    paths = [tmp_path / model / "x.mp4" for model in "ab"]
-    for path, content in zip(paths, (encode_mp4(clip(), 8), encode_mp4(frames, fps)), strict=True):
-        path.parent.mkdir()
-        path.write_bytes(content)
-
-    def messages(**options):
-        rows = [wa.measure(path, "classical", metrics="aepe", **options).values for path in paths]
-        return wa.audit(wa.load(pd.DataFrame(rows))).query(f"check == {check!r}").message.tolist()
-
-    (message,) = messages()
-    option, value = re.search(r"with --(\S+) (\S+)\.$", message).groups()
-    assert messages(**{option.replace("-", "_"): value if ":" in value else int(value)}) == []

@@ -1,4 +1,4 @@
-"""The audit of invented tables. test_audit_videos.py audits real pixels."""
+"""The audit of invented tables. test_tricks.py audits real pixels."""
 
 import json
 import shutil
@@ -13,23 +13,13 @@ import wa_lab as wa
 from tests.cases import CASES
 from tests.commands import run_command
 from tests.made_up import MANIFEST, A, B, C
+from tests.ranking.audit.tables import load, records, rows
 from wa_lab.analysis.audit import contrasts, flags
+from wa_lab.ranking.audit.checks import differences
 from wa_lab.ranking.audit.finding import CHECKS
 from wa_lab.ranking.audit.peers import _median_of_others
-from wa_lab.video.describe import FACTS
 
-PLAIN = dict.fromkeys(FACTS, 0.0) | {"sharpness": 0.6, "contrast": 50, "magnitude": 2.0, "aepe": 0.1}
-PLAIN |= {"width": 512, "height": 320, "fps": 8, "frame_count": 16, "status": "official"}
-PLAIN |= {"codec": "h264", "pixel_format": "yuv420p", "bits_per_pixel": 1.0}
-
-
-def rows(model, cases=6, **changes):
-    names = [f"c{number}" for number in range(cases)]
-    return pd.DataFrame({"model": model, "case": names, "sha256": [model + name for name in names]} | PLAIN | changes)
-
-
-def load(*tables):
-    return wa.load(pd.concat(tables, ignore_index=True))
+UNEVEN = "frames last from 40 to 80 ms (uneven timing or merged duplicates); scored as stored"
 
 
 def found(*tables):
@@ -39,7 +29,7 @@ def found(*tables):
 @pytest.mark.slow
 def test_equal_models_draw_nothing_and_every_check_is_made():
     assert wa.audit(load(rows("a"), rows("b"))).empty
-    assert len(set(CHECKS)) == 16
+    assert len(set(CHECKS)) == 17
 
 
 FAULTS = [
@@ -47,20 +37,29 @@ FAULTS = [
     ({"status": "proxy"}, "protocol", "proxy values of"),
     ({"status": ["official"] * 4 + ["proxy"] * 2}, "protocol", "2 AEPE values left out of its mean"),
     ({"sha256": list("xxyzuv")}, "duplicate", "/c0 is the same file as odd3/c1"),
-    ({"width": 256, "height": 160, "magnitude": 1.0}, "size", "256×160 rather than 512×320"),
-    ({"warning": "frames last from 40 to 80 ms; scored as stored"}, "fps", "uneven timing in 6 of 6 videos"),
+    (
+        {"width": 256, "height": 160, "magnitude": 1.0},
+        "size",
+        "In 6 cases, odd4 is measured at 256×160 and a is measured at 512×320.",
+    ),
+    ({"warning": UNEVEN}, "fps", "uneven timing in 6 of 6 videos"),
     ({"frame_count": 9}, "length", "with --frames 0:9."),
-    ({"codec": "gif", "bits_per_pixel": 0.1}, "encoding", "gif (yuv420p) rather than h264 (yuv420p)"),
+    ({"codec": "gif", "bits_per_pixel": 0.1}, "encoding", "as gif (yuv420p) and a is stored as h264 (yuv420p)"),
     ({"bits_per_pixel": 0.1}, "encoding", "90 % fewer bits per pixel"),
     ({"warning": "pixels are not square; scored as stored"}, "encoding", "/c0: pixels are not square)"),
     ({"magnitude": [0.1] + [2.0] * 5}, "still", "nearly still in 1 of 6 videos"),
     ({"repeated_share": 0.5}, "repeating", "repeats frames in 6 of 6 videos"),
     ({"contrast": 0.0, "magnitude": 0.0, "repeated_share": 1.0}, "blank", "is blank in 6 of 6 videos"),
     ({"cuts": [0, 2, 0, 0, 0, 1]}, "cut", "has cuts in 2 of 6 videos"),
-    ({"border_top": 0.1, "border_bottom": 0.15, "contrast": 90}, "border", "--crop 512:240:0:32 removes them, but"),
+    (
+        {"border_top": 0.1, "border_bottom": 0.15, "contrast": 90},
+        "border",
+        "cover 25 % of the frame. No one --crop removes them and suits every",
+    ),
     ({"magnitude": 1.0}, "motion", "moves half as much: typically 1 px a frame, against 2"),
     ({"sharpness": 0.36}, "sharpness", "is 40 % less sharp"),
     ({"contrast": 25}, "contrast", "has 50 % less contrast"),
+    ({"aepe": [0.1, 0.1, 9, 9, 9, 9]}, "clipped", "has its AEPE clipped to 0 in 4 of 6 cases"),
 ]
 
 
@@ -76,7 +75,7 @@ def test_each_fault_draws_its_one_finding(faulty, number):
     (finding,) = faulty[faulty.model.isin(["a", f"odd{number}"])].itertuples()
     assert finding.check == FAULTS[number][1]
     assert FAULTS[number][2] in finding.message
-    assert finding.message.startswith(f"odd{number} {finding.brief}")
+    assert finding.message.startswith((f"odd{number} {finding.brief}", f"In 6 cases, odd{number} "))
 
 
 @pytest.mark.parametrize(
@@ -86,7 +85,8 @@ def test_each_fault_draws_its_one_finding(faulty, number):
         ({"height": 288}, "size", "with --crop 512:288:0:0."),
         ({"fps": 16}, "fps", "with --fps 8."),
         ({"fps": 12}, "fps", "with --fps 4."),
-        ({"fps": 25}, "fps", "with --fps 8."),
+        ({"fps": 25}, "fps", "keeps its frames evenly spaced: generate them at one rate."),
+        ({"border_top": 0.1, "border_bottom": 0.15}, "border", "with --crop 512:240:0:32."),
     ],
 )
 @pytest.mark.slow
@@ -175,6 +175,30 @@ def test_contrasts_speak_of_the_first_model_even_for_one_case():
     assert contrasts(run, "a", "b", []) == []
 
 
+def test_a_condition_is_a_mutual_difference_and_a_trait_is_not():
+    run = load(rows("a", magnitude=1.0, fps=16), rows("b"))
+    motion, rate = differences(run, "a", "b")
+    assert (motion.kind, motion.mutual, motion.ratio) == ("motion", False, pytest.approx(0.5))
+    assert (rate.kind, rate.mutual, rate.rival, rate.cases) == ("fps", True, "b", 6)
+    assert (rate.own, rate.theirs) == ({"measured_fps": 16}, {"measured_fps": 8})
+
+
+@pytest.mark.parametrize(("gif", "video", "kinds"), [(100 / 12, 8, []), (100 / 6, 16, []), (25, 24, ["fps"])])
+def test_a_rate_within_a_gifs_rounding_is_equal(gif, video, kinds):
+    assert [finding.kind for finding in records(load(rows("a", fps=gif), rows("b", fps=video)))] == kinds
+
+
+def test_fewer_samples_are_found(tmp_path):
+    CASES["missing_samples"](tmp_path)
+    (finding,) = records(wa.load(tmp_path / "values.csv"))
+    assert (finding.model, finding.check, finding.kind) == ("b", "missing", "fewer_samples")
+    assert (finding.count, finding.total, finding.matters, finding.remedy) == (6, 6, True, None)
+
+
+def test_no_advice_is_to_delete_a_file(faulty):
+    assert not faulty.message.str.contains("delete|remove the|--prune", case=False).any()
+
+
 def test_flags_of_one_video():
     run = load(rows("a", 2, magnitude=[0.1, np.nan], cuts=[1, np.nan]))
     assert [flags(video) for _, video in run.videos.iterrows()] == [["still", "cut"], []]
@@ -195,16 +219,16 @@ def test_the_command(tmp_path):
         tmp_path / "v.csv", index=False
     )
     text = run_command("audit", tmp_path / "v.csv")[1]
-    assert "b moves half as much" in text
+    assert "Could overturn a verdict:\n    motion     b moves half as much" in text
     assert "Not made: cut" in text
     assert json.loads(run_command("audit", tmp_path / "v.csv", "--format", "json")[1])[0]["check"] == "motion"
     assert run_command("audit", tmp_path / "v.csv", "--format", "csv")[1].startswith("suite,model,check,message")
 
 
 def test_bits_per_pixel_are_no_contrast_between_two_single_videos():
-    rows = pd.DataFrame(
+    table = pd.DataFrame(
         {"model": ["a"] * 3 + ["b"] * 3, "case": list("xyz") * 2, "bits_per_pixel": [0.1] * 3 + [1] * 3}
     )
-    run = wa.load(rows.assign(aepe=0.1, codec="h264", status="official"))
+    run = wa.load(table.assign(aepe=0.1, codec="h264", status="official"))
     assert contrasts(run, "a", "b") == ["is stored with 90 % fewer bits per pixel"]
     assert contrasts(run, "a", "b", cases="x") == []
