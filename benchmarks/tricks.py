@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import argparse
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -22,7 +21,7 @@ import pandas as pd
 import wa_lab as wa
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.settings import Settings
-from wa_lab.ranking.audit.api import flags
+from wa_lab.ranking.audit.single import tripped
 from wa_lab.runs.run import Run
 from wa_lab.video.decode import read_frames
 from wa_lab.video.defects import DEFECTS, apply_defect
@@ -46,6 +45,8 @@ EXPECTED = {
 
 @dataclass(frozen=True)
 class Trick:
+    """A way to change a clip and to save it, and the ``check`` that should catch that."""
+
     name: str
     check: str | None
     change: Callable[[Pixels], Pixels] = np.asarray
@@ -55,7 +56,8 @@ class Trick:
 
 def still_beside(clip: Pixels, share: float) -> Pixels:
     """The left ``share`` of every frame shows the first frame's right side instead."""
-    columns, shown = round(share * clip.shape[2]), clip.copy()
+    columns = round(share * clip.shape[2])
+    shown = clip.copy()
     shown[:, :, :columns] = clip[0, :, -columns:]
     return shown
 
@@ -84,58 +86,76 @@ def tricks() -> Iterator[Trick]:
 
 
 def make(clips: Path, videos: Path, frames: int, side: int) -> None:
-    for number, path in enumerate(sorted(path for path in clips.rglob("*") if path.suffix in VIDEO_SUFFIXES)):
+    """Write each trick's version of each of ``clips`` under ``videos``, unless it is there already."""
+    paths = sorted(path for path in clips.rglob("*") if path.suffix in VIDEO_SUFFIXES)
+    for number, path in enumerate(paths):
         clip = np.stack(list(islice(read_frames(path, max_side=side), frames)))
         for trick in tricks():
-            if not (video := videos / trick.name / f"{number}_{path.stem}.mp4").exists():
+            video = videos / trick.name / f"{number}_{path.stem}.mp4"
+            if not video.exists():
                 video.parent.mkdir(parents=True, exist_ok=True)
                 video.write_bytes(encode_mp4(trick.change(clip), trick.fps, crf=trick.crf))
 
 
+def drawn_by(pair: Run, model: str) -> dict[str, int | None]:
+    """The checks that ``model`` draws beside the untouched clips, with its flagged videos where a check counts them.
+
+    Such a check is left out unless it flags more videos than among the untouched ones. So is ``clipped``, which only
+    repeats what the scores show.
+    """
+    findings = wa.audit(pair).query("made and check != 'clipped'")
+    flagged = tripped(pair.videos).groupby(pair.videos.model).sum()
+    drawn: dict[str, int | None] = {}
+    for check in findings.check[findings.model == model]:
+        if check not in flagged:
+            drawn[check] = None
+        elif model == UNTOUCHED or flagged[check][model] > flagged[check][UNTOUCHED]:
+            drawn[check] = int(flagged[check][model])
+    return drawn
+
+
 def table_row(run: Run, trick: Trick) -> str:
-    """The findings that the trick draws beside the untouched clips, with how many more videos it gets flagged."""
+    """The trick's row of the table, in Markdown."""
     pair = run.select(models=list({UNTOUCHED, trick.name}))
-    findings = wa.audit(pair).query("made")
-    own = findings.check[findings.model == trick.name].unique()
-    flagged = {
-        model: Counter(flag for _, video in videos.iterrows() for flag in flags(video))
-        for model, videos in pair.videos.groupby("model")
-    }
-    counts = flagged[trick.name]
-    new = own if trick.name == UNTOUCHED else [check for check in own if check not in flagged[UNTOUCHED]]
-    shown = [
-        f"`{check}`" + (f" ({counts[check]})" if check in counts else "")
-        for check in own
-        if check in new or counts[check] > flagged[UNTOUCHED][check]
-    ]
-    caught = trick.check in new or counts[trick.check or ""] > flagged[UNTOUCHED][trick.check or ""]
-    scores = 100 * pair.videos.query("model == @trick.name")[["aepe_score", "smoothness_score"]].mean()
-    verdict = "" if trick.check is None else f"`{trick.check}`" + ("" if caught else ": **missed**")
-    return f"| {trick.name} | {scores.iloc[0]:.1f} / {scores.iloc[1]:.1f} | {verdict} | {', '.join(shown) or 'none'} |"
+    own = pair.videos[pair.videos.model == trick.name]
+    scores = f"{100 * own.aepe_score.mean():.1f} / {100 * own.smoothness_score.mean():.1f}"
+
+    drawn = drawn_by(pair, trick.name)
+    found = [f"`{check}` ({videos})" if videos else f"`{check}`" for check, videos in drawn.items()]
+    expected = f"`{trick.check}`" if trick.check else ""
+    if trick.check and trick.check not in drawn:
+        expected += ": **missed**"
+    return f"| {trick.name} | {scores} | {expected} | {', '.join(found) or 'none'} |"
 
 
 def cost(clip: Pixels) -> float:
     """The processor time of describing a clip, over that of measuring it with the classical backend."""
     meters = [Settings.of(backend="classical").meter(metric) for metric in METRICS]
-    start, describer = time.process_time(), Describer()
+    describer = Describer()
+
+    start = time.process_time()
     for frame in clip:
         describer.add(frame)
     describer.facts()
-    described = time.process_time()
+    describing = time.process_time() - start
+
+    start = time.process_time()
     for meter in meters:
         meter.measure(clip)
-    return (described - start) / (time.process_time() - described)
+    return describing / (time.process_time() - start)
 
 
 def false_alarms(cases: int, models: int = 400) -> float:
     """The share of equal, invented models that are said to move less. Motion is log-normal, with σ = 0.7."""
-    motion = np.random.default_rng(0).lognormal(1, 0.7, models * cases)
-    names = {
+    columns = {
         "model": np.arange(models).repeat(cases).astype(str),
         "case": np.tile(np.arange(cases), models).astype(str),
+        "aepe": 0.1,
+        "magnitude": np.random.default_rng(0).lognormal(1, 0.7, models * cases),
+        "status": "proxy",
     }
-    run = wa.load(pd.DataFrame(names | {"aepe": 0.1, "magnitude": motion, "status": "proxy"}))
-    return len(wa.audit(run).query("made and check == 'motion'")) / models
+    findings = wa.audit(wa.load(pd.DataFrame(columns)))
+    return len(findings.query("made and check == 'motion'")) / models
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ import pytest
 import wa_lab as wa
 from tests.cases import CASES, errors
 from tests.ranking.audit.tables import load, records, rows
+from wa_lab.ranking.verdict import metric_verdicts
 
 COUNT = 40
 EVERY_CASE = np.ones(COUNT, bool)
@@ -78,7 +79,7 @@ def test_in_a_tie_a_flaw_of_either_model_matters():
     for model in ("winner", "second"):
         tables = field(second={"aepe": errors(COUNT, 0.1, 1)})
         tables = [table.assign(magnitude=np.where(table.model == model, 1.0, 2.0)) for table in tables]
-        assert wa.verdicts(load(*tables)).kind.tolist() == ["too_close"]
+        assert [found.verdict.kind for found in metric_verdicts(load(*tables))] == ["too_close"]
         assert mattering(load(*tables)) == {(model, "motion"): True}
 
 

@@ -107,7 +107,7 @@ def ranked_as_advised(run, options):
 
 FIRST_HALF = np.arange(12) < 6
 GAPS = {
-    "failed": {"aepe": np.where(FIRST_HALF, np.nan, 0.2), "status": np.where(FIRST_HALF, "failed", "official")},
+    "failed": {"aepe": np.where(FIRST_HALF, np.nan, 0.2), "aepe_status": np.where(FIRST_HALF, "failed", "official")},
     "missing": {"cases": 6, "aepe": 0.2},
     "still": {"aepe": 0.01, "magnitude": np.where(np.arange(12) < 3, 0.1, 2.0)},
 }
@@ -128,8 +128,8 @@ def two_samples(model, **changes):
 
 HOPELESS = {
     "too few shared cases": ("missing", [rows("a"), rows("odd", 2)]),
-    "a model that always fails": ("failed", [rows("a"), rows("odd", aepe=np.nan, status="failed")]),
-    "failed samples": ("failed", [two_samples("a"), two_samples("odd", aepe=np.nan, status="failed")]),
+    "a model that always fails": ("failed", [rows("a"), rows("odd", aepe=np.nan, aepe_status="failed")]),
+    "failed samples": ("failed", [two_samples("a"), two_samples("odd", aepe=np.nan, aepe_status="failed")]),
     "no case moves": ("still", [rows("a"), rows("odd", magnitude=0.1)]),
     "still samples": ("still", [two_samples("a"), two_samples("odd", magnitude=0.1)]),
     "a model without a rate": ("fps", [rows("a"), rows("b", fps=np.nan), rows("odd", fps=16)]),

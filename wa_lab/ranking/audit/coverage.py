@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable, Iterator
 from functools import reduce
 
@@ -32,8 +33,8 @@ def findings(suite: AuditedSuite) -> Iterator[Finding]:
     """The findings of the checks ``failed``, ``missing``, ``protocol`` and ``clipped``."""
     gaps = {metric: _Gaps(suite, metric) for metric in METRICS}
     yield from _failed(suite, gaps)
-    yield from _missing_cases(gaps)
-    yield from _fewer_samples(gaps)
+    yield from _missing("missing", gaps, {metric: gaps[metric].missing_cases for metric in METRICS})
+    yield from _missing("fewer_samples", gaps, {metric: gaps[metric].missing_samples for metric in METRICS})
     for metric in METRICS:
         yield from _excluded(suite, metric, gaps[metric])
         yield from _other_protocols(suite, metric)
@@ -57,12 +58,11 @@ class _Gaps:
         self.scored = suite.count(table.counts)
         self.failed = suite.count(self.is_failed)
         self.excluded = suite.count(self.is_excluded)
-        #: The due cases that do not count, whatever the cause.
-        self.lacking = suite.marks(table.lacking)
-        self.due = self.lacking | (self.scored > 0)
+        lacking = suite.marks(table.lacking)
+        self.due = lacking | (self.scored > 0)
 
         tried = self.scored + self.failed + self.excluded
-        self.missing_cases = self.lacking & (tried == 0)
+        self.missing_cases = (lacking & (tried == 0)).astype(int)
         listed = suite.count(pd.Series(True, suite.videos.index))
         most_samples = listed.where(self.due, 0).to_numpy().max(axis=1, keepdims=True, initial=0)
         #: A case is due with as many samples as any model has of it.
@@ -107,36 +107,21 @@ def _failed(suite: AuditedSuite, gaps: dict[str, _Gaps]) -> Iterator[Finding]:
         )
 
 
-def _missing_cases(gaps: dict[str, _Gaps]) -> Iterator[Finding]:
-    missing = _in_any(own.missing_cases for own in gaps.values())
+def _missing(kind: str, gaps: dict[str, _Gaps], absent: dict[str, pd.DataFrame]) -> Iterator[Finding]:
+    """A finding for each model that has ``absent`` videos, of which there is a grid for each metric."""
+    touched = _in_any(grid > 0 for grid in absent.values())
     due = _in_any(own.due for own in gaps.values())
-    doubts = {metric: own.doubt(own.missing_cases.astype(int)) for metric, own in gaps.items()}
-    for model in missing.columns[missing.any()]:
-        cases = missing.index[missing[model]]
-        sharing_helps = all(own.sharing_helps(model, own.missing_cases) for own in gaps.values())
+    doubts = {metric: gaps[metric].doubt(absent[metric]) for metric in METRICS}
+    for model in touched.columns[touched.any()]:
+        cases = touched.index[touched[model]]
+        sharing_helps = all(gaps[metric].sharing_helps(model, absent[metric]) for metric in METRICS)
         yield Affected(
-            kind="missing",
+            kind=kind,
             model=model,
             count=len(cases),
             total=int(due[model].sum()),
             examples=first_cases(model, cases),
             remedy=_SHARED_CASES if sharing_helps else None,
-            doubts=doubts,
-        )
-
-
-def _fewer_samples(gaps: dict[str, _Gaps]) -> Iterator[Finding]:
-    short = _in_any(own.missing_samples > 0 for own in gaps.values())
-    due = _in_any(own.due for own in gaps.values())
-    doubts = {metric: own.doubt(own.missing_samples) for metric, own in gaps.items()}
-    for model in short.columns[short.any()]:
-        cases = short.index[short[model]]
-        yield Affected(
-            kind="fewer_samples",
-            model=model,
-            count=len(cases),
-            total=int(due[model].sum()),
-            examples=first_cases(model, cases),
             doubts=doubts,
         )
 
@@ -195,7 +180,7 @@ def _clipped(suite: AuditedSuite, metric: str) -> Iterator[Finding]:
 
 def _in_any(grids: Iterable[pd.DataFrame]) -> pd.DataFrame:
     """The grid that is True wherever one of ``grids`` is."""
-    return reduce(lambda one, other: one | other, grids)
+    return reduce(operator.or_, grids)
 
 
 def _first_text(texts: pd.Series) -> str | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -61,26 +61,19 @@ def findings(suite: AuditedSuite) -> Iterator[Finding]:
 
 
 def _flagged(suite: AuditedSuite, check: str, trips: pd.Series) -> Iterator[Finding]:
+    """A finding for each model that has videos among ``trips``."""
     videos = suite.measured
     doubts = Doubt(_FLAWS[check].effect, suite.share(trips)).on_every_metric()
-    remedy = remedies.moving_cases(suite) if check == "still" else None
+    moving_cases = remedies.moving_cases(suite) if check == "still" else None
     for model, rows in by_model(videos, trips):
-        finding = Affected(
-            kind=check,
-            model=model,
-            count=len(rows),
-            total=int(suite.totals[model]),
-            examples=first_keys(rows),
-            remedy=remedy,
-            doubts=doubts,
-        )
-        yield _with_borders(finding, videos.loc[rows.index], videos) if check == "border" else finding
-
-
-def _with_borders(finding: Affected, bordered: pd.DataFrame, videos: pd.DataFrame) -> Bordered:
-    """``finding`` with the extent of the borders, and the crop that removes them."""
-    fields = vars(finding) | {"remedy": remedies.without_borders(bordered, videos)}
-    return Bordered(**fields, extent=float(_border_share(bordered).median()))
+        figures: dict[str, Any] = {"count": len(rows), "total": int(suite.totals[model]), "examples": first_keys(rows)}
+        if check == "border":
+            bordered = videos.loc[rows.index]
+            crop = remedies.without_borders(bordered, videos)
+            extent = float(_border_share(bordered).median())
+            yield Bordered(kind=check, model=model, **figures, extent=extent, remedy=crop, doubts=doubts)
+        else:
+            yield Affected(kind=check, model=model, **figures, remedy=moving_cases, doubts=doubts)
 
 
 def _is_true(marks: pd.Series) -> pd.Series:
