@@ -4,8 +4,8 @@ from .calibration.api import plan as plan
 from .calibration.verify.api import verify as verify
 from .errors import WaLabError as WaLabError
 from .errors import WaLabWarning as WaLabWarning
-from .inspection.explorer import explore as explore
-from .inspection.inspector import inspect as inspect
+from .inspection.api import explore as explore
+from .inspection.api import inspect as inspect
 from .metrics.backends import Backend as Backend
 from .metrics.backends.backend import release as release
 from .pairs.api import gap_pairs as gap_pairs

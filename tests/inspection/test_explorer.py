@@ -5,6 +5,7 @@ from PIL import Image
 
 import wa_lab as wa
 from tests.made_up import pan, write_video
+from wa_lab.inspection.effects import SweepVerdict, judge
 from wa_lab.nets import classical
 from wa_lab.video.defects import DEFECTS, apply_defect
 
@@ -68,6 +69,7 @@ def test_a_clip_that_cannot_be_explored(clip, options, cause):
 @pytest.mark.parametrize("backend", ["classical", HOLD])
 def test_a_still_clip_draws_no_conclusion(backend):
     explorer = wa.explore(CLIP[[0, 0, 0]], backend=backend)
+    assert judge(explorer._experiment) == SweepVerdict("still")
     assert "This clip is nearly still." in repr(explorer.finding())
     assert "catches" not in repr(explorer.finding())
     figure = wa.plot.sweep(explorer.sweep())
@@ -79,6 +81,15 @@ def test_a_still_clip_draws_no_conclusion(backend):
 
 
 def test_a_moving_clip_does(explorer):
+    verdict = judge(explorer._experiment)
+    on_mse = {effect.defect: effect for effect in verdict.effects if effect.component == "mse"}
+    assert (verdict.kind, on_mse["flicker"].kind, on_mse["blur"].kind) == ("moving", "caught", "fooled")
+    sweep = explorer.sweep()
+    blurred = sweep.mse[sweep.defect == "blur"] / sweep.mse[0]
+    assert (on_mse["blur"].least, on_mse["blur"].most) == pytest.approx((blurred.min(), blurred.max()))
+
+
+def test_the_finding_names_the_defects_of_each_kind(explorer):
     caught, fooled = repr(explorer.finding()).split("MSE catches")[1].split("lowered")
     assert "flicker" in caught
     assert "blur" in fooled

@@ -195,7 +195,7 @@ def test_frames_come_before_any_map_is_computed():
 
 
 def test_a_report_keeps_to_its_room_and_holds_the_worst_frame(seeds, monkeypatch):
-    monkeypatch.setattr(inspector_module, "_OF_CHOSEN", (12, 150_000))
+    monkeypatch.setattr(inspector_module, "_ROOM_OF_CHOSEN", inspector_module._Room(moments=12, size=150_000))
     inspector = wa.inspect(seeds.select(where="sample == '10'"), "long")
     static = inspector._static()
     assert inspector.worst_frame in dict(static["screens"][static["first"]]["stops"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,32 +11,46 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from wa_lab.bounds import Bounds
-from wa_lab.display.style import (
-    GREY,
-    finish,
-    marked,
-    marks_of,
-    model_colours,
-    plain,
-    row_labels,
-    short_names,
-)
+from wa_lab.display import style
 from wa_lab.display.words import TITLES, UNITS
 from wa_lab.errors import WaLabError
-from wa_lab.inspection.maps import Beside, partner, worst_frames
-from wa_lab.inspection.sweep import CLEAN, errors_of, is_still
-from wa_lab.metrics import METRIC_OF, RAW
-from wa_lab.names import Key
+from wa_lab.inspection import text
+from wa_lab.inspection.effects import errors_of, is_still, ratios_of
+from wa_lab.inspection.order import Beside, partner, worst_frames
+from wa_lab.inspection.sweep import CLEAN, Experiment, Trial
+from wa_lab.metrics import METRIC_OF, METRICS, RAW
 from wa_lab.runs.run import Run
 from wa_lab.table import key_of
 from wa_lab.video.defects import DEFECTS
 
+#: The raw values that are worth a curve or a tile. The others only serve comparisons.
+SHOWN_VALUES = [name for name, value in RAW.items() if value.scored or value.apart]
+
+#: The colours of log₂ of an error's multiple.
 _RATIO_COLOURS = {
     "colorscale": [[0, "#5b9bd5"], [0.5, "#f1f1f1"], [1, "#e4717f"]],
     "cmin": -4,
     "cmax": 4,
     "showscale": False,
 }
+# Plotly's numbers for the symbols of markers.
+_CIRCLE = 0
+_DIAMOND = 2
+
+
+class Track(NamedTuple):
+    """One video of a timeline."""
+
+    row: pd.Series  # of ``run.videos``
+    values: pd.DataFrame  # its rows of ``run.frames``, indexed by frame
+
+
+def _frame_panels(count: int) -> go.Figure:
+    """Return an empty figure of ``count`` panels over one axis of frames."""
+    return make_subplots(count, 1, shared_xaxes=True, vertical_spacing=0.07)
+
+
+# A video's timeline
 
 
 def timeline(run: Run, model: str, case: str, sample: str | None = None, *, beside: Beside = None) -> go.Figure:
@@ -53,73 +68,126 @@ def timeline(run: Run, model: str, case: str, sample: str | None = None, *, besi
     ['model_a', 'model_b']
     """
     key = key_of(run.video(model, case, sample))
-    keys = filter(None, [key, partner(run, key, beside)])
-    videos = [(run.video(*own), run.frames_of(*own).set_index("frame")) for own in keys]
-    if videos[0][1].empty:
+    other = partner(run, key, beside)
+    keys = [key, other] if other else [key]
+    tracks = [Track(run.video(*each), run.frames_of(*each).set_index("frame")) for each in keys]
+    if tracks[0].values.empty:
         raise WaLabError(f"{key} has no per-frame values: only videos that wa_lab measured have them.")
-    return curves(videos, model_colours(run.models), run.bounds, f"Frame of {short_names([key.case], 32)[key.case]}")
+    case_name = style.short_names([key.case], 32)[key.case]
+    return curves(tracks, style.model_colours(run.models), run.bounds, f"Frame of {case_name}")
 
 
-def curves(
-    videos: Sequence[tuple[pd.Series, pd.DataFrame]], colours: dict[str, str], bounds: Bounds, axis: str = "Frame"
-) -> go.Figure:
-    """The timeline of rows of ``run.videos``, each with its per-frame values indexed by frame."""
-    drawn = (name for name, value in RAW.items() if value.scored or value.apart)
-    names = [name for name in drawn if any(values[name].notna().any() for _, values in videos)]
-    figure = make_subplots(len(names), 1, shared_xaxes=True, vertical_spacing=0.07)
-    keys = [key_of(video) for video, _ in videos]
-    legend = short_names(map(maker, keys), 36)
-    for place, (key, (_, values)) in enumerate(zip(keys, videos, strict=True)):
-        line = {
-            "color": colours[key.model],
-            "width": 1.5,
-            "dash": "dot" if place and key.model == keys[0].model else None,
-        }
-        for count, (name, column) in enumerate(values[names].dropna(axis=1, how="all").items()):
-            curve = column.dropna()
-            worst = curve.index == (worst_frames(curve, bounds)[0] if name in METRIC_OF else -1)
-            figure.add_scatter(
-                x=curve.index.tolist(),
-                y=curve.tolist(),
-                name=legend[maker(key)],
-                legendgroup=str(place),
-                showlegend=count == 0,
-                mode="lines+markers",
-                line=line,
-                marker={
-                    "size": (5 + 7 * worst).tolist(),
-                    "symbol": (2 * worst).tolist(),
-                    "opacity": 1,
-                    "line_width": 0,
-                },
-                hovertemplate=f"frame %{{x}}: {TITLES[name]} %{{y:.4g}} ({UNITS[name]})<extra></extra>",
-                row=names.index(name) + 1,
-                col=1,
-            )
-    for row, name in enumerate(names, start=1):
-        _axis(figure, row, name, bounds)
+def curves(tracks: Sequence[Track], colours: dict[str, str], bounds: Bounds, axis: str = "Frame") -> go.Figure:
+    """Return the timeline of one video or two, with a panel for each raw value that any of them has."""
+    names = [name for name in SHOWN_VALUES if any(track.values[name].notna().any() for track in tracks)]
+    figure = _frame_panels(len(names))
+    keys = [key_of(track.row) for track in tracks]
+    legend = style.short_names([text.maker(key) for key in keys], 36)
+    for place, key in enumerate(keys):
+        shares_a_colour = place > 0 and key.model == keys[0].model
+        line = {"color": colours[key.model], "width": 1.5, "dash": "dot" if shares_a_colour else None}
+        look = {"name": legend[text.maker(key)], "legendgroup": str(place), "line": line}
+        values = tracks[place].values
+        measured = [name for name in names if values[name].notna().any()]
+        for name in measured:
+            trace = _curve(values[name].dropna(), bounds, showlegend=name == measured[0], **look)
+            figure.add_trace(trace, row=names.index(name) + 1, col=1)
+    for panel, name in enumerate(names, start=1):
+        _value_axis(figure, panel, name, bounds)
     figure.update_xaxes(title_text=f"{axis} (◆ worst)", row=len(names))
-    finish(figure, 90 + 70 * len(names), legend=True, margin={"l": 60, "r": 48, "t": 52, "b": 42})
-    return marked(figure, marks_of(pd.DataFrame([video for video, _ in videos])), (key.model for key in keys))
+    style.finish(figure, 90 + 70 * len(names), legend=True, margin={"l": 60, "r": 48, "t": 52, "b": 42})
+    marks = style.marks_of(pd.DataFrame([track.row for track in tracks]))
+    return style.marked(figure, marks, [key.model for key in keys])
 
 
-def maker(key: Key) -> str:
-    """What tells a video from the others of its case."""
-    return f"{key.model} (sample {key.sample})" if key.sample else key.model
+def _curve(curve: pd.Series, bounds: Bounds, **look: Any) -> go.Scatter:
+    """Return the trace of one raw value. If it is scored, its worst frame is a large diamond."""
+    name = str(curve.name)
+    frames = curve.index.tolist()
+    worst = worst_frames(curve, bounds)[0] if name in METRIC_OF else None
+    marker = {
+        "size": [12 if frame == worst else 5 for frame in frames],
+        "symbol": [_DIAMOND if frame == worst else _CIRCLE for frame in frames],
+        "opacity": 1,
+        "line_width": 0,
+    }
+    hover = f"frame %{{x}}: {TITLES[name]} %{{y:.4g}} ({UNITS[name]})<extra></extra>"
+    return go.Scatter(x=frames, y=curve.tolist(), mode="lines+markers", marker=marker, hovertemplate=hover, **look)
 
 
-def _axis(figure: go.Figure, row: int, name: str, bounds: Bounds) -> None:
-    span = bounds.range_of(name) if name in METRIC_OF else None
-    if span:
-        place = {"xref": "paper", "yref": f"y{row}"}
-        line = {"color": GREY, "dash": "dash", "width": 1}
-        figure.add_shape(type="line", x0=0, x1=1, y0=span.worst, y1=span.worst, line=line, **place)
-        figure.add_annotation(
-            x=1, y=span.worst, text=f"bound<br>{span.worst:.4g}", xanchor="left", showarrow=False, **place
-        )
-    unit = "" if "=" in UNITS[name] else "<br>" + UNITS[name].split()[-1]
-    mode = "normal" if span and span.higher_is_better else "tozero"
-    figure.update_yaxes(title_text=TITLES[name] + unit, nticks=3, rangemode=mode, fixedrange=True, row=row)
+def _value_axis(figure: go.Figure, panel: int, name: str, bounds: Bounds) -> None:
+    """Title the y axis of a panel, and draw its bound. An error's axis begins at 0."""
+    range_mode = "tozero"
+    if name in METRIC_OF:
+        span = bounds.range_of(name)
+        _draw_bound(figure, panel, span.worst)
+        if span.higher_is_better:
+            range_mode = "normal"
+    title = TITLES[name]
+    has_a_unit = "=" not in UNITS[name]  # and not a remark such as "1 = identical"
+    if has_a_unit:
+        title += "<br>" + UNITS[name].split()[-1]
+    figure.update_yaxes(title_text=title, nticks=3, rangemode=range_mode, fixedrange=True, row=panel)
+
+
+def _draw_bound(figure: go.Figure, panel: int, bound: float) -> None:
+    place = {"xref": "paper", "yref": f"y{panel}"}
+    line = {"color": style.GREY, "dash": "dash", "width": 1}
+    figure.add_shape(type="line", x0=0, x1=1, y0=bound, y1=bound, line=line, **place)
+    figure.add_annotation(x=1, y=bound, text=f"bound<br>{bound:.4g}", xanchor="left", showarrow=False, **place)
+
+
+def add_cursor(figure: go.Figure) -> None:
+    """Give a timeline a band that marks the step on show. It is the first shape, which ``cursor_at`` moves."""
+    place = {"x0": 0, "x1": 0, "y0": 0, "y1": 1, "yref": "paper"}
+    cursor = {"type": "rect", "layer": "below", "fillcolor": style.GREY, "opacity": 0.2, "line_width": 0, **place}
+    figure.layout.shapes = [cursor, *figure.layout.shapes]
+
+
+def cursor_at(index: int) -> tuple[dict[str, Any], dict[str, Any], list[int]]:
+    """Return the arguments of ``Plotly.update`` that move the cursor to the step from frame ``index``."""
+    return {}, {"shapes[0].x0": index, "shapes[0].x1": index + 1}, []
+
+
+# A clip under one defect
+
+
+def trial_curves(experiment: Experiment) -> go.Figure:
+    """Return a panel for each metric, with the clean clip's curve and a second one that ``trial_update`` replaces."""
+    components = [METRICS[metric].components[0] for metric in experiment.meters]
+    figure = _frame_panels(len(components))
+    points = _points(experiment, experiment.clean)
+    for name, colour in (("clean", style.GREY), ("with the defect", style.RED)):
+        for place in range(len(components)):
+            trace = go.Scatter(x=points["x"][place], y=points["y"][place], name=name, mode="lines+markers")
+            trace.update(line_color=colour, showlegend=place == 0)
+            figure.add_trace(trace, row=place + 1, col=1)
+    for panel, component in enumerate(components, start=1):
+        figure.update_yaxes(title_text=TITLES[component], rangemode="tozero", row=panel)
+    figure.update_xaxes(title_text="Frame", row=len(components))
+    style.finish(figure, 90 + 100 * len(components), legend=True)
+    marks = style.marks_of(pd.DataFrame([experiment.clean.video]))
+    return style.marked(figure, marks, experiment.name.split("/"))
+
+
+def trial_update(experiment: Experiment, trial: Trial) -> tuple[dict[str, Any], dict[str, Any], list[int]]:
+    """Return the arguments of ``Plotly.update`` that draw ``trial`` as the second curves of ``trial_curves``."""
+    count = len(experiment.meters)
+    return _points(experiment, trial), {}, list(range(count, 2 * count))
+
+
+def _points(experiment: Experiment, trial: Trial) -> dict[str, list[list[float]]]:
+    """Return under "x" the frames of each metric, and under "y" its values. A metric that failed has none."""
+    points: dict[str, list[list[float]]] = {"x": [], "y": []}
+    for name in experiment.meters:
+        metric = METRICS[name]
+        values = trial.values.get(metric.components[0], np.zeros(0))
+        points["x"].append([metric.frame_of(place) for place in range(len(values))])
+        points["y"].append(values.tolist())
+    return points
+
+
+# A clip under every defect
 
 
 def sweep(table: pd.DataFrame) -> go.Figure:
@@ -134,46 +202,55 @@ def sweep(table: pd.DataFrame) -> go.Figure:
     >>> len(wa.plot.sweep(table.drop(columns="ssim")).data)
     2
     """
-    if "defect" not in table or (table.defect == CLEAN[0]).sum() != 1 or len(table) < 2:
+    if "defect" not in table or (table.defect == CLEAN.defect).sum() != 1 or len(table) < 2:
         raise WaLabError(
             "This figure takes the sweep of one clip: a row for the defect 'none', and some of the others."
         )
-    table = table.sort_values("defect", key=lambda defects: defects != CLEAN[0], kind="stable", ignore_index=True)
-    (errors, ratios), clean, tried = errors_of(table), table.iloc[0], table.iloc[1:]
+    table = table.reset_index(drop=True)
+    damaged = table.defect != CLEAN.defect
+    clean = table[~damaged].iloc[0]
+    tried = table[damaged]
+    errors = errors_of(table)
+    ratios = ratios_of(table)
+
     titles = ["1 − SSIM" if name == "ssim" else TITLES[name] for name in errors]
     figure = make_subplots(1, len(titles), shared_yaxes=True, horizontal_spacing=0.015, subplot_titles=titles)
-    rows, defects = pd.factorize(tried.defect)
     for column, name in enumerate(errors, start=1):
-        ratio, error = ratios[name][1:], errors[name][1:]
-        figure.add_heatmap(
-            x=tried.strength.tolist(),
-            y=rows.tolist(),
-            z=np.log2(ratio).tolist(),
-            text=list(map(_cell, error, ratio if errors[name][0] else [None] * len(ratio))),
-            hovertext=[
-                f"{plain(amount)}<br>{TITLES[name]} {value:.4g}" for amount, value in tried[["amount", name]].values
-            ],
-            texttemplate="%{text}",
-            textfont={"color": "#1f2430"},
-            hoverinfo="text",
-            coloraxis="coloraxis",
-            xgap=2,
-            ygap=2,
-            row=1,
-            col=column,
-        )
+        clean_has_error = errors.loc[clean.name, name] != 0
+        cells = _heatmap(tried, errors.loc[damaged, name], ratios.loc[damaged, name], clean_has_error)
+        figure.add_trace(cells, row=1, col=column)
+    labels = [DEFECTS[defect].label for defect in tried.defect.unique()]
     figure.update_xaxes(title_text="Strength", tickvals=tried.strength.unique(), showgrid=False)
-    figure.update_yaxes(**row_labels(DEFECTS[defect].label for defect in defects), showgrid=False)
-    still = ["the clip is nearly still"] if {"magnitude", "mse_blend"} <= set(table) and is_still(clean) else []
-    parts = ["red: caught; blue: fooled", f"{clean.backend} backend", *marks_of(table), *still]
-    marked(finish(figure, 100 + 30 * len(defects), coloraxis=_RATIO_COLOURS), parts, clean["clip"].split("/"))
-    return figure.update_annotations({"x": 0, "xanchor": "left", "align": "left"}, {"name": "marks"})  # seen on a phone
+    figure.update_yaxes(**style.row_labels(labels), showgrid=False)
+    style.finish(figure, 100 + 30 * len(labels), coloraxis=_RATIO_COLOURS)
+
+    marks = ["red: caught; blue: fooled", f"{clean.backend} backend", *style.marks_of(table)]
+    if "magnitude" in table and "mse_blend" in table and is_still(clean):
+        marks.append("the clip is nearly still")
+    style.marked(figure, marks, clean["clip"].split("/"))
+    on_the_left = {"x": 0, "xanchor": "left", "align": "left"}  # where a phone still shows them
+    return figure.update_annotations(on_the_left, selector={"name": "marks"})
 
 
-def _cell(error: float, ratio: float | None) -> str:
-    if not error > 0:
-        return "none" if error == 0 else "failed"
-    if ratio is None:
-        return f"{error:.2g}" if error < 10 else f"{error:.0f}"
-    factor = max(ratio, 1 / ratio)
-    return ("×" if ratio > 1 / 1.05 else "÷") + (f"{factor:.1f}" if factor < 10 else f"{factor:.0f}")
+def _heatmap(tried: pd.DataFrame, errors: pd.Series, ratios: pd.Series, clean_has_error: bool) -> go.Heatmap:
+    """Return the cells of one error: a row for each defect, and a column for each strength."""
+    name = str(errors.name)
+    rows, _ = pd.factorize(tried.defect)
+    labels = []
+    hovers = []
+    for row in tried.index:
+        labels.append(text.change(errors[row], ratios[row] if clean_has_error else None))
+        hovers.append(f"{style.plain(tried.amount[row])}<br>{TITLES[name]} {tried[name][row]:.4g}")
+    return go.Heatmap(
+        x=tried.strength.tolist(),
+        y=rows.tolist(),
+        z=np.log2(ratios).tolist(),
+        text=labels,
+        hovertext=hovers,
+        texttemplate="%{text}",
+        textfont={"color": "#1f2430"},
+        hoverinfo="text",
+        coloraxis="coloraxis",
+        xgap=2,
+        ygap=2,
+    )

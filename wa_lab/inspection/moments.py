@@ -1,76 +1,95 @@
-"""One moment of a video as rows of panels: its frames, and the maps that each metric makes of them."""
+"""One moment of a video as a row of panels: its frames, and the maps that a metric makes of them."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import pandas as pd
-from markupsafe import Markup
 
 from wa_lab.display import html
 from wa_lab.display.panels import SCALES, Encoder, Panel
-from wa_lab.display.words import number
 from wa_lab.errors import WaLabError
-from wa_lab.inspection.figures import maker
+from wa_lab.inspection import text
 from wa_lab.inspection.maps import VideoMaps
-from wa_lab.metrics import METRICS
+from wa_lab.inspection.reel import MeasuredFrame
 from wa_lab.table import key_of
 
-Row = tuple[str, list[Panel]]
 
+class PanelRow(NamedTuple):
+    """One row of a scene."""
 
-def scores(video: pd.Series, metric: str) -> Markup:
-    """A score in words, with its marks."""
-    badges = html.status_badges(video[f"{metric}_status"], METRICS[metric].has_legacy and video.provisional)
-    return html.join([f"{METRICS[metric].title} score {number(100 * video[f'{metric}_score'])} ", badges])
+    caption: str
+    panels: list[Panel]
 
 
 def drawn(video: VideoMaps) -> list[str]:
-    """The metrics that get a row. A video with none that has maps still shows its frames."""
-    return [metric for metric in video.metrics if metric in ("aepe", "smoothness")] or video.metrics[:1]
+    """Return the metrics that get a row: those with maps, or else any one, so that the frames still show."""
+    with_maps = [metric for metric in video.metrics if metric in _PANELS]
+    return with_maps or video.metrics[:1]
 
 
-def measured_on(video: VideoMaps) -> list[str]:
-    """A sentence for each choice of frames or pixels under which the video was measured."""
-    sentences = []
-    for metric in drawn(video):
-        choice, row = video.choice(metric), video.video
-        options = [f"--{part.replace('=', ' ')}" for part in str(choice).split(",") if part]
-        size = choice.size(int(row.width), int(row.height))
-        if size != (choice.crop or (row.width, row.height))[:2]:
-            options.append(f"--max-side {choice.max_side}")
-        if options:
-            sentences.append(
-                f"{maker(key_of(row))} was measured with {' '.join(options)}. These are the frames that were "
-                f"measured, at {size[0]}×{size[1]}, counted from 0."
-            )
-    return list(dict.fromkeys(sentences))
+def row(video: VideoMaps, metric: str, index: int, colour: str, most: int | None, *, maps: bool = True) -> PanelRow:
+    """Return the step from frame ``index``, or for smoothness the rebuilt frame there.
 
-
-def row(video: VideoMaps, metric: str, index: int, colour: str, most: int | None, *, maps: bool = True) -> Row:
-    """The step from frame ``index``, or for smoothness the rebuilt frame there. ``most`` is as for ``Encoder``."""
-    caption = [html.model_name("", colour), maker(key_of(video.video)), " · ", scores(video.video, metric)]
-    if index > len(video.values) - 2:
-        return html.join([*caption, html.note(f"This video has ended: its last frame is {len(video.values) - 1}.")]), []
-    rebuilt = metric == "smoothness"
-    numbers = [video.rebuilt_near(index)] if rebuilt else [index, index + 1]
+    ``most`` is as for ``Encoder``. Without ``maps``, empty panels keep their places and nothing is computed.
+    """
+    caption = [html.model_name("", colour), text.maker(key_of(video.row)), " · ", text.score(video.row, metric)]
     panels: list[Panel] = []
+    if index not in video.steps:
+        caption.append(html.note(f"This video has ended: its last frame is {len(video.values) - 1}."))
+        return PanelRow(html.join(caption), panels)
+
+    panels_of = _PANELS.get(metric, _frame_panels)
     try:
-        frames = [video.frame(i, metric) for i in numbers]
-        encode = Encoder(frames[0].pixels, most)
-        for i, (pixels, place) in zip(numbers, frames, strict=True):
-            title = f"{'True frame' if rebuilt else 'Frame'} {i}" + (f" ({place} in the file)" if place != i else "")
-            panels.append(encode.picture(title, pixels))
-        if rebuilt and maps:
-            errors = video.rebuilt(numbers[0])
-            panels += [encode.picture("Rebuilt", errors.rebuilt), *encode.errors(errors)]
-        elif rebuilt:
-            names = ["squared_error", "ssim", *["lpips"] * pd.notna(video.video.lpips)]
-            panels += map(encode.pending, ["Rebuilt", *(SCALES[name]["title"] for name in names)])
-        elif metric == "aepe":
-            panels += (
-                encode.flow(video.flow(index))
-                if maps
-                else (encode.pending(SCALES[n]["title"]) for n in ("flow", "error"))
-            )
-    except WaLabError as error:  # as without the weights: the frames are still worth seeing
+        for panel in panels_of(video, metric, index, most, maps):
+            panels.append(panel)
+    except WaLabError as error:  # as without the weights: the frames that came before it are still worth seeing
         caption.append(html.note(str(error)))
-    return html.join(caption), panels
+    return PanelRow(html.join(caption), panels)
+
+
+def _frame_panels(video: VideoMaps, metric: str, index: int, most: int | None, maps: bool) -> Iterator[Panel]:
+    """Yield the two frames of a step."""
+    for number in (index, index + 1):
+        frame = video.frame(number, metric)
+        yield Encoder(frame.pixels, most).picture(_title("Frame", number, frame), frame.pixels)
+
+
+def _flow_panels(video: VideoMaps, metric: str, index: int, most: int | None, maps: bool) -> Iterator[Panel]:
+    """Yield the two frames of a step, its flow and its round-trip error."""
+    yield from _frame_panels(video, metric, index, most, maps)
+    encoder = Encoder(video.frame(index, metric).pixels, most)
+    if maps:
+        yield from encoder.flow(video.flow(index))
+        return
+    for name in ("flow", "error"):
+        yield encoder.pending(SCALES[name]["title"])
+
+
+def _smoothness_panels(video: VideoMaps, metric: str, index: int, most: int | None, maps: bool) -> Iterator[Panel]:
+    """Yield the true frame, the rebuilt one, and the maps of their difference."""
+    number = video.rebuilt_near(index)
+    truth = video.frame(number, metric)
+    encoder = Encoder(truth.pixels, most)
+    yield encoder.picture(_title("True frame", number, truth), truth.pixels)
+    if maps:
+        errors = video.rebuilt(number)
+        yield encoder.picture("Rebuilt", errors.rebuilt)
+        yield from encoder.errors(errors)
+        return
+    yield encoder.pending("Rebuilt")
+    for name in ("squared_error", "ssim"):
+        yield encoder.pending(SCALES[name]["title"])
+    if pd.notna(video.row.lpips):
+        yield encoder.pending(SCALES["lpips"]["title"])
+
+
+#: The metrics that have maps, and how each lays them out.
+_PANELS = {"aepe": _flow_panels, "smoothness": _smoothness_panels}
+
+
+def _title(name: str, number: int, frame: MeasuredFrame) -> str:
+    if frame.place == number:
+        return f"{name} {number}"
+    return f"{name} {number} ({frame.place} in the file)"

@@ -1,9 +1,8 @@
-"""One clip under every defect: what each metric catches, and what fools it."""
+"""One clip, measured under every defect at several strengths."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,97 +10,139 @@ import pandas as pd
 
 from wa_lab.bounds import Bounds
 from wa_lab.errors import VideoError, WaLabError
-from wa_lab.metrics import METRIC_OF, METRICS, RAW
+from wa_lab.metrics import METRICS, RAW
+from wa_lab.metrics.base import Meter, Metric
 from wa_lab.metrics.settings import Settings
-from wa_lab.table import MIN_MOTION, conform, scored
+from wa_lab.table import conform, scored
 from wa_lab.video.defects import DEFECTS, apply_defect
 from wa_lab.video.source import Pixels
 
 STRENGTHS = (0.25, 0.5, 0.75, 1.0)
-CLEAN = ("none", 0.0)
-_NEGLIGIBLE = {"aepe": 1e-3, "mse": 1e-2}
-_STILL_BLEND = 1.0  # levels²; it stands in for motion where a backend has no flow
+
+
+class Dose(NamedTuple):
+    """A defect at a strength from 0 to 1."""
+
+    defect: str
+    strength: float
+
+
+CLEAN = Dose("none", 0.0)
 
 
 class Trial(NamedTuple):
-    """The clip under one defect: per-frame raw values, and a row like those of ``run.videos``."""
+    """The clip under one dose: per-frame raw values, and a row like those of ``run.videos``."""
 
     values: dict[str, np.ndarray]
     video: pd.Series
 
 
 class Experiment:
-    """A clip, and the meters to try it with. A step that several defects leave alike is measured once."""
+    """A clip, and the meters to try it with. Each dose is measured once."""
 
     def __init__(self, name: str, clip: Pixels, settings: Settings, bounds: Bounds) -> None:
-        self.name, self.clip, self._settings, self._bounds = name, clip, settings, bounds
+        self.name = name
+        self.clip = clip
         self.meters = {metric: settings.meter(metric) for metric in settings.metrics}
-        self._steps: dict[tuple[Any, ...], tuple[float, ...]] = {}
-        self._trials: dict[tuple[str, float], Trial] = {}
+        self._settings = settings
+        self._bounds = bounds
+        self._memories = {metric: _WindowMemory(METRICS[metric], meter) for metric, meter in self.meters.items()}
+        self._trials: dict[Dose, Trial] = {}
         self.clean = self.trial(*CLEAN)
         if not self.clean.values:
-            raise WaLabError(f"{name} cannot be explored: {self.clean.video[f'{settings.metrics[0]}_error']}.")
+            error = self.clean.video[f"{settings.metrics[0]}_error"]
+            raise WaLabError(f"{name} cannot be explored: {error}.")
+
+    def frames(self, dose: Dose) -> Pixels:
+        """Return the clip under ``dose``."""
+        return apply_defect(self.clip, *dose) if dose.strength else self.clip
 
     def trial(self, defect: str, strength: float) -> Trial:
-        return self._tried([(defect, strength) if strength else CLEAN])[0]
+        """Return the clip's values under one defect. At strength 0 they are the clean clip's."""
+        dose = Dose(defect, strength) if strength else CLEAN
+        self._try([dose])
+        return self._trials[dose]
 
     def sweep(self) -> pd.DataFrame:
-        """A row per defect and strength, after one for the clean clip."""
-        tries = [CLEAN, *((name, strength) for name in DEFECTS for strength in STRENGTHS)]
-        table = pd.DataFrame(tries, columns=["defect", "strength"])
-        table["amount"] = ["none", *(DEFECTS[name].describe(strength) for name, strength in tries[1:])]
-        videos = pd.DataFrame([trial.video.to_dict() for trial in self._tried(tries)])
-        backend = self._settings.backend.name
-        return table.join(videos).assign(clip=self.name, backend=backend)
+        """Return a row for the clean clip, and then one for each defect and strength."""
+        amounts = {CLEAN: "none"}
+        for name, defect in DEFECTS.items():
+            for strength in STRENGTHS:
+                amounts[Dose(name, strength)] = defect.describe(strength)
+        self._try(list(amounts))
+        rows = []
+        for dose, amount in amounts.items():
+            rows.append({**dose._asdict(), "amount": amount, **self._trials[dose].video})
+        return pd.DataFrame(rows).assign(clip=self.name, backend=self._settings.backend.name)
 
-    def _tried(self, tries: Sequence[tuple[str, float]]) -> list[Trial]:
-        if new := [key for key in tries if key not in self._trials]:
-            clips = (self.clip if key == CLEAN else apply_defect(self.clip, *key) for key in new)
-            values, rows = zip(*map(self._measure, clips), strict=True)
-            facts = [f"{metric}_{fact}" for metric in METRICS for fact in ("score", "status", "error", "protocol")]
-            videos = scored(conform(pd.DataFrame(rows)), self._bounds)[[*RAW, *facts, "provisional"]]
-            self._trials |= {key: Trial(values[i], videos.iloc[i]) for i, key in enumerate(new)}
-        return [self._trials[key] for key in tries]
+    def _try(self, doses: Sequence[Dose]) -> None:
+        """Measure the doses that are new. They are scored in one table, which is much faster than one by one."""
+        new = [dose for dose in doses if dose not in self._trials]
+        if not new:
+            return
+        measured = [self._measure(self.frames(dose)) for dose in new]
+        table = conform(pd.DataFrame([row for _, row in measured]))
+        videos = scored(table, self._bounds)[_columns()]
+        for place, (values, _) in enumerate(measured):
+            self._trials[new[place]] = Trial(values, videos.iloc[place])
 
     def _measure(self, frames: Pixels) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        """Return the per-frame values of ``frames``, and their row with means and statuses but no scores."""
         values: dict[str, np.ndarray] = {}
         row: dict[str, Any] = {}
-        hashes = [(frame.shape, hash(frame.tobytes())) for frame in frames]
+        prints = [(frame.shape, hash(frame.tobytes())) for frame in frames]
         for metric, meter in self.meters.items():
-            protocol = self._settings.protocol(metric, meter.weights)
             try:
-                values |= self._values(metric, frames, hashes)
-                row |= {f"{metric}_status": protocol.status, f"{metric}_protocol": str(protocol)}
+                values |= self._memories[metric].measure(frames, prints)
             except VideoError as error:
                 row |= {f"{metric}_status": "failed", f"{metric}_error": str(error)}
-        return values, row | {name: series.mean() for name, series in values.items()}
-
-    def _values(self, metric: str, frames: Pixels, hashes: list[Any]) -> dict[str, np.ndarray]:
-        meter, stride = self.meters[metric], METRICS[metric].stride
-        if len(frames) <= stride:
-            return meter.measure(frames)  # which says that it is too short
-        steps = {
-            start: (metric, *hashes[start : start + stride + 1]) for start in range(0, len(frames) - stride, stride)
-        }
-        new = {
-            start for step, start in {step: start for start, step in steps.items()}.items() if step not in self._steps
-        }
-        for starts in (list(run) for is_new, run in groupby(steps, new.__contains__) if is_new):
-            measured = meter.measure(frames[starts[0] : starts[-1] + stride + 1])
-            self._steps.update(zip(map(steps.__getitem__, starts), zip(*measured.values(), strict=True), strict=True))
-        return dict(zip(meter.names, np.transpose([self._steps[step] for step in steps.values()]), strict=True))
+            else:
+                protocol = self._settings.protocol(metric, meter.weights)
+                row |= {f"{metric}_status": protocol.status, f"{metric}_protocol": str(protocol)}
+        means = {name: series.mean() for name, series in values.items()}
+        return values, row | means
 
 
-def errors_of(sweep: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each component as an error, 0 where it is negligible; and as a multiple of the clean clip's."""
-    bounds, errors = Bounds.read(), sweep.filter(list(METRIC_OF)).astype(float).dropna(axis=1, how="all")
-    for name in errors:
-        errors[name] = span.upper - errors[name] if (span := bounds.range_of(name)).higher_is_better else errors[name]
-    floors = pd.Series({name: _NEGLIGIBLE.get(name, 1e-5) for name in errors})
-    floored = errors.clip(lower=floors, axis=1)
-    return errors.mask(errors < floors, 0), floored / floored[sweep.defect == CLEAN[0]].iloc[0]
+class _WindowMemory:
+    """Measures with a meter, but never the same window of frames twice: many defects leave most windows alike."""
+
+    def __init__(self, metric: Metric, meter: Meter) -> None:
+        self._metric = metric
+        self._meter = meter
+        self._rows: dict[Hashable, np.ndarray] = {}
+
+    def measure(self, frames: Pixels, prints: Sequence[Hashable]) -> dict[str, np.ndarray]:
+        """Return what the meter would for ``frames``. Equal frames have equal ``prints``."""
+        size = self._metric.window
+        stride = self._metric.stride
+        if size is None or len(frames) < size:
+            return self._meter.measure(frames)
+        starts = range(0, len(frames) - size + 1, stride)
+        windows = [tuple(prints[start : start + size]) for start in starts]
+        for places in self._new_stretches(windows):
+            stretch = frames[starts[places[0]] : starts[places[-1]] + size]
+            rows = np.column_stack(list(self._meter.measure(stretch).values()))
+            for place, row in zip(places, rows, strict=True):
+                self._rows[windows[place]] = row
+        columns = np.column_stack([self._rows[window] for window in windows])
+        return dict(zip(self._meter.names, columns, strict=True))
+
+    def _new_stretches(self, windows: Sequence[Hashable]) -> Iterator[list[int]]:
+        """Yield the places of each stretch of consecutive new windows, which a meter can take in one batch."""
+        seen = set()
+        stretch: list[int] = []
+        for place, window in enumerate(windows):
+            if window not in self._rows and window not in seen:
+                seen.add(window)
+                stretch.append(place)
+            elif stretch:
+                yield stretch
+                stretch = []
+        if stretch:
+            yield stretch
 
 
-def is_still(clean: pd.Series) -> bool:
-    """Then dropping, repeating, shuffling and freezing frames change nothing, and errors have no room to fall."""
-    return bool(clean.magnitude < MIN_MOTION if pd.notna(clean.magnitude) else clean.mse_blend < _STILL_BLEND)
+def _columns() -> list[str]:
+    """Return the columns of ``run.videos`` that a trial keeps."""
+    facts = [f"{metric}_{fact}" for metric in METRICS for fact in ("score", "status", "error", "protocol")]
+    return [*RAW, *facts, "provisional"]

@@ -1,0 +1,176 @@
+"""The sentences of the inspector and the explorer."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+from markupsafe import Markup
+
+from wa_lab.display import html
+from wa_lab.display.html import tag
+from wa_lab.display.words import TITLES, mark_of, number
+from wa_lab.inspection.effects import Effect, SweepVerdict
+from wa_lab.inspection.maps import Obstacle, VideoMaps
+from wa_lab.inspection.sweep import Experiment
+from wa_lab.names import Key
+from wa_lab.table import key_of
+from wa_lab.video.defects import DEFECTS
+
+INSPECTOR_IN_REPORT = (
+    "This page holds the worst moments of the worst videos. Its pictures are compressed, and its maps hold means of "
+    "small blocks, to two digits. The notebook shows every frame and pixel."
+)
+EXPLORER_IN_REPORT = "In this page the video is compressed, and maps hold means of small blocks."
+
+_OBSTACLES = {
+    "no_path": "No video is known for this row. Give its location to compute per-frame values.",
+    "moved": (
+        "The video is no longer at {path}. Load the run with root= set to where the videos are now, or give this "
+        "one's location."
+    ),
+    "unreadable": "{error}",
+    "changed": "{path} has changed since it was scored. Run wa-lab score again, or compute its values here.",
+    "failed": "This video has no per-frame values: {error}",
+    "no_frames": (
+        "This row has no per-frame values (imported reports store none). Score the video, or compute them here."
+    ),
+}
+
+
+# One video
+
+
+def maker(key: Key) -> str:
+    """Return what tells a video from the others of its case: its model, and its sample if it has one."""
+    return f"{key.model} (sample {key.sample})" if key.sample else key.model
+
+
+def score(row: pd.Series, metric: str) -> Markup:
+    """Return a video's score in words, with the badges of its mark."""
+    points = number(100 * row[f"{metric}_score"])
+    return html.join([f"{TITLES[metric]} score {points} ", html.status_badges(*mark_of(row, metric))])
+
+
+def summary(video: VideoMaps, metrics: Sequence[str], worst: Mapping[str, int]) -> Markup:
+    """Return a paragraph of a video's scores in ``metrics``, and of its ``worst`` frame in those that have one."""
+    key = key_of(video.row)
+    scores = html.join([score(video.row, metric) for metric in metrics], " and ")
+    peaks = " and ".join(_peak(video.curve(metric), frame) for metric, frame in worst.items())
+    ending = f": {peaks}." if peaks else "."
+    sentence = html.lead(tag("b", maker(key)), f" on {key.case} has ", scores, ending)
+    return sentence + html.synthetic_note([key.model])
+
+
+def _peak(curve: pd.Series, frame: int) -> str:
+    return f"its {TITLES[curve.name]} is worst at frame {frame} ({curve[frame]:.4g}; mean {curve.mean():.4g})"
+
+
+def obstacle(found: Obstacle) -> str:
+    """Return why a video has no frames to show, and what to do."""
+    return _OBSTACLES[found.kind].format(path=found.path, error=found.error)
+
+
+def another_video(video: VideoMaps) -> str | None:
+    """Return a warning if the file is not the one that was scored."""
+    if video.remeasuring and video.remeasuring.is_another_video:
+        return f"{video.row.path} is not the video that was scored as {key_of(video.row)}: its contents differ."
+    return None
+
+
+def notes(videos: Sequence[VideoMaps]) -> list[str]:
+    """Return all that a viewer should know of the videos on show, each sentence once."""
+    sentences: list[str | None] = []
+    for video in videos:
+        if video.obstacle:
+            sentences.append(obstacle(video.obstacle))
+        sentences.append(another_video(video))
+        sentences.append(_computed_here(video))
+        if pd.notna(video.row.warning):
+            sentences.append(video.row.warning)
+        if not video.obstacle:
+            sentences.extend(_measured_on(video, metric) for metric in video.metrics)
+    sentences.append(_unequal_rates(videos))
+    return [sentence for sentence in dict.fromkeys(sentences) if sentence]
+
+
+def _computed_here(video: VideoMaps) -> str | None:
+    if not video.remeasuring:
+        return None
+    backend = video.remeasuring.backend
+    sentence = f"These values were computed here, by the {backend} backend, and are not stored in the run."
+    stored = [
+        f"{TITLES[name]} {value:.4g} (here {video.row[name]:.4g})" for name, value in video.remeasuring.stored.items()
+    ]
+    if stored:
+        sentence += f" It has {', '.join(stored)}."
+    return sentence
+
+
+def _measured_on(video: VideoMaps, metric: str) -> str | None:
+    """Return the options that chose the frames and pixels of ``metric``, if any did."""
+    choice = video.choice(metric)
+    options = [f"--{name} {value}" for name, value in choice.options_in(video.protocols[metric]).items()]
+    stored_size = (int(video.row.width), int(video.row.height))
+    width, height = choice.size(*stored_size)
+    was_shrunk = choice.scale(*stored_size) != (1, 1)
+    if was_shrunk:
+        options.append(f"--max-side {choice.max_side}")
+    if not options:
+        return None
+    return (
+        f"{maker(key_of(video.row))} was measured with {' '.join(options)}. These are the frames that were "
+        f"measured, at {width}×{height}, counted from 0."
+    )
+
+
+def _unequal_rates(videos: Sequence[VideoMaps]) -> str | None:
+    rates = {f"{video.row.measured_fps:.3g}" for video in videos if pd.notna(video.row.measured_fps)}
+    if len(rates) < 2:
+        return None
+    return f"The videos run at {' and '.join(sorted(rates, key=float))} fps, so equal frames are not equal times."
+
+
+# A sweep
+
+
+def sweep_verdict(verdict: SweepVerdict) -> Markup:
+    """Return a paragraph for each error: the defects that it catches, and those that lower it."""
+    if verdict.kind == "still":
+        why = (
+            " Dropping, repeating, shuffling or freezing its frames changes little, so it cannot show what the "
+            "metrics catch or what fools them. Explore a clip that moves."
+        )
+        return html.lead(tag("b", "This clip is nearly still."), why)
+    paragraphs = []
+    for component in dict.fromkeys(effect.component for effect in verdict.effects):
+        effects = [effect for effect in verdict.effects if effect.component == component]
+        caught = f" catches {_defects(effects, 'caught')}. It can be "
+        fooled = f" by {_defects(effects, 'fooled')}."
+        paragraphs.append(html.lead(tag("b", TITLES[component]), caught, tag("b", "lowered"), fooled))
+    return html.join(paragraphs)
+
+
+def _defects(effects: Sequence[Effect], kind: str) -> str:
+    labels = [DEFECTS[effect.defect].label.lower() for effect in effects if effect.kind == kind]
+    return ", ".join(labels) or "none"
+
+
+def clean_clip(experiment: Experiment) -> Markup:
+    """Return small print that names the clip of a sweep, with its size and its scores."""
+    length, height, width = experiment.clip.shape[:3]
+    scores = html.join([score(experiment.clean.video, metric) for metric in experiment.meters], "; ")
+    return html.small(f"{experiment.name}: {length} frames of {width}×{height}. ", scores)
+
+
+def change(error: float, ratio: float | None) -> str:
+    """Return a cell of the sweep's figure: the ``ratio`` to the clean clip's error, or without one the error."""
+    if pd.isna(error):
+        return "failed"
+    if error == 0:
+        return "none"
+    if ratio is None:
+        return f"{error:.2g}" if error < 10 else f"{error:.0f}"
+    sign = "×" if ratio > 1 / 1.05 else "÷"  # what rounds to 1.0 is never shown as a fall
+    factor = max(ratio, 1 / ratio)
+    return f"{sign}{factor:.1f}" if factor < 10 else f"{sign}{factor:.0f}"
