@@ -10,9 +10,10 @@ from .metrics.backends import Backend as Backend
 from .metrics.backends.backend import release as release
 from .pairs.api import gap_pairs as gap_pairs
 from .pairs.api import load_gap_pairs as load_gap_pairs
+from .ranking.api import compare as compare
+from .ranking.api import leaderboard as leaderboard
+from .ranking.api import verdicts as verdicts
 from .ranking.audit.api import audit as audit
-from .ranking.compare import compare as compare
-from .ranking.leaderboard import leaderboard as leaderboard
 from .runs.load import load as load
 from .scoring.measure import measure as measure
 from .scoring.score import score as score

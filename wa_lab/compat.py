@@ -18,10 +18,10 @@ from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike
 from wa_lab.names import pick
 from wa_lab.ranking import figures as plot
-from wa_lab.ranking.compare import compare, rivals
-from wa_lab.ranking.headline import headline
-from wa_lab.ranking.leaderboard import by_category, leaderboard
-from wa_lab.ranking.outputs import save, scores
+from wa_lab.ranking.api import compare, leaderboard
+from wa_lab.ranking.compare import rivals
+from wa_lab.ranking.leaderboard import by_category
+from wa_lab.ranking.outputs import headline, save, scores
 from wa_lab.runs.run import Run
 from wa_lab.table import MIN_MOTION
 
@@ -29,10 +29,12 @@ show_warnings_as_notes = setup
 
 
 class LeaderboardPage:
-    """Each method shows what a cell of today's ``leaderboard`` notebook does."""
+    """For the notebooks of release 1.0. Each method shows what a cell of today's ``leaderboard`` notebook does."""
 
     def __init__(self, run: Run, min_motion: float = MIN_MOTION) -> None:
-        self._run, self._min_motion, self._board = run, min_motion, leaderboard(run, quiet=True)
+        self._run = run
+        self._min_motion = min_motion
+        self._board = leaderboard(run, quiet=True)
 
     def finding(self) -> Html:
         return Html(*map(html.lead, headline(self._run)), html.synthetic_note(self._run.models))
@@ -48,7 +50,8 @@ class LeaderboardPage:
         return Tabs({name: Screen("", plot.motion(self._run, min_motion=limit)) for name, limit in limits.items()})
 
     def comparison(self, model_a: str | None = None, model_b: str | None = None) -> View:
-        models = rivals(self._run, *(pick(model, self._run.models, "model") for model in (model_a, model_b) if model))
+        named = [pick(model, self._run.models, "model") for model in (model_a, model_b) if model]
+        models = rivals(self._run, *named)
         return ComparisonView(self._run, models) if len(models) > 1 else Tabs({})
 
     def save(self, out: PathLike) -> Html:
@@ -75,7 +78,9 @@ class ComparisonView(View):
     """A screen for each ordered pair of models. A report holds the first against the next few."""
 
     def __init__(self, run: Run, models: list[str]) -> None:
-        self._run, self._models, self._key = run, models, json.dumps(models[:2])
+        self._run = run
+        self._models = models
+        self._key = json.dumps(models[:2])
 
     def _static_keys(self) -> list[str]:
         return [json.dumps([self._models[0], other]) for other in self._models[1:5]]

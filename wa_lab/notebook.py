@@ -12,8 +12,7 @@ from wa_lab.demo.showcase import demo_clip, demo_run
 from wa_lab.display.outputs import note, say, setup, table
 from wa_lab.pairs.cards.deck import PairReview
 from wa_lab.pairs.outputs import publish_command, usual_reviews
-from wa_lab.ranking.headline import headline
-from wa_lab.ranking.outputs import save, scores
+from wa_lab.ranking.outputs import headline, save, scores
 
 __all__ = [
     "CalibrationPage",

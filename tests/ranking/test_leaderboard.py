@@ -6,6 +6,7 @@ import pytest
 
 import wa_lab as wa
 from tests.made_up import corpus, run_of
+from wa_lab.ranking.text import leaderboard_text
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 
@@ -58,8 +59,9 @@ def test_unlike_corpora_get_a_warning_each(run, tmp_path):
     }
     with pytest.warns(wa.WaLabWarning) as caught:
         board = wa.leaderboard(run_of(tmp_path, rows))
-    for cause in ("different cases", "8×8 rather than 9×8", "16 fps rather than 8 fps"):
-        assert sum(cause in str(warning.message) for warning in caught) == 1
+    findings = wa.audit(run_of(tmp_path, rows)).query("matters")
+    assert sorted(findings.check) == ["fps", "missing", "size"]
+    assert set(findings.message) <= {str(warning.message) for warning in caught}
     assert board.aepe_missing.tolist() == [0, 1]
 
 
@@ -142,3 +144,38 @@ def test_categories_hold_at_once(run):
     alone = wa.compare(run.select(where="motion_category == 'rigid'"), "good", "fair").summary.iloc[0]
     assert own.p == pytest.approx(alone.p * len(rows))
     assert own.low < alone.low < alone.high < own.high
+
+
+@pytest.mark.slow
+def test_a_label_that_differs_by_model_groups_alike_in_either_order():
+    rows = corpus(cases=6, models=("a", "b")).assign(status="official", guidance=[2, 2, 2, 7, 7, 7, 2, 2, 2, 2, 9, 9])
+    run = wa.load(rows)
+    forward, backward = (wa.compare(run, *models, by="guidance").categories for models in ("ab", "ba"))
+    groups = forward.query("metric == 'aepe' and label == 'guidance'")
+    assert dict(zip(groups.value, groups.cases, strict=True)) == {"2": 3, "2 / 7": 1, "7 / 9": 2}
+    assert backward.value.tolist() == forward.value.tolist()
+    assert backward.difference.tolist() == pytest.approx(-forward.difference)
+
+
+@pytest.mark.slow
+def test_a_comparison_can_keep_to_the_cases_that_all_models_have():
+    run = wa.load(corpus(cases=8).assign(status="official").head(21))
+    assert wa.compare(run, "good", "fair").summary.cases.tolist() == [8, 8]
+    assert wa.compare(run, "good", "fair", shared=True).summary.cases.tolist() == [5, 5]
+
+
+@pytest.mark.slow
+def test_the_default_comparison_prefers_models_that_share_enough_cases():
+    rows = corpus(cases=8).assign(status="official").drop(range(1, 8))
+    comparison = wa.compare(wa.load(rows))
+    assert (comparison.model_a, comparison.model_b) == ("fair", "poor")
+
+
+@pytest.mark.slow
+def test_motion_is_also_given_at_a_common_size():
+    rows = {"model": ["large", "small"], "case": "x", "aepe": 0.1, "magnitude": [3, 2], "status": "official"}
+    board = wa.leaderboard(wa.load(pd.DataFrame(rows).assign(width=[1280, 640], height=[720, 360])), quiet=True)
+    assert board.set_index("model").magnitude_scaled.to_dict() == {"large": 1.5, "small": 2}
+    assert "3.00 (1.50 scaled)" in leaderboard_text(board)
+    equal = wa.leaderboard(wa.load(pd.DataFrame(rows).assign(width=640, height=360)), quiet=True)
+    assert equal.magnitude_scaled.isna().all()

@@ -11,6 +11,7 @@ import pytest
 from markupsafe import Markup
 
 import wa_lab as wa
+from tests.cases import CASES
 from tests.made_up import REPORTS, corpus
 from wa_lab.display.style import model_colours, short_names
 from wa_lab.files import shipped
@@ -50,6 +51,9 @@ def test_the_figure_draws_the_table(run):
     ("columns", "lines"),
     [
         ({"model": ["v2_step_1000_ema9", "v2_step_500_ema9", "base"]}, {"v2_step_*_ema9": [500, 1000]}),
+        ({"model": ["step_2k", "step_500", "step_1.5M"]}, {"step_*": [500, 2000, 1_500_000]}),
+        ({"model": ["lr_1e-4", "lr_3e-5", "lr_0.001"]}, {"lr_*": [3e-5, 1e-4, 1e-3]}),
+        ({"model": "m", "step": ["2k", "500", "10K"]}, {"m": [500, 2000, 10_000]}),
         ({"model": ["a-1000", "a-500", "b-500"]}, {"a-*": [500, 1000], "b-500": [500]}),
         ({"model": ["v1", "v1", "v2"], "step": [1000, 500, 500]}, {"v1": [500, 1000], "v2": [500]}),
         ({"model": ["early", "late", "last"], "step": ["0500", "1000", "2000"]}, {"all models": [500, 1000, 2000]}),
@@ -64,6 +68,44 @@ def test_a_curve_joins_checkpoints(columns, lines):
 def test_a_curve_needs_numbers():
     with pytest.raises(wa.WaLabError, match="No video has a number for 'step'"):
         wa.plot.curve(wa.load(REPORTS))
+
+
+@pytest.mark.parametrize("name", ["step_10_000", "step_12,500", "run-10_000"])
+def test_a_curve_refuses_digits_that_may_be_grouped(name):
+    run = wa.load(pd.DataFrame({"model": [name, "step_5"], "case": "x", "aepe": 0.1, "status": "official"}))
+    with pytest.raises(wa.WaLabError, match="one number or two"):
+        wa.plot.curve(run)
+
+
+@pytest.mark.slow
+def test_the_whole_report_can_be_of_the_shared_cases(tmp_path, monkeypatch):
+    CASES["failures_win"](tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(go.Figure, "show", go.Figure.to_json)
+    parameters, *cells = code_of_the_notebook()
+    drawn = [f"figures.append({cell})" if cell.startswith("wa.plot.") else cell for cell in cells]
+    names = {"figures": []}
+    exec("\n".join([parameters, "runs = ['values.csv']; shared = True", *drawn]), names)
+
+    means = names["board"].set_index("model").aepe
+    assert means["better"] > means["fails_on_hard_cases"]
+    for figure, axis in zip(names["figures"], "xyx", strict=True):
+        on_aepe_panel = [trace for trace in figure.data if trace.name and trace.xaxis == "x"]
+        assert {trace.name: trace[axis][0] for trace in on_aepe_panel} == pytest.approx(means.to_dict())
+    by_category = pd.read_csv("results/leaderboard/leaderboard_by_category.csv")
+    assert by_category.aepe.tolist() == pytest.approx(means.tolist())
+
+
+@pytest.mark.slow
+def test_a_table_for_a_paper_sends_what_matters_to_standard_error(wa_lab, tmp_path):
+    CASES["failures_win"](tmp_path)
+    _, markdown, findings = wa_lab("leaderboard", "values.csv", "--format", "markdown")
+    assert (findings.count("failed on 20 of 60 videos"), "failed on" in markdown) == (1, False)
+
+
+def code_of_the_notebook():
+    cells = nbformat.read(shipped("notebooks") / "leaderboard.ipynb", 4).cells
+    return [cell.source for cell in cells if cell.cell_type == "code"]
 
 
 def test_names_are_shortened_but_stay_distinct_and_take_colours_in_natural_order():
@@ -81,7 +123,7 @@ def test_tables_for_papers_keep_marks_and_names(wa_lab):
     cells = re.findall("<td>(.*)</td>", mistune.create_markdown(plugins=["table", "strikethrough", "math"])(markdown))
     assert (status, len(cells), Markup(cells[1]).unescape()) == (0, 18, ODD)
     assert cells[7] == "proxy, provisional; 3 scored, 1 missing"
-    assert (findings.count("lacks results for 1 of 4 cases"), "lacks" in markdown) == (1, False)
+    assert "lacks" not in findings  # on the shared cases it overturns nothing
 
     latex = wa_lab("leaderboard", "values.csv", "--format", "latex")[1]
     assert (
@@ -93,19 +135,16 @@ def test_tables_for_papers_keep_marks_and_names(wa_lab):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("source", ["one video", "published"])
-def test_the_notebook_runs_on_sparse_sources(source, tmp_path, monkeypatch, capsys):
+def test_the_notebook_runs_on_sparse_sources(source, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(go.Figure, "show", go.Figure.to_json)
     (tmp_path / "one video.csv").write_text("model,case,aepe,status\n=m,x,0.1,official\n")
     means = '{"suites": {"image_dynamic": {"models": {"older": {"scores": {"optical_flow_aepe": 0.5}}}}}}'
     (tmp_path / "published.json").write_text(means)
-    parameters, *cells = (
-        cell.source
-        for cell in nbformat.read(shipped("notebooks") / "leaderboard.ipynb", 4).cells
-        if cell.cell_type == "code"
-    )
+    parameters, *cells = code_of_the_notebook()
     path = next(tmp_path.glob(f"{source}.*"))
-    exec("\n".join([parameters, f"runs = [{str(path)!r}]", *cells]), {})
-    assert capsys.readouterr().out.startswith("AEPE (")
+    names = {}
+    exec("\n".join([parameters, f"runs = [{str(path)!r}]", *cells]), names)
+    assert wa.verdicts(names["run"]).kind.tolist() == ["alone"]
     written = pd.read_csv("results/leaderboard/leaderboard.csv").model[0]
     assert written == {"one video": "'=m", "published": "older"}[source]

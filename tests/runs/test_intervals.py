@@ -41,4 +41,15 @@ def test_many_equal_models_are_not_told_apart_by_chance():
 def test_a_duel_is_the_interval_of_the_paired_differences(rows):
     scores = pd.DataFrame(rows, columns=["a", "b"], dtype=float)
     expected = mean_intervals((scores.a - scores.b).to_frame()).iloc[0]
-    assert duels(scores).loc[("a", "b"), expected.index].tolist() == pytest.approx(expected, abs=1e-4, nan_ok=True)
+    assert duels(scores).loc[("a", "b"), expected.index].tolist() == pytest.approx(expected, abs=1e-9, nan_ok=True)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_checkpoints_that_barely_differ_get_the_plain_formula(seed):
+    generator = np.random.default_rng(seed)
+    first = generator.uniform(40, 95, 200)
+    scores = pd.DataFrame({"a": first, "b": first + generator.normal(1e-5, 1e-4, 200), "far": first - 30})
+    gaps = scores.a - scores.b
+    widening = 1 + 1.5 / 200 + 0.75 * max(-np.sign(gaps.mean()) * gaps.skew(), 0) / np.sqrt(200)
+    p = 2 * stats.t.sf(abs(gaps.mean()) / gaps.sem() / widening, 199)
+    assert duels(scores).p["a", "b"] == pytest.approx(p)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -12,6 +12,8 @@ from wa_lab.cli.options import BoundsFile, ManifestFile, Names, Root, Runs, app,
 from wa_lab.errors import warn
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from wa_lab.runs.run import Run
 
 TableFormat = StrEnum("TableFormat", ["table", "csv", "json", "markdown", "latex"])
@@ -30,31 +32,45 @@ def leaderboard(
     names: Names = None,
 ) -> None:
     """Print who leads, if anyone does, and mean scores and ranks per suite and model."""
-    from wa_lab.ranking.text import leaderboard_latex, leaderboard_markdown
     from wa_lab.runs.cases import moving
-    from wa_lab.runs.cells import to_csv
 
     run = load(runs, bounds, manifest, root, names)
     if format == TableFormat.table:
-        return print_leaderboard(run, by=by, min_motion=min_motion, shared=shared)
-    writers = {
-        "csv": lambda board: to_csv(board).rstrip("\n"),
-        "json": lambda board: board.to_json(orient="records", indent=2, double_precision=15),
-        "markdown": leaderboard_markdown,
-        "latex": leaderboard_latex,
-    }
-    print(writers[format](wa.leaderboard(run, by=by, min_motion=min_motion, shared=shared, quiet=True)))
-    if chosen := moving(run, min_motion):
-        for message in wa.audit(chosen).query("made").message:
+        print_leaderboard(run, by=by, min_motion=min_motion, shared=shared)
+        return
+    print(_as_format(wa.leaderboard(run, by=by, min_motion=min_motion, shared=shared, quiet=True), format))
+    chosen = moving(run, min_motion)
+    if chosen is not None:
+        findings = wa.audit(chosen, shared=shared)
+        for message in findings.message[findings.matters]:
             warn(message)
 
 
-def print_leaderboard(run: Run, *, by: str | None = None, **cases: Any) -> None:
-    from wa_lab.ranking.headline import headline
+def print_leaderboard(
+    run: Run, *, by: str | None = None, min_motion: float | None = None, shared: bool = False
+) -> None:
+    """Print the headline, and the leaderboard under it."""
+    from wa_lab.ranking.outputs import headline
     from wa_lab.ranking.text import leaderboard_text
 
-    if len(board := wa.leaderboard(run, by=by, quiet=True, **cases)):
-        print(*headline(run, **cases), "", leaderboard_text(board), sep="\n")
-        print("wa-lab audit gives each finding's figures and remedy, and names the checks that could not be made.")
-    else:
+    board = wa.leaderboard(run, by=by, min_motion=min_motion, shared=shared, quiet=True)
+    if board.empty:
         print("No videos to rank.")
+        return
+    print(*headline(run, min_motion=min_motion, shared=shared), sep="\n")
+    print()
+    print(leaderboard_text(board))
+    print("wa-lab audit lists every finding with its figures and remedy, and the checks that could not be made.")
+
+
+def _as_format(board: pd.DataFrame, format: TableFormat) -> str:
+    from wa_lab.ranking.text import leaderboard_latex, leaderboard_markdown
+    from wa_lab.runs.cells import to_csv
+
+    if format == TableFormat.csv:
+        return to_csv(board).rstrip("\n")
+    if format == TableFormat.json:
+        return board.to_json(orient="records", indent=2, double_precision=15)
+    if format == TableFormat.markdown:
+        return leaderboard_markdown(board)
+    return leaderboard_latex(board)

@@ -3,31 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from wa_lab.display.html import result_html
-from wa_lab.display.words import TITLES, marks
-from wa_lab.errors import WaLabError, warn
+from wa_lab.errors import WaLabError
 from wa_lab.metrics import METRICS
-from wa_lab.names import counted, pick, together
-from wa_lab.ranking.audit.api import contrasts
-from wa_lab.ranking.headline import evidence, points
-from wa_lab.ranking.leaderboard import none_move, tabulate
-from wa_lab.runs.cases import labelled, moving, pooled
-from wa_lab.runs.intervals import ALPHA, MIN_CASES, mean_intervals
+from wa_lab.names import natural, pick
+from wa_lab.ranking.audit import checks
+from wa_lab.ranking.audit.finding import Finding
+from wa_lab.ranking.leaderboard import tabulate
+from wa_lab.ranking.verdict import MetricVerdict, judge
+from wa_lab.runs.cases import CaseTable, labelled, pooled
+from wa_lab.runs.intervals import MIN_CASES, mean_intervals
 from wa_lab.runs.run import Run
 from wa_lab.table import component_points
 
-_PRAISE = {"smoothness": "is smoother"}
-_MARKS, _ROW, _CASE = ["status", "provisional"], ["suite", "metric"], ["_suite", "case"]
+ALL_SUITES = "all suites"
+_MARKS = ["status", "provisional"]
+#: What a row of the summary is about.
+_SUBJECT = ["suite", "metric"]
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What sets one of the two models apart in a suite, other than its scores."""
+
+    suite: str
+    model: str
+    #: The metrics on which it is ahead.
+    wins: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    failed: int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Differences:
     """A − B in leaderboard points. Every table has ``suite``, ``metric``, ``status`` and ``provisional`` columns."""
 
     model_a: str
@@ -40,156 +52,180 @@ class Comparison:
     categories: pd.DataFrame
     #: A row per metric and case, those that make most of the gap first.
     cases: pd.DataFrame
-    #: The verdicts in words, with what the audit finds to differ between the two.
-    sentences: list[str] = field(default_factory=list)
-
-    def __repr__(self) -> str:
-        table = self.summary.round(2).to_string(index=False)
-        return "\n".join([f"{self.model_a} − {self.model_b}", table, *self.sentences])
-
-    def _repr_html_(self) -> str:
-        table = self.summary[["suite", "metric", "cases", "a", "b", "difference", "low", "high", *_MARKS]]
-        return result_html(
-            *self.sentences, table.rename(columns={"a": f"A: {self.model_a}", "b": f"B: {self.model_b}"})
-        )
+    _verdicts: list[MetricVerdict]
+    _traits: list[Traits]
+    #: For each metric, how many cases both have, but under different protocols.
+    _unlike: dict[str, int]
 
 
-def compare(
-    run: Run,
-    model_a: str | None = None,
-    model_b: str | None = None,
-    *,
-    min_motion: float | None = None,
-    suite: str | None = None,
-    by: str | None = None,
-    pool: bool = False,
-) -> Comparison:
-    """Compare two models case by case, in each suite. Samples are averaged within their case first.
+def pair_off(
+    run: Run, model_a: str, model_b: str, *, by: str | None = None, pool: bool = False, among: Run | None = None
+) -> Differences:
+    """The comparison of a run's only two models, as ``wa.compare`` describes it.
 
-    Args:
-        run: What ``wa.load`` returned.
-        model_a: The first model; by default the highest on the leaderboard that shares a case with another.
-        model_b: The second model; by default the highest that shares a case with the first.
-        min_motion: Keep only the cases in which both move this many pixels a frame.
-        suite: Keep only this suite.
-        by: One of ``run.labels``, to split the difference by in place of style and category.
-        pool: Treat all suites as one.
-
-    >>> wa.compare(run, "model_a", "model_b").summary.metric.tolist()
-    ['aepe', 'smoothness']
+    ``among`` is a run of more models. With it, only the cases that all of those have are compared.
     """
-    run = run.select(suite=suite) if suite else run
-    models = [pick(model, run.models, "model") for model in (model_a, model_b) if model]
-    if len(models) < 2:
-        models = rivals(run, *models)[:2][:: -1 if model_b else 1]
+    videos = labelled(run.videos, by)
+    labels = videos[["suite", by] if by else ["suite", "style", "category"]]
+    if pool:
+        videos = videos.assign(suite=ALL_SUITES)
+    pairings = [_Pairing(_had_by_all(videos, metric, among), metric, model_a, model_b) for metric in METRICS]
+    unlike = {pairing.metric: pairing.unlike for pairing in pairings}
+    pairings = [pairing for pairing in pairings if len(pairing.cases)]
+    if not pairings:
+        raise WaLabError(f"{model_a} and {model_b} share no case that was scored under one protocol.")
+
+    cases = pd.concat([pairing.by_case() for pairing in pairings], ignore_index=True)
+    components = pd.concat([table for pairing in pairings for table in pairing.by_component(run)], ignore_index=True)
+    groups = pd.concat([table for pairing in pairings for table in pairing.by_label(labels)], ignore_index=True)
+    motion = cases.groupby(_SUBJECT)[["magnitude_a", "magnitude_b"]].mean()
+    verdicts = [verdict for pairing in pairings for verdict in pairing.verdicts()]
+    return Differences(
+        model_a,
+        model_b,
+        summary=_means(cases, []).join(motion, on=_SUBJECT),
+        components=_means(components, ["component"]),
+        categories=_categories(groups),
+        cases=_widest_first(cases),
+        _verdicts=verdicts,
+        _traits=list(_traits(run, videos, [model_a, model_b], verdicts)),
+        _unlike=unlike,
+    )
+
+
+def two_models(run: Run, model_a: str | None, model_b: str | None) -> tuple[str, str]:
+    """The models to compare: those that are named, and for any that is not, the highest rival."""
+    named = [pick(model, run.models, "model") for model in (model_a, model_b) if model]
+    models = named if len(named) == 2 else rivals(run, *named)
     if len(models) < 2:
         raise WaLabError("There is nothing to compare: no two models share a case that was scored under one protocol.")
-    if models[0] == models[1]:
-        raise WaLabError(f"Name two different models to compare, not {model_a} twice.")
-    by = by and pick(by, [*run.labels, "category"], "label")
-    if (both := moving(run.select(models=models), min_motion)) is None:
-        raise WaLabError(none_move(min_motion))
-    videos, labels = labelled(both.videos, by), ["suite", *([by] if by else ["style", "category"])]
-    videos = videos.assign(_suite="all suites" if pool else videos.suite)
-    parts = [_by_case(both, videos, metric, models, labels) for metric in METRICS]
-    cases, components, groups = (pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True))
-    if cases.empty:
-        raise WaLabError(f"{models[0]} and {models[1]} share no case that was scored under one protocol.")
-    summary = _differences(cases, []).join(cases.groupby(_ROW)[["magnitude_a", "magnitude_b"]].mean(), on=_ROW)
-    categories = _differences(groups, ["label", "value"], at_once=True)
-    categories["contribution"] = categories.difference * categories.cases
-    categories["contribution"] /= categories.groupby([*_ROW, "label"]).cases.transform("sum")
-    gaps = cases.groupby(_ROW, sort=False).difference
-    cases["contribution"] = cases.difference / gaps.transform("size")
-    order = np.lexsort([cases.difference * np.where(gaps.transform("sum") < 0, 1, -1), gaps.ngroup()])
-    cases = cases.iloc[order].reset_index(drop=True)
-    sentences = list(_sentences(both, models, summary, videos))
-    return Comparison(
-        models[0], models[1], summary, _differences(components, ["component"]), categories, cases, sentences
-    )
+    first, second = models[:2]
+    if first == second:
+        raise WaLabError(f"Name two different models to compare, not {first} twice.")
+    only_b_is_named = model_b and not model_a
+    return (second, first) if only_b_is_named else (first, second)
 
 
 def rivals(run: Run, *named: str) -> list[str]:
-    """``named``, or else the highest model that can be compared; then its rivals, and then the rest, highest first."""
-    videos = run.videos
-    entries = pd.concat(
-        (videos.case + videos[f"{metric}_protocol"] + metric)
-        .where(videos[f"{metric}_score"].notna())
-        .set_axis(videos.model)
-        for metric in METRICS
-    ).dropna()
-    entries = entries.reset_index(name="entry").drop_duplicates()
-    entries = entries[entries.entry.duplicated(keep=False)]
-    ranked = tabulate(run, videos).model
-    ranked = ranked[ranked.isin(entries.model.unique())]
-    first = [*named, *ranked][:1]
-    near = entries.model[entries.entry.isin(entries.entry[entries.model.isin(first)])].unique()
-    return list(dict.fromkeys([*named, *first, *ranked[ranked.isin(near)], *ranked]))
+    """``named``, or else the highest model that can be compared; then its rivals, and then the rest, highest first.
+
+    Among the rivals, those that share enough cases with it for an interval come first.
+    """
+    duels = pd.concat([CaseTable.of(run.videos, metric).duels for metric in METRICS])
+    shared = duels.cases.groupby(["model", "rival"]).max()
+    shared = shared[shared > 0]
+    most = shared.groupby("model").max()
+    ranked = [model for model in tabulate(run, run.videos).model.unique() if model in most]
+    ranked.sort(key=lambda model: most[model] < MIN_CASES)
+    models = list(named) or ranked[:1]
+    if models:
+        with_first = {model: shared.get((models[0], model), 0) for model in ranked}
+        models += sorted(ranked, key=lambda model: -min(with_first[model], MIN_CASES))
+    return list(dict.fromkeys(models))
 
 
-def _shared(videos: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """The videos of the cases that both models have under one protocol, which is the same throughout a suite."""
-    rows = videos.dropna(subset=f"{metric}_score")
-    shared = rows[rows.groupby([*_CASE, f"{metric}_protocol"]).model.transform("nunique") == 2]
-    shared = shared[pooled(shared, metric, ["_suite"])]
-    if unlike := (rows.groupby(_CASE).model.nunique() == 2).sum() - shared.groupby(_CASE).ngroups:
-        warn(f"The {metric} comparison leaves out {counted(int(unlike), 'shared case')}: the protocols differ.")
-    return shared
+class _Pairing:
+    """One metric's values of two models, on the cases that both have under one protocol."""
+
+    def __init__(self, videos: pd.DataFrame, metric: str, model_a: str, model_b: str) -> None:
+        self.metric = metric
+        self._model_a = model_a
+        self._model_b = model_b
+        scored = videos.dropna(subset=f"{metric}_score")
+        in_both = scored.groupby(["suite", "case", f"{metric}_protocol"]).model.transform("nunique") == 2
+        shared = scored[in_both]
+        shared = shared[pooled(shared, metric, ["suite"])]
+        self._table = CaseTable.of(shared, metric)
+
+        marks = shared.groupby(["suite", "case"])[[f"{metric}_status", "provisional"]].first()
+        #: The status and provisional mark of each suite and case.
+        self.cases = marks.set_axis(_MARKS, axis=1).assign(provisional=marks.provisional & METRICS[metric].has_legacy)
+        had_by_both = int((scored.groupby(["suite", "case"]).model.nunique() == 2).sum())
+        self.unlike = had_by_both - len(self.cases)
+
+    def verdicts(self) -> list[MetricVerdict]:
+        return [judge(self._table, suite) for suite in self.cases.index.unique("suite")]
+
+    def by_case(self) -> pd.DataFrame:
+        """Both models' points and motion, in a row per case."""
+        motion_a, motion_b = self._sides(self._table.case_means(self._table.videos.magnitude))
+        return self._rows(self._table.points, magnitude_a=motion_a, magnitude_b=motion_b)
+
+    def by_component(self, run: Run) -> Iterator[pd.DataFrame]:
+        """For each component, the points that it adds, in a row per case."""
+        for name, scores in component_points(self._table.videos, self.metric, run.bounds).items():
+            yield self._rows(100 * self._table.case_means(scores), component=name)
+
+    def by_label(self, labels: pd.DataFrame) -> Iterator[pd.DataFrame]:
+        """For each column of ``labels``, both models' points and the label's ``value``, in a row per case."""
+        videos = self._table.videos
+        for name, values in labels.loc[videos.index].items():
+            yield self._rows(self._table.points, label=name, value=_label_of_case(values, videos))
+
+    def _sides(self, case_means: pd.Series) -> tuple[pd.Series, pd.Series]:
+        """A's and B's part of ``case_means``, by suite and case."""
+        both = case_means.droplevel("protocol").unstack("model")
+        return both[self._model_a], both[self._model_b]
+
+    def _rows(self, points: pd.Series, **more: object) -> pd.DataFrame:
+        a, b = self._sides(points)
+        table = pd.DataFrame({"metric": self.metric, "a": a, "b": b, "difference": a - b, **more})
+        return table.join(self.cases).reset_index()
 
 
-def _by_case(
-    run: Run, videos: pd.DataFrame, metric: str, models: list[str], labels: list[str]
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """Both models' points in a row per case; the same for each component; and the same for each label."""
-    rows = _shared(videos, metric)
-    parts = 100 * component_points(rows, metric, run.bounds)
-    values = pd.concat([parts.add_prefix("from "), 100 * rows[f"{metric}_score"], rows.magnitude], axis=1)
-    a, b = (values[rows.model == model].groupby([rows[key] for key in _CASE]).mean() for model in models)
-    facts = rows[rows.model == models[0]].groupby(_CASE)[[f"{metric}_status", "provisional", *labels]].first()
-    standing = {"status": facts[f"{metric}_status"], "provisional": facts.provisional & METRICS[metric].has_legacy}
-
-    def table(column: str, **more: Any) -> pd.DataFrame:
-        both = {"metric": metric, "a": a[column], "b": b[column], "difference": a[column] - b[column]}
-        return pd.DataFrame(both | more | standing).rename_axis(["suite", "case"]).reset_index()
-
-    return (
-        table(f"{metric}_score", magnitude_a=a.magnitude, magnitude_b=b.magnitude),
-        pd.concat(table(f"from {part}", component=part) for part in parts),
-        pd.concat(table(f"{metric}_score", label=label, value=facts[label]) for label in labels),
-    )
+def _had_by_all(videos: pd.DataFrame, metric: str, run: Run | None) -> pd.DataFrame:
+    """Those of ``videos`` whose case every model of ``run`` has; without a run, all."""
+    if run is None:
+        return videos
+    table = CaseTable.of(run.videos, metric, shared=True)
+    return videos[videos.case.isin(table.videos.case[table.counts].unique())]
 
 
-def _differences(cases: pd.DataFrame, parts: list[str], *, at_once: bool = False) -> pd.DataFrame:
-    groups = cases.groupby([*_ROW, *parts], sort=False)
-    among = max(1, (groups.size() >= MIN_CASES).sum()) if at_once else 1
-    gaps = mean_intervals(groups.difference, among=among).rename(columns={"mean": "difference"})
+def _label_of_case(values: pd.Series, videos: pd.DataFrame) -> pd.Series:
+    """One label for each suite and case. Where its videos differ it names all their values, as in "2 / 7.5"."""
+    cases = values.groupby([videos.suite, videos.case])
+    if cases.nunique().max() == 1:
+        return cases.first()
+    return cases.agg(lambda own: " / ".join(sorted(own.convert_dtypes().astype("str").unique(), key=natural)))
+
+
+def _means(cases: pd.DataFrame, parts: list[str], *, at_once: bool = False) -> pd.DataFrame:
+    """The mean difference and its interval for each suite, metric and value of ``parts``."""
+    groups = cases.groupby([*_SUBJECT, *parts], sort=False)
+    tests = max(1, (groups.size() >= MIN_CASES).sum()) if at_once else 1
+    gaps = mean_intervals(groups.difference, among=tests).rename(columns={"mean": "difference"})
     gaps[["low", "high"]] = gaps[["low", "high"]].clip(-100, 100)
-    table = pd.concat([gaps.pop("cases"), groups[["a", "b"]].mean(), gaps, groups[_MARKS].first()], axis=1)
-    return table.reset_index().sort_values("suite", kind="stable", ignore_index=True)
+    columns = [gaps.cases, groups[["a", "b"]].mean(), gaps.drop(columns="cases"), groups[_MARKS].first()]
+    return pd.concat(columns, axis=1).reset_index().sort_values("suite", kind="stable", ignore_index=True)
 
 
-def _sentences(run: Run, models: list[str], summary: pd.DataFrame, videos: pd.DataFrame) -> Iterator[str]:
-    for suite, rows in summary.groupby("suite"):
-        where, wins = f" in {suite}" * (videos._suite.nunique() > 1), {model: list[str]() for model in models}
-        for row in rows.itertuples():
-            verdict = "cannot be compared" if row.cases < MIN_CASES else "are too close to call"
-            verdict = f"{together(models)} {verdict}: they differ by {points(row.difference)} {evidence(row)}"
-            if row.p < ALPHA:
-                winner, loser = models if row.difference > 0 else models[::-1]
-                lead = row if row.difference > 0 else row._replace(low=-row.high, high=-row.low)
-                verdict = f"{winner} is {points(abs(row.difference))} ahead of {loser} {evidence(lead)}"
-                wins[winner].append(_PRAISE.get(row.metric, f"has the better {TITLES[row.metric]} score"))
-            yield f"{TITLES[row.metric]}{where} ({marks(row.status, row.provisional)}): {verdict}."
-        own = videos[videos._suite == suite]
+def _categories(groups: pd.DataFrame) -> pd.DataFrame:
+    table = _means(groups, ["label", "value"], at_once=True)
+    all_cases = table.groupby([*_SUBJECT, "label"]).cases.transform("sum")
+    return table.assign(contribution=table.difference * table.cases / all_cases)
+
+
+def _widest_first(cases: pd.DataFrame) -> pd.DataFrame:
+    """``cases`` with what each adds to its metric's gap, those that add most first."""
+    gaps = cases.groupby(_SUBJECT, sort=False).difference
+    cases = cases.assign(contribution=cases.difference / gaps.transform("size"))
+    towards_the_gap = cases.difference.where(gaps.transform("sum") >= 0, -cases.difference)
+    return cases.iloc[np.lexsort([-towards_the_gap, gaps.ngroup()])].reset_index(drop=True)
+
+
+def _traits(run: Run, videos: pd.DataFrame, models: list[str], verdicts: list[MetricVerdict]) -> Iterator[Traits]:
+    """For each suite, the traits of the model that wins more, and then of the other."""
+    for suite in sorted({found.suite for found in verdicts}):
+        own = videos[videos.suite == suite]
+        leads = [found for found in verdicts if found.suite == suite and found.verdict.kind == "leads"]
+        wins = {model: tuple(found.metric for found in leads if model in found.verdict.models) for model in models}
         first, second = sorted(models, key=lambda model: -len(wins[model]))
+
         shared = own.case[own.groupby("case").model.transform("nunique") == 2].unique()
-        traits = {
-            first: contrasts(run, first, second, shared),
-            # A condition that differs, such as "runs at 16 fps rather than 8 fps", has been said of the first.
-            second: [phrase for phrase in contrasts(run, second, first, shared) if " rather than " not in phrase],
+        findings = {
+            first: checks.differences(run, first, second, shared),
+            second: [finding for finding in checks.differences(run, second, first, shared) if not finding.mutual],
         }
-        for model, phrases in traits.items():
-            failed = own[[f"{metric}_status" for metric in METRICS]][own.model == model].eq("failed").any(axis=1).sum()
-            if phrases := phrases + [f"failed on {counted(int(failed), 'video')}"] * bool(failed):
-                praise = f"{together(wins[model])}{where}, but " if wins[model] else ""
-                yield f"{model} {praise}{together(phrases)}{'' if praise else where}."
+        failed = own[[f"{metric}_status" for metric in METRICS]].eq("failed").any(axis=1).groupby(own.model).sum()
+        for model in (first, second):
+            yield Traits(suite, model, wins[model], tuple(findings[model]), int(failed[model]))

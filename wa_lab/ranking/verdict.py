@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
@@ -32,10 +32,6 @@ class Duel:
     cases: int
     p: float
 
-    def reversed(self) -> Duel:
-        """The same duel as the rival sees it."""
-        return Duel(self.rival, self.model, -self.difference, -self.high, -self.low, self.cases, self.p)
-
 
 @dataclass(frozen=True)
 class Obstacle:
@@ -61,8 +57,15 @@ class Verdict:
     #: Those of ``models`` whose scores are mostly 0.
     clipped: tuple[str, ...] = ()
     obstacles: tuple[Obstacle, ...] = ()
-    #: Where not all models can be compared, a verdict for each group of them that can, and the group's members.
-    groups: tuple[tuple[Verdict, tuple[str, ...]], ...] = ()
+    #: Where not all models can be compared, the groups of them that can.
+    groups: tuple[Group, ...] = ()
+
+
+class Group(NamedTuple):
+    """The verdict among some of a suite's models alone."""
+
+    verdict: Verdict
+    models: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -94,9 +97,10 @@ def decide(points: pd.Series, *, published: Sequence[str] = (), unscored: Sequen
     """
     outsiders = (Obstacle("published", tuple(published)), Obstacle("no_score", tuple(unscored)))
     obstacles = tuple(obstacle for obstacle in outsiders if obstacle.models)
+    if points.empty and len(published) == 1:
+        return Verdict("alone", tuple(published))
     if points.empty:
-        kind: Literal["alone", "not_comparable"] = "alone" if len(published) == 1 else "not_comparable"
-        return Verdict(kind, (*published, *unscored), obstacles=obstacles)
+        return Verdict("not_comparable", (*published, *unscored), obstacles=obstacles)
 
     field = _Field(points)
     if len(field.models) + len(published) == 1:
@@ -110,7 +114,7 @@ def decide(points: pd.Series, *, published: Sequence[str] = (), unscored: Sequen
         (*may_be_first, *published, *unscored),
         clipped=field.mostly_clipped(may_be_first),
         obstacles=obstacles,
-        groups=tuple((field.verdict_among(group), tuple(group)) for group in field.groups()),
+        groups=tuple(Group(field.verdict_among(group), tuple(group)) for group in field.groups()),
     )
 
 
@@ -207,30 +211,39 @@ def _duel(model: str, rival: str, duels: pd.DataFrame) -> Duel:
     return Duel(model, rival, float(row["mean"]), low, high, int(row.cases), float(row.p))
 
 
+def judge(table: CaseTable, suite: str, published: Sequence[str] = ()) -> MetricVerdict:
+    """The verdict on one suite of ``table``. ``published`` names the models that have a published mean there."""
+    metric = table.measurement
+    videos = table.videos[(table.videos.suite == suite) & (table.videos[f"{metric}_status"] != "not_run")]
+    points = table.points[table.points.index.get_level_values("suite") == suite]
+    statuses = statuses_of(points)
+    published = sorted(set(published) - set(statuses), key=natural)
+    statuses |= dict.fromkeys(published, "published")
+    unscored = sorted(set(videos.model.unique()) - set(statuses), key=natural)
+
+    if points.empty and videos[f"{metric}_score"].notna().any():
+        models = (*unscored, *published)
+        verdict = Verdict("not_comparable", models, obstacles=(Obstacle("none_shared", models),))
+    else:
+        verdict = decide(points, published=published, unscored=unscored)
+
+    marked = list(statuses if verdict.obstacles else verdict.models)
+    return MetricVerdict(
+        suite,
+        metric,
+        verdict,
+        statuses=tuple(sorted({statuses[model] for model in marked})),
+        provisional=METRICS[metric].has_legacy and bool(videos.provisional[videos.model.isin(marked)].any()),
+        raw=_raw_means(table, suite, verdict.duel) if verdict.kind == "clipped" and verdict.duel else {},
+    )
+
+
 def _verdicts_on(run: Run, metric: str, shared: bool) -> Iterator[MetricVerdict]:
     table = CaseTable.of(run.videos, metric, shared=shared)
-    means = run.published[run.published.measure == metric]
-    tried = table.videos[table.videos[f"{metric}_status"] != "not_run"]
-    for suite in {*tried.suite.unique(), *means.suite}:
-        videos = tried[tried.suite == suite]
-        points = table.points[table.points.index.get_level_values("suite") == suite]
-        statuses = statuses_of(points)
-        published = sorted(set(means.model[means.suite == suite]) - set(statuses), key=natural)
-        unscored = sorted(set(videos.model.unique()) - {*statuses, *published}, key=natural)
-        has_scores = videos[f"{metric}_score"].notna().any()
-        if not has_scores and not published:
-            continue
-        if has_scores and points.empty:  # the models share no case
-            models = (*unscored, *published)
-            verdict = Verdict("not_comparable", models, obstacles=(Obstacle("none_shared", models),))
-        else:
-            verdict = decide(points, published=published, unscored=unscored)
-
-        statuses |= dict.fromkeys(published, "published")
-        marked = statuses if verdict.obstacles else verdict.models
-        provisional = METRICS[metric].has_legacy and bool(videos.provisional[videos.model.isin(marked)].any())
-        raw = _raw_means(table, suite, verdict.duel) if verdict.kind == "clipped" and verdict.duel else {}
-        yield MetricVerdict(suite, metric, verdict, tuple(sorted({statuses[m] for m in marked})), provisional, raw)
+    published = run.published[run.published.measure == metric]
+    scored = table.videos[f"{metric}_score"].notna()
+    for suite in {*table.videos.suite[scored].unique(), *published.suite}:
+        yield judge(table, suite, published.model[published.suite == suite].tolist())
 
 
 def _raw_means(table: CaseTable, suite: str, duel: Duel) -> dict[str, float]:

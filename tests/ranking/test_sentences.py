@@ -1,0 +1,117 @@
+"""The words at the top of a leaderboard, which people paste into papers."""
+
+import numpy as np
+import pytest
+
+import wa_lab as wa
+from tests.cases import CASES
+from tests.made_up import REPORTS, corpus
+from tests.ranking.test_verdict import aepe_run, load_case
+from wa_lab.notebook import headline
+
+pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "sentences"),
+    [
+        (
+            "failures_win",
+            "better leads, 2.9 points ahead of fails_on_hard_cases on 40 shared cases (95 % interval 2.5 to 3.4). "
+            "The mean of fails_on_hard_cases is higher only because it is over other cases.",
+        ),
+        (
+            "tie",
+            "b and a are too close to call: they differ by 1.8 points on 6 shared cases (95 % interval −12.7 to 14.3).",
+        ),
+        (
+            "separate_groups",
+            "there is no leader. bad and worst cannot be compared with best: they share no case, and an interval "
+            "needs 3. Among bad and worst, bad is 25.7 points ahead of worst on 6 shared cases "
+            "(95 % interval 22.9 to 28.4).",
+        ),
+        (
+            "all_clipped",
+            "the scores of a and b are mostly clipped to 0, so they cannot tell which is better. "
+            "The raw values are not clipped: the mean AEPE is 2.966 for a and 8.898 for b.",
+        ),
+    ],
+)
+def test_each_kind_of_verdict(name, sentences, tmp_path):
+    assert headline(load_case(name, tmp_path))[0] == f"AEPE (official): {sentences}"
+
+
+@pytest.mark.slow
+def test_caveats_follow_the_verdicts_as_notes(wa_lab, tmp_path):
+    top = headline(load_case("failures_win", tmp_path))
+    assert top[2:] == ["fails_on_hard_cases failed on 20 of 60 videos."]
+    assert wa_lab("leaderboard", "values.csv")[1].startswith("\n".join(top))
+    assert [top._repr_html_().count(f'class="{kind}"') for kind in ("wa-lead", "wa-note")] == [2, 1]
+
+
+@pytest.mark.slow
+def test_gaps_that_overturn_nothing_raise_no_alarm(tmp_path):
+    aepe, smoothness = headline(load_case("trivial_gaps", tmp_path))
+    assert aepe.startswith("AEPE (official): a leads, 16.6 points")
+    assert smoothness.startswith("Smoothness (official, provisional): a leads")
+
+
+@pytest.mark.slow
+def test_a_comparison_words_the_same_decisions(tmp_path):
+    assert "a and b are too close to call" in wa.compare(load_case("tie", tmp_path), "a", "b").sentences[0]
+    assert "mostly clipped" in wa.compare(load_case("all_clipped", tmp_path), "a", "b").sentences[0]
+    assert wa.compare(aepe_run(a=[0] * 6, b=[9] * 6)).sentences[0].endswith("on 6 shared cases (the same in each).")
+
+
+@pytest.mark.slow
+def test_motion_that_was_not_measured_is_not_called_slow():
+    with pytest.warns(wa.WaLabWarning, match="motion was not measured for a and b"):
+        assert wa.leaderboard(aepe_run(a=[0.1], b=[0.2]), min_motion=0.25).empty
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("black_wins", ["Do not take the scores of black at face value", "is blank in 3 of 3 videos"]),
+        ("black_bars", ["Do not take the scores of barred at face value: it has bars or a still picture in 3 of 3"]),
+        ("encoder_decides", ["crf40", "fewer bits per pixel", "is stored as gif"]),
+    ],
+)
+def test_tricks_are_named_beside_the_verdict(tmp_path, name, words):
+    CASES[name](tmp_path / "in")
+    top = " ".join(headline(wa.score(tmp_path / "in", tmp_path / "run", backend="classical", progress=False)))
+    assert [phrase for phrase in words if phrase not in top] == [], top
+
+
+@pytest.mark.slow
+def test_a_selection_that_leaves_nothing_says_so(wa_lab):
+    run, sentence = wa.load(corpus(cases=4).assign(status="official")), "in none does every model move 99 px"
+    assert sentence in headline(run, min_motion=99)[0]
+    with pytest.warns(wa.WaLabWarning, match=sentence):
+        assert wa.leaderboard(run, min_motion=99).empty
+    with pytest.raises(wa.WaLabError, match=sentence):
+        wa.compare(run, "good", "fair", min_motion=99)
+    assert sentence in wa_lab("leaderboard", REPORTS, "--min-motion", 99)[2]
+    apart = aepe_run(a=[0.1, None], b=[None, 0.9])
+    assert "no case is shared by all" in headline(apart, shared=True)[0]
+    with pytest.warns(wa.WaLabWarning, match="no case is shared by all"):
+        assert wa.leaderboard(apart, shared=True, quiet=True).aepe.isna().all()
+
+
+@pytest.mark.slow
+def test_a_comparison_says_what_the_winner_has_less_of():
+    rows = corpus(cases=12, models=("a", "b")).assign(status="official", contrast=50, width=64, height=64)
+    a = rows.model == "a"
+    rows = rows.assign(magnitude=np.where(a, 1, 2), sharpness=np.where(a, 0.6, 1), fps=np.where(a, 16, 8))
+    comparison = wa.compare(wa.load(rows.drop(columns="aepe")), "b", "a")
+    gap, low, high = -comparison.summary.loc[0, ["difference", "low", "high"]]
+    assert comparison.sentences[0] == (
+        f"Smoothness (official, provisional): a is {gap:.1f} points ahead of b on 12 shared cases "
+        f"(95 % interval {high:.1f} to {low:.1f})."
+    )
+    assert comparison.sentences[1:] == [
+        "a is smoother, but moves half as much, is 40 % less sharp and runs at 16 fps rather than 8 fps."
+    ]
+    assert all(sentence in repr(comparison) + comparison._repr_html_() for sentence in comparison.sentences)
