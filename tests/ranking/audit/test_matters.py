@@ -118,3 +118,12 @@ def test_two_models_that_are_tied_by_sharing_their_files_matter():
     same = {"sha256": [f"file{number}" for number in range(COUNT)], "aepe": errors(COUNT, 0.1)}
     found = mattering(load(*field(winner=same, second=same)))
     assert found == {("winner", "duplicate"): True, ("second", "duplicate"): True}
+
+
+def test_a_flaw_gives_no_score_to_a_model_that_was_not_measured():
+    smoothness_only = {"aepe": np.nan, "mse": 50.0, "ssim": 0.9, "lpips": 0.01, "cuts": 1}
+    assert mattering(load(*field(last=smoothness_only))) == {("last", "cut"): False}
+
+
+def test_nothing_is_weighed_where_no_case_is_shared(tmp_path):
+    assert not any(mattering(case_run("separate_groups", tmp_path), shared=True).values())

@@ -1,17 +1,21 @@
 """Advice must help: following a remedy clears its finding, and draws no new one."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import wa_lab as wa
 from tests.cases import CASES, clip, errors, video
-from tests.ranking.audit.tables import load, records, rows
+from tests.ranking.audit import tables
+from tests.ranking.audit.tables import load, records
 from wa_lab.ranking.audit import text
 from wa_lab.runs.cases import moving
 from wa_lab.video.defects import apply_defect
 
 SEEDS = range(3)
+rows = partial(tables.rows, aepe_status="official")
 
 
 def steady(seed, frames=9, rate=8):
@@ -63,15 +67,15 @@ SCENES = {
 
 def measured(folder, seconds=None, **options):
     """The run of a folder's videos. Trimming them to ``seconds`` is done by choosing frames, and is not recorded."""
-    tables = []
+    found = []
     for path in sorted(folder.glob("*/*")):
         values = wa.measure(path, "classical", metrics="aepe", **options).values
         if seconds:
             frames = f"0:{round(seconds * values['fps'])}"
             trimmed = wa.measure(path, "classical", metrics="aepe", frames=frames, **options).values
             values = dict(trimmed) | {name: values[name] for name in ("aepe_protocol", "magnitude_protocol")}
-        tables.append(dict(values) | {"model": path.parent.name, "case": path.stem})
-    return wa.load(pd.DataFrame(tables))
+        found.append(dict(values) | {"model": path.parent.name, "case": path.stem})
+    return wa.load(pd.DataFrame(found))
 
 
 def kinds(findings):
@@ -142,7 +146,7 @@ HOPELESS = {
 
 @pytest.mark.parametrize("name", HOPELESS)
 def test_where_no_option_helps_none_is_advised(name):
-    kind, tables = HOPELESS[name]
-    (finding,) = [finding for finding in records(load(*tables)) if finding.kind == kind]
+    kind, models = HOPELESS[name]
+    (finding,) = [finding for finding in records(load(*models)) if finding.kind == kind]
     assert (finding.model, finding.remedy) == ("odd", None)
     assert "with --" not in text.message(finding)

@@ -74,7 +74,7 @@ class _Gaps:
 
     def doubt(self, absent: pd.DataFrame) -> Doubt:
         """The doubt that a grid of ``absent`` videos casts: each might have had any score."""
-        return Doubt("unknown", absent / (absent + self.scored).clip(lower=1))
+        return Doubt("absent", absent / (absent + self.scored).clip(lower=1))
 
     def sharing_helps(self, model: str, absent: pd.DataFrame) -> bool:
         """Whether a ranking on the shared cases is possible, and is free of the model's ``absent`` videos."""
@@ -155,7 +155,7 @@ def _other_protocols(suite: AuditedSuite, metric: str) -> Iterator[Finding]:
 
     published = suite.published.model[suite.published.measure == metric]
     others = [model for model in dict.fromkeys([*published, *protocols.index]) if model not in usual]
-    doubts = {metric: Doubt("unknown", suite.whole(pd.Series(True, others, dtype=bool)))}
+    doubts = {metric: Doubt("absent", suite.whole(pd.Series(True, others, dtype=bool)))}
     for model in others:
         yield OtherProtocol(
             kind="other_protocol",

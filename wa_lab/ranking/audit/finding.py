@@ -34,8 +34,8 @@ _CHECK_OF = {
     "unusual_pixels": "encoding",
 }
 
-#: What a flaw does to the scores of the model that has it.
-Effect = Literal["flatters", "hurts", "unknown"]
+#: What a flaw does to the scores of the model that has it. Videos that are "absent" have no score that counts.
+Effect = Literal["flatters", "hurts", "unknown", "absent"]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 A verdict rests on the duels between its front runner and each other model. A finding matters if one of those duels
 ends otherwise under the worst reading of it: the videos in doubt deserve 0 points if their flaw flatters, 100 if it
-hurts, and either if its effect is unknown. Only the duels of the finding's own model are fought again.
+hurts, and either if its effect is unknown or they are absent. Only the duels of the finding's own model are fought
+again.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from wa_lab.metrics import METRICS
-from wa_lab.ranking.audit.finding import AtZero, Doubt, Finding
+from wa_lab.ranking.audit.finding import AtZero, Doubt, Effect, Finding
 from wa_lab.ranking.audit.suite import AuditedSuite
 from wa_lab.ranking.verdict import Verdict, decide
 from wa_lab.runs.cases import CaseTable
@@ -23,7 +24,7 @@ from wa_lab.runs.intervals import ALPHA, MIN_CASES, Floats, mean_intervals
 _WORST = 0.0
 _BEST = 100.0
 #: The points that a video in doubt may deserve, by the effect of its flaw.
-_READINGS = {"flatters": (_WORST,), "hurts": (_BEST,), "unknown": (_WORST, _BEST)}
+_READINGS = {"flatters": (_WORST,), "hurts": (_BEST,), "unknown": (_WORST, _BEST), "absent": (_WORST, _BEST)}
 
 
 def weighed(findings: list[Finding], suite: AuditedSuite, *, shared: bool) -> list[Finding]:
@@ -111,7 +112,7 @@ class _Duels:
                 helps_first = (deserved == _BEST) == is_first
                 if helps_first and rival not in self._tied:  # that rival loses anyway
                     continue
-                margin = _read_as(self._points[model], share, deserved) - self._points[opponent]
+                margin = _read_as(self._points[model], share, deserved, doubt.effect) - self._points[opponent]
                 yield rival, margin if is_first else -margin
 
     def _share_beyond(self, doubt: Doubt, model: str, opponent: str) -> Floats:
@@ -133,7 +134,8 @@ class _Duels:
         return np.where(settled, np.sign(tests["mean"].fillna(0)), 0)
 
 
-def _read_as(points: Floats, share: Floats, deserved: float) -> Floats:
-    """Each case's ``points``, had that ``share`` of its videos scored ``deserved``. An absent case scores just that."""
-    mixed = (1 - share) * points + share * deserved
-    return np.where(np.isnan(points) & (share > 0), deserved, mixed)
+def _read_as(points: Floats, share: Floats, deserved: float, effect: Effect) -> Floats:
+    """Each case's ``points``, had that ``share`` of its videos scored ``deserved``."""
+    if effect == "absent":  # only such a doubt gives points to a case that has none
+        points = np.where(np.isnan(points) & (share > 0), deserved, points)
+    return (1 - share) * points + share * deserved
