@@ -2,6 +2,8 @@ import base64
 import zlib
 
 import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
 
 from wa_lab.display.panels import ColourScale, Encoder, block_means
 
@@ -35,3 +37,13 @@ def test_a_reports_flow_holds_the_rounded_means_of_blocks():
 def test_blocks_at_the_far_edges_are_means_of_fewer_pixels():
     values = np.arange(9.0).reshape(3, 3, 1)
     assert block_means(values, 2)[..., 0].tolist() == [[2, 3.5], [6.5, 8]]
+
+
+@given(st.integers(1, 12), st.integers(1, 12), st.integers(1, 5))
+def test_block_means(height, width, block):
+    values = np.random.default_rng(0).random((height, width, 2))
+    expected = [
+        [values[y : y + block, x : x + block].mean(axis=(0, 1)) for x in range(0, width, block)]
+        for y in range(0, height, block)
+    ]
+    np.testing.assert_allclose(block_means(values, block), expected)

@@ -4,8 +4,10 @@ import pytest
 from wa_lab.display import style
 
 
-def test_stacked_panels_get_their_heights_in_pixels():
-    figure = style.stacked([200, 50], ["first", "second"])
+@pytest.mark.parametrize(("shared_x", "height"), [(False, 418), (True, 362)])
+def test_stacked_panels_get_their_heights_in_pixels(shared_x, height):
+    figure = style.stacked([200, 50], ["first", "second"], shared_x=shared_x)
+    assert (figure.layout.height, figure.layout.xaxis.matches) == (height, "x2" if shared_x else None)
     layout = style.finish(figure, figure.layout.height).layout
     room = layout.height - layout.margin.t - layout.margin.b
     heights = [room * (top - bottom) for bottom, top in (layout.yaxis.domain, layout.yaxis2.domain)]

@@ -7,12 +7,9 @@ import imageio.v3 as iio
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import wa_lab as wa
 from tests.made_up import pan, run_of, write_video
-from wa_lab.display.panels import block_means
 from wa_lab.inspection import inspector as inspector_module
 from wa_lab.nets import classical
 
@@ -209,13 +206,3 @@ def test_a_live_map_holds_every_pixel(seeds):
     high, low = np.frombuffer(zlib.decompress(content(panels(inspector, 1)["SSIM"])), np.uint8).reshape(2, 64, 96)
     values = (high.astype(np.uint16) << 8 | low).view(np.float16)
     np.testing.assert_allclose(values, inspector.maps(1).smoothness.ssim, atol=1e-3)
-
-
-@given(st.integers(1, 12), st.integers(1, 12), st.integers(1, 5))
-def test_block_means(height, width, block):
-    values = np.random.default_rng(0).random((height, width, 2))
-    expected = [
-        [values[y : y + block, x : x + block].mean(axis=(0, 1)) for x in range(0, width, block)]
-        for y in range(0, height, block)
-    ]
-    np.testing.assert_allclose(block_means(values, block), expected)

@@ -20,8 +20,6 @@ import numpy as np
 from PIL import Image
 
 from wa_lab.display.html import data_url
-from wa_lab.metrics.aepe import FlowMaps
-from wa_lab.metrics.smoothness import SmoothnessMaps
 from wa_lab.video.shrink import fit
 from wa_lab.video.source import Pixels
 
@@ -38,16 +36,6 @@ class ColourScale(TypedDict):
     best: float
     worst: float
     unit: str
-
-
-#: The scale of each map, which is the same for every frame, video and model.
-SCALES = {
-    "flow": ColourScale(title="Forward flow", best=0, worst=16, unit="px"),
-    "error": ColourScale(title="Round-trip error", best=0, worst=8, unit="px"),
-    "squared_error": ColourScale(title="Squared error", best=0, worst=2000, unit="levels²"),
-    "ssim": ColourScale(title="SSIM", best=1, worst=0, unit="SSIM"),
-    "lpips": ColourScale(title="LPIPS", best=0, worst=0.4, unit="LPIPS"),
-}
 
 
 @dataclass(frozen=True)
@@ -103,22 +91,6 @@ class Encoder:
     def pending(self, title: str) -> Panel:
         """A panel that keeps the place of a map that is still being computed."""
         return {"kind": "pending", "title": title, "data": "", "frame": _size(self.frame)}
-
-    def flow(self, maps: FlowMaps) -> list[Panel]:
-        """The panels of the forward flow and of the round-trip error."""
-        return [
-            self.map(maps.flow, SCALES["flow"], f"median {maps.magnitude:.3g} px"),
-            self.map(maps.error, SCALES["error"], f"mean {maps.aepe:.3g} px", margin=maps.crop),
-        ]
-
-    def errors(self, maps: SmoothnessMaps, names: tuple[str, ...] = ("squared_error", "ssim", "lpips")) -> list[Panel]:
-        """The panels of those of a rebuilt frame's maps ``names`` that the backend gave."""
-        panels = []
-        for name in names:
-            values = getattr(maps, name)
-            if values is not None:
-                panels.append(self.map(values, SCALES[name], f"mean {values.mean(dtype=float):.4g}"))
-        return panels
 
     def _block(self) -> int:
         """The side of the squares whose means leave about ``most`` values of the frame."""

@@ -53,6 +53,8 @@ _MARGIN = {"l": 60, "r": 20, "b": 48}
 _TOP_MARGIN = 40
 #: The pixels between two stacked panels, for the axis of one and the title of the next.
 _PANEL_GAP = 80
+#: The pixels between two panels that share their x axis.
+_CLOSE_GAP = 24
 
 
 # Colours
@@ -168,12 +170,20 @@ def _wrapped(parts: list[str]) -> list[str]:
 # Layout
 
 
-def stacked(heights: Sequence[int], titles: Sequence[str] | None = None) -> go.Figure:
-    """An empty figure with a panel of each of ``heights``, in pixels, from the top. Its own height is set to fit."""
-    gaps = len(heights) - 1
-    total = sum(heights) + gaps * _PANEL_GAP
-    spacing = _PANEL_GAP / total if gaps else 0
-    figure = make_subplots(len(heights), 1, row_heights=list(heights), vertical_spacing=spacing, subplot_titles=titles)
+def stacked(heights: Sequence[int], titles: Sequence[str] | None = None, *, shared_x: bool = False) -> go.Figure:
+    """An empty figure with a panel of each of ``heights``, in pixels, from the top. Its own height is set to fit.
+
+    With ``shared_x`` the panels stand close, over one x axis.
+    """
+    gap = _CLOSE_GAP if shared_x else _PANEL_GAP
+    total = sum(heights) + gap * (len(heights) - 1)
+    figure = make_subplots(
+        rows=len(heights),
+        row_heights=list(heights),
+        vertical_spacing=gap / total if len(heights) > 1 else 0,
+        subplot_titles=titles,
+        shared_xaxes=shared_x,
+    )
     return figure.update_layout(height=_TOP_MARGIN + total + _MARGIN["b"])
 
 

@@ -17,7 +17,7 @@ from wa_lab.display.words import TITLES, number, standing, with_unit
 from wa_lab.files import PathLike, absolute
 from wa_lab.inspection import figures, text
 from wa_lab.inspection.effects import judge
-from wa_lab.inspection.moments import PanelRow
+from wa_lab.inspection.moments import PanelRow, error_maps, flow_maps
 from wa_lab.inspection.sweep import CLEAN, Dose, Experiment
 from wa_lab.metrics.aepe import FlowMaps
 from wa_lab.metrics.smoothness import SMOOTHNESS, SmoothnessMaps
@@ -155,9 +155,9 @@ def _path_for(table: pd.DataFrame, folder: Path) -> Path:
 def _map_panels(encoder: Encoder, flow: FlowMaps | None, errors: SmoothnessMaps | None) -> list[Panel]:
     panels = []
     if flow:
-        panels += encoder.flow(flow)
+        panels += flow_maps(encoder, flow)
     if errors:
-        panels += encoder.errors(errors, ("squared_error",))
+        panels += error_maps(encoder, errors, ("squared_error",))
     return panels
 
 

@@ -8,12 +8,23 @@ from typing import NamedTuple
 import pandas as pd
 
 from wa_lab.display import html
-from wa_lab.display.panels import SCALES, Encoder, Panel
+from wa_lab.display.panels import ColourScale, Encoder, Panel
 from wa_lab.errors import WaLabError
 from wa_lab.inspection import text
 from wa_lab.inspection.maps import VideoMaps
 from wa_lab.inspection.reel import MeasuredFrame
+from wa_lab.metrics.aepe import FlowMaps
+from wa_lab.metrics.smoothness import SmoothnessMaps
 from wa_lab.table import key_of
+
+#: The scale of each map, which is the same for every frame, video and model.
+_SCALES = {
+    "flow": ColourScale(title="Forward flow", best=0, worst=16, unit="px"),
+    "error": ColourScale(title="Round-trip error", best=0, worst=8, unit="px"),
+    "squared_error": ColourScale(title="Squared error", best=0, worst=2000, unit="levels²"),
+    "ssim": ColourScale(title="SSIM", best=1, worst=0, unit="SSIM"),
+    "lpips": ColourScale(title="LPIPS", best=0, worst=0.4, unit="LPIPS"),
+}
 
 
 class PanelRow(NamedTuple):
@@ -49,6 +60,26 @@ def row(video: VideoMaps, metric: str, index: int, colour: str, most: int | None
     return PanelRow(html.join(caption), panels)
 
 
+def flow_maps(encoder: Encoder, maps: FlowMaps) -> list[Panel]:
+    """Return the panels of the forward flow and of the round-trip error."""
+    return [
+        encoder.map(maps.flow, _SCALES["flow"], f"median {maps.magnitude:.3g} px"),
+        encoder.map(maps.error, _SCALES["error"], f"mean {maps.aepe:.3g} px", margin=maps.crop),
+    ]
+
+
+def error_maps(
+    encoder: Encoder, maps: SmoothnessMaps, names: tuple[str, ...] = ("squared_error", "ssim", "lpips")
+) -> list[Panel]:
+    """Return a panel for each of a rebuilt frame's maps ``names`` that the backend gave."""
+    panels = []
+    for name in names:
+        values = getattr(maps, name)
+        if values is not None:
+            panels.append(encoder.map(values, _SCALES[name], f"mean {values.mean(dtype=float):.4g}"))
+    return panels
+
+
 def _frame_panels(video: VideoMaps, metric: str, index: int, most: int | None, maps: bool) -> Iterator[Panel]:
     """Yield the two frames of a step."""
     for number in (index, index + 1):
@@ -61,10 +92,10 @@ def _flow_panels(video: VideoMaps, metric: str, index: int, most: int | None, ma
     yield from _frame_panels(video, metric, index, most, maps)
     encoder = Encoder(video.frame(index, metric).pixels, most)
     if maps:
-        yield from encoder.flow(video.flow(index))
+        yield from flow_maps(encoder, video.flow(index))
         return
     for name in ("flow", "error"):
-        yield encoder.pending(SCALES[name]["title"])
+        yield encoder.pending(_SCALES[name]["title"])
 
 
 def _smoothness_panels(video: VideoMaps, metric: str, index: int, most: int | None, maps: bool) -> Iterator[Panel]:
@@ -76,13 +107,13 @@ def _smoothness_panels(video: VideoMaps, metric: str, index: int, most: int | No
     if maps:
         errors = video.rebuilt(number)
         yield encoder.picture("Rebuilt", errors.rebuilt)
-        yield from encoder.errors(errors)
+        yield from error_maps(encoder, errors)
         return
     yield encoder.pending("Rebuilt")
     for name in ("squared_error", "ssim"):
-        yield encoder.pending(SCALES[name]["title"])
+        yield encoder.pending(_SCALES[name]["title"])
     if pd.notna(video.row.lpips):
-        yield encoder.pending(SCALES["lpips"]["title"])
+        yield encoder.pending(_SCALES["lpips"]["title"])
 
 
 #: The metrics that have maps, and how each lays them out.

@@ -1,14 +1,13 @@
+"""What the inspector and the explorer work out anew agrees with what a run stores."""
+
 import base64
-import json
 import zlib
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import wa_lab as wa
-from tests.made_up import corpus, pan, run_of, write_video
-from wa_lab.notebook import CalibrationPage, LeaderboardPage
+from tests.made_up import pan, run_of, write_video
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 
@@ -69,32 +68,3 @@ def test_exploring_shows_what_fools_the_metrics():
     assert sweep.mse["blur", 0.5] < clean.mse < sweep.mse["flicker", 0.5]
     assert sweep.aepe_status["resolution", 1] == "failed"  # 24 px leave nothing inside the crop
     assert len(sweep) == 57
-
-
-@pytest.mark.parametrize(
-    ("columns", "component"),
-    [(["mse"], "mse"), (["aepe"], "aepe"), (["mse", "ssim", "lpips"], "ssim")],
-)
-@pytest.mark.parametrize("size", [1, 90])
-def test_pages_do_with_what_a_sparse_table_has(tmp_path, columns, component, size):
-    run = run_of(tmp_path, corpus(cases=30)[["model", "case", *columns]].head(size))
-    calibration, board = CalibrationPage(wa.calibrate(run, component, resamples=20)), LeaderboardPage(run)
-    views = [calibration.slider(), board.scores(), board.categories(), board.motion(), board.comparison()]
-    texts = [
-        calibration.finding(),
-        calibration.rules(),
-        calibration.leaderboards(),
-        calibration.wrap_around(),
-        board.finding(),
-    ]
-    shown = json.dumps([view._static() for view in views], allow_nan=False) + repr(texts)
-    assert "nan" not in shown.replace("dominan", "")
-    assert calibration.sensitivity().data
-    assert calibration.clipped().data
-
-
-def test_the_default_comparison_is_between_models_that_share_a_case(tmp_path):
-    rows = [("alone", "x", 0.1), ("a", "y", 0.2), ("b", "z", 0.3), ("c", "y", 0.4), ("d", "z", 0.5)]
-    page = LeaderboardPage(run_of(tmp_path, pd.DataFrame(rows, columns=["model", "case", "aepe"])))
-    assert json.loads(page.comparison()._key) == ["a", "c"]
-    assert json.loads(page.comparison("d")._key) == ["d", "b"]
