@@ -58,7 +58,9 @@ class _Gaps:
         self.scored = suite.count(table.counts)
         self.failed = suite.count(self.is_failed)
         self.excluded = suite.count(self.is_excluded)
-        lacking = suite.marks(table.lacking)
+        lacking = self.scored == 0
+        if lacking.any(axis=None):  # only then is it worth the time to ask which of them are due
+            lacking = suite.marks(table.lacking)
         self.due = lacking | (self.scored > 0)
 
         tried = self.scored + self.failed + self.excluded
