@@ -151,7 +151,7 @@ def test_videos_can_be_named_by_the_caller(corpus, out):
     ("options", "cause"),
     [
         ({"metrics": "aepe,fid"}, "Unknown metric 'fid'"),
-        ({"metrics": []}, "Unknown metric"),
+        ({"metrics": []}, "No metric is named"),
         ({"backend": "raft"}, "official or classical"),
         ({"precision": "half"}, "reference or fast"),
         ({"max_side": 0}, "at least 32"),

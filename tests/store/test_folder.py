@@ -9,6 +9,7 @@ import pytest
 from tests.scoring.helpers import read_frames
 from wa_lab.metrics import METRICS
 from wa_lab.names import Key
+from wa_lab.protocol import Protocol
 from wa_lab.store.folder import RunFolder, video_row
 from wa_lab.store.records import STORED_KEY, Record, Result
 from wa_lab.store.shards import Shard
@@ -68,9 +69,10 @@ def test_a_row_is_the_same_whether_or_not_it_was_stored(out):
     stored = write(out, {record(): results}).videos()
     assert stored.loc[0, ["aepe", "aepe_status", "smoothness_status"]].tolist() == [1.5, "proxy", "failed"]
     assert stored.loc[0, STORED_KEY].tolist() == ["m", "c", ""]
+    protocols = {metric: Protocol.parse(text) for metric, text in PROTOCOLS.items()}
     of_the_file = ["path", "sha256"]
     pd.testing.assert_frame_equal(
-        video_row(KEY, results, PROTOCOLS).drop(columns=of_the_file), stored.drop(columns=of_the_file + STORED_KEY)
+        video_row(KEY, results, protocols).drop(columns=of_the_file), stored.drop(columns=of_the_file + STORED_KEY)
     )
 
 

@@ -20,6 +20,7 @@ from wa_lab.metrics.backends import Backend
 from wa_lab.metrics.base import Metric
 from wa_lab.metrics.settings import Settings
 from wa_lab.names import Key
+from wa_lab.protocol import Protocol
 from wa_lab.scoring.clip import Clip
 from wa_lab.store.folder import frame_table, video_row
 from wa_lab.store.records import Result, Series
@@ -34,7 +35,7 @@ class Measurement:
 
     _key: Key
     _results: list[Result]
-    _protocols: dict[str, str]  # by metric
+    _protocols: dict[str, Protocol]  # by metric
     _bounds: Bounds
 
     @cached_property
@@ -118,7 +119,7 @@ def measure(
         source = Clip.of_frames(as_frames(clip, layout, value_range), settings.choice)
 
     meters = {metric: settings.meter(metric) for metric in settings.metrics}
-    protocols = {metric: str(settings.protocol(metric, meter.weights)) for metric, meter in meters.items()}
+    protocols = {metric: settings.protocol(metric, meter.weights) for metric, meter in meters.items()}
     results = [source.measure(metric, meter) for metric, meter in meters.items()]
 
     errors = [result.error for result in results if result.error]

@@ -36,11 +36,6 @@ class Result(NamedTuple):
         """Return the video's raw values, each the mean over its frames. A failed result has none."""
         return {name: float(values.mean()) for name, values in self.values.items()}
 
-    def cells(self) -> dict[str, Any]:
-        """Return what this result adds to its video's row: the facts that are known, and the raw values."""
-        known = {name: fact for name, fact in self.facts.items() if fact is not None}
-        return known | self.means()
-
 
 class Series(NamedTuple):
     """One metric's per-frame values, for frames ``first``, ``first + stride``, … of ``frame_count``."""

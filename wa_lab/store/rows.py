@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
+from wa_lab.metrics import METRICS
 from wa_lab.names import KEY, Key
 from wa_lab.protocol import Protocol
 from wa_lab.store.records import Result, Series
@@ -20,15 +23,6 @@ def with_status(results: pd.DataFrame) -> pd.DataFrame:
     return results.drop(columns="tried").assign(status=status)
 
 
-def video_row(key: Key, results: list[Result], protocols: dict[str, str]) -> pd.DataFrame:
-    """Return the table of one row that ``RunFolder.videos`` would give if these results were stored."""
-    rows = []
-    for result in results:
-        standing = {"metric": result.metric, "protocol": protocols[result.metric], "error": result.error, "tried": True}
-        rows.append(key._asdict() | result.cells() | standing | {"labels": {}})
-    return conform(by_video(with_status(pd.DataFrame(rows))))
-
-
 def by_video(results: pd.DataFrame) -> pd.DataFrame:
     """Turn a row for each video and metric into a row for each video, with the column names of ``run.videos``."""
     facts = results.columns.intersection(["suite", *VIDEO_TEXT, *VIDEO_NUMBERS])
@@ -36,12 +30,37 @@ def by_video(results: pd.DataFrame) -> pd.DataFrame:
     labels = results.drop_duplicates(KEY).set_index(KEY).labels
     label_columns = pd.DataFrame(labels.tolist(), labels.index, dtype="str")
     videos = videos.join(typed_labels(label_columns))
-    for measurement, raw_names in MEASUREMENTS.items():
-        of_metric = results[results.metric == MEASURED_BY[measurement]].set_index(KEY)
-        raw_values = of_metric.reindex(columns=raw_names)
-        standing = of_metric[["status", "error", "protocol"]].add_prefix(f"{measurement}_")
-        videos = videos.join([raw_values, standing])
+    for metric in METRICS:
+        sources = _columns_filled_by(metric)
+        of_metric = results[results.metric == metric].set_index(KEY)
+        columns = {name: of_metric[source] for name, source in sources.items() if source in of_metric}
+        videos = videos.join(pd.DataFrame(columns))
     return videos.reset_index()
+
+
+def video_row(key: Key, results: list[Result], protocols: dict[str, Protocol]) -> pd.DataFrame:
+    """Return the table of one row that ``RunFolder.videos`` would give if these results were stored.
+
+    It does for one video what ``with_status`` and ``by_video`` do for many, in a fraction of their time.
+    """
+    row: dict[str, Any] = key._asdict()
+    for result in results:
+        protocol = protocols[result.metric]
+        status = protocol.status if result.error is None else "failed"
+        cells = result.means() | {"status": status, "error": result.error, "protocol": str(protocol)}
+        row |= result.facts
+        row |= {name: cells.get(source) for name, source in _columns_filled_by(result.metric).items()}
+    return conform(pd.DataFrame([row]))
+
+
+def _columns_filled_by(metric: str) -> dict[str, str]:
+    """Return the columns of a video's row that a metric's result fills, each with the result's own name for it."""
+    columns = {}
+    for measurement, raw_names in MEASUREMENTS.items():
+        if MEASURED_BY[measurement] == metric:
+            columns |= {name: name for name in raw_names}
+            columns |= {f"{measurement}_{part}": part for part in ("status", "error", "protocol")}
+    return columns
 
 
 def frame_table(series: list[Series], names: list[str]) -> pd.DataFrame:

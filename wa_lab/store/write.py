@@ -86,7 +86,8 @@ class Writer:
         self._put("videos", row)
 
     def _put_result(self, record: Record, result: Result, written: int) -> None:
-        cells = result.cells()
+        known_facts = {name: fact for name, fact in result.facts.items() if fact is not None}
+        cells = known_facts | result.means()
         self._add_result_columns(cells)
         row = {
             **record.key._asdict(),

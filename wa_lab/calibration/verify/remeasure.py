@@ -26,7 +26,7 @@ from wa_lab.video.pictures import read_picture
 from wa_lab.video.source import Pixels, VideoInfo, naming, video_hash
 from wa_lab.worldatlas import reports
 from wa_lab.worldatlas.case_ids import current_ids
-from wa_lab.worldatlas.reports import Details
+from wa_lab.worldatlas.spec import Details
 
 #: The pictures that the benchmark reads in a folder of frames.
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
