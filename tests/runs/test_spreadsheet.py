@@ -7,6 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import wa_lab as wa
+from tests.cases import CASES
+from wa_lab.runs import cells
 from wa_lab.runs.cells import to_csv
 from wa_lab.runs.spreadsheet import read_csv
 
@@ -100,3 +102,44 @@ def test_any_text_is_read_or_refused(tmp_path_factory, parts):
         assert (read_csv(path).mse.dropna() >= 0).all()
     except wa.WaLabError as error:
         assert path.name in str(error)
+
+
+@pytest.mark.slow
+def test_a_dataframe_is_read_as_its_csv_is(run, tmp_path):
+    cells.write_csv(run.videos, tmp_path / "v.csv")
+    columns = [name for name in run.videos if not name.endswith("_source")]
+    for source in (tmp_path / "v.csv", run.videos, run.videos.set_index(["model", "case"])):
+        pd.testing.assert_frame_equal(
+            wa.load(source).videos[columns], run.videos[columns], check_exact=True, check_dtype=False
+        )
+    assert run.labels[-2:] == ["Lens", "step"]
+    assert wa.load(tmp_path / "v.csv").videos.step.max() == 2000
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ({"name": ["a"], "aepe": 1}, "needs the columns 'model' and 'case', and has name, aepe"),
+        ({"model": ["a", None], "case": "c", "aepe": 1}, "row 1: model is empty"),
+        ({"model": ["a"], "case": "c", "aepe": -1}, "row 0: aepe.*outside"),
+        ({"model": ["a"], "case": "c", "aepe": "high"}, "row 0: aepe 'high' is not a plain number"),
+    ],
+)
+def test_a_bad_dataframe_is_refused_by_row(table, cause):
+    with pytest.raises(wa.WaLabError, match=cause):
+        wa.load(pd.DataFrame(table))
+
+
+def test_values_that_a_user_calls_proxy_lose_their_official_protocol(run):
+    changed = wa.load(run.videos.assign(mse=2 * run.videos.mse, status="proxy")).videos
+    assert set(changed.smoothness_status) == {"proxy"}
+    assert not changed.smoothness_protocol.str.startswith("official").any()
+
+
+def test_rows_per_metric_and_the_benchmarks_column_names(tmp_path):
+    CASES["long_csv"](tmp_path / "in")
+    with pytest.warns(wa.WaLabWarning, match="rows of clip_score are ignored"):
+        long = wa.load(tmp_path / "in/long.csv")
+    for run in (long, wa.load(tmp_path / "in/wide.csv")):
+        assert run.videos[["aepe", "mse", "ssim", "lpips"]].to_numpy().tolist() == [[0.1, 14.2, 0.98, 0.004]]
+        assert not any(run.replaced.values())
