@@ -1,7 +1,7 @@
 import json
 
 from wa_lab.protocol import CORRECTED
-from wa_lab.worldatlas.reports import ROWS_FILE
+from wa_lab.worldatlas.spec import ROWS_FILE
 
 SMOOTHNESS = "motion_smoothness"
 

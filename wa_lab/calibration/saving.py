@@ -11,10 +11,7 @@ from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike, check_output, file_hash, user_path, write_text
 from wa_lab.metrics import METRIC_OF
-from wa_lab.worldatlas.snippets import SNIPPET_ENDINGS, snippets
-
-#: How a YAML snippet and a JSON snippet begin, in every release.
-_SNIPPET_BEGINNINGS = ("# The benchmark pins ", '{\n  "metrics": {\n')
+from wa_lab.worldatlas.snippets import SNIPPET_BEGINNINGS, SNIPPET_ENDINGS, snippets
 
 
 @dataclass(frozen=True)
@@ -137,7 +134,7 @@ def _is_bounds(path: Path) -> bool:
 
 
 def _is_snippet(path: Path) -> bool:
-    return _beginning(path).startswith(_SNIPPET_BEGINNINGS)
+    return _beginning(path).startswith(SNIPPET_BEGINNINGS)
 
 
 def _beginning(path: Path) -> str:

@@ -18,6 +18,8 @@ _POLICY = ".leaderboard_scoring_v1.json"
 _DIRECT_POLICY = ".leaderboard_direct_scoring_v1.json"
 #: Beside ``name.json``, these files give its bounds in the words of the benchmark's settings.
 SNIPPET_ENDINGS = (_CONFIG, _POLICY, _DIRECT_POLICY)
+#: How a YAML snippet and a JSON snippet begin, in every release. By these a file is known as one of ours.
+SNIPPET_BEGINNINGS = ("# The benchmark pins ", '{\n  "metrics": {\n')
 MIGRATION_NOTE = (
     "The benchmark pins its leaderboard scoring files by their hashes, so changing one needs a policy migration. "
     "benchmark.yaml holds this bound too. Change both files together."

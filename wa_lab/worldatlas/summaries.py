@@ -138,7 +138,7 @@ class _Place(NamedTuple):
 
 def _entries(rows: Rows, labels: list[str]) -> dict[_Place, Any]:
     """The means and the records of failures that our metrics in ``rows`` put into the summaries."""
-    scores = defaultdict(list)
+    scores: dict[_Place, list[float]] = defaultdict(list)
     failures = defaultdict(list)
     for row in rows:
         suite = row.get("suite") or UNKNOWN
@@ -146,18 +146,15 @@ def _entries(rows: Rows, labels: list[str]) -> dict[_Place, Any]:
             if not row["metrics"].get(metric):
                 continue
             result = MetricResult.model_validate(row["metrics"][metric])
+            score = result.normalized
             if result.error:
                 failures[_Place(FAILURES_FILE, (suite, metric))].append((row["sample_id"], result))
-            elif _enters_means(result):
+            elif result.eligibility == "official" and score is not None and 0 <= score <= 1:
                 for place in _places_of_score(row, suite, metric, labels):
-                    scores[place].append(result.normalized)
+                    scores[place].append(score)
     means = {place: round(fmean(values), DECIMALS) for place, values in scores.items()}
     records = {place: _record_of_failures(failed) for place, failed in failures.items()}
     return {**means, **records}
-
-
-def _enters_means(result: MetricResult) -> bool:
-    return result.eligibility == "official" and result.normalized is not None and 0 <= result.normalized <= 1
 
 
 def _places_of_score(row: dict[str, Any], suite: str, metric: str, labels: Iterable[str]) -> list[_Place]:

@@ -84,7 +84,7 @@ def _row_of(video: _Video) -> dict[str, Any]:
 
 
 def _result_of(video: _Video, name: str) -> dict[str, Any]:
-    result = {
+    result: dict[str, Any] = {
         "raw": None,
         "normalized": None,
         "backend": NAMES[name].backend,
