@@ -1,7 +1,8 @@
-"""A third metric is its own module, one entry in the table of metrics, and its bounds. This adds one to a copy."""
+"""A further metric is its own module, one entry in the table of metrics, and its bounds. These add some to a copy."""
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,11 +12,15 @@ import numpy as np
 import pytest
 
 import wa_lab as wa
+from tests.made_up import pan
 from tests.video.clips import write_frames
 from wa_lab.files import shipped
 
 STORED = Path(__file__).parents[1] / "data" / "run_v1"
 GUIDE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")
+STEADINESS, EVENNESS = re.findall(r"```py\n(.*?)```", GUIDE, re.DOTALL)
+BOUNDS = {"flicker": 40, "acceleration": 1000}
+
 SCRIPT = """
 import json, sys, wa_lab as wa
 from wa_lab.ranking.text import leaderboard_text
@@ -43,30 +48,99 @@ print(json.dumps({
 """
 
 
-@pytest.mark.slow
-def test_the_guides_toy_metric_goes_through_score_load_and_leaderboard(tmp_path):
-    package = shutil.copytree(Path(wa.__file__).parent, tmp_path / "wa_lab")
-    (package / "metrics/steadiness.py").write_text(GUIDE.split("```py\n")[1].split("```")[0], encoding="utf-8")
-    table = package / "metrics/__init__.py"
-    entry = "from wa_lab.metrics.steadiness import STEADINESS\n\nMETRICS ="
-    table.write_text(table.read_text().replace("SMOOTHNESS)", "SMOOTHNESS, STEADINESS)").replace("\nMETRICS =", entry))
-    bounds = shutil.copytree(shipped("data/bounds"), tmp_path / "data/bounds") / "worldatlas.json"
-    flicker = {"lower": 0, "upper": 40, "higher_is_better": False}
-    bounds.write_text(json.dumps(json.loads(bounds.read_text()) | {"flicker": flicker}))
+ON_A_BACKEND = """
+import json, sys, numpy as np, wa_lab as wa
 
-    for model, levels in (("calm", [100, 100, 100]), ("blinking", [100, 120, 100])):
-        write_frames(tmp_path / f"videos/{model}/c", [np.full((48, 48, 3), level, np.uint8) for level in levels])
+def brightening(first, second):
+    return np.full((*first.shape[:2], 2), [second.mean() - first.mean(), 0])
+
+name, weights = sys.argv[1:]
+backend = wa.Backend("own", flow=brightening) if name == "own" else name
+options = {"backend": backend, "weights": weights, "device": "cpu"}
+wa.score("videos", "run", metrics="aepe,steadiness,evenness", progress=False, **options)
+run = wa.load("run")
+videos = run.videos.set_index("case")
+frames = run.frames_of("m", "four").set_index("frame")
+inspector = wa.inspect(run, "m", "four", metric="steadiness", backend=backend, device="cpu")
+screen = inspector._screen(inspector._key, False)
+flows = [inspector.maps(frame).flow.flow for frame in range(3)]
+provenance = run.provenance[-1]["meters"]
+print(json.dumps({
+    "flicker": list(frames.flicker.dropna().items()),
+    "acceleration": list(frames.acceleration.dropna().items()),
+    "from the maps": [float(np.linalg.norm(flows[i + 1] - flows[i], axis=2).mean()) for i in range(2)],
+    "protocols": videos.loc["four", ["aepe_protocol", "steadiness_protocol", "evenness_protocol"]].tolist(),
+    "networks": [file["name"] for file in provenance["evenness"]["weights"]],
+    "two frames": videos.loc["two", ["steadiness_status", "evenness_status", "evenness_error"]].tolist(),
+    "board": wa.leaderboard(run).iloc[0][["evenness", "evenness_status"]].tolist(),
+    "opens at": [inspector.worst_frame, screen.start, list(screen.stops)],
+}))
+"""
+
+EXPLORING = """
+import json, numpy as np, wa_lab as wa
+from wa_lab.video.defects import apply_defect
+
+clip = np.load("clip.npy")
+explorer = wa.explore(clip)
+swept = explorer.sweep().set_index(["defect", "strength"]).loc["repeat", 0.5]
+measured = wa.measure(apply_defect(clip, "repeat", 0.5), "classical").values
+print(json.dumps({
+    "swept": swept[["flicker", "acceleration"]].tolist(),
+    "measured": measured[["flicker", "acceleration"]].tolist(),
+    "frames": explorer._scene("blur", 2, False).update[0]["x"][2:],
+}))
+"""
+
+
+def add_metrics(folder, **modules):
+    """Copy the package into ``folder``, and add each module to it as the guide says."""
+    package = shutil.copytree(Path(wa.__file__).parent, folder / "wa_lab")
+    table = package / "metrics/__init__.py"
+    source = table.read_text()
+    for name, module in modules.items():
+        (package / f"metrics/{name}.py").write_text(module, encoding="utf-8")
+        source = source.replace("\nMETRICS =", f"from wa_lab.metrics.{name} import {name.upper()}\n\nMETRICS =")
+    entries = ", ".join(name.upper() for name in modules)
+    table.write_text(source.replace("SMOOTHNESS)", f"SMOOTHNESS, {entries})"))
+
+    file = shutil.copytree(shipped("data/bounds"), folder / "data/bounds") / "worldatlas.json"
+    bounds = json.loads(file.read_text())
+    for name, upper in BOUNDS.items():
+        if any(f'"{name}"' in module for module in modules.values()):
+            bounds[name] = {"lower": 0, "upper": upper, "higher_is_better": False}
+    file.write_text(json.dumps(bounds))
+
+
+def run_script(folder, script, *arguments):
+    """Run ``script`` on the copy in ``folder``. Returns the JSON that it prints, and its standard error."""
     done = subprocess.run(
-        [sys.executable, "-c", SCRIPT, STORED, STORED.with_name("bounds_v1.json")],
-        cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": str(tmp_path), "OPENCV_FOR_THREADS_NUM": "1"},
+        [sys.executable, "-c", script, *arguments],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": str(folder), "OPENCV_FOR_THREADS_NUM": "1"},
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    found = json.loads(done.stdout)
+    return json.loads(done.stdout), done.stderr
+
+
+@pytest.fixture(scope="module")
+def extended(tmp_path_factory):
+    """A copy with both metrics of the guide. Flicker is changed to stand on the later frame of its step."""
+    folder = tmp_path_factory.mktemp("extended")
+    add_metrics(folder, steadiness=STEADINESS.replace("first=0", "first=1"), evenness=EVENNESS)
+    return folder
+
+
+@pytest.mark.slow
+def test_the_guides_toy_metric_goes_through_score_load_and_leaderboard(tmp_path):
+    add_metrics(tmp_path, steadiness=STEADINESS)
+    for model, levels in (("calm", [100, 100, 100]), ("blinking", [100, 120, 100])):
+        write_frames(tmp_path / f"videos/{model}/c", [np.full((48, 48, 3), level, np.uint8) for level in levels])
+    found, warnings = run_script(tmp_path, SCRIPT, STORED, STORED.with_name("bounds_v1.json"))
     assert (found["exported"], found["verified"]) == (["official"] * 2, True)
-    assert "WorldAtlas has no name for steadiness" in done.stderr
+    assert "WorldAtlas has no name for steadiness" in warnings
     assert found["frames"] == [20, 20]
     assert found["board"] == pytest.approx({"calm": 100, "blinking": 50})
     assert found["compared"] == pytest.approx(50)
@@ -74,3 +148,40 @@ def test_the_guides_toy_metric_goes_through_score_load_and_leaderboard(tmp_path)
     assert (found["status"], found["old run"]) == (["proxy"] * 2, ["not_run"] * 3)
     assert "Steadiness" in found["text"]
     assert (found["drawn"], found["inspected"]) == ([True] * 3, ["blinking", 0])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", ["official", "classical", "own"])
+def test_a_metric_on_flow_and_one_that_begins_at_frame_1_work_on_every_backend(extended, small_weights, backend):
+    shutil.rmtree(extended / "run", ignore_errors=True)
+    picture = pan(frames=1, size=(242, 242))[0] // 2
+    frames = [picture + level for level in (0, 2, 7, 17)]
+    write_frames(extended / "videos/m/four", frames)
+    write_frames(extended / "videos/m/two", frames[:2])
+    found, _ = run_script(extended, ON_A_BACKEND, backend, small_weights)
+
+    assert dict(found["flicker"]) == pytest.approx({1: 2, 2: 5, 3: 10})
+    acceleration = dict(found["acceleration"])
+    assert acceleration == pytest.approx(dict(enumerate(found["from the maps"], start=1)), rel=1e-6)
+    if backend == "own":
+        assert acceleration == pytest.approx({1: 3, 2: 5})
+    assert found["board"] == [pytest.approx(100 - np.mean([*acceleration.values()]) / 10), "proxy"]
+
+    weights = found["protocols"][0].split("/")[1]
+    assert (weights != "none") == (backend == "official")
+    assert found["protocols"][1:] == [
+        f"{backend}/none/1920/reference/steadiness_1",
+        f"{backend}/{weights}/1920/reference/evenness_1",
+    ]
+    assert found["networks"] == (["SEA-RAFT"] if backend == "official" else [])
+    too_short = f"too short: {backend} Evenness needs 3 frames, and there are 2"
+    assert found["two frames"] == ["proxy", "failed", too_short]
+    assert found["opens at"] == [3, 2, [0, 1, 2]]  # the last frame is shown by the step that ends on it
+
+
+@pytest.mark.slow
+def test_the_explorer_takes_further_metrics_with_and_without_a_window(extended):
+    np.save(extended / "clip.npy", pan(frames=5, noise=2, size=(48, 48)))
+    found, _ = run_script(extended, EXPLORING)
+    assert found["swept"] == pytest.approx(found["measured"], rel=1e-12)
+    assert found["frames"] == [[1, 2, 3, 4], [1, 2, 3]]
