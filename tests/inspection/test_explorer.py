@@ -5,7 +5,7 @@ from PIL import Image
 
 import wa_lab as wa
 from tests.made_up import pan, write_video
-from wa_lab.inspection.effects import SweepVerdict, judge
+from wa_lab.inspection.judging import SweepVerdict, judge
 from wa_lab.nets import classical
 from wa_lab.video.defects import DEFECTS, apply_defect
 

@@ -16,7 +16,7 @@ from wa_lab.display.player import Scene, Screen, View
 from wa_lab.display.words import TITLES, number, standing, with_unit
 from wa_lab.files import PathLike, absolute
 from wa_lab.inspection import figures, text
-from wa_lab.inspection.effects import judge
+from wa_lab.inspection.judging import judge
 from wa_lab.inspection.moments import PanelRow, error_maps, flow_maps
 from wa_lab.inspection.sweep import CLEAN, Dose, Experiment
 from wa_lab.metrics.aepe import FlowMaps

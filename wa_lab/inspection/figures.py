@@ -15,7 +15,7 @@ from wa_lab.display import style
 from wa_lab.display.words import TITLES, UNITS
 from wa_lab.errors import WaLabError
 from wa_lab.inspection import text
-from wa_lab.inspection.effects import errors_of, is_still, ratios_of
+from wa_lab.inspection.judging import errors_of, is_still, ratios_of
 from wa_lab.inspection.order import Beside, partner, worst_frames
 from wa_lab.inspection.sweep import CLEAN, Experiment, Trial
 from wa_lab.metrics import METRIC_OF, METRICS, RAW

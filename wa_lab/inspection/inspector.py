@@ -84,7 +84,7 @@ class Inspector(View):
         """Where the video's MSE (or, when inspecting by AEPE, its AEPE) is largest."""
         worst = self._worst_frames(self._pick.video, self._pick.metric)
         if not worst:
-            self._refuse_if_obstructed()
+            self._raise_any_problem()
         return worst[0]
 
     def maps(self, frame: int) -> Moment:
@@ -94,7 +94,7 @@ class Inspector(View):
         >>> rebuilt_frame, smoothness.squared_error.ndim
         (1, 2)
         """
-        self._refuse_if_obstructed()
+        self._raise_any_problem()
         steps = self._picked.steps
         if frame not in steps:
             raise WaLabError(f"Maps exist for frames 0 to {len(steps) - 1}, not {frame!r}.")
@@ -122,8 +122,8 @@ class Inspector(View):
         return html.Html(tag("div", self._summary(self._pick), data_follows=self._id))
 
     def __repr__(self) -> str:
-        if self._picked.obstacle:
-            return text.obstacle(self._picked.obstacle)
+        if self._picked.problem:
+            return text.problem(self._picked.problem)
         return repr(self.finding())
 
     # The videos and their frames
@@ -136,9 +136,9 @@ class Inspector(View):
     def _picked(self) -> VideoMaps:
         return self._maps[self._pick.video]
 
-    def _refuse_if_obstructed(self) -> None:
-        if self._picked.obstacle:
-            raise WaLabError(text.obstacle(self._picked.obstacle))
+    def _raise_any_problem(self) -> None:
+        if self._picked.problem:
+            raise WaLabError(text.problem(self._picked.problem))
 
     def _locate(self, path: PathLike | None, backend: str | Backend | None) -> None:
         self._maps.locate(self._pick.video, path, backend)
@@ -169,7 +169,7 @@ class Inspector(View):
     def _steps(self, pick: Pick) -> range:
         """Return the steps of the longer of the videos that have frames to show."""
         videos = [self._maps[key] for key in pick.videos]
-        return max((video.steps for video in videos if not video.obstacle), key=len, default=range(0))
+        return max((video.steps for video in videos if not video.problem), key=len, default=range(0))
 
     def _summary(self, pick: Pick) -> Markup:
         video = self._maps[pick.video]
@@ -197,7 +197,7 @@ class Inspector(View):
             return Screen(header)
         figure = figures.curves(tracks, self._colours, self._run.bounds)
         figures.add_cursor(figure)
-        if videos[0].obstacle:
+        if videos[0].problem:
             return Screen(header, figure)
 
         steps = self._steps(pick)
@@ -219,7 +219,7 @@ class Inspector(View):
         if pd.notna(prompt):
             parts.append(html.small(tag("span", prompt, cls="wa-prompt")))
         parts += [html.note(sentence) for sentence in text.notes(videos)]
-        if videos[0].obstacle or pick.video in self._maps.located:
+        if videos[0].problem or pick.video in self._maps.located:
             parts.append(picker.location(videos[0].row, self._maps.backend_names(pick.video)))
         return html.join(parts)
 
@@ -243,7 +243,7 @@ class Inspector(View):
 
     def _layout(self, pick: Pick) -> list[tuple[Key, str]]:
         """Return the video and the metric of each row. The two videos' rows of one metric stand together."""
-        shown = [key for key in pick.videos if not self._maps[key].obstacle]
+        shown = [key for key in pick.videos if not self._maps[key].problem]
         return [(key, metric) for metric in METRICS for key in shown if metric in moments.drawn(self._maps[key])]
 
     def _make_row(self, key: Key, metric: str, index: int, most: int | None, maps: bool = True) -> PanelRow:

@@ -32,7 +32,7 @@ class Moment(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Obstacle:
+class VideoProblem:
     """Why a video has no frames to show."""
 
     kind: Literal["no_path", "moved", "unreadable", "changed", "failed", "no_frames"]
@@ -109,24 +109,24 @@ class VideoMaps:
         return range(len(self.values) - 1)
 
     @cached_property
-    def obstacle(self) -> Obstacle | None:
+    def problem(self) -> VideoProblem | None:
         """Why there are no frames to show, or None if there are."""
         path = self.row.path
         if pd.isna(path):
-            return Obstacle("no_path")
+            return VideoProblem("no_path")
         if not exists(path):
-            return Obstacle("moved", path)
+            return VideoProblem("moved", path)
         try:
             if pd.notna(self.row.sha256) and video_hash(path) != self.row.sha256:
-                return Obstacle("changed", path)
+                return VideoProblem("changed", path)
         except WaLabError as error:
-            return Obstacle("unreadable", path, str(error))
+            return VideoProblem("unreadable", path, str(error))
         if self.metrics:
             return None
         errors = self.row[[f"{metric}_error" for metric in METRICS]].dropna()
         if len(errors):
-            return Obstacle("failed", path, errors.iloc[0])
-        return Obstacle("no_frames", path)
+            return VideoProblem("failed", path, errors.iloc[0])
+        return VideoProblem("no_frames", path)
 
     def curve(self, metric: str) -> pd.Series:
         """Return the per-frame values of the component by which ``metric`` orders frames."""

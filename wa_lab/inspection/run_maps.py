@@ -10,7 +10,7 @@ import pandas as pd
 
 from wa_lab.errors import VideoError, WaLabError
 from wa_lab.files import PathLike, absolute
-from wa_lab.inspection.maps import Equipment, Obstacle, Remeasuring, VideoMaps
+from wa_lab.inspection.maps import Equipment, Remeasuring, VideoMaps, VideoProblem
 from wa_lab.metrics import METRIC_OF
 from wa_lab.metrics.backends import BUILT_IN, Backend, backend_of
 from wa_lab.names import Key, pick
@@ -62,12 +62,12 @@ class RunMaps:
     def _open(self, key: Key) -> VideoMaps:
         """Return the video as the run has it, or measured anew if the user chose another backend than the run's."""
         stored = VideoMaps(self._run.video(*key), self._run.frames_of(*key), self._equipment)
-        if not self._chosen or _was_measured_by(stored, self._chosen) or stored.obstacle:
+        if not self._chosen or _was_measured_by(stored, self._chosen) or stored.problem:
             return stored
         try:
             return self._open_at(key, stored.row.path, self._chosen)
         except VideoError as error:
-            stored.obstacle = Obstacle("unreadable", stored.row.path, str(error))
+            stored.problem = VideoProblem("unreadable", stored.row.path, str(error))
             return stored
 
     def _open_at(self, key: Key, path: PathLike, backend: Backend) -> VideoMaps:

@@ -10,8 +10,8 @@ from markupsafe import Markup
 from wa_lab.display import html
 from wa_lab.display.html import tag
 from wa_lab.display.words import TITLES, mark_of, number
-from wa_lab.inspection.effects import Effect, SweepVerdict
-from wa_lab.inspection.maps import Obstacle, VideoMaps
+from wa_lab.inspection.judging import Effect, SweepVerdict
+from wa_lab.inspection.maps import VideoMaps, VideoProblem
 from wa_lab.inspection.sweep import Experiment
 from wa_lab.names import Key
 from wa_lab.table import key_of
@@ -23,7 +23,7 @@ INSPECTOR_IN_REPORT = (
 )
 EXPLORER_IN_REPORT = "In this page the video is compressed, and maps hold means of small blocks."
 
-_OBSTACLES = {
+_PROBLEMS = {
     "no_path": "No video is known for this row. Give its location to compute per-frame values.",
     "moved": (
         "The video is no longer at {path}. Load the run with root= set to where the videos are now, or give this "
@@ -66,9 +66,9 @@ def _peak(curve: pd.Series, frame: int) -> str:
     return f"its {TITLES[curve.name]} is worst at frame {frame} ({curve[frame]:.4g}; mean {curve.mean():.4g})"
 
 
-def obstacle(found: Obstacle) -> str:
+def problem(found: VideoProblem) -> str:
     """Return why a video has no frames to show, and what to do."""
-    return _OBSTACLES[found.kind].format(path=found.path, error=found.error)
+    return _PROBLEMS[found.kind].format(path=found.path, error=found.error)
 
 
 def another_video(video: VideoMaps) -> str | None:
@@ -82,13 +82,13 @@ def notes(videos: Sequence[VideoMaps]) -> list[str]:
     """Return all that a viewer should know of the videos on show, each sentence once."""
     sentences: list[str | None] = []
     for video in videos:
-        if video.obstacle:
-            sentences.append(obstacle(video.obstacle))
+        if video.problem:
+            sentences.append(problem(video.problem))
         sentences.append(another_video(video))
         sentences.append(_computed_here(video))
         if pd.notna(video.row.warning):
             sentences.append(video.row.warning)
-        if not video.obstacle:
+        if not video.problem:
             sentences.extend(_measured_on(video, metric) for metric in video.metrics)
     sentences.append(_unequal_rates(videos))
     return [sentence for sentence in dict.fromkeys(sentences) if sentence]
