@@ -33,6 +33,9 @@ _RATIO_COLOURS = {
     "cmax": 4,
     "showscale": False,
 }
+# The heights of panels, in pixels.
+_TIMELINE_PANEL = 52
+_TRIAL_PANEL = 90
 # Plotly's numbers for the symbols of markers.
 _CIRCLE = 0
 _DIAMOND = 2
@@ -43,11 +46,6 @@ class Track(NamedTuple):
 
     row: pd.Series  # of ``run.videos``
     values: pd.DataFrame  # its rows of ``run.frames``, indexed by frame
-
-
-def _frame_panels(count: int) -> go.Figure:
-    """Return an empty figure of ``count`` panels over one axis of frames."""
-    return make_subplots(count, 1, shared_xaxes=True, vertical_spacing=0.07)
 
 
 # A video's timeline
@@ -80,7 +78,7 @@ def timeline(run: Run, model: str, case: str, sample: str | None = None, *, besi
 def curves(tracks: Sequence[Track], colours: dict[str, str], bounds: Bounds, axis: str = "Frame") -> go.Figure:
     """Return the timeline of one video or two, with a panel for each raw value that any of them has."""
     names = [name for name in SHOWN_VALUES if any(track.values[name].notna().any() for track in tracks)]
-    figure = _frame_panels(len(names))
+    figure = style.stacked([_TIMELINE_PANEL] * len(names), shared_x=True)
     keys = [key_of(track.row) for track in tracks]
     legend = style.short_names([text.maker(key) for key in keys], 36)
     for place, key in enumerate(keys):
@@ -95,7 +93,7 @@ def curves(tracks: Sequence[Track], colours: dict[str, str], bounds: Bounds, axi
     for panel, name in enumerate(names, start=1):
         _value_axis(figure, panel, name, bounds)
     figure.update_xaxes(title_text=f"{axis} (◆ worst)", row=len(names))
-    style.finish(figure, 90 + 70 * len(names), legend=True, margin={"l": 60, "r": 48, "t": 52, "b": 42})
+    style.finish(figure, figure.layout.height, legend=True, margin={"l": 60, "r": 48, "t": 52, "b": 42})
     marks = style.marks_of(pd.DataFrame([track.row for track in tracks]))
     return style.marked(figure, marks, [key.model for key in keys])
 
@@ -155,7 +153,7 @@ def cursor_at(index: int) -> tuple[dict[str, Any], dict[str, Any], list[int]]:
 def trial_curves(experiment: Experiment) -> go.Figure:
     """Return a panel for each metric, with the clean clip's curve and a second one that ``trial_update`` replaces."""
     components = [METRICS[metric].components[0] for metric in experiment.meters]
-    figure = _frame_panels(len(components))
+    figure = style.stacked([_TRIAL_PANEL] * len(components), shared_x=True)
     points = _points(experiment, experiment.clean)
     for name, colour in (("clean", style.GREY), ("with the defect", style.RED)):
         for place in range(len(components)):
@@ -165,7 +163,7 @@ def trial_curves(experiment: Experiment) -> go.Figure:
     for panel, component in enumerate(components, start=1):
         figure.update_yaxes(title_text=TITLES[component], rangemode="tozero", row=panel)
     figure.update_xaxes(title_text="Frame", row=len(components))
-    style.finish(figure, 90 + 100 * len(components), legend=True)
+    style.finish(figure, figure.layout.height, legend=True)
     marks = style.marks_of(pd.DataFrame([experiment.clean.video]))
     return style.marked(figure, marks, experiment.name.split("/"))
 
