@@ -11,7 +11,8 @@ from wa_lab.metrics import RAW
 from wa_lab.names import KEY, counted, together
 from wa_lab.table import CASE_FACTS, MEASUREMENTS, VIDEO_NUMBERS, VIDEO_TEXT, facts_of, own_labels, video_names
 
-RESCORING_FAILED = "rescoring failed: "
+#: The start of the error of a legacy value whose rescoring failed. It is for users; code reads ``rescoring_failed``.
+_RESCORING_FAILED = "rescoring failed: "
 #: Of two results for one video, the stronger wins.
 _STRENGTH = {"not_run": 0, "missing": 1, "failed": 2, "legacy": 3, "proxy": 4, "official": 4}
 
@@ -87,7 +88,7 @@ def _keep_traces_of_rescoring(merged: pd.DataFrame, rivals: pd.DataFrame, name: 
         merged[value] = merged[value].mask(is_official, merged[value].fillna(old_values[value]))
 
     failures = rivals[rivals[status] == "failed"].groupby(KEY)[error].last()
-    new_notes = RESCORING_FAILED + failures.fillna("no reason given")
+    new_notes = _RESCORING_FAILED + failures.fillna("no reason given")
     earlier_notes = rivals[rivals.rescoring_failed].groupby(KEY)[error].last()
     was_tried = merged.index.isin(new_notes.index) | merged.index.isin(earlier_notes.index)
     failed = (merged[status] == "legacy") & was_tried
