@@ -29,8 +29,9 @@ def test_a_rescoring_replaces_its_legacy_report_in_either_order(tmp_path, order)
     video = run.video("model_c", RIGID)
     assert (len(run.videos), video.mse, video.smoothness_status, video.aepe) == (5, 300, "official", 0.6120873)
     assert run.replaced["smoothness"] == 1
-    with pytest.warns(wa.WaLabWarning, match="never mixes"):
-        row = wa.leaderboard(run).iloc[0]
+    findings = wa.audit(run)
+    assert findings.kind[findings.check == "protocol"].tolist() == ["left_out"]
+    row = wa.leaderboard(run).iloc[0]
     assert (row.smoothness_scored, row.smoothness_excluded, row.smoothness) == (1, 3, 100 * video.smoothness_score)
 
 
