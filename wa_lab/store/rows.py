@@ -55,7 +55,7 @@ def video_row(key: Key, results: list[Result], protocols: dict[str, Protocol]) -
 
 def _columns_filled_by(metric: str) -> dict[str, str]:
     """Return the columns of a video's row that a metric's result fills, each with the result's own name for it."""
-    columns = {}
+    columns: dict[str, str] = {}
     for measurement, raw_names in MEASUREMENTS.items():
         if MEASURED_BY[measurement] == metric:
             columns |= {name: name for name in raw_names}
