@@ -12,7 +12,7 @@ import wa_lab
 PACKAGE = Path(wa_lab.__file__).parent
 #: Each part may import those before it.
 LAYERS = [
-    *("errors", "files", "names", "schema", "protocol", "video", "nets", "metrics", "bounds", "table"),
+    *("errors", "files", "ownership", "names", "schema", "protocol", "video", "nets", "metrics", "bounds", "table"),
     *("display", "store", "worldatlas", "runs", "scoring"),
     *("ranking", "calibration", "inspection", "pairs"),
     *("demo", "compat", "analysis", "plot", "notebook", "cli", "__main__"),

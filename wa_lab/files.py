@@ -6,7 +6,7 @@ import hashlib
 import os
 import re
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -29,14 +29,9 @@ def absolute(path: PathLike) -> Path:
     return Path(os.path.abspath(user_path(path)))
 
 
-def check_output(path: Path, kind: str, is_kind: Callable[[Path], bool], inputs: Iterable[Path] = ()) -> None:
-    """Refuse to write over one of ``inputs``, or over a file that ``is_kind`` does not take for ``kind``."""
-    if not path.is_file():
-        return
-    if any(source.exists() and path.samefile(source) for source in inputs):
-        raise WaLabError(f"{path} is one of the inputs, and would be lost: name another file to write.")
-    if path.stat().st_size and not is_kind(path):
-        raise WaLabError(f"{path} already exists and is not {kind}: name another file to write.")
+def real_path(path: PathLike) -> Path:
+    """Where a user's path leads, through all links. It need not exist."""
+    return Path(os.path.realpath(user_path(path)))
 
 
 def shipped(name: str) -> Path:
@@ -92,8 +87,8 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write a whole UTF-8 file or nothing. Line endings stay as ``text`` has them."""
-    with replacing(path) as scratch:
+    """Write a whole UTF-8 file or nothing. Line endings stay as ``text`` has them, and a link stays a link."""
+    with replacing(real_path(path)) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 

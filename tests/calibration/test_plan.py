@@ -93,7 +93,7 @@ def test_a_plan_replaces_only_a_plan(wa_lab, tmp_path, monkeypatch):
     for name in ("old.csv", "other.csv"):
         OLD.head(9).to_csv(name, index=False)
     assert "one of the inputs" in wa_lab("plan", "old.csv", "--out", "old.csv")[2]
-    assert "not a list of videos" in wa_lab("plan", "old.csv", "--out", "other.csv")[2]
+    assert "no record of writing it as a plan" in wa_lab("plan", "old.csv", "--out", "other.csv")[2]
     assert [wa_lab("plan", "old.csv", "--out", "~/p.csv", "--videos", n)[0] for n in (2, 3, 0)] == [0, 0, 2]
     assert len(pd.read_csv(tmp_path / "home/p.csv")) == 3
     assert len(pd.read_csv("other.csv")) == 9

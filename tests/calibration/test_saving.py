@@ -24,7 +24,7 @@ def fitted():
 
 
 def names(folder):
-    return sorted(path.name for path in folder.iterdir())
+    return sorted(path.name for path in folder.glob("[!.]*"))
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_a_replaced_bound_is_kept_and_its_snippets_go(fitted, tmp_path, replace)
     assert len(names(tmp_path)) == 3
     saved = save_bounds(replace(fitted), tmp_path / "b.json")
     assert saved.replaced == {"mse": fitted["mse"].bound}
-    assert set(tmp_path.iterdir()) == {saved.path, saved.copy, *saved.snippets}
+    assert set(tmp_path.glob("[!.]*")) == {saved.path, saved.copy, *saved.snippets}
     assert all(str(fitted["mse"].bound) not in snippet.read_text() for snippet in saved.snippets)
     assert saved.copy.read_text() == first != saved.path.read_text()
 

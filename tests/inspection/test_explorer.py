@@ -112,6 +112,6 @@ def test_a_saved_sweep_names_clip_and_backend_and_is_never_overwritten(explorer,
     other = wa.explore(tmp_path / "m/c.mp4", backend=HOLD)
     said = [repr(each.save("~/out")) for each in (explorer, other, explorer, other)]
     assert ["is kept" in words for words in said] == [False, True, False, True]
-    saved = {path.name: pd.read_csv(path) for path in (tmp_path / "out").iterdir()}
+    saved = {path.name: pd.read_csv(path) for path in (tmp_path / "out").glob("[!.]*")}
     named = {name: set(zip(table["clip"], table.backend, strict=True)) for name, table in saved.items()}
     assert named == {"sweep.csv": {("frames", "classical")}, "sweep-2.csv": {("m/c.mp4", "hold")}}

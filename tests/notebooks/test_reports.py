@@ -105,7 +105,7 @@ def test_imported_reports_and_published_means(tmp_path, open_report):
 def test_a_mistake_leaves_no_page(tmp_path, parameters, cause):
     with pytest.raises(wa.WaLabError, match=cause):
         write_report("recalibrate", tmp_path, parameters)
-    assert [path.name for path in tmp_path.iterdir()] == (["rescore.csv"] if "runs" in parameters else [])
+    assert [path.name for path in tmp_path.glob("[!.]*")] == (["rescore.csv"] if "runs" in parameters else [])
 
 
 def test_plain_papermill(tmp_path):

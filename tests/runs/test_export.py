@@ -77,7 +77,7 @@ def test_an_export_loses_no_file(wa_lab, tmp_path):
     for source, format, out, cause in (
         ("v.csv", "csv", "v.csv", "one of the inputs"),
         ("v.csv", "worldatlas", "v.csv", "already exists"),
-        ("a", "csv", "a/leaderboard.csv", "is not such a table"),
+        ("a", "csv", "a/leaderboard.csv", "no record of writing it as an export"),
         ("run", "csv", "run/results-0-of-2.sqlite", "named like a file of a run"),
         ("run", "csv", "run/results.sqlite", "named like a file of a run"),
     ):

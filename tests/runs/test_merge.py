@@ -4,7 +4,7 @@ import pytest
 import wa_lab as wa
 from tests.made_up import MADE_UP, A, C, run_of
 from tests.worldatlas.helpers import RIGID, aepe_set, edited
-from wa_lab.runs import cells
+from wa_lab.runs.csv_output import write_csv
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 
@@ -54,7 +54,7 @@ def test_a_failed_rescoring_stays_marked_in_a_csv_and_under_other_bounds(tmp_pat
     failed = old.tail(1).assign(status="failed", smoothness_error="is empty")
     for bounds in (None, MADE_UP.with_name("bounds_v1.json")):
         videos = wa.load(old, failed, bounds=bounds).videos
-        cells.write_csv(videos, tmp_path / "v.csv")
+        write_csv(videos, tmp_path / "v.csv", "an export")
         as_released = videos.drop(columns="rescoring_failed")
         for again in (videos, wa.load(tmp_path / "v.csv").videos, wa.load(as_released).videos):
             assert again.rescoring_failed.tolist() == [False, True]

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 import wa_lab as wa
 from tests.cases import CASES
-from wa_lab.runs import cells
-from wa_lab.runs.cells import to_csv
+from wa_lab.runs.csv_output import to_csv, write_csv
 from wa_lab.runs.spreadsheet import read_csv
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
@@ -106,7 +105,7 @@ def test_any_text_is_read_or_refused(tmp_path_factory, parts):
 
 @pytest.mark.slow
 def test_a_dataframe_is_read_as_its_csv_is(run, tmp_path):
-    cells.write_csv(run.videos, tmp_path / "v.csv")
+    write_csv(run.videos, tmp_path / "v.csv", "an export")
     columns = [name for name in run.videos if not name.endswith("_source")]
     for source in (tmp_path / "v.csv", run.videos, run.videos.set_index(["model", "case"])):
         pd.testing.assert_frame_equal(

@@ -16,7 +16,7 @@ from wa_lab.calibration.caveats import caveats, only_an_estimate
 from wa_lab.calibration.corpus import Corpus, Mixture, choose_corpus
 from wa_lab.calibration.fitted import FittedBound
 from wa_lab.calibration.objection import Objection
-from wa_lab.calibration.plan import has_file, in_even_order, to_choose_from, to_score, write_list
+from wa_lab.calibration.plan import has_file, in_even_order, to_choose_from, to_score
 from wa_lab.calibration.rules import DEFAULT_Q, BoundRule, OwnRule
 from wa_lab.calibration.saving import save_bounds
 from wa_lab.display.html import result_html
@@ -26,6 +26,7 @@ from wa_lab.files import PathLike
 from wa_lab.metrics import METRIC_OF, METRICS
 from wa_lab.names import counted, listing, pick
 from wa_lab.ranking.leaderboard import tabulate
+from wa_lab.runs.csv_output import write_csv
 from wa_lab.runs.run import Run
 from wa_lab.table import video_names
 
@@ -221,7 +222,7 @@ class MixedCorpusError(WaLabError):
     def listed_in(self, path: PathLike, inputs: Iterable[Path]) -> WaLabError:
         """Write the list, and return the error that says where it is."""
         try:
-            write_list(self.videos, path, inputs)
+            write_csv(self.videos, path, "a list of videos to rescore", inputs)
         except WaLabError as error:
             return WaLabError(f"{self} The videos could not be listed: {error}")
         return WaLabError(f"{self} All are listed in {path}, which wa-lab score takes.")

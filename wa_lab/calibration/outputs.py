@@ -16,7 +16,7 @@ from wa_lab.display.words import TITLES, metric_marks
 from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike, user_path
 from wa_lab.ranking.text import leaderboard_cells
-from wa_lab.runs.cells import write_csv
+from wa_lab.runs.csv_output import write_csv_files
 from wa_lab.runs.run import Run
 from wa_lab.worldatlas.snippets import MIGRATION_NOTE
 
@@ -112,6 +112,6 @@ def _write_tables(result: Calibration, folder: Path) -> list[Path]:
         "old_leaderboard.csv": result.old_leaderboard,
         "new_leaderboard.csv": result.new_leaderboard,
     }
-    for name, table in tables.items():
-        write_csv(table, folder / name, result.corpus.run.sources)
-    return [folder / name for name in tables]
+    by_file = {folder / name: table for name, table in tables.items()}
+    write_csv_files(by_file, "a calibration's table", result.corpus.run.sources)
+    return list(by_file)

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from math import gcd
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import scipy  # its submodules take a second to import, and load on first use
 
 from wa_lab.calibration.bootstrap import Integers
-from wa_lab.files import PathLike, absolute, check_output, user_path
-from wa_lab.metrics import RAW
+from wa_lab.files import absolute
 from wa_lab.protocol import MEASURED
 from wa_lab.runs.cases import labelled
-from wa_lab.runs.cells import write_csv
 from wa_lab.table import LABELS
 from wa_lab.video.source import exists
 
@@ -102,16 +98,3 @@ def to_score(videos: pd.DataFrame) -> pd.DataFrame:
     filled = [name for name in optional if videos[name].fillna("").ne("").any()]
     paths = [str(absolute(path)) if has_file(path) else path for path in videos.path]
     return videos.assign(path=paths)[["model", "case", "path", *filled]].reset_index(drop=True)
-
-
-def write_list(videos: pd.DataFrame, path: PathLike, inputs: Iterable[Path]) -> None:
-    """Write a list to score as CSV. It replaces only another list of videos, never a table of values."""
-    check_output(user_path(path), "a list of videos to score", _is_list, inputs)
-    write_csv(videos, path)
-
-
-def _is_list(path: Path) -> bool:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        header = file.readline(10_000)
-    columns = set(header.strip().split(","))
-    return columns >= {"model", "case", "path"} and columns.isdisjoint(RAW)

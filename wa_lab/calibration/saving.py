@@ -9,8 +9,9 @@ from pathlib import Path
 
 from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabError
-from wa_lab.files import PathLike, check_output, file_hash, user_path, write_text
+from wa_lab.files import PathLike, file_hash, user_path, write_text
 from wa_lab.metrics import METRIC_OF
+from wa_lab.ownership import Purpose
 from wa_lab.worldatlas.snippets import SNIPPET_BEGINNINGS, SNIPPET_ENDINGS, snippets
 
 
@@ -39,24 +40,24 @@ def save_bounds(bounds: Bounds, path: PathLike, inputs: Sequence[Path] = ()) -> 
         inputs: Files that must not be written over.
     """
     path = user_path(path)
-    check_output(path, "a bounds file", _is_bounds, inputs)
+    _BOUNDS_FILE.check(path, inputs)
     earlier = Bounds.read(path) if _is_bounds(path) else Bounds.read()
     merged = _merged(bounds, earlier, path)
     texts = {beside(path, ending): text for ending, text in snippets(merged).items()}
     earlier_snippets = _snippets_of(path)
     if texts or earlier_snippets:
         _refuse_twin(path)
-    for file in texts:
-        check_output(file, "a snippet of wa-lab's", _is_snippet, inputs)
+    for file, text in texts.items():
+        _SNIPPET.check(file, inputs, text)
 
     replaced = _only_in(earlier, merged)
     copy = _keep_copy(path) if replaced else None
     if merged != earlier:
         for file in earlier_snippets:
-            file.unlink()
+            if file not in texts:
+                file.unlink()
     write_text(path, merged.model_dump_json(indent=2) + "\n")
-    for file, text in texts.items():
-        write_text(file, text)
+    _SNIPPET.write(texts)
     return SavedBounds(path, list(texts), kept=_only_in(merged, bounds), replaced=replaced, copy=copy)
 
 
@@ -126,7 +127,7 @@ def beside(path: Path, ending: str) -> Path:
 def _snippets_of(path: Path) -> list[Path]:
     """The snippets that lie beside a bounds file now."""
     candidates = [beside(path, ending) for ending in SNIPPET_ENDINGS]
-    return [file for file in candidates if _is_snippet(file)]
+    return [file for file in candidates if _SNIPPET.owns(file)]
 
 
 def _is_bounds(path: Path) -> bool:
@@ -143,3 +144,8 @@ def _beginning(path: Path) -> str:
         return ""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         return file.read(100_000)
+
+
+#: A bounds file is never noted, since users may edit it: saving takes over or copies what it holds.
+_BOUNDS_FILE = Purpose("a bounds file", _is_bounds)
+_SNIPPET = Purpose("a snippet of wa-lab's", _is_snippet)

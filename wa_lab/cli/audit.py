@@ -27,7 +27,7 @@ def audit(
     names: Names = None,
 ) -> None:
     """List every reason to distrust a ranking, and say which could overturn a verdict."""
-    from wa_lab.runs.cells import to_csv
+    from wa_lab.runs.csv_output import to_csv
 
     findings = wa.audit(load(runs, bounds, manifest, root, names), shared=shared)
     if format == AuditFormat.json:

@@ -25,11 +25,11 @@ def plan(
     names: Names = None,
 ) -> None:
     """Choose an even sample of videos to rescore, from which the bound can be estimated."""
-    from wa_lab.calibration.plan import write_list
+    from wa_lab.runs.csv_output import write_csv
 
     run = load(runs, bounds, manifest, root, names)
     chosen = wa.plan(run, videos, seed)
-    write_list(chosen, out, run.sources)
+    write_csv(chosen, out, "a plan", run.sources)
     models = counted(chosen.model.nunique(), "model")
     cases = counted(chosen.case.nunique(), "case")
     print(f"Wrote {out}: {counted(len(chosen), 'video')}, spread over {models} and {cases}.")

@@ -61,7 +61,7 @@ def _write_back(runs: list[Path], onto: Path, out: Path, **options: Any) -> None
     """Write the copy and say what changed, or else print the videos that are still due."""
     from wa_lab.calibration.plan import to_score
     from wa_lab.calibration.write_back import StillDueError, write_back
-    from wa_lab.runs.cells import to_csv
+    from wa_lab.runs.csv_output import to_csv
 
     try:
         changed = write_back(runs, onto, out, **options)

@@ -65,7 +65,7 @@ def print_leaderboard(
 
 def _as_format(board: pd.DataFrame, format: TableFormat) -> str:
     from wa_lab.ranking.text import leaderboard_latex, leaderboard_markdown
-    from wa_lab.runs.cells import to_csv
+    from wa_lab.runs.csv_output import to_csv
 
     if format == TableFormat.csv:
         return to_csv(board).rstrip("\n")

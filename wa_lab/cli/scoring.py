@@ -54,7 +54,7 @@ def score(
 ) -> None:
     """Score videos into a run folder. Run it again to resume."""
     from wa_lab.metrics import RAW
-    from wa_lab.runs.cells import to_csv
+    from wa_lab.runs.csv_output import to_csv
     from wa_lab.scoring.fill import Scoring
 
     if out is None and not dry_run:

@@ -14,7 +14,7 @@ from wa_lab.demo.generators import MANIFEST, VIDEOS, draw_corpus
 from wa_lab.display import html
 from wa_lab.display.html import tag
 from wa_lab.errors import WaLabError
-from wa_lab.files import PathLike, cache_folder, write_text
+from wa_lab.files import PathLike, cache_folder
 from wa_lab.metrics.backends import CLASSICAL, backend_of
 from wa_lab.runs.load import load
 from wa_lab.runs.run import Run
@@ -82,17 +82,18 @@ def demo_clip(run: Run | None = None) -> Path:
 def write_reports(folder: Path, backend: str) -> Path:
     """Run every notebook on the scored demo in ``folder``. Returns the index page."""
     # These load papermill and nbconvert, which a notebook that only wants the demo's run need not wait for.
-    from wa_lab.display.page import document
+    from wa_lab.display.page import PAGE, document
     from wa_lab.display.report import write_report
 
+    index = folder / "index.html"
+    PAGE.check(index)
     cards = []
     for report in _REPORTS:
         print(f"Writing the {report.notebook} report.", file=sys.stderr)
         parameters = _parameters(report.notebook, folder, backend)
         page = write_report(report.notebook, folder / "reports" / report.notebook, parameters)
         cards.append(_card(report, page.relative_to(folder)))
-    index = folder / "index.html"
-    write_text(index, document("wa_lab demo", _index_body(cards, backend)))
+    PAGE.write({index: document("wa_lab demo", _index_body(cards, backend))})
     return index
 
 

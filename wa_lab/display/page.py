@@ -13,9 +13,11 @@ from wa_lab import __version__
 from wa_lab.display.html import NOTE, Html, style, tag, web_file
 from wa_lab.display.player import PLOTLY_MIME, VIEW_MIME
 from wa_lab.display.scripts import packed_plotly, script
+from wa_lab.ownership import Purpose
 
 #: The text by which a page is known as ours, so that it may be written over.
 SIGNATURE = "<footer>Made with wa_lab"
+PAGE = Purpose("a report", lambda file: SIGNATURE.encode() in file.read_bytes())
 #: The content security policy, under which a page can load nothing from anywhere else.
 _POLICY = "default-src data: blob: 'unsafe-inline' 'unsafe-eval'"
 #: The tags of cells whose code a page leaves out, since it holds local paths.

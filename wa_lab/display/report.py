@@ -11,12 +11,15 @@ import nbformat
 from nbformat import NotebookNode
 
 from wa_lab.display.execution import execute
-from wa_lab.display.page import SIGNATURE, notebook_page
+from wa_lab.display.page import PAGE, notebook_page
 from wa_lab.display.parameters import parameter_values
 from wa_lab.errors import WaLabError, warn
-from wa_lab.files import PathLike, absolute, check_output, shipped, user_path, write_text
+from wa_lab.files import PathLike, absolute, shipped, user_path
 from wa_lab.names import pick
+from wa_lab.ownership import Purpose
 from wa_lab.schema import open_text
+
+_EXECUTED_NOTEBOOK = Purpose("a report's notebook", lambda file: b'"papermill"' in file.read_bytes())
 
 
 def write_report(notebook: PathLike, out: PathLike, parameters: dict[str, Any]) -> Path:
@@ -30,13 +33,13 @@ def write_report(notebook: PathLike, out: PathLike, parameters: dict[str, Any]) 
         raise WaLabError(f"{folder} is a file; name a folder for the report.")
     page_file = folder / f"{path.stem}.html"
     notebook_file = folder / f"{path.stem}.executed.ipynb"
-    check_output(page_file, "a report", _is_our_page, [path])
-    check_output(notebook_file, "a report's notebook", _was_run_by_papermill, [path])
+    PAGE.check(page_file, [path])
+    _EXECUTED_NOTEBOOK.check(notebook_file, [path])
     folder.mkdir(parents=True, exist_ok=True)
 
     executed = execute(source, values, path)
-    write_text(notebook_file, nbformat.writes(executed))
-    write_text(page_file, notebook_page(executed, path.stem))
+    _EXECUTED_NOTEBOOK.write({notebook_file: nbformat.writes(executed)})
+    PAGE.write({page_file: notebook_page(executed, path.stem)})
     return page_file
 
 
@@ -84,11 +87,3 @@ def _parse(text: str, path: Path) -> NotebookNode:
     except (ValueError, AttributeError, nbformat.ValidationError) as error:
         reason = str(error).splitlines()[0]
         raise WaLabError(f"{path} is not a notebook: {reason}") from None
-
-
-def _is_our_page(file: Path) -> bool:
-    return SIGNATURE.encode() in file.read_bytes()
-
-
-def _was_run_by_papermill(file: Path) -> bool:
-    return b'"papermill"' in file.read_bytes()

@@ -21,7 +21,7 @@ from wa_lab.inspection.moments import PanelRow, error_maps, flow_maps
 from wa_lab.inspection.sweep import CLEAN, Dose, Experiment
 from wa_lab.metrics.aepe import FlowMaps
 from wa_lab.metrics.smoothness import SMOOTHNESS, SmoothnessMaps
-from wa_lab.runs.cells import to_csv, write_csv
+from wa_lab.runs.csv_output import to_csv, write_csv
 from wa_lab.video.defects import DEFECTS
 from wa_lab.video.preview import encode_mp4
 from wa_lab.video.shrink import fit
@@ -65,7 +65,7 @@ class Explorer(View):
         """Write ``sweep.csv`` in the folder ``out``; if that holds another sweep, ``sweep-2.csv``, and so on."""
         table = self.sweep()
         path = _path_for(table, absolute(out))
-        write_csv(table, path)
+        write_csv(table, path, "a sweep")
         if path.name == "sweep.csv":
             return html.Html(html.files_written([path]))
         return html.Html(html.files_written([path]), html.small("sweep.csv holds another sweep, and is kept."))

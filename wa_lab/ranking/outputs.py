@@ -17,7 +17,7 @@ from wa_lab.ranking.text.board import SCALED_MOTION, has_scaled_motion, leaderbo
 from wa_lab.ranking.text.sentences import caveats, in_suite, no_case_moves, verdict_sentences
 from wa_lab.ranking.verdict import metric_verdicts
 from wa_lab.runs.cases import moving
-from wa_lab.runs.cells import write_csv
+from wa_lab.runs.csv_output import write_csv_files
 from wa_lab.runs.run import Run
 
 #: Of the models that may be first on a metric, the caveats name this many as such.
@@ -97,8 +97,7 @@ def save(out: PathLike, **tables: pd.DataFrame) -> Html:
     Written: scores.csv.
     """
     paths = {user_path(out) / f"{name}.csv": table for name, table in tables.items()}
-    for path, table in paths.items():
-        write_csv(table, path)
+    write_csv_files(paths, "a notebook's table")
     return Html(html.files_written(paths))
 
 

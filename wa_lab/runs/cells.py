@@ -1,4 +1,4 @@
-"""The cells of a user's table as text, from a file as spreadsheets save it or from a DataFrame; and writing one."""
+"""The cells of a user's table as text, from a file as spreadsheets save it or from a DataFrame."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from typing import NamedTuple, TextIO
 import pandas as pd
 
 from wa_lab.errors import WaLabError, warn
-from wa_lab.files import FORMULA_START, PathLike, check_output, spreadsheet_text, user_path, write_text
+from wa_lab.files import FORMULA_START
 from wa_lab.names import KEY, listing
 from wa_lab.schema import open_text
 from wa_lab.table import own_labels, tidy_names, typed_labels
@@ -26,8 +26,6 @@ _HEADER_WITHIN = 20
 #: How many cells are held as Python's strings at a time. In a DataFrame they take less room.
 _CELLS_AT_ONCE = 1_000_000
 _SEPARATORS = (",", ";", "\t")
-#: Without this at its start, Excel misreads all but ASCII in a file.
-_BYTE_ORDER_MARK = "\ufeff"
 
 #: Says whether a column, named in lower case with underscores, is one that the caller reads.
 IsKnown = Callable[[str], bool]
@@ -205,28 +203,3 @@ def _as_table(rows: Iterator[tuple[int, list[str]]], names: list[str]) -> pd.Dat
     while by_line := dict(islice(rows, rows_at_once)):
         parts.append(pd.DataFrame(list(by_line.values()), index=list(by_line), columns=names, dtype="str"))
     return pd.concat(parts)
-
-
-# Writing
-
-
-def to_csv(table: pd.DataFrame) -> str:
-    """A table as CSV text, with no cell and no header that a spreadsheet would run."""
-    text_columns = table.select_dtypes(["str", "object", "category"]).columns
-    guarded = table.assign(**{name: table[name].map(spreadsheet_text) for name in text_columns})
-    return guarded.rename(columns=spreadsheet_text).to_csv(index=False, lineterminator="\n")
-
-
-def write_csv(table: pd.DataFrame, path: PathLike, inputs: Iterable[Path] = ()) -> None:
-    """Write a table. It may replace a table that begins with the same column, but none of ``inputs``."""
-    path = user_path(path)
-    text = to_csv(table)
-    first_header = re.split("[,\n]", text, maxsplit=1)[0]
-
-    def begins_alike(old: Path) -> bool:
-        start = f"{first_header},"
-        with old.open(encoding="utf-8-sig", errors="replace") as file:
-            return file.read(len(start)) == start
-
-    check_output(path, "such a table", begins_alike, inputs)
-    write_text(path, _BYTE_ORDER_MARK + text)

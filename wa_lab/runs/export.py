@@ -12,7 +12,7 @@ from wa_lab.errors import WaLabError, warn
 from wa_lab.files import PathLike, user_path
 from wa_lab.names import counted, listing
 from wa_lab.protocol import MEASURED
-from wa_lab.runs.cells import write_csv
+from wa_lab.runs.csv_output import write_csv
 from wa_lab.runs.run import Run
 from wa_lab.table import MEASUREMENTS
 from wa_lab.worldatlas.spec import NAMES
@@ -31,7 +31,7 @@ def export_csv(run: Run, path: PathLike) -> None:
     if Path(path).suffix.lower() in (".sqlite", ".json", ".jsonl"):  # even a new one would be read as part of a run
         raise WaLabError(f"{path} is named like a file of a run or a report, not a table: name a .csv file to write.")
     sources = [f"{name}_source" for name in MEASUREMENTS]
-    write_csv(run.videos.drop(columns=sources), path, run.sources)
+    write_csv(run.videos.drop(columns=sources), path, "an export", run.sources)
 
 
 def export_worldatlas(run: Run, out: PathLike) -> list[Path]:
