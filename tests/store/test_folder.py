@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from tests.scoring.helpers import read_frames
+from wa_lab.errors import WaLabError
 from wa_lab.metrics import METRICS
 from wa_lab.names import Key
 from wa_lab.protocol import Protocol
@@ -39,28 +40,56 @@ def write(path, videos):
     return folder
 
 
+@pytest.mark.parametrize("says_its_window", [True, False])
 @pytest.mark.parametrize(
-    ("first", "stride", "frames"),
+    ("first", "stride", "window", "frames"),
     [
-        (0, 1, [0, 1, 2, 3, 4, 5]),  # from each frame alone
-        (0, 1, [0, 1, 2, 3]),  # from a frame and the two after it
-        (1, 1, [1, 2, 3, 4, 5]),  # from a frame and the one before it
-        (1, 1, [1, 2, 3, 4]),  # from a frame and both its neighbours
-        (2, 1, [2, 3]),
-        (1, 2, [1, 3]),
-        (2, 2, [2, 4]),
+        (0, 1, 1, [0, 1, 2, 3, 4, 5]),  # from each frame alone
+        (0, 1, 3, [0, 1, 2, 3]),  # from a frame and the two after it
+        (1, 1, 2, [1, 2, 3, 4, 5]),  # from a frame and the one before it
+        (1, 1, 3, [1, 2, 3, 4]),  # from a frame and both its neighbours
+        (2, 1, 5, [2, 3]),
+        (1, 2, 3, [1, 3]),
+        (2, 2, 3, [2, 4]),
     ],
 )
-def test_values_stand_at_the_frames_that_their_metric_names(out, monkeypatch, first, stride, frames):
-    monkeypatch.setitem(METRICS, "aepe", dataclasses.replace(METRICS["aepe"], first=first, stride=stride))
+def test_values_stand_at_the_frames_that_their_metric_names(
+    out, monkeypatch, first, stride, window, frames, says_its_window
+):
+    shape = {"first": first, "stride": stride, "window": window if says_its_window else None}
+    monkeypatch.setitem(METRICS, "aepe", dataclasses.replace(METRICS["aepe"], **shape))
     write(out, {record(): [measured([10 * frame for frame in frames], frame_count=6)]})
     table = read_frames(out).set_index("frame")
     assert list(table.index) == [0, 1, 2, 3, 4, 5]
     assert table.aepe.dropna().to_dict() == {frame: 10 * frame for frame in frames}
 
 
-def test_a_folder_of_frames_that_grew_between_passes_keeps_all_its_values(out):
-    write(out, {record(): [measured([1, 2, 3, 4, 5], frame_count=3)]})
+@pytest.mark.parametrize(
+    ("metric", "name", "frame_count", "length"),
+    [("aepe", "aepe", 9, 8), ("smoothness", "mse", 9, 4), ("smoothness", "mse", 10, 4)],
+)
+def test_a_series_that_lacks_one_value_is_damaged(out, metric, name, frame_count, length):
+    def stored(length):
+        result = Result(metric, WORKER, {name: np.ones(length)}, None, {"frame_count": frame_count})
+        write(out, {record(): [result]})
+        return read_frames(out)
+
+    assert stored(length)[name].count() == length
+    with pytest.raises(WaLabError, match=f"m/c do not fit {frame_count}"):
+        stored(length - 1)
+
+
+def test_a_series_at_other_frames_than_its_metrics_is_damaged(out, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setitem(METRICS, "aepe", dataclasses.replace(METRICS["aepe"], first=1))
+        write(out, {record(): [measured([1, 2], frame_count=3)]})
+    with pytest.raises(WaLabError, match="do not fit"):
+        read_frames(out)
+
+
+@pytest.mark.parametrize("frame_count", [3, 5])
+def test_a_folder_of_frames_that_grew_between_passes_keeps_all_its_values(out, frame_count):
+    write(out, {record(): [measured([1, 2, 3, 4, 5], frame_count)]})
     assert read_frames(out).aepe.fillna(0).tolist() == [1, 2, 3, 4, 5, 0]
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from wa_lab.errors import WaLabError
+from wa_lab.metrics import METRICS
 from wa_lab.names import KEY, Key
 from wa_lab.schema import parse
 from wa_lab.store import tables
@@ -20,8 +21,8 @@ from wa_lab.store.records import Series
 from wa_lab.store.tables import Provenance, quoted
 
 _LABELS = TypeAdapter(dict[str, str])
-#: No metric leaves this many frames in a row without a value. A series that would is damaged, and could claim so
-#: many frames that their table fills the memory.
+#: No metric leaves this many frames in a row without a value, whatever its window. A series that would is damaged,
+#: and could claim so many frames that their table fills the memory.
 _LONGEST_GAP = 1000
 
 
@@ -92,12 +93,10 @@ def _series(row: tuple[Any, ...]) -> Series:
     key = Key(model, case, sample)
     values = _unpacked(names, raw)
     length = len(next(iter(values.values()), ()))
-    if not length or not _fits(length, first, stride, frame_count):
+    if not length or not _fits(metric, length, first, stride, frame_count):
         raise ValueError(f"the per-frame values of {key} do not fit {frame_count} frames")
-    last_frame = first + (length - 1) * stride
-    if last_frame >= frame_count:
-        # Version 1 could hold a folder of frames that grew from one metric's pass to the next.
-        frame_count = last_frame + 2  # both of its metrics need the frame after the one that carries the value
+    # Version 1 could hold a folder of frames that grew from one metric's pass to the next.
+    frame_count = max(frame_count, _frames_spanned(metric, length, first, stride))
     return Series(key, metric, int(frame_count), first, stride, values)
 
 
@@ -113,15 +112,26 @@ def _unpacked(names: object, raw: object) -> dict[str, np.ndarray]:
     return dict(zip(row_names, matrix, strict=True))
 
 
-def _fits(length: int, first: object, stride: object, frame_count: object) -> bool:
-    """Return whether ``length`` values at frames ``first``, ``first + stride``, … can span a video's frames.
-
-    How many frames at the end carry no value depends on the metric's window, which is not stored.
-    """
+def _fits(metric: str, length: int, first: object, stride: object, frame_count: object) -> bool:
+    """Return whether ``length`` values at frames ``first``, ``first + stride``, … are all that a video should have."""
     if not isinstance(first, int) or not isinstance(stride, int) or not isinstance(frame_count, float):
         return False
-    frames_after = frame_count - 1 - (first + (length - 1) * stride)
-    return 0 <= first < _LONGEST_GAP and 1 <= stride < _LONGEST_GAP and frames_after < _LONGEST_GAP
+    frames_left = frame_count - _frames_spanned(metric, length, first, stride)
+    if _window(metric) is None:
+        return 0 <= first < _LONGEST_GAP and 1 <= stride < _LONGEST_GAP and frames_left < _LONGEST_GAP
+    known = METRICS[metric]
+    return (first, stride) == (known.first, known.stride) and frames_left < stride
+
+
+def _frames_spanned(metric: str, length: int, first: int, stride: int) -> int:
+    """Return the fewest frames that can give ``length`` values."""
+    frames_for_one = _window(metric) or first + 1
+    return frames_for_one + (length - 1) * stride
+
+
+def _window(metric: str) -> int | None:
+    """Return how many frames give one value, or None if the metric does not say, or is not one of this release."""
+    return METRICS[metric].window if metric in METRICS else None
 
 
 def read_provenance(folder: Path) -> list[dict[str, Any]]:
