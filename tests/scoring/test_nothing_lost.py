@@ -3,8 +3,10 @@
 import errno
 import fcntl
 import io
+import os
 import shutil
 import sqlite3
+import subprocess
 import unicodedata
 import warnings
 from contextlib import closing
@@ -16,6 +18,7 @@ import pytest
 
 import wa_lab as wa
 from tests.cases import CASES
+from tests.scoring.helpers import command
 from tests.video.clips import moving_clip, write_video
 from wa_lab.names import Key
 from wa_lab.nets import classical
@@ -172,3 +175,15 @@ def test_a_file_system_without_locks_gets_the_way_out(corpus, out, monkeypatch):
     monkeypatch.setattr(fcntl, "flock", flock)
     with pytest.raises(wa.WaLabError, match=r"without locks.*local disk"):
         score(corpus, out)
+
+
+@pytest.mark.slow
+def test_scoring_needs_nothing_that_windows_lacks(corpus, out, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, signal, sys\n"
+        "sys.modules.update(dict.fromkeys(['fcntl', 'pwd', 'grp', 'resource', 'termios']))\n"
+        "del os.fork, os.setsid, os.killpg, os.sched_getaffinity, signal.SIGALRM\n"
+    )
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path), os.getcwd()])}
+    subprocess.run(command(corpus / "a", out), env=environment, check=True)
+    assert wa.load(out).videos.aepe_status.tolist() == ["proxy"] * 3

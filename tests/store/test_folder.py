@@ -125,3 +125,8 @@ def test_a_folder_that_is_no_run_has_no_cases(out):
 
 def test_a_run_without_videos_has_an_empty_table(out):
     assert write(out, {}).videos().empty
+
+
+@pytest.mark.parametrize("path", ["/videos/c.mp4", r"C:\videos\c.mp4", r"\\server\videos\c.mp4"])
+def test_an_absolute_path_of_any_system_stays_as_it_is(out, path):
+    assert write(out, {record(path=path): []}).videos().path.tolist() == [path]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -28,7 +29,7 @@ class Recorder:
     """Makes the records under which one run stores videos."""
 
     def __init__(self, folder: Path, stored_keys: Iterable[Key]) -> None:
-        self._inside = f"{folder}/"
+        self._inside = f"{folder}{os.sep}"
         # Version 1 stored names as the file system spelt them. They keep that spelling.
         self._spellings: dict[Key, Key] = {}
         for stored in stored_keys:

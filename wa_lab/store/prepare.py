@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from wa_lab.errors import WaLabError
 from wa_lab.files import replacing, write_text
 from wa_lab.store import tables
@@ -57,20 +59,16 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def _locked(file: Path, *, wait: bool) -> Iterator[None]:
-    """Hold the system's own lock, which ends with its process. FileLock may fall back to one that outlives a kill."""
-    import fcntl  # here, so that everything but writing a run works where there is none
-
-    mode = fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB
+    """Hold the system's own lock, which ends with its process. A soft one would outlive a kill, and bar resuming."""
+    lock = FileLock(file.with_name(f".{file.stem}.lock"), blocking=wait, fallback_to_soft=False)
     with writing(file.parent):
-        lock = file.with_name(f".{file.stem}.lock").open("a")
-    with lock:
-        with writing(file.parent):
-            try:
-                fcntl.flock(lock, mode)
-            except BlockingIOError:
-                raise WaLabError(
-                    f"Another process is writing {file}. Wait for it, or share the work with --shard I/N."
-                ) from None
+        try:
+            held = lock.acquire()
+        except Timeout:
+            raise WaLabError(
+                f"Another process is writing {file}. Wait for it, or share the work with --shard I/N."
+            ) from None
+    with held:
         yield
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -21,6 +22,8 @@ from wa_lab.store.records import Series
 from wa_lab.store.tables import Provenance, quoted
 
 _LABELS = TypeAdapter(dict[str, str])
+#: The start of an absolute path, on any system that may have written the run.
+_ABSOLUTE = r"/|[A-Za-z]:\\|\\\\"
 #: No metric leaves this many frames in a row without a value, whatever its window. A series that would is damaged,
 #: and could claim so many frames that their table fills the memory.
 _LONGEST_GAP = 1000
@@ -52,10 +55,10 @@ def _read_videos(database: sqlite3.Connection, folder: Path) -> pd.DataFrame:
     videos = _read_table(database, "videos", without=("stamp", "written"), where="path IS NOT NULL")
     texts = videos.labels.fillna("{}")
     labels = {text: _LABELS.validate_json(text) for text in {"{}", *texts.unique()}}
-    is_absolute = videos.path.str.startswith("/")
+    is_absolute = videos.path.str.match(_ABSOLUTE)
     return videos.assign(
         labels=texts.map(labels),
-        path=videos.path.where(is_absolute, f"{folder}/" + videos.path),
+        path=videos.path.where(is_absolute, f"{folder}{os.sep}" + videos.path),
         sha256=videos.sha256.mask(videos.sha256 == ""),
     )
 

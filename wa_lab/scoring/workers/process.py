@@ -54,11 +54,11 @@ class ProcessWorker:
         self._child.wait()
         self._reader.shutdown()
         self._replies.close()
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             self._requests.close()
 
     def _send(self, request: Settings | Job | None) -> None:
-        with suppress(BrokenPipeError):  # the reply will tell
+        with suppress(OSError):  # a broken pipe, which Windows calls an invalid argument; the reply will tell
             pickle.dump(request, self._requests)
             self._requests.flush()
 
@@ -81,12 +81,13 @@ def _how_it_ended(return_code: int) -> str:
 
 def serve() -> None:
     """Answer requests, as the child. It ends with its standard input, and so with its parent, however that died."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no sessions to keep Ctrl-C away
     requests = sys.stdin.buffer
     replies = os.fdopen(os.dup(_STDOUT), "wb")
     os.dup2(_STDERR, _STDOUT)  # what a library prints must not land among the replies
 
     def reply(answer: Future[Any]) -> None:
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             pickle.dump(answer.result(), replies)
             replies.flush()
 
