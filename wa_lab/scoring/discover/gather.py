@@ -60,6 +60,7 @@ def gather(
     *,
     model: str | None = None,
     case: str | None = None,
+    sample: str | int | None = None,
     pattern: str | None = None,
     layout: str | None = None,
     value_range: Sequence[float] | None = None,
@@ -67,17 +68,18 @@ def gather(
     """The videos to score into ``run_folder``. The other arguments are those of ``wa.score``."""
     model = _chosen_name(model, "model")
     case = _chosen_name(case, "case")
+    sample = _chosen_name(sample, "sample")
     is_single = not isinstance(given, Iterable) or isinstance(given, str | pd.DataFrame) or is_clip(given)
     items = [given] if is_single else list(given)
     if not items:
         raise WaLabError("No videos were given.")
     if is_clip(items):
         frames = as_frames(given if is_single else items, layout, value_range)
-        return _in_memory(frames, run_folder, model, case)
+        return _in_memory(frames, run_folder, model, case, sample)
 
     found = _on_disk(items, run_folder, model, pattern)
     _check_labels(found.videos)
-    videos = _with_case(found.videos, case) if case else found.videos
+    videos = _renamed(found.videos, case, sample) if case or sample else found.videos
     return Gathered(videos, [text.left_out(record) for record in found.left_out])
 
 
@@ -89,11 +91,12 @@ def _chosen_name(name: object, what: str) -> str | None:
     return composed(str(name))
 
 
-def _in_memory(frames: Pixels, run_folder: Path, model: str | None, case: str | None) -> Gathered:
+def _in_memory(frames: Pixels, run_folder: Path, model: str | None, case: str | None, sample: str | None) -> Gathered:
     """A clip as a video inside the run, in a folder that is named after its content."""
-    digest = hashlib.sha256(str(frames.shape).encode() + frames.tobytes()).hexdigest()
-    name = f"clip_{digest[:12]}"
-    key = Key(model or "frames", case or name)
+    digest = hashlib.sha256(str(frames.shape).encode())
+    digest.update(frames.data)
+    name = f"clip_{digest.hexdigest()[:12]}"
+    key = Key(model or "frames", case or name, sample or "")
     return Gathered([Video(key, None, run_folder / "frames" / name)], frames=frames)
 
 
@@ -131,8 +134,11 @@ def _check_labels(videos: list[Video]) -> None:
         )
 
 
-def _with_case(videos: list[Video], case: str) -> list[Video]:
+def _renamed(videos: list[Video], case: str | None, sample: str | None) -> list[Video]:
+    """The one video, under the case and the sample that the user chose."""
     if len(videos) > 1:
-        raise WaLabError(f"case= names one video, and there are {len(videos):,}.")
+        option = "case" if case else "sample"
+        raise WaLabError(f"{option}= names one video, and there are {len(videos):,}.")
     video = videos[0]
-    return [replace(video, key=video.key._replace(case=case))]
+    key = Key(video.key.model, case or video.key.case, sample or video.key.sample)
+    return [replace(video, key=key)]
