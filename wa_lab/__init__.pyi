@@ -14,6 +14,7 @@ from .ranking.api import compare as compare
 from .ranking.api import leaderboard as leaderboard
 from .ranking.api import verdicts as verdicts
 from .ranking.audit.api import audit as audit
+from .ranking.equalize.api import equalize as equalize
 from .runs.load import load as load
 from .scoring.measure import measure as measure
 from .scoring.score import score as score

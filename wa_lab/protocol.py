@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 PRECISIONS = ("reference", "fast")
 SUITES = ("image_static", "image_dynamic", "video_static", "video_dynamic", "memory_loop", "experimental", "auxiliary")
@@ -56,6 +56,10 @@ class Protocol:
     def __str__(self) -> str:
         text = f"{self.backend}/{self.weights}/{self.max_side}/{self.precision}/{self.version}"
         return f"{text}/{self.choice}" if self.choice else text
+
+    def treated(self, treatment: str) -> Protocol:
+        """Return this protocol for videos that were altered before they were measured. No treatment changes nothing."""
+        return replace(self, version=f"{self.version}+{treatment}") if treatment else self
 
     @property
     def status(self) -> str:

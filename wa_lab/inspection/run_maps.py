@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -15,7 +14,7 @@ from wa_lab.metrics import METRIC_OF
 from wa_lab.metrics.backends import BUILT_IN, Backend, backend_of
 from wa_lab.names import Key, pick
 from wa_lab.protocol import Protocol
-from wa_lab.runs.run import Run
+from wa_lab.runs.run import Run, weights_folder
 from wa_lab.scoring.measure import measure
 from wa_lab.video.choice import Choice
 from wa_lab.video.source import exists, video_hash
@@ -30,7 +29,7 @@ class RunMaps:
         self._run = run
         self._chosen = backend_of(backend) if backend else None
         given = {each.name: each for each in (run.backend, self._chosen) if each}
-        self._equipment = Equipment(BUILT_IN | given, weights or _weights_folder(run), device or None)
+        self._equipment = Equipment(BUILT_IN | given, weights or weights_folder(run), device or None)
         self._opened = lru_cache(_VIDEOS_KEPT)(self._open)
         #: The videos whose location the user gave.
         self.located: dict[Key, VideoMaps] = {}
@@ -99,12 +98,3 @@ class RunMaps:
 
 def _was_measured_by(video: VideoMaps, backend: Backend) -> bool:
     return video.backend_name == backend.name
-
-
-def _weights_folder(run: Run) -> str | None:
-    """Return the last weights folder that the run was scored with and that is still there."""
-    for entry in reversed(run.provenance):
-        folder = entry["weights_folder"]
-        if folder and Path(folder).is_dir():
-            return folder
-    return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import pandas as pd
@@ -15,6 +16,7 @@ from wa_lab.names import counted
 from wa_lab.protocol import MEASURED
 from wa_lab.ranking.audit.api import audit
 from wa_lab.ranking.compare import Differences, pair_off, two_models
+from wa_lab.ranking.equalize.leads import EqualizedRun, summary_with_before
 from wa_lab.ranking.leaderboard import label_of, tabulate
 from wa_lab.ranking.text.sentences import comparison_sentences, no_case_moves
 from wa_lab.ranking.verdict import MetricVerdict, metric_verdicts
@@ -146,6 +148,8 @@ def compare(
     for metric, cases in found._unlike.items():
         if cases:
             warn(f"The {metric} comparison leaves out {counted(cases, 'shared case')}: the protocols differ.")
+    if isinstance(chosen, EqualizedRun):
+        found = replace(found, summary=summary_with_before(found, chosen, pool=pool))
     return Comparison(**vars(found))
 
 

@@ -146,6 +146,15 @@ class Run:
         return result_html(f"{size}, under the bounds '{self.bounds.name}'.", _overview(self.videos))
 
 
+def weights_folder(run: Run) -> str | None:
+    """Return the last weights folder that the run was scored with and that is still there."""
+    for entry in reversed(run.provenance):
+        folder = entry["weights_folder"]
+        if folder and Path(folder).is_dir():
+            return folder
+    return None
+
+
 def _overview(videos: pd.DataFrame) -> pd.DataFrame:
     """A row per model: how many videos and cases it has, and for each metric how many videos bear which mark."""
     by_model = videos.groupby("model", sort=False)

@@ -77,7 +77,7 @@ class Scoring:
     ) -> None:
         self._settings = Settings.of(**options)
         self._progress = Progress(shown=progress)
-        self._folder = RunFolder(_temporary_folder() if out is None else absolute(out))
+        self._folder = RunFolder(temporary_folder() if out is None else absolute(out))
         self._gathered = gather(
             videos, self._folder.path, model=model, case=case, pattern=pattern, layout=layout, value_range=value_range
         )
@@ -90,9 +90,18 @@ class Scoring:
         return self._gathered.table()
 
     def fill(
-        self, *, shard: str | None = None, ray: str | None = None, replace: bool = False, prune: bool = False
+        self,
+        *,
+        shard: str | None = None,
+        ray: str | None = None,
+        replace: bool = False,
+        prune: bool = False,
+        treatment: str = "",
     ) -> VideoCounts:
-        """Measure and store what the run lacks. Nothing is created in its folder until a worker has its weights."""
+        """Measure and store what the run lacks. Nothing is created in its folder until a worker has its weights.
+
+        ``treatment`` names what was done to the videos beforehand, and goes into the protocols.
+        """
         share = Shard.parse(shard)
         self._folder.check_destination()
         self._announce_videos()
@@ -100,7 +109,7 @@ class Scoring:
             with open_pool(self._settings, ray) as pool:
                 ready = pool.start()
                 self._announce_devices(ready)
-                with self._folder.writer(self._protocols(ready), share, self._models) as writer:
+                with self._folder.writer(self._protocols(ready, treatment), share, self._models) as writer:
                     self._gathered.keep_frames()
                     backlog = self._plan(share, replace=replace, prune=prune)
                     writer.begin(ready.provenance, backlog.last_written, backlog.own, backlog.others)
@@ -116,8 +125,9 @@ class Scoring:
         backend = self._settings.backend
         return dataclasses.replace(load(self._folder.path), backend=None if backend.is_built_in else backend)
 
-    def _protocols(self, ready: Ready) -> dict[str, str]:
-        return {metric: str(self._settings.protocol(metric, weights)) for metric, weights in ready.weights.items()}
+    def _protocols(self, ready: Ready, treatment: str) -> dict[str, str]:
+        protocols = {metric: self._settings.protocol(metric, weights) for metric, weights in ready.weights.items()}
+        return {metric: str(protocol.treated(treatment)) for metric, protocol in protocols.items()}
 
     def _plan(self, shard: Shard, *, replace: bool, prune: bool) -> Backlog:
         with self._folder.holdings() as holdings:
@@ -156,7 +166,7 @@ class Scoring:
             self._progress.say(f"{backlog.kept:,} already scored, {to_do:,} to do.")
 
 
-def _temporary_folder() -> Path:
+def temporary_folder() -> Path:
     """Return a new folder that lasts until Python exits."""
     folder = tempfile.mkdtemp(prefix="wa_lab-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)

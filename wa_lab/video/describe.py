@@ -91,7 +91,7 @@ class Describer:
         return facts
 
     def _add_sharpness(self, grey: np.ndarray) -> None:
-        sharpness = _sharpness(grey)
+        sharpness = sharpness_of(grey)
         if sharpness is not None:
             self._sharpness_sum += sharpness
             self._sharpness_count += 1
@@ -103,7 +103,12 @@ def _spread(picture: np.ndarray) -> float:
     return float(deviation.item())
 
 
-def _sharpness(grey: np.ndarray) -> float | None:
+def contrast_of(grey: np.ndarray) -> float:
+    """The spread of one grey frame's cells, in levels of 255. A video's ``contrast`` is the mean of these."""
+    return _spread(grey_cells(grey))
+
+
+def sharpness_of(grey: np.ndarray) -> float | None:
     """The share of the differences between neighbouring pixels that a slight blur removes; None for a flat picture.
 
     A blurred picture has little left to lose, whatever its contrast (Crété-Roffet et al., "The Blur Effect", 2007).

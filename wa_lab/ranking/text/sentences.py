@@ -11,6 +11,8 @@ from wa_lab.metrics import METRICS
 from wa_lab.names import counted, listing, together
 from wa_lab.ranking.audit.text import brief
 from wa_lab.ranking.compare import Differences, Traits
+from wa_lab.ranking.equalize.leads import remainders
+from wa_lab.ranking.equalize.text import MEANING, remainder_sentence
 from wa_lab.ranking.verdict import Duel, Group, MetricVerdict, Obstacle, Verdict
 from wa_lab.runs.intervals import ALPHA, MIN_CASES
 from wa_lab.runs.run import Run
@@ -49,13 +51,22 @@ def comparison_sentences(differences: Differences) -> Iterator[str]:
     """For each suite, the verdict on each metric, and then what else sets the two models apart."""
     suites = differences.summary.suite.unique()
     several_suites = len(suites) > 1
+    remaining = {(found.suite, found.metric): found for found in remainders(differences)}
     for suite in suites:
         for found in differences._verdicts:
-            if found.suite == suite:
-                yield f"{_subject(found, several_suites)}: {_between_two(found, differences)}"
+            if found.suite != suite:
+                continue
+            subject = _subject(found, several_suites)
+            remainder = remaining.get((suite, found.metric))
+            if remainder and found.verdict.kind != "clipped":
+                yield f"{subject}: {remainder_sentence(remainder)}"
+            else:
+                yield f"{subject}: {_between_two(found, differences)}"
         for traits in differences._traits:
             if traits.suite == suite and (traits.findings or traits.failed):
                 yield _traits(traits, in_suite(suite, several_suites))
+    if remaining:
+        yield MEANING
 
 
 def no_case_moves(run: Run, min_motion: float | None) -> str:

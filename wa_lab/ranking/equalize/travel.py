@@ -1,0 +1,82 @@
+"""How far a video's content gets, and slowing it down. Frames are uint8 RGB, H×W×3."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from wa_lab.nets.classical import flow
+from wa_lab.video.shrink import resize, scaled_size
+from wa_lab.video.source import Pixels, to_pixels
+
+#: Travel is found on frames that are shrunk to about this many pixels.
+_TRAVEL_PIXELS = 256 * 160
+_SHORTEST_SIDE = 64
+
+
+def distances(frames: Iterable[Pixels]) -> np.ndarray:
+    """Return for each frame how far the content has travelled since the first, as a share of the longer side.
+
+    Each pixel's flow is summed into a path, and a line is fitted to the path so far. The distance is the length of that
+    line, averaged over the pixels. Shake and flicker make a path wobble about its line, and so add little.
+    """
+    found = [0.0]
+    place = sum_of_places = sum_of_moments = np.zeros(())
+    for time, (before, after) in enumerate(pairwise(map(_small, frames)), start=1):
+        place = place + flow(before, after).astype(float) / max(before.shape)
+        sum_of_places = sum_of_places + place
+        sum_of_moments = sum_of_moments + time * place
+        spread_of_times = time * (time + 1) * (time + 2) / 12
+        slope = (sum_of_moments - time / 2 * sum_of_places) / spread_of_times
+        found.append(time * float(np.linalg.norm(slope, axis=2).mean()))
+    return np.array(found)
+
+
+def frames_at(frames: Iterable[Pixels], times: Iterable[float]) -> Iterator[Pixels]:
+    """Yield the picture at each of ``times``, which count frames, never fall, and may lie between two frames."""
+    steps = (_Step(index, *pair) for index, pair in enumerate(pairwise(frames)))
+    step = next(steps)
+    for time in times:
+        while time > step.start + 1:
+            step = next(steps)
+        yield step.picture_at(time - step.start)
+
+
+class _Step:
+    """Two neighbouring frames, of which the first is frame ``start``."""
+
+    def __init__(self, start: int, before: Pixels, after: Pixels) -> None:
+        self.start = start
+        self._before = before
+        self._after = after
+        self._flows: tuple[np.ndarray, np.ndarray] | None = None
+
+    def picture_at(self, part: float) -> Pixels:
+        """Return the picture ``part`` of the way through (Jiang et al., "Super SloMo", CVPR 2018, equation 4)."""
+        if part == 0:
+            return self._before
+        if part == 1:
+            return self._after
+        if self._flows is None:
+            self._flows = flow(self._before, self._after), flow(self._after, self._before)
+        forward, backward = self._flows
+        rest = 1 - part
+        from_before = _sampled(self._before, part * (part * backward - rest * forward))
+        from_after = _sampled(self._after, rest * (rest * forward - part * backward))
+        return to_pixels(rest * from_before + part * from_after)
+
+
+def _sampled(frame: Pixels, offsets: np.ndarray) -> np.ndarray:
+    """Return the picture in which each pixel is read from ``frame`` at its own place plus its offset, in float32."""
+    relative_cubic = cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP
+    moved = cv2.remap(frame, offsets.astype(np.float32), np.empty(0), relative_cubic, borderMode=cv2.BORDER_REPLICATE)
+    return moved.astype(np.float32)
+
+
+def _small(frame: Pixels) -> Pixels:
+    height, width = frame.shape[:2]
+    scale = max(np.sqrt(_TRAVEL_PIXELS / (width * height)), _SHORTEST_SIDE / min(width, height))
+    return resize(frame, *scaled_size(width, height, min(scale, 1.0)))
