@@ -11,6 +11,7 @@ from .metrics.backends.backend import release as release
 from .pairs.api import gap_pairs as gap_pairs
 from .pairs.api import load_gap_pairs as load_gap_pairs
 from .ranking.api import compare as compare
+from .ranking.api import latex as latex
 from .ranking.api import leaderboard as leaderboard
 from .ranking.api import verdicts as verdicts
 from .ranking.audit.api import audit as audit

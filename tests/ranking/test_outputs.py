@@ -127,7 +127,7 @@ def test_tables_for_papers_keep_marks_and_names(wa_lab):
 
     latex = wa_lab("leaderboard", "values.csv", "--format", "latex")[1]
     assert (
-        r"& {[}a{]}(b)\_c\textbar{}{*}d{*} \textless{}i\textgreater{}\&amp; 50\% \$x\$ \#\{1\}\textbackslash{}"
+        r"[a](b)\_\allowbreak{}c\textbar{}*d* \textless{}i\textgreater{}\&amp; 50\% \$x\$ \#\{1\}\textbackslash{}"
         r"\textasciitilde{}\textasciicircum{} \textasciigrave{}{-}{-}\textasciigrave{} &"
     ) in latex
     assert "provisional: corrected MSE" in latex

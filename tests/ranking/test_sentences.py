@@ -23,7 +23,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
         ),
         (
             "tie",
-            "b and a are too close to call: they differ by 1.8 points on 6 shared cases (95 % interval −12.7 to 14.3).",
+            "b and a are too close to call: they differ by 1.8 points on 6 shared cases (95 % interval −12.7 to 14.3). "
+            "About 230 cases in all would settle a difference of that size.",
         ),
         (
             "separate_groups",
@@ -34,7 +35,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
         (
             "all_clipped",
             "the scores of a and b are mostly clipped to 0, so they cannot tell which is better. "
-            "The raw values are not clipped: the mean AEPE is 2.966 for a and 8.898 for b.",
+            "The raw values are not clipped: the mean AEPE is 2.966 for a and 8.898 for b. "
+            "That is a ratio of 0.333 on 30 shared cases (95 % interval 0.333 to 0.333).",
         ),
     ],
 )

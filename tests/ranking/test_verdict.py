@@ -65,7 +65,8 @@ def test_clipped_scores_are_no_tie(tmp_path):
     run = load_case("all_clipped", tmp_path)
     found = metric_verdicts(run)[0]
     assert (found.verdict.kind, found.verdict.models) == ("clipped", ("a", "b"))
-    assert found.raw == pytest.approx(run.videos.groupby("model").aepe.mean().to_dict())
+    assert [found.raw.model_error, found.raw.rival_error] == pytest.approx(run.videos.groupby("model").aepe.mean())
+    assert found.raw.ratio == pytest.approx(1 / 3, abs=1e-4)
     assert wa.leaderboard(run, quiet=True).aepe_clipped.tolist() == [30, 30]
 
 

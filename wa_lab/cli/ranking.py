@@ -9,7 +9,6 @@ from typer import Option
 
 import wa_lab as wa
 from wa_lab.cli.options import BoundsFile, ManifestFile, Names, Root, Runs, app, load
-from wa_lab.errors import warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,18 +31,15 @@ def leaderboard(
     names: Names = None,
 ) -> None:
     """Print who leads, if anyone does, and mean scores and ranks per suite and model."""
-    from wa_lab.runs.cases import moving
+    from wa_lab.ranking.api import board_for_export
 
     run = load(runs, bounds, manifest, root, names)
     if format == TableFormat.table:
         print_leaderboard(run, by=by, min_motion=min_motion, shared=shared)
-        return
-    print(_as_format(wa.leaderboard(run, by=by, min_motion=min_motion, shared=shared, quiet=True), format))
-    chosen = moving(run, min_motion)
-    if chosen is not None:
-        findings = wa.audit(chosen, shared=shared)
-        for message in findings.message[findings.matters]:
-            warn(message)
+    elif format == TableFormat.latex:
+        print(wa.latex(run, by=by, min_motion=min_motion, shared=shared))
+    else:
+        print(_as_format(board_for_export(run, by=by, min_motion=min_motion, shared=shared), format))
 
 
 def print_leaderboard(
@@ -64,13 +60,11 @@ def print_leaderboard(
 
 
 def _as_format(board: pd.DataFrame, format: TableFormat) -> str:
-    from wa_lab.ranking.text import leaderboard_latex, leaderboard_markdown
+    from wa_lab.ranking.text import leaderboard_markdown
     from wa_lab.runs.csv_output import to_csv
 
     if format == TableFormat.csv:
         return to_csv(board).rstrip("\n")
     if format == TableFormat.json:
         return board.to_json(orient="records", indent=2, double_precision=15)
-    if format == TableFormat.markdown:
-        return leaderboard_markdown(board)
-    return leaderboard_latex(board)
+    return leaderboard_markdown(board)

@@ -1,4 +1,4 @@
-"""``wa.leaderboard``, ``wa.verdicts`` and ``wa.compare``."""
+"""``wa.leaderboard``, ``wa.verdicts``, ``wa.compare`` and ``wa.latex``."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from wa_lab.ranking.audit.api import audit
 from wa_lab.ranking.compare import Differences, pair_off, two_models
 from wa_lab.ranking.equalize.leads import EqualizedRun, summary_with_before
 from wa_lab.ranking.leaderboard import label_of, tabulate
+from wa_lab.ranking.text import comparison_latex, leaderboard_latex
 from wa_lab.ranking.text.sentences import comparison_sentences, no_case_moves
 from wa_lab.ranking.verdict import MetricVerdict, metric_verdicts
 from wa_lab.runs.cases import moving
@@ -151,6 +152,45 @@ def compare(
     if isinstance(chosen, EqualizedRun):
         found = replace(found, summary=summary_with_before(found, chosen, pool=pool))
     return Comparison(**vars(found))
+
+
+def latex(
+    source: Run | Comparison, *, by: str | None = None, min_motion: float | None = None, shared: bool = False
+) -> str:
+    """A table for a paper, as LaTeX that needs no package and fits the text of a plain article.
+
+    A leader is in bold, and the marks are in a note. Findings of the audit that could overturn a leaderboard's
+    verdicts are warned of; a comparison has its sentences in the note.
+
+    Args:
+        source: A run, for its leaderboard, or what ``wa.compare`` returned.
+        by: As for ``wa.leaderboard``. Verdicts are of whole suites, so nothing is in bold.
+        min_motion: As for ``wa.leaderboard``.
+        shared: As for ``wa.leaderboard``.
+
+    >>> "begin{tabular}" in wa.latex(run, shared=True)
+    True
+    """
+    if isinstance(source, Comparison):
+        if by or shared or min_motion is not None:
+            raise WaLabError("A comparison has its cases already. Give by, min_motion and shared to wa.compare.")
+        return comparison_latex(source)
+    if not isinstance(source, Run):
+        raise WaLabError(f"wa.latex takes a run or a comparison, not a {type(source).__name__}.")
+    board = board_for_export(source, by=by, min_motion=min_motion, shared=shared)
+    chosen = moving(source, min_motion)
+    return leaderboard_latex(board, [] if by or chosen is None else metric_verdicts(chosen, shared=shared))
+
+
+def board_for_export(run: Run, *, by: str | None, min_motion: float | None, shared: bool) -> pd.DataFrame:
+    """A leaderboard that goes without its headline, so that every finding that matters is warned of."""
+    board = leaderboard(run, by=by, min_motion=min_motion, shared=shared, quiet=True)
+    chosen = moving(run, min_motion)
+    if chosen is not None:
+        findings = audit(chosen, shared=shared)
+        for message in findings.message[findings.matters].unique():
+            warn(message)
+    return board
 
 
 def _warn_of_empty_suites(board: pd.DataFrame) -> None:

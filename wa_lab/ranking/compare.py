@@ -14,9 +14,10 @@ from wa_lab.names import natural, pick
 from wa_lab.ranking.audit import checks
 from wa_lab.ranking.audit.finding import Finding
 from wa_lab.ranking.leaderboard import tabulate
+from wa_lab.ranking.ratios import case_errors, ratio_of
 from wa_lab.ranking.verdict import MetricVerdict, judge
 from wa_lab.runs.cases import CaseTable, labelled, pooled
-from wa_lab.runs.intervals import MIN_CASES, mean_intervals
+from wa_lab.runs.intervals import MIN_CASES, cases_needed, mean_intervals
 from wa_lab.runs.run import Run
 from wa_lab.table import component_points
 
@@ -40,12 +41,15 @@ class Traits:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Differences:
-    """A − B in leaderboard points. Every table has ``suite``, ``metric``, ``status`` and ``provisional`` columns."""
+    """A − B in leaderboard points. Every table has ``suite`` and ``metric`` columns, and the marks of its values."""
 
     model_a: str
     model_b: str
     #: A row per suite and metric: both means on the shared cases, their ``difference`` and its paired 95 % interval.
+    #: Where that is not settled, ``cases_needed`` says about how many cases in all would settle it.
     summary: pd.DataFrame
+    #: A row per suite and raw ``value``: both mean errors, and A's over B's as a ``ratio`` with its 95 % interval.
+    raw: pd.DataFrame
     #: Each difference split by the metric's components, such as MSE, SSIM and LPIPS, which add up to the whole.
     components: pd.DataFrame
     #: The same by label, with intervals that hold for all rows at once; a label's ``contribution`` adds up likewise.
@@ -79,11 +83,14 @@ def pair_off(
     components = pd.concat([table for pairing in pairings for table in pairing.by_component(run)], ignore_index=True)
     groups = pd.concat([table for pairing in pairings for table in pairing.by_label(labels)], ignore_index=True)
     motion = cases.groupby(_SUBJECT)[["magnitude_a", "magnitude_b"]].mean()
+    needed = cases.groupby(_SUBJECT).difference.agg(cases_needed).rename("cases_needed")
+    raw = pd.DataFrame([row for pairing in pairings for row in pairing.by_raw_value()])
     verdicts = [verdict for pairing in pairings for verdict in pairing.verdicts()]
     return Differences(
         model_a,
         model_b,
-        summary=_means(cases, []).join(motion, on=_SUBJECT),
+        summary=_means(cases, []).join(motion, on=_SUBJECT).join(needed, on=_SUBJECT),
+        raw=raw.sort_values("suite", kind="stable", ignore_index=True),
         components=_means(components, ["component"]),
         categories=_categories(groups),
         cases=_widest_first(cases),
@@ -156,6 +163,27 @@ class _Pairing:
         for name, scores in component_points(self._table.videos, self.metric, run.bounds).items():
             yield self._rows(100 * self._table.case_means(scores), component=name)
 
+    def by_raw_value(self) -> Iterator[dict[str, object]]:
+        """The rows of ``Differences.raw``. A value that the suite's backend does not measure has none."""
+        for suite, status in self.cases.status.groupby("suite").first().items():
+            for value in METRICS[self.metric].components:
+                errors = case_errors(self._table, value, str(suite)).dropna()
+                if errors.empty:
+                    continue
+                found = ratio_of(errors, value, self._model_a, self._model_b)
+                yield {
+                    "suite": suite,
+                    "value": value,
+                    "ratio": found.ratio,
+                    "low": found.low,
+                    "high": found.high,
+                    "a": found.model_error,
+                    "b": found.rival_error,
+                    "cases": found.cases,
+                    "metric": self.metric,
+                    "status": status,
+                }
+
     def by_label(self, labels: pd.DataFrame) -> Iterator[pd.DataFrame]:
         """For each column of ``labels``, both models' points and the label's ``value``, in a row per case."""
         videos = self._table.videos
@@ -217,7 +245,7 @@ def _traits(run: Run, videos: pd.DataFrame, models: list[str], verdicts: list[Me
     """For each suite, the traits of the model that wins more, and then of the other."""
     for suite in sorted({found.suite for found in verdicts}):
         own = videos[videos.suite == suite]
-        leads = [found for found in verdicts if found.suite == suite and found.verdict.kind == "leads"]
+        leads = [found for found in verdicts if found.suite == suite and found.leads]
         wins = {model: tuple(found.metric for found in leads if model in found.verdict.models) for model in models}
         first, second = sorted(models, key=lambda model: -len(wins[model]))
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -11,10 +12,10 @@ import pandas as pd
 from wa_lab.metrics import METRICS
 from wa_lab.names import natural
 from wa_lab.protocol import MEASURED, Protocol
+from wa_lab.ranking.ratios import Ratio, case_errors, ratio_of
 from wa_lab.runs.cases import CaseTable, all_duels, ranks
-from wa_lab.runs.intervals import MIN_CASES
+from wa_lab.runs.intervals import MIN_CASES, cases_needed
 from wa_lab.runs.run import Run
-from wa_lab.table import scored_value
 
 #: Scores count as mostly clipped where more than this share of the cases score 0.
 MOSTLY = 0.5
@@ -52,6 +53,8 @@ class Verdict:
     models: tuple[str, ...]
     #: The front runner against its closest rival. There is none for a model alone, or one that cannot be compared.
     duel: Duel | None = None
+    #: Where that duel is too close to call, about how many cases in all would settle it.
+    cases_needed: float = math.nan
     #: The leader's rivals whose means are higher, because they are over other cases.
     higher_means: tuple[str, ...] = ()
     #: Those of ``models`` whose scores are mostly 0.
@@ -77,8 +80,12 @@ class MetricVerdict:
     verdict: Verdict
     statuses: tuple[str, ...]
     provisional: bool
-    #: Where scores are clipped, the mean of the metric's first raw value for the duel's two models, on shared cases.
-    raw: Mapping[str, float]
+    #: Where scores are clipped, the two lowest errors in the metric's first raw value, of those that may be first.
+    raw: Ratio | None
+
+    @property
+    def leads(self) -> bool:
+        return self.verdict.kind == "leads"
 
 
 def metric_verdicts(run: Run, *, shared: bool = False) -> list[MetricVerdict]:
@@ -124,6 +131,7 @@ class _Field:
     def __init__(self, points: pd.Series) -> None:
         duels = all_duels(points)
         self._ranks = ranks(points.groupby(["suite", "model"]).mean(), duels).droplevel("suite")
+        self._points = points
         self._duels = duels.droplevel("suite")
         self._paired = self._duels[self._duels.cases >= MIN_CASES]
         self._at_zero = (points == 0).groupby("model").mean()
@@ -180,6 +188,7 @@ class _Field:
             "clipped" if self._at_zero[contenders].mean() > MOSTLY else "too_close",
             tuple(contenders),
             _duel(first, closest, duels),
+            cases_needed=cases_needed(self._points_of(first) - self._points_of(closest), among=len(unsettled)),
             clipped=self.mostly_clipped(contenders),
         )
 
@@ -192,6 +201,9 @@ class _Field:
 
     def mostly_clipped(self, models: list[str]) -> tuple[str, ...]:
         return tuple(model for model in models if self._at_zero[model] > MOSTLY)
+
+    def _points_of(self, model: str) -> pd.Series:
+        return self._points.xs(model, level="model")
 
 
 def statuses_of(points: pd.Series) -> dict[str, str]:
@@ -234,7 +246,7 @@ def judge(table: CaseTable, suite: str, published: Sequence[str] = ()) -> Metric
         verdict,
         statuses=tuple(sorted({statuses[model] for model in marked})),
         provisional=METRICS[metric].has_legacy and bool(videos.provisional[videos.model.isin(marked)].any()),
-        raw=_raw_means(table, suite, verdict.duel) if verdict.kind == "clipped" and verdict.duel else {},
+        raw=_lowest_errors(table, suite, verdict.models) if verdict.kind == "clipped" else None,
     )
 
 
@@ -246,9 +258,11 @@ def _verdicts_on(run: Run, metric: str, shared: bool) -> Iterator[MetricVerdict]
         yield judge(table, suite, published.model[published.suite == suite].tolist())
 
 
-def _raw_means(table: CaseTable, suite: str, duel: Duel) -> dict[str, float]:
-    """The two models' means of the metric's first raw value, over the cases that both have."""
-    component = METRICS[table.measurement].components[0]
-    values = table.case_means(scored_value(table.videos, component))
-    both = values.xs(suite).droplevel("protocol").unstack("model")[[duel.model, duel.rival]]
-    return both.dropna().mean().to_dict()
+def _lowest_errors(table: CaseTable, suite: str, models: tuple[str, ...]) -> Ratio:
+    """The model with the lowest mean error in the metric's first raw value, against its closest rival."""
+    value = METRICS[table.measurement].components[0]
+    errors = case_errors(table, value, suite)[list(models)]
+    best = str(errors.mean().idxmin())
+    gaps = errors.drop(columns=best).sub(errors[best], axis=0)
+    closest = str(gaps.dropna(axis=1, thresh=MIN_CASES).mean().idxmin())
+    return ratio_of(errors, value, best, closest)

@@ -23,6 +23,10 @@ _FOR_FEW = 1.5
 _FOR_SKEW = 0.75
 #: Points. A mean or a standard error below this is the rounding of floats, and counts as 0.
 _ROUNDING = 1e-10
+#: ``cases_needed`` settles a difference this often.
+_POWER = 0.8
+#: The numbers of cases that it tries: all those of two significant digits, up to 990,000.
+_SIZES = np.concatenate([np.arange(MIN_CASES, 10), *(np.arange(10, 100) * 10**zeros for zeros in range(5))])
 
 
 class _Moments(NamedTuple):
@@ -60,6 +64,41 @@ def duels(scores: pd.DataFrame, *, among: int = 1) -> pd.DataFrame:
     index = pd.MultiIndex.from_product([scores.columns, scores.columns], names=["model", "rival"])
     table = pd.DataFrame({name: values.ravel() for name, values in pairs.items()}, index)
     return table[~itself.ravel()]
+
+
+def cases_needed(differences: pd.Series, *, among: int = 1) -> float:
+    """How many cases in all would settle, four times in five, a mean difference of this size and spread.
+
+    It is NaN where ``differences`` settle it already or are too few for a test, and infinite where a million would
+    not do. ``among`` is as for ``mean_intervals``.
+    """
+    values = differences.dropna().to_numpy(float)
+    now = _row_moments(values[None])
+    if len(values) < MIN_CASES or _intervals(now, among)["p"].item() < ALPHA:
+        return np.nan
+
+    sizes = _SIZES[len(values) < _SIZES]
+    error = now.error * np.sqrt(len(values) / sizes)
+    unlucky_mean = np.maximum(abs(now.mean) - special.ndtri(_POWER) * error, 0)
+    later = _Moments(sizes, unlucky_mean, error, now.skew * np.sign(now.mean))
+    enough = sizes[_intervals(later, among)["p"] < ALPHA]
+    return float(enough[0]) if len(enough) else np.inf
+
+
+def ratio_interval(a: Floats, b: Floats) -> tuple[float, float, float]:
+    """The mean of ``a`` over that of ``b``, and its 95 % interval. Both hold an error of 0 or more for each case.
+
+    The interval is that of ``mean_intervals``, for the jackknife's pseudo-values of the ratio's logarithm. Errors of 0
+    count as any other, but there is no interval unless each side has two that are not 0, or if all cases agree.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = a.sum() / b.sum()
+        without_each = np.log((a.sum() - a) / (b.sum() - b))
+    if not np.isfinite(without_each).all():
+        return float(ratio), np.nan, np.nan
+    pseudo_values = np.log(ratio) + (len(a) - 1) * (without_each.mean() - without_each)
+    interval = _intervals(_row_moments(pseudo_values[None]), among=1)
+    return float(ratio), np.exp(interval["low"]).item(), np.exp(interval["high"]).item()
 
 
 def _holm(p: Floats) -> NDArray[np.bool_]:

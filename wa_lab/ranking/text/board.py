@@ -2,46 +2,35 @@
 
 from __future__ import annotations
 
-import re
+from collections import defaultdict
+from collections.abc import Iterable
 
 import pandas as pd
 
-from wa_lab.display.words import TITLES, aligned, glossary, is_synthetic, metric_marks, number, standing
+from wa_lab.display.words import TITLES, aligned, glossary, is_synthetic, mark_of, metric_marks, number, standing
 from wa_lab.metrics import METRICS
 from wa_lab.names import counted
+from wa_lab.ranking.text.typeset import Cell, brackets, latex_table, markdown_table
+from wa_lab.ranking.verdict import MOSTLY, MetricVerdict
 from wa_lab.table import NO_SUITE
 
 SCALED_MOTION = "Videos differ in size, so motion is also given as scaled to the smallest video of each case."
+PAPER_SCALE = "Scores run from 0 to 100, and higher is better. Brackets are 95 % intervals."
 _SCALE = "Scores run from 0 to 100, and higher is better. Brackets and ranges of ranks are 95 % intervals."
-_MARKDOWN_SIGNS = re.compile(r"[\\`*_<>|&~$@:]|\](?=[(\[])")
-_LATEX = str.maketrans(
-    {
-        **{sign: "\\" + sign for sign in "&%$#_{}"},
-        **{sign: "{" + sign + "}" for sign in "[]*-"},  # they would join the end of the row before, or each other
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "`": r"\textasciigrave{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "–": "--",
-        "\n": " ",
-        "\r": " ",
-    }
-)
+_ON_ERROR_REF = "On the scale of error_ref, which does not compare with the other."
+_MOTION_SCORE = "The published motion score, in place of pixels."
+_GAPS = "Some videos failed, are missing or were measured otherwise, and are not in the mean."
+_MOSTLY_CLIPPED = "Most scores are clipped to 0."
 
 
 def leaderboard_cells(board: pd.DataFrame) -> pd.DataFrame:
     """A leaderboard as text, leaving out what no row has."""
     rows = [row for _, row in board.iterrows()]
     cells = {"Suite": board.suite}
-    for label in board.loc[:, "suite":"model"].columns.drop(["suite", "model"]):
+    for label in _labels(board):
         cells[label.replace("_", " ").capitalize()] = board[label].astype(str)
     cells["Model"] = board.model
-    for metric in METRICS:
-        if (board[f"{metric}_status"] == "not_run").all():
-            continue
+    for metric in _metrics_run(board):
         cells[f"{TITLES[metric]} score"] = [_score(row, metric) for row in rows]
         if f"{metric}_rank_low" in board and board.model.nunique() > 1:
             cells[f"{TITLES[metric]} rank"] = [_ranks(row, metric) for row in rows]
@@ -59,55 +48,116 @@ def leaderboard_text(board: pd.DataFrame) -> str:
 
 def leaderboard_markdown(board: pd.DataFrame) -> str:
     """A leaderboard as a Markdown table, with the notes under it."""
-    header, *rows = _for_paper(board)
-    rule = ["---"] * len(header)
-    lines = [f"| {' | '.join(map(_in_markdown, row))} |" for row in (header, rule, *rows)]
-    return "\n".join([*lines, "", " ".join(_notes(board))])
+    cells = leaderboard_cells(board)
+    if (board.suite == NO_SUITE).all():
+        cells = cells.drop(columns="Suite")
+    return markdown_table([list(cells.columns), *cells.to_numpy(str).tolist()], _notes(board))
 
 
-def leaderboard_latex(board: pd.DataFrame) -> str:
-    """A leaderboard as a LaTeX table that needs no package, with the notes under it."""
-    table = _for_paper(board)
-    header, *rows = [" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in table]
-    alignment = "l" * len(table[0])
-    notes = " ".join(_notes(board)).translate(_LATEX)
-    lines = [r"\begin{tabular}{" + alignment + "}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
-    return "\n".join([*lines, "", r"{\footnotesize " + notes + r"\par}"])
+def leaderboard_latex(board: pd.DataFrame, verdicts: Iterable[MetricVerdict]) -> str:
+    """A leaderboard as a LaTeX table for a paper, with the leaders of ``verdicts`` in bold."""
+    leaders = {(found.suite, found.metric): found.verdict.models[0] for found in verdicts if found.leads}
+    metrics = _metrics_run(board)
+    has_motion = bool(board[["magnitude", "magnitude_score"]].notna().any(axis=None))
+
+    header = ["Model"]
+    for metric in metrics:
+        header += ["", TITLES[metric]]
+    header += ["Motion", "Cases"] if has_motion else ["Cases"]
+
+    sections = defaultdict(list)
+    for _, row in board.iterrows():
+        cells = [Cell(row.model)]
+        for metric in metrics:
+            leads = leaders.get((row.suite, metric)) == row.model
+            cells += [_score_cell(row, metric, leads), Cell(_interval(row, metric))]
+        if has_motion:
+            cells.append(_motion_cell(row))
+        cells.append(_cases_cell(row, metrics))
+        sections[_section(row, _labels(board))].append(cells)
+
+    notes = [PAPER_SCALE]
+    if has_motion:
+        notes.append("Motion is in pixels a frame.")
+    if leaders:
+        notes.append("A score in bold is ahead of every other on the cases they share.")
+    return latex_table(header, sections, [*notes, *synthetic_note(board.model)])
 
 
 def has_scaled_motion(board: pd.DataFrame) -> bool:
     return "magnitude_scaled" in board and bool(board.magnitude_scaled.notna().any())
 
 
-def _in_markdown(text: str) -> str:
-    one_line = re.sub(r"[\r\n]", " ", text)
-    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", one_line)
+def synthetic_note(models: Iterable[str]) -> list[str]:
+    return ["The demo's videos are synthetic."] if is_synthetic(models) else []
 
 
-def _for_paper(board: pd.DataFrame) -> list[list[str]]:
-    """The header and the rows, without a column of suites where there are none."""
-    cells = leaderboard_cells(board)
-    if (board.suite == NO_SUITE).all():
-        cells = cells.drop(columns="Suite")
-    return [list(cells.columns), *cells.to_numpy(str).tolist()]
+def _labels(board: pd.DataFrame) -> pd.Index:
+    """The label that splits the board, if one does."""
+    return board.columns[board.columns.get_loc("suite") + 1 : board.columns.get_loc("model")]
+
+
+def _metrics_run(board: pd.DataFrame) -> list[str]:
+    return [metric for metric in METRICS if (board[f"{metric}_status"] != "not_run").any()]
 
 
 def _notes(board: pd.DataFrame) -> list[str]:
     notes = [_SCALE, *glossary(*metric_marks(board).values())]
     if has_scaled_motion(board):
         notes.append(SCALED_MOTION)
-    if is_synthetic(board.model):
-        notes.append("The demo's videos are synthetic.")
-    return notes
+    return notes + synthetic_note(board.model)
+
+
+def _section(row: pd.Series, labels: pd.Index) -> str:
+    parts = [] if row.suite == NO_SUITE else [row.suite]
+    parts += [f"{label}: {row[label]}" for label in labels]
+    return ", ".join(parts)
+
+
+def _score_cell(row: pd.Series, metric: str, leads: bool) -> Cell:
+    remarks = []
+    score = row[metric]
+    if _has_only_error_ref(row, metric):
+        score = row.aepe_error_ref
+        remarks.append(_ON_ERROR_REF)
+    if pd.notna(score):
+        remarks += glossary([mark_of(row, metric)])
+    if any(row[f"{metric}_{kind}"] for kind in ("failed", "missing", "excluded")):
+        remarks.append(_GAPS)
+    if row[f"{metric}_clipped"] > MOSTLY * row[f"{metric}_scored"]:
+        remarks.append(_MOSTLY_CLIPPED)
+    return Cell(number(score, ".2f"), tuple(remarks), bold=leads)
+
+
+def _motion_cell(row: pd.Series) -> Cell:
+    if row.magnitude_status == "published":
+        return Cell(number(row.magnitude_score, ".2f"), (_MOTION_SCORE,))
+    if pd.notna(row.magnitude_scaled):
+        return Cell(number(row.magnitude_scaled, ".2f"), ("Scaled to the smallest video of each case.",))
+    return Cell(number(row.magnitude, ".2f"))
+
+
+def _cases_cell(row: pd.Series, metrics: list[str]) -> Cell:
+    """The number of cases in the row's means, or in the smallest of them."""
+    counts = {row[f"{metric}_cases"] for metric in metrics} - {0}
+    if not counts:
+        return Cell("–")
+    remarks = ("Another of the row's means is over more cases.",) if len(counts) > 1 else ()
+    return Cell(f"{min(counts):,}", remarks)
+
+
+def _has_only_error_ref(row: pd.Series, metric: str) -> bool:
+    return metric == "aepe" and pd.isna(row.aepe) and pd.notna(row.aepe_error_ref)
+
+
+def _interval(row: pd.Series, metric: str) -> str:
+    return brackets(row[f"{metric}_low"], row[f"{metric}_high"], "{:.1f}".format)
 
 
 def _score(row: pd.Series, metric: str) -> str:
-    if metric == "aepe" and pd.isna(row.aepe) and pd.notna(row.aepe_error_ref):
+    if _has_only_error_ref(row, metric):
         return f"– ({row.aepe_error_ref:.2f} on the error_ref scale)"
-    score = number(row[metric], ".2f")
-    if pd.isna(row[f"{metric}_low"]):
-        return score
-    return f"{score} [{row[f'{metric}_low']:.1f}, {row[f'{metric}_high']:.1f}]"
+    return f"{number(row[metric], '.2f')} {_interval(row, metric)}".rstrip()
 
 
 def _ranks(row: pd.Series, metric: str) -> str:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
-from wa_lab.display.words import TITLES, marks
-from wa_lab.metrics import METRICS
+from wa_lab.bounds import Bounds
+from wa_lab.display.words import TITLES, marks, number
 from wa_lab.names import counted, listing, together
 from wa_lab.ranking.audit.text import brief
 from wa_lab.ranking.compare import Differences, Traits
 from wa_lab.ranking.equalize.leads import remainders
 from wa_lab.ranking.equalize.text import MEANING, remainder_sentence
+from wa_lab.ranking.ratios import Ratio
 from wa_lab.ranking.verdict import Duel, Group, MetricVerdict, Obstacle, Verdict
 from wa_lab.runs.intervals import ALPHA, MIN_CASES
 from wa_lab.runs.run import Run
@@ -86,6 +88,17 @@ def some(models: Sequence[str]) -> str:
     return together(models) if len(models) <= 5 else listing(models, 4)
 
 
+def error_title(value: str) -> str:
+    """What ``ratios.case_errors`` holds for a raw value, such as "MSE" or "1 − SSIM"."""
+    scale = Bounds.read().range_of(value)
+    return f"{scale.best:g} − {TITLES[value]}" if scale.higher_is_better else TITLES[value]
+
+
+def ratio_text(ratio: float) -> str:
+    """A ratio to three digits."""
+    return "∞" if math.isinf(ratio) else number(ratio, "#.3g").removesuffix(".")
+
+
 def _subject(found: MetricVerdict, several_suites: bool) -> str:
     title = TITLES[found.metric] + in_suite(found.suite, several_suites)
     if not found.statuses:
@@ -101,9 +114,9 @@ def _decision(found: MetricVerdict) -> str:
         return f"there is no leader. {' '.join(_obstacles(found))}"
     if verdict.kind == "leads":
         return f"{duel.model} leads, {_points(duel.difference)} ahead of {duel.rival} {_evidence(duel)}."
-    if verdict.kind == "clipped":
-        return _clipped(found)
-    return f"{_too_close(verdict, duel)}."
+    if found.raw:
+        return _clipped(verdict, found.raw)
+    return _too_close(verdict, duel)
 
 
 def _too_close(verdict: Verdict, duel: Duel) -> str:
@@ -112,15 +125,27 @@ def _too_close(verdict: Verdict, duel: Duel) -> str:
     else:
         who = "they" if len(verdict.models) == 2 else "the first two"
         reason = f"{who} differ by {_points(duel.difference)} {_evidence(duel)}"
-    return f"{some(verdict.models)} are too close to call: {reason}"
+    return f"{some(verdict.models)} are too close to call: {reason}.{_to_settle(verdict.cases_needed)}"
 
 
-def _clipped(found: MetricVerdict) -> str:
-    component = METRICS[found.metric].components[0]
-    means = together(f"{value:.4g} for {model}" for model, value in found.raw.items())
+def _to_settle(cases: float) -> str:
+    """The sentence that follows "too close to call", if there is one, with the space before it."""
+    if math.isnan(cases):
+        return ""
+    if math.isinf(cases):
+        return " Even a million cases would hardly tell them apart."
+    return f" About {cases:,.0f} cases in all would settle a difference of that size."
+
+
+def _clipped(verdict: Verdict, raw: Ratio) -> str:
+    means = f"{raw.model_error:.4g} for {raw.model} and {raw.rival_error:.4g} for {raw.rival}"
+    if len(verdict.models) > 2:
+        means += ", which are the lowest"
+    interval = "" if math.isnan(raw.low) else f" (95 % interval {ratio_text(raw.low)} to {ratio_text(raw.high)})"
     return (
-        f"the scores of {some(found.verdict.models)} are mostly clipped to 0, so they cannot tell which is better. "
-        f"The raw values are not clipped: the mean {TITLES[component]} is {means}."
+        f"the scores of {some(verdict.models)} are mostly clipped to 0, so they cannot tell which is better. "
+        f"The raw values are not clipped: the mean {error_title(raw.value)} is {means}. "
+        f"That is a ratio of {ratio_text(raw.ratio)} on {counted(raw.cases, 'shared case')}{interval}."
     )
 
 
@@ -149,12 +174,12 @@ def _group(group: Group) -> str:
     verdict, duel = group.verdict, group.verdict.duel
     assert duel is not None  # a group's models can all be compared with its first
     if verdict.kind == "leads":
-        outcome = f"{duel.model} is {_points(duel.difference)} ahead of {duel.rival} {_evidence(duel)}"
+        outcome = f"{duel.model} is {_points(duel.difference)} ahead of {duel.rival} {_evidence(duel)}."
     elif verdict.kind == "clipped":
-        outcome = "the best scores are mostly clipped to 0"
+        outcome = "the best scores are mostly clipped to 0."
     else:
         outcome = _too_close(verdict, duel)
-    return f"Among {some(group.models)}, {outcome}."
+    return f"Among {some(group.models)}, {outcome}"
 
 
 def _between_two(found: MetricVerdict, differences: Differences) -> str:
@@ -163,13 +188,14 @@ def _between_two(found: MetricVerdict, differences: Differences) -> str:
     if verdict.kind == "leads" and verdict.duel:
         duel = verdict.duel
         return f"{duel.model} is {_points(duel.difference)} ahead of {duel.rival} {_evidence(duel)}."
-    if verdict.kind == "clipped":
-        return _clipped(found)
+    if found.raw:
+        return _clipped(verdict, found.raw)
     models = differences.model_a, differences.model_b
     row = differences.summary.set_index(["suite", "metric"]).loc[found.suite, found.metric]
     duel = Duel(*models, row.difference, row.low, row.high, int(row.cases), row.p)
     outcome = "are too close to call" if verdict.kind == "too_close" else "cannot be compared"
-    return f"{together(models)} {outcome}: they differ by {_points(duel.difference)} {_evidence(duel)}."
+    gap = f"they differ by {_points(duel.difference)} {_evidence(duel)}"
+    return f"{together(models)} {outcome}: {gap}.{_to_settle(row.cases_needed)}"
 
 
 def _traits(traits: Traits, where: str) -> str:
