@@ -1,4 +1,5 @@
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 from hypothesis import given
@@ -6,33 +7,48 @@ from hypothesis import strategies as st
 
 import wa_lab as wa
 from wa_lab.worldatlas import summaries
-from wa_lab.worldatlas.spec import BOARD_FILE, DIMENSIONS_FILE, SUMMARY_FILE
+from wa_lab.worldatlas.spec import BOARD_FILE, DIMENSIONS_FILE, FAILURES_FILE, MANIFEST_FILE, SUMMARY_FILE
 
-pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 SMOOTHNESS = "motion_smoothness"
+CURRENT = {"integrity_version": "content_bound_v2"}
+OTHERS = {"fvmd": 0.9137, "physical_fps_error": 0.2411, "aesthetic": 0.6673, "simulator": 0.5}
 
 
-def dimension_after(old, new, others, members):
-    def rows(score):
-        return [{"sample_id": "c", "suite": "s", "metrics": {SMOOTHNESS: {"normalized": score}}}]
+def rows(score):
+    return [{"sample_id": "c", "suite": "s", "metrics": {SMOOTHNESS: {"normalized": score}}}]
 
+
+def dimensions_after(new, members, manifest):
+    """The dimensions of a report whose smoothness goes from 0.15 to ``new``, and whose physics has ``members`` too."""
+    physics = round(fmean([0.15, *(OTHERS[name] for name in members)]), 4)
     stored = {
-        SUMMARY_FILE: {"s": {SMOOTHNESS: old} | {f"other{i}": value for i, value in enumerate(others)}},
-        DIMENSIONS_FILE: {"s": {"physics": round((old + sum(others[:members])) / (members + 1), 4)}},
-        BOARD_FILE: {"model_name": "m", "S_s": "0.3", f"s__{SMOOTHNESS}": str(old)},
+        SUMMARY_FILE: {"s": {SMOOTHNESS: 0.15} | OTHERS},
+        DIMENSIONS_FILE: {"s": {"physics": physics, "quality": 0.6673}},
+        MANIFEST_FILE: manifest,
     }
-    files = summaries.updated(stored, rows(old), rows(new), Path("report"))
-    return files[DIMENSIONS_FILE]["s"]["physics"], files[BOARD_FILE]["S_s"]
+    return summaries.updated(stored, rows(0.15), rows(new), Path("report"))[DIMENSIONS_FILE]["s"]
 
 
-@given(st.integers(0, 3), st.integers(0, 10_000))
-def test_a_dimension_keeps_the_other_metrics_in_its_mean(members, new):
-    others = [0.9137, 0.2411, 0.6673]
-    expected = (new / 1e4 + sum(others[:members])) / (members + 1)
-    assert dimension_after(0.15, new / 1e4, others, members)[0] == pytest.approx(expected, abs=1.01e-4)
+@given(st.sampled_from([["fvmd"], ["fvmd", "physical_fps_error"]]), st.sampled_from([{}, CURRENT]), st.integers(0, 100))
+def test_a_dimension_keeps_the_other_members_of_its_catalog(members, manifest, points):
+    expected = fmean([points / 100, *(OTHERS[name] for name in members)])
+    after = dimensions_after(points / 100, members, manifest)
+    assert after == {"physics": pytest.approx(expected, abs=0.51e-4), "quality": 0.6673}
 
 
-def test_a_summary_that_cannot_be_recomputed_is_not_left_stale():
-    with pytest.warns(wa.WaLabWarning) as warnings:
-        assert dimension_after(0.2, 0.3, [0.6, 0.4], 1) == (None, "")  # 0.4 is the mean with one other, and with both
-    assert ["does not show which" in str(warnings[0].message), "S_s" in str(warnings[1].message)] == [True, True]
+def test_a_dimension_of_unknown_members_is_neither_stale_nor_null():
+    with pytest.warns(wa.WaLabWarning, match="physics of s is not the mean of the metrics that wa-lab knows"):
+        assert dimensions_after(0.3, ["fvmd", "simulator"], {}) == {"quality": 0.6673}
+
+
+def test_a_weighted_score_is_not_left_stale():
+    stored = {BOARD_FILE: {"model_name": "m", "S_s": "0.3", f"s__{SMOOTHNESS}": "0.2"}}
+    with pytest.warns(wa.WaLabWarning, match="the weights behind S_s are unknown"):
+        board = summaries.updated(stored, rows(0.2), rows(0.3), Path("report"))[BOARD_FILE]
+    assert board == {"model_name": "m", "S_s": "", f"s__{SMOOTHNESS}": 0.3}
+
+
+def test_errors_are_listed_by_count_and_then_by_message():
+    failed = [{"sample_id": "c", "suite": "s", "metrics": {SMOOTHNESS: {"error": error}}} for error in "bccaz"]
+    errors = summaries.updated({}, [], failed, Path("report"))[FAILURES_FILE]["s"][SMOOTHNESS]["errors"]
+    assert [error["message"] for error in errors] == ["c", "a", "b", "z"]

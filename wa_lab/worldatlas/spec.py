@@ -41,6 +41,22 @@ NAMES = {
 #: The dimension whose mean each of those metrics enters.
 DIMENSION_OF = {"optical_flow_aepe": "consistency_3d_4d", "motion_magnitude": "physics", "motion_smoothness": "physics"}
 
+_PHYSICS = ("motion_magnitude", "motion_smoothness", "fvmd", "long_sequence_dynamic_degree")
+_CONSISTENCY = (
+    *("optical_flow_aepe", "met3r_consistency", "reprojection_error", "epipolar_error", "epipolar_inlier_rate"),
+    *("feature_match_coverage", "reconstruction_consistency", "geometric_consistency", "photometric_consistency"),
+)
+#: The metrics that each of those dimensions averages, from the benchmark's ``metrics/catalog.py``.
+CURRENT_MEMBERS = {
+    "physics": (*_PHYSICS, "trajan", "physical_fps_error", "physical_fps_pct_error", "physical_fps_intra_video_cv"),
+    "consistency_3d_4d": _CONSISTENCY,
+}
+#: The same from the legacy catalog, whose ``physics`` also has simulator metrics that are not listed here.
+LEGACY_MEMBERS = {
+    "physics": _PHYSICS,
+    "consistency_3d_4d": (*_CONSISTENCY, "depth_accuracy", "depth_collision"),
+}
+
 Word = Annotated[str, StringConstraints(strip_whitespace=True)]
 
 

@@ -12,7 +12,6 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from copy import deepcopy
-from itertools import combinations
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -25,14 +24,17 @@ from wa_lab.table import LABELS
 from wa_lab.worldatlas.spec import (
     BOARD_FILE,
     BREAKDOWN_FILE,
+    CURRENT_MEMBERS,
     DECIMALS,
     DIMENSION_OF,
     DIMENSIONS_FILE,
     FAILURES_FILE,
+    LEGACY_MEMBERS,
     MANIFEST_FILE,
     SUMMARY_FILE,
     UNKNOWN,
     MetricResult,
+    RunManifest,
 )
 
 #: The JSON files, and how deeply each is nested.
@@ -45,8 +47,6 @@ _SHAPES: dict[str, type[RootModel[Any]]] = {
 }
 #: The manifest's keys that list what another file holds.
 _LISTED = {"reported_metrics": SUMMARY_FILE, "reported_dimensions": DIMENSIONS_FILE, "reported_failures": FAILURES_FILE}
-#: Among more unknown metrics than this, some set of them fits any mean.
-_MOST_OTHERS = 12
 #: How far rounding can put a stored mean from the mean of its stored members.
 _ROUNDING = 1.01e-4
 #: How many ids the benchmark names for a metric that failed.
@@ -109,10 +109,8 @@ def updated(stored: Files, before: Rows, after: Rows, folder: Path) -> Files:
     changed_means = [place.keys for place in changed if place.file == SUMMARY_FILE]
     if DIMENSIONS_FILE in files:
         for suite, dimension in sorted({(suite, DIMENSION_OF[metric]) for suite, metric in changed_means}):
-            was = _members(old, suite, dimension)
-            now = _members(new, suite, dimension)
-            mean = _dimension_mean(stored, suite, dimension, was, now, folder)
-            files[DIMENSIONS_FILE].setdefault(suite, {})[dimension] = mean
+            mean = _dimension_mean(stored, suite, dimension, _means(old, suite), _means(new, suite), folder)
+            _put(files[DIMENSIONS_FILE], (suite, dimension), mean)
     if BOARD_FILE in files and changed_means:
         suites = {suite for suite, _ in changed_means}
         files[BOARD_FILE] = _finished_board(files[BOARD_FILE], stored[BOARD_FILE], suites, folder)
@@ -170,7 +168,7 @@ def _record_of_failures(failed: list[tuple[str, MetricResult]]) -> dict[str, Any
     """The entry of ``FAILURES_FILE`` for one suite and metric, from each failure's sample id and result."""
     ids = [sample_id for sample_id, _ in failed]
     results = [result for _, result in failed]
-    errors = Counter(result.error for result in results)
+    errors = Counter(sorted(result.error or "" for result in results))  # equal counts stay in the messages' order
     return {
         "failed_samples": len(failed),
         "eligibility_statuses": sorted({result.eligibility for result in results}),
@@ -196,50 +194,48 @@ def _put(tree: dict[str, Any], keys: tuple[str, ...], value: Any) -> None:
 # What follows from those entries
 
 
-def _members(entries: dict[_Place, Any], suite: str, dimension: str) -> list[float]:
-    """The means of our metrics that enter a dimension."""
-    places = [_Place(SUMMARY_FILE, (suite, metric)) for metric, own in DIMENSION_OF.items() if own == dimension]
-    return [entries[place] for place in places if place in entries]
+def _means(entries: dict[_Place, Any], suite: str) -> dict[str, float]:
+    """The mean of each of our metrics in a suite."""
+    places = {metric: _Place(SUMMARY_FILE, (suite, metric)) for metric in DIMENSION_OF}
+    return {metric: entries[place] for metric, place in places.items() if place in entries}
 
 
 def _dimension_mean(
-    stored: Files, suite: str, dimension: str, was: list[float], now: list[float], folder: Path
+    stored: Files, suite: str, dimension: str, was: dict[str, float], now: dict[str, float], folder: Path
 ) -> float | None:
-    """A dimension's mean once the means of our metrics in it have changed from ``was`` to ``now``.
+    """A dimension's mean once the means of our metrics have changed from ``was`` to ``now``.
 
-    It may average other metrics too. A report does not say which, so their number is inferred from the stored mean.
+    A catalog's list of members is used only if it gives the mean that the report has stored.
     """
     stored_mean = stored[DIMENSIONS_FILE].get(suite, {}).get(dimension)
-    means = stored.get(SUMMARY_FILE, {}).get(suite, {})
-    others = [mean for metric, mean in means.items() if metric not in DIMENSION_OF and mean is not None]
-    count = 0 if stored_mean is None else _count_other_members(stored_mean, was, others)
-    if count is None:
-        warn(
-            f"{folder}: {dimension} of {suite} also averages other metrics, and the report does not show which. It is "
-            f"null in the new {DIMENSIONS_FILE}; take the mean of its metrics in {SUMMARY_FILE}."
-        )
-        return None
-    if count == 0:
-        return round(fmean(now), DECIMALS) if now else None
-    sum_of_others = stored_mean * (len(was) + count) - sum(was)
-    return round((sum_of_others + sum(now)) / (len(now) + count), DECIMALS)
+    stored_means = stored.get(SUMMARY_FILE, {}).get(suite, {})
+    others = {metric: mean for metric, mean in stored_means.items() if metric not in DIMENSION_OF}
+    for catalog in _catalogs(stored):
+        members = catalog[dimension]
+        if stored_mean is None or _is_rounding(_mean_of(members, others | was), stored_mean):
+            return _mean_of(members, others | now)
+    warn(
+        f"{folder}: {dimension} of {suite} is not the mean of the metrics that wa-lab knows to be in it, so the copy "
+        f"leaves it out of {DIMENSIONS_FILE}. Take the mean of its members in the copy's {SUMMARY_FILE}."
+    )
+    return None
 
 
-def _count_other_members(mean: float, ours: list[float], others: list[float]) -> int | None:
-    """How many of ``others`` give ``mean`` together with ``ours``; None if no number does, or several do."""
+def _catalogs(stored: Files) -> list[dict[str, tuple[str, ...]]]:
+    """Both lists of members, that of the report's own era first. The benchmark's code changed step by step."""
+    if RunManifest.model_validate(stored.get(MANIFEST_FILE, {})).is_current:
+        return [CURRENT_MEMBERS, LEGACY_MEMBERS]
+    return [LEGACY_MEMBERS, CURRENT_MEMBERS]
 
-    def fits(members: list[float]) -> bool:
-        return bool(members) and abs(fmean(members) - mean) < _ROUNDING
 
-    if not others or fits(ours):
-        return 0
-    if len(others) > _MOST_OTHERS:
-        return None
-    counts = []
-    for count in range(1, len(others) + 1):
-        if any(fits([*ours, *some]) for some in combinations(others, count)):
-            counts.append(count)
-    return counts[0] if len(counts) == 1 else None
+def _mean_of(members: Iterable[str], means: dict[str, Any]) -> float | None:
+    """The mean of those ``members`` that have a mean, or None if none has."""
+    present = [means[metric] for metric in members if means.get(metric) is not None]
+    return round(fmean(present), DECIMALS) if present else None
+
+
+def _is_rounding(mean: float | None, stored_mean: float) -> bool:
+    return mean is not None and abs(mean - stored_mean) < _ROUNDING
 
 
 def _finished_board(row: dict[str, Any], stored: dict[str, Any], suites: set[str], folder: Path) -> dict[str, Any]:
