@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from wa_lab.errors import WaLabError, require
-from wa_lab.video.source import Pixels, to_pixels
+from wa_lab.errors import WaLabError, require, warn
+from wa_lab.video.source import Pixels, check_length, check_size, to_pixels
 
 LAYOUTS = ("THWC", "TCHW", "CTHW")
 _CHANNELS = (1, 3, 4)
 _OVERSHOOT = 0.05  # of the range: decoders and resampling ring a little past white
+#: Values plainly do not fit a given range if they lie this share of it outside, or fill less than that share of it.
+_FAR_OUTSIDE = 0.5
+_HARDLY_FILLED = 0.02
 
 
 def is_clip(thing: Any) -> bool:
@@ -26,11 +29,16 @@ def is_clip(thing: Any) -> bool:
 
 def as_frames(clip: Any, layout: str | None = None, value_range: Sequence[float] | None = None) -> Pixels:
     """``clip`` as T×H×W×3 uint8. ``layout`` and ``value_range`` settle what its shape and values leave open."""
-    values = _one_clip(_array(clip))
+    if not is_clip(clip):
+        raise WaLabError(f"A clip is a path, an array, a tensor or a list of pictures, not {type(clip).__name__}.")
+    shape = _one_clip(_shape(clip))
     if not layout:
-        is_list_of_frames = isinstance(clip, list | tuple) and len(clip) == len(values)
-        layout = _layout_of(values.shape, time_is_first=is_list_of_frames)
-    values = _as_rgb(values, str(layout).upper())
+        is_list_of_frames = isinstance(clip, list | tuple) and len(clip) == shape[0]
+        layout = _layout_of(shape, time_is_first=is_list_of_frames)
+    layout = str(layout).upper()
+    _check_shape(shape, layout)
+
+    values = _as_rgb(_array(clip).reshape(shape), layout)
     if values.dtype == np.uint8 and value_range is None:
         return np.ascontiguousarray(values)
 
@@ -50,10 +58,17 @@ def _is_pillow_image(thing: Any) -> bool:
     return hasattr(thing, "getpixel")
 
 
+def _shape(clip: Any) -> tuple[int, ...]:
+    """The shape that ``_array`` would give, found without copying a pixel."""
+    if isinstance(clip, list | tuple):
+        return len(clip), *_shape(clip[0])
+    if _is_pillow_image(clip):
+        return clip.height, clip.width, 3
+    return tuple(clip.shape)
+
+
 def _array(clip: Any) -> np.ndarray:
     """Whatever ``is_clip`` accepts, as an array with the same axes."""
-    if not is_clip(clip):
-        raise WaLabError(f"A clip is a path, an array, a tensor or a list of pictures, not {type(clip).__name__}.")
     if isinstance(clip, list | tuple):
         return _stacked([_array(part) for part in clip])
     if _is_pillow_image(clip):
@@ -73,15 +88,15 @@ def _stacked(frames: list[np.ndarray]) -> np.ndarray:
     return np.stack(frames)
 
 
-def _one_clip(values: np.ndarray) -> np.ndarray:
+def _one_clip(shape: tuple[int, ...]) -> tuple[int, ...]:
     """The four axes of a clip, which may come as a batch of one."""
-    if values.ndim == 5 and len(values) > 1:
-        raise WaLabError(f"This is a batch of {len(values)} clips, of shape {values.shape}: pass them one at a time.")
-    if values.ndim == 5 and len(values) == 1:
-        values = values[0]
-    if values.ndim != 4 or not values.size:
-        raise WaLabError(f"A clip is T×H×W×C, T×C×H×W or C×T×H×W, not of shape {values.shape}.")
-    return values
+    if len(shape) == 5 and shape[0] > 1:
+        raise WaLabError(f"This is a batch of {shape[0]} clips, of shape {shape}: pass them one at a time.")
+    if len(shape) == 5 and shape[0] == 1:
+        shape = shape[1:]
+    if len(shape) != 4 or 0 in shape:
+        raise WaLabError(f"A clip is T×H×W×C, T×C×H×W or C×T×H×W, not of shape {shape}.")
+    return shape
 
 
 def _layout_of(shape: tuple[int, ...], *, time_is_first: bool) -> str:
@@ -103,14 +118,20 @@ def _layout_of(shape: tuple[int, ...], *, time_is_first: bool) -> str:
     return fitting[0]
 
 
+def _check_shape(shape: tuple[int, ...], layout: str) -> None:
+    """Refuse a shape that does not suit the layout, or is over the limits of any video."""
+    require("layout", layout, LAYOUTS)
+    length = dict(zip(layout, shape, strict=True))
+    if length["C"] not in _CHANNELS:
+        raise WaLabError(f"In the layout {layout} this clip would have {length['C']} channels, not 1, 3 or 4.")
+    check_size("The clip", length["W"], length["H"])
+    check_length("The clip", length["T"])
+
+
 def _as_rgb(values: np.ndarray, layout: str) -> np.ndarray:
     """The values as T×H×W×3: grey is repeated, and alpha dropped."""
-    require("layout", layout, LAYOUTS)
     values = values.transpose([layout.index(axis) for axis in "THWC"])
-    channels = values.shape[3]
-    if channels not in _CHANNELS:
-        raise WaLabError(f"In the layout {layout} this clip would have {channels} channels, not 1, 3 or 4.")
-    if channels == 1:
+    if values.shape[3] == 1:
         return values.repeat(3, axis=3)
     return values[..., :3]
 
@@ -124,10 +145,27 @@ def _black_and_white(values: np.ndarray, given: Sequence[float] | None) -> tuple
     if given is not None:
         if np.shape(given) != (2,) or not given[0] < given[1]:
             raise WaLabError(f"value_range is the values of black and of white, such as (-1, 1); not {given!r}.")
-        return float(given[0]), float(given[1])
+        black, white = map(float, given)
+        _warn_of_misfit(least, most, black, white)
+        return black, white
     if values.dtype.kind != "f" or least < 0 or most > 1 + _OVERSHOOT:
         raise WaLabError(
             f"The clip is {values.dtype} from {least:.3g} to {most:.3g}, neither uint8 nor float in 0…1: say which "
             "values are black and white, with value_range=(-1, 1), (0, 255) or (0, 1). Any beyond are clipped."
         )
     return 0.0, 1.0
+
+
+def _warn_of_misfit(least: float, most: float, black: float, white: float) -> None:
+    """Warn if values from ``least`` to ``most`` plainly are not on the scale from ``black`` to ``white``."""
+    span = white - black
+    if max(black - least, most - white) > _FAR_OUTSIDE * span:
+        outcome = "those beyond it are clipped"
+    elif 0 < most - least < _HARDLY_FILLED * span:
+        outcome = "the frames are nearly flat"
+    else:
+        return
+    warn(
+        f"The clip's values run from {least:.3g} to {most:.3g}, but value_range is ({black:g}, {white:g}), "
+        f"so {outcome}. Check which values are black and white."
+    )

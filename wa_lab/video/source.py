@@ -44,14 +44,14 @@ def to_pixels(levels: np.ndarray) -> Pixels:
     return np.rint(levels).clip(0, 255).astype(np.uint8)
 
 
-def check_size(path: Path, width: int, height: int) -> None:
+def check_size(video: PathLike, width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
-        raise VideoError(f"{path}: a frame of {width}×{height} is over the limit of {MAX_PIXELS:,} pixels")
+        raise VideoError(f"{video}: a frame of {width}×{height} is over the limit of {MAX_PIXELS:,} pixels")
 
 
-def check_length(path: Path, frame_count: int) -> None:
+def check_length(video: PathLike, frame_count: int) -> None:
     if frame_count > MAX_FRAMES:
-        raise VideoError(f"{path}: is over the limit of {MAX_FRAMES:,} frames")
+        raise VideoError(f"{video}: is over the limit of {MAX_FRAMES:,} frames")
 
 
 def naming(path: Path, *errors: type[Exception]) -> AbstractContextManager[None]:
