@@ -58,6 +58,11 @@ class Settings:
         )
 
     @classmethod
+    def option_names(cls) -> set[str]:
+        """Return the names of all the arguments of ``of``."""
+        return {field.name for field in (*fields(cls), *fields(Choice))} - {"choice"}
+
+    @classmethod
     def of_protocol(
         cls, text: str, *, backend: Backend | None = None, weights: PathLike | None = None, device: object = None
     ) -> Settings:

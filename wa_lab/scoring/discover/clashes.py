@@ -25,14 +25,17 @@ def without_sound_copies(videos: list[Named], leftovers: Leftovers) -> list[Name
     return kept
 
 
-def lengthen_cases(videos: list[Named], known_cases: Collection[str]) -> None:
+def lengthen_cases(videos: list[Named], known_cases: Collection[str]) -> set[str]:
     """Put the suite or the labels before the name of each case in which only they tell two videos apart.
 
     That is done for all models alike, so that their cases still pair. A case also keeps a longer name that it has
     among ``known_cases``, although the videos that made it necessary are not in this search.
+
+    Returns the labels in which such videos differ.
     """
     need_suite = set()
     need_labels = set()
+    telling_labels: set[str] = set()
     first_by_key: dict[Key, Named] = {}
     for video in videos:
         first = first_by_key.setdefault(video.key, video)
@@ -40,6 +43,7 @@ def lengthen_cases(videos: list[Named], known_cases: Collection[str]) -> None:
             need_suite.add(video.key.case)
         if first.labels != video.labels:
             need_labels.add(video.key.case)
+            telling_labels.update(name for name, value in video.labels.items() if value != first.labels[name])
 
     for video in videos:
         with_suite = video.key.case in need_suite
@@ -47,6 +51,7 @@ def lengthen_cases(videos: list[Named], known_cases: Collection[str]) -> None:
         if known_cases or with_suite or with_labels:
             case = _case_name(video, with_suite, with_labels, known_cases)
             video.key = Key(video.key.model, case, video.key.sample)
+    return telling_labels
 
 
 def one_for_each_key(videos: list[Named], leftovers: Leftovers) -> list[Named]:
@@ -60,7 +65,7 @@ def one_for_each_key(videos: list[Named], leftovers: Leftovers) -> list[Named]:
             kept.append(video)
         elif first.path != candidate.path:
             look_alike = composed(str(first.path)) == composed(str(candidate.path))
-            leftovers.add("same_spelling" if look_alike else "same_name", candidate)
+            leftovers.add("same_spelling" if look_alike else "same_name", candidate, in_favour_of=first)
     return kept
 
 

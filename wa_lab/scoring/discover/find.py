@@ -66,11 +66,14 @@ def find_videos(
         paths = [paths]
     given = [absolute(path) for path in paths]
 
-    search = _Search(model, None if pattern is None else Pattern(pattern))
+    compiled = None if pattern is None else Pattern(pattern)
+    search = _Search(model, compiled)
     named = []
     for path in given:
         named += search.take(path)
-    clashes.lengthen_cases(named, set(known_cases))
+    telling_labels = clashes.lengthen_cases(named, set(known_cases))
+    if compiled and "sample" not in compiled.fields:
+        _warn_of_seeds(telling_labels)
     named = clashes.one_for_each_key(named, search.leftovers)
     _warn_of_spellings(search.speller)
 
@@ -82,7 +85,10 @@ def find_videos(
 
 
 def distinct(videos: Iterable[Video]) -> list[Video]:
-    """``videos`` in natural order, each once. Refuses two files for one key, and names that cannot be stored."""
+    """``videos`` in natural order, each once. Refuses two files for one key, and names that cannot be stored.
+
+    A video that is named twice, as by a folder and by a list, has the labels of both.
+    """
     by_key: dict[Key, Video] = {}
     for video in videos:
         first = by_key.setdefault(video.key, video)
@@ -91,6 +97,8 @@ def distinct(videos: Iterable[Video]) -> list[Video]:
                 f"{first.path} and {video.path} are both case {video.case!r} of model {video.model!r}: "
                 "tell them apart with --pattern, or score them one at a time with --model."
             )
+        if first is not video:
+            by_key[video.key] = _combined(first, video)
         if not is_utf8("".join((*video.key, *video.path.parts))):
             raise WaLabError(f"{text.shown(video.path)}: the name is not valid UTF-8; rename it")
 
@@ -99,6 +107,11 @@ def distinct(videos: Iterable[Video]) -> list[Video]:
     place = {name: index for index, name in enumerate(names)}
     keys = sorted(by_key, key=lambda key: (place[key.model], place[key.case], place[key.sample]))
     return [by_key[key] for key in keys]
+
+
+def _combined(first: Video, later: Video) -> Video:
+    """One video with all that two mentions of it say. Where they differ, the later one counts."""
+    return Video(first.key, later.suite or first.suite, first.path, {**first.labels, **later.labels})
 
 
 class _Search:
@@ -191,6 +204,13 @@ def _rename_model(videos: list[Named], model: str, path: Path) -> None:
     name = composed(model)
     for video in videos:
         video.key = Key(name, video.key.case, video.key.sample)
+
+
+def _warn_of_seeds(telling_labels: set[str]) -> None:
+    """Warn if a seed became part of the cases' names. Other labels, such as a style, are meant to."""
+    for label in sorted(telling_labels):
+        if "seed" in label.lower().split("_"):
+            warn(text.seed_is_a_label(label))
 
 
 def _warn_of_spellings(speller: Speller) -> None:

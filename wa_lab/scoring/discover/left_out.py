@@ -23,6 +23,7 @@ class LeftOut:
     example: Path
     pattern: str | None = None  # one that takes the example, where any would
     cause: str | None = None  # the system's, for a folder that cannot be read
+    kept: Path | None = None  # the video that has the name which the example would get
 
 
 class Leftovers:
@@ -32,10 +33,13 @@ class Leftovers:
         #: For each folder that was searched, whether a pattern for it should name the model.
         self.with_model: dict[Path, bool] = {}
         self._candidates: dict[str, list[Candidate]] = defaultdict(list)
+        self._kept: dict[Candidate, Path] = {}
         self._folders: dict[tuple[str, str | None], list[Path]] = defaultdict(list)
 
-    def add(self, kind: str, candidate: Candidate) -> None:
+    def add(self, kind: str, candidate: Candidate, in_favour_of: Candidate | None = None) -> None:
         self._candidates[kind].append(candidate)
+        if in_favour_of:
+            self._kept[candidate] = in_favour_of.path
 
     def add_folder(self, kind: str, folder: Path, cause: str | None = None) -> None:
         self._folders[kind, cause].append(folder)
@@ -60,5 +64,5 @@ class Leftovers:
             pattern = None
             if kind in _WANT_A_PATTERN:
                 pattern = pattern_for(example, with_model=self.with_model.get(example.root, False))
-            records.append(LeftOut(kind, len(left), example.path, pattern))
+            records.append(LeftOut(kind, len(left), example.path, pattern, kept=self._kept.get(example)))
         return records

@@ -45,6 +45,8 @@ def left_out(record: LeftOut) -> str:
     if record.cause:
         sentence += f" ({record.cause})"
     sentence += f", such as {shown(record.example)}"
+    if record.kept:
+        sentence += f" ({shown(record.kept)} is scored in its place)"
     if record.pattern:
         sentence += f": --pattern {shlex.quote(record.pattern)} would take it"
     elif wording.advice:
@@ -81,6 +83,14 @@ def suffix_kept(twin: Candidate, first: Candidate, others: int) -> str:
     if others:
         sentence += f"; likewise {others:,} more"
     return f"{sentence}."
+
+
+def seed_is_a_label(label: str) -> str:
+    """The warning that a pattern's field for the seed makes several cases of one."""
+    return (
+        f"The pattern's {{{label}}} is a label, so each seed is scored as a case of its own. "
+        "To average the seeds within their case, write {sample} in its place."
+    )
 
 
 def spellings_merged(names: Iterable[str]) -> str:
