@@ -130,6 +130,9 @@ def test_names_sort_naturally(tree):
         ("{model}/**/{case}.mp4", "a/x.mp4", ("a", "x")),
         ("**/{model}_out/**/{case}.mp4", "p/q/my_a_out/r/s/x.mp4", ("my_a", "x")),
         ("{model}/{case}/{case}_{sample}.mp4", "a/x_1/x_1_2.mp4", ("a", "x_1", "2")),
+        ("{model}_{case}/{model}.mp4", "wan_2_red_boat/wan_2.mp4", ("wan_2", "red_boat")),
+        ("{model}/*_{model}_{case}.mp4", "wan_2/t2v_14B_wan_2_boat.mp4", ("wan_2", "boat")),
+        ("**/{model}/**/{model}_{case}.mp4", "p/wan/q/wan_boat.mp4", ("wan", "boat")),
         ("./{model}/{{{case}}}[1].mp4", "a/{x}[1].mp4", ("a", "x")),
         ("{model}/vidéos/{case}.mp4", unicodedata.normalize("NFD", "a/vidéos/café.mp4"), ("a", "café")),
     ],
@@ -172,6 +175,23 @@ def test_labels_join_the_case_and_stay_when_videos_come_and_go(tree):
     assert find_videos(root, pattern=pattern).videos[0].labels == {"style": "real", "motion": "fluid"}
     assert keys(tree("b/toon/fluid/0.mp4"), pattern) == [*before, ("b", "toon_fluid_0")]
     assert keys(root / "b/real/fluid/0.mp4", pattern, known_cases={"real_fluid_0"}) == [("b", "real_fluid_0")]
+
+
+def test_a_seed_that_splits_a_case_is_told_to_be_a_sample(tree):
+    root = tree("a/boat_1.mp4", "a/boat_2.mp4")
+    with pytest.warns(WaLabWarning, match=r"\{seed\} is a label.*write \{sample\}"):
+        assert keys(root, "{model}/{case}_{seed}.mp4") == [("a", "1_boat"), ("a", "2_boat")]
+    with warnings.catch_warnings(action="error"):
+        assert keys(root / "a/boat_1.mp4", "{model}/{case}_{seed}.mp4") == [("a", "boat")]
+        assert len(keys(root, "{model}/{case}_{guidance}.mp4")) == 2
+
+
+def test_of_files_that_get_one_name_the_warning_says_which_is_scored(tree):
+    root = tree("framepack/boat_9.mp4", "framepack/boat_18.mp4", "framepack/boat_37.mp4")
+    found = find_videos(root, pattern="{model}/{case}_*.mp4")
+    (record,) = found.left_out
+    assert (record.count, record.kept) == (2, found.videos[0].path)
+    assert f"boat_18.mp4 ({root}/framepack/boat_9.mp4 is scored in its place)" in text.left_out(record)
 
 
 def test_a_label_that_differs_only_between_models_leaves_their_cases_paired(tree):

@@ -12,6 +12,7 @@ from wa_lab.errors import WaLabError, WaLabWarning
 from wa_lab.scoring.discover.find import find_videos
 from wa_lab.video.decode import read_frames
 
+MANUAL = (Path(__file__).parents[3] / "docs/videos.md").read_text(encoding="utf-8")
 WORLDSCORE = "{model}/worldscore_output/dynamic/{style}/{motion_category}/{case}/frames"
 
 
@@ -31,17 +32,23 @@ def score(paths, out, **options):
     return wa.score(paths, out, backend="classical", metrics="aepe", progress=False, **options)
 
 
+def documented(maker):
+    """The pattern in the manual's row for ``maker``."""
+    return re.search(rf"^\| {maker} \| .+ \| `(.+)` \|$", MANUAL, re.MULTILINE)[1]
+
+
 def test_the_patterns_in_the_manual_fit_their_examples(tmp_path):
-    manual = (Path(__file__).parents[3] / "docs/videos.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| [^`|]+ \| `(\S+/.+)` \| `(.+)` \|$", manual, re.MULTILINE)
+    rows = re.findall(r"^\| [^`|]+ \| `(\S+/.+)` \| `(.+)` \|$", MANUAL, re.MULTILINE)
     found = [keys(touch(tmp_path / str(row) / "mine", path), pattern) for row, (path, pattern) in enumerate(rows)]
     assert found == [
         [("a", "a red cup, close-up", "0")],
         [("m", "000")],
+        [("m", "000")],
         [("m", "red_boat", "00001")],
         [("m", "red_boat", "00001")],
         [("m", "red_boat")],
-        [("m", "A_red_boat")],
+        [("m", "A_red_boat", "120000")],
+        [("m", "A_red_boat", "120000")],
         [("step_500", "red_boat", "1")],
         [("mine", "red_boat", "1")],
     ]
@@ -88,6 +95,28 @@ def test_vbench(made):
         for case in ("a harbour at dusk", "a red cup, close-up")
         for sample in "012"
     ]
+
+
+@pytest.mark.parametrize("version", ["2.1", "2.2"])
+def test_each_version_of_wan_gives_three_videos_of_two_cases(made, version):
+    model = f"wan{version}"
+    assert keys(made("wan_versions").glob(f"{model}/*.mp4"), documented(f"Wan {version}")) == [
+        (model, "Blue_boat", "123000"),
+        (model, "Red_boat", "120000"),
+        (model, "Red_boat", "121500"),
+    ]
+
+
+def test_worldscores_static_tree_is_one_folder_deeper(tmp_path):
+    scenes = ["indoor/dining_spaces", "outdoor/city"]
+    touch(tmp_path, *(f"m/worldscore_output/static/stylized/{s}/000/frames/{n}.png" for s in scenes for n in (1, 2)))
+    videos = find_videos(tmp_path, pattern=documented("WorldScore, static")).videos
+    assert [video.case for video in videos] == ["stylized_indoor_dining_spaces_000", "stylized_outdoor_city_000"]
+    assert videos[1].labels == {"style": "stylized", "environment": "outdoor", "scene": "city"}
+
+
+def test_a_model_that_is_written_twice_may_hold_the_separator(made):
+    assert keys(made("repeated_field"), "{model}/{model}_{case}.mp4") == [("svd", "boat"), ("wan_2", "boat")]
 
 
 def test_checkpoints_as_models(made):

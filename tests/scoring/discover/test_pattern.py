@@ -23,6 +23,17 @@ def test_a_pattern_fits_whatever_a_backtracking_expression_fits(segments, data):
             assert (Pattern("/".join(texts)).match(parts) is None) == (re.fullmatch(plain, path) is None)
 
 
+@settings(max_examples=60, derandomize=True)
+@given(TEXT, TEXT, st.sampled_from(["{model}/{model}_{case}", "{case}_{model}/{model}", "{model}_{case}/{case}"]))
+def test_a_repeated_field_is_read_back_whatever_it_holds(model, case, text):
+    fields = {"model": model, "case": case}
+    assert Pattern(text).match(text.format(**fields).split("/")) == fields
+
+
+def test_a_repeated_field_with_two_values_does_not_fit():
+    assert Pattern("{model}/{model}_{case}").match(["wan", "svd_boat"]) is None
+
+
 def test_many_wildcards_do_not_stall_on_a_name_that_nearly_fits():
     """A backtracking matcher would try more ways than it could ever finish."""
     pattern = Pattern("**/a/" * 15 + "*_" * 15 + "{case}" + "_*" * 15 + ".mp4")

@@ -31,12 +31,17 @@ class _Segment(NamedTuple):
     wildcards: list[str]  # each is ``*`` or a ``{field}``
     texts: list[str]  # before, between and after them
 
+    @property
+    def fields(self) -> list[str]:
+        return [wildcard.strip("{}") for wildcard in self.wildcards if wildcard != "*"]
+
 
 class Pattern:
     """A pattern, compiled to a regular expression over a path in which every name ends with a slash.
 
     Within one name, ``{case}`` (or else ``{model}``) takes as much as it can, and all others as little. So every
     choice but that one is final: it stands in an atomic group, ``(?>…)``, and nothing backtracks to speak of.
+    Only where a field is written twice can a later part overturn an earlier choice, so there the groups are plain.
 
     >>> Pattern("{model}/**/{case}_seed{sample}_*.mp4").match(["wan", "out", "red_boat_seed7_0101_1200.mp4"])
     {'model': 'wan', 'case': 'red_boat', 'sample': '7'}
@@ -44,10 +49,12 @@ class Pattern:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        #: The fields in order, as often as each is written.
-        self.fields: list[str] = []
-        self._regex = self._compile()
-        self.labels = [name for name in dict.fromkeys(self.fields) if name not in (*KEY, "suite")]
+        segments = self._segments()
+        written = [field for segment in segments if segment for field in segment.fields]
+        #: The fields in order, each once.
+        self.fields = list(dict.fromkeys(written))
+        self.labels = [name for name in self.fields if name not in (*KEY, "suite")]
+        self._regex = _Compiler(atomic=written == self.fields).compile(segments)
         self._names_pictures = text.lower().endswith(PICTURE_SUFFIXES)
         if "case" not in self.fields and not self._names_pictures:
             raise self._error("has no {case}, as in '{model}/*/{case}.mp4'")
@@ -55,13 +62,7 @@ class Pattern:
     def match(self, parts: Sequence[str]) -> Fields | None:
         """The fields' values in the path that has these parts, if it fits. A repeated field must have one value."""
         match = self._regex.match("/".join(parts) + "/")
-        if match is None:
-            return None
-        values: Fields = {}
-        for name, text in zip(self.fields, match.groups(), strict=True):
-            if values.setdefault(name, text) != text:
-                return None
-        return values
+        return match.groupdict() if match else None
 
     def read(self, candidate: Candidate, *, given_itself: bool) -> Fields | None:
         """The names of a candidate that fits, with the usual ones for what the pattern does not name.
@@ -89,26 +90,12 @@ class Pattern:
             return [(candidate.name,)]
         return [(candidate.stem,), (candidate.name,)]
 
-    def _compile(self) -> re.Pattern[str]:
-        """The pattern's regular expression, which has a group for each of the ``fields`` that it finds."""
+    def _segments(self) -> list[_Segment | None]:
+        """The pattern's parts between slashes, with None for each ``**``."""
         names = [name for name in self.text.split("/") if name not in ("", ".")]
         if self.text.startswith(("/", "~/")) or ".." in names:
             raise self._error("must begin inside the folder that is given")
-
-        stretches = [""]  # the expressions between one ** and the next
-        for name in names:
-            if name == "**":
-                stretches.append("")
-                continue
-            segment = self._parse(name)
-            self.fields += [wildcard.strip("{}") for wildcard in segment.wildcards if wildcard != "*"]
-            stretches[-1] += _segment_regex(segment)
-        stretches[-1] += r"\Z"
-
-        regex, *later = stretches
-        for stretch in later:
-            regex += f"(?>{_ANY_FOLDERS}{stretch})"
-        return re.compile(regex)
+        return [None if name == "**" else self._parse(name) for name in names]
 
     def _parse(self, name: str) -> _Segment:
         wildcards: list[str] = []
@@ -139,20 +126,52 @@ def escape(name: str) -> str:
     return re.sub(rf"[*{NUMBER}]+", "*", doubled)
 
 
-def _segment_regex(segment: _Segment) -> str:
-    regex, *followers = [_literal_regex(text) for text in segment.texts]
-    greedy = _greedy_place(segment.wildcards)
-    for place, wildcard in enumerate(segment.wildcards):
-        follower = followers[place]
-        if place == greedy:
-            regex += f"([^/{NUMBER}]+){follower}"
-        elif wildcard != "*":
-            regex += f"(?>([^/{NUMBER}]+?){follower})"
-        elif "*" in segment.wildcards[place + 1 :]:
-            regex += f"(?>[^/]*?{follower})"
-        else:  # only a star can stand for a frame number, so the last one takes any that are left
-            regex += f"(?>(?:[^/]*{NUMBER})?+[^/]*?{follower})"
-    return f"(?>{regex})"
+class _Compiler:
+    """Writes one pattern's regular expression, with a named group for each field."""
+
+    def __init__(self, *, atomic: bool) -> None:
+        self._opening = "(?>" if atomic else "(?:"
+        self._seen: set[str] = set()
+
+    def compile(self, segments: list[_Segment | None]) -> re.Pattern[str]:
+        stretches = [""]  # the expressions between one ** and the next
+        for segment in segments:
+            if segment is None:
+                stretches.append("")
+            else:
+                stretches[-1] += self._segment(segment)
+        stretches[-1] += r"\Z"
+
+        regex, *later = stretches
+        for stretch in later:
+            regex += self._group(_ANY_FOLDERS + stretch)
+        return re.compile(regex)
+
+    def _segment(self, segment: _Segment) -> str:
+        regex, *followers = [_literal_regex(text) for text in segment.texts]
+        greedy = _greedy_place(segment.wildcards)
+        for place, wildcard in enumerate(segment.wildcards):
+            follower = followers[place]
+            if place == greedy:
+                regex += self._field(wildcard, "+") + follower
+            elif wildcard != "*":
+                regex += self._group(self._field(wildcard, "+?") + follower)
+            elif "*" in segment.wildcards[place + 1 :]:
+                regex += self._group(f"[^/]*?{follower}")
+            else:  # only a star can stand for a frame number, so the last one takes any that are left
+                regex += self._group(f"(?:[^/]*{NUMBER})?+[^/]*?{follower}")
+        return self._group(regex)
+
+    def _field(self, wildcard: str, quantifier: str) -> str:
+        """A group for a field, or a reference to the one that it has already."""
+        name = wildcard.strip("{}")
+        if name in self._seen:
+            return f"(?P={name})"
+        self._seen.add(name)
+        return f"(?P<{name}>[^/{NUMBER}]{quantifier})"
+
+    def _group(self, regex: str) -> str:
+        return f"{self._opening}{regex})"
 
 
 def _greedy_place(wildcards: list[str]) -> int | None:
