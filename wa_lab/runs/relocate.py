@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
@@ -18,12 +17,25 @@ def relocated(table: pd.DataFrame, root: Path) -> pd.DataFrame:
         raise WaLabError(f"The root {root} is not a folder.")
     videos = _found_under(root, table.path)
     images = _found_under(root, table.image)
-    # Models share file names, so a file claimed by several stored paths belongs to none that we can tell.
-    claims = Counter(videos.values())
-    videos = {stored: found for stored, found in videos.items() if claims[found] == 1}
+    videos = _undisputed(videos, table)
     if not videos and table.path.notna().any():
         warn(f"No stored video was found under {root}, for example {table.path.dropna().iloc[0]}.")
     return table.assign(path=_replaced(table.path, videos), image=_replaced(table.image, images))
+
+
+def _undisputed(found: dict[str, str], table: pd.DataFrame) -> dict[str, str]:
+    """Those of the ``found`` videos whose file no other video claims. Models share file names, and so may suites.
+
+    A path that is up to date, as in a rescoring, does not dispute its own model's stale one.
+    """
+    claims = table.loc[table.path.isin(found), ["model", "path"]].drop_duplicates("path")
+    claims["file"] = claims.path.map(found)
+    stale = claims[claims.path != claims.file]
+    of_several_videos = stale.file[stale.file.duplicated()]
+    by_model = claims.drop_duplicates(["model", "file"])
+    of_several_models = by_model.file[by_model.file.duplicated()]
+    disputed = {*of_several_videos, *of_several_models}
+    return {stored: file for stored, file in found.items() if file not in disputed}
 
 
 def _found_under(root: Path, paths: pd.Series) -> dict[str, str]:
