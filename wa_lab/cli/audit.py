@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import wa_lab as wa
-from wa_lab.cli.options import BoundsFile, ManifestFile, Names, Root, Runs, app, load
+from wa_lab.cli.options import BoundsFile, Ids, ManifestFile, Names, Root, Runs, app, load
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,11 +25,12 @@ def audit(
     manifest: ManifestFile = None,
     root: Root = None,
     names: Names = None,
+    ids: Ids = None,
 ) -> None:
     """List every reason to distrust a ranking, and say which could overturn a verdict."""
     from wa_lab.runs.csv_output import to_csv
 
-    findings = wa.audit(load(runs, bounds, manifest, root, names), shared=shared)
+    findings = wa.audit(load(runs, bounds, manifest, root, names, ids), shared=shared)
     if format == AuditFormat.json:
         print(findings.to_json(orient="records", indent=2))
     elif format == AuditFormat.csv:

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Option
 
 import wa_lab as wa
-from wa_lab.cli.options import BoundsFile, ManifestFile, Names, Root, Runs, app, load
+from wa_lab.cli.options import BoundsFile, Ids, ManifestFile, Names, Root, Runs, app, load
 from wa_lab.names import counted
 
 
@@ -23,11 +23,12 @@ def plan(
     manifest: ManifestFile = None,
     root: Root = None,
     names: Names = None,
+    ids: Ids = None,
 ) -> None:
     """Choose an even sample of videos to rescore, from which the bound can be estimated."""
     from wa_lab.runs.csv_output import write_csv
 
-    run = load(runs, bounds, manifest, root, names)
+    run = load(runs, bounds, manifest, root, names, ids)
     chosen = wa.plan(run, videos, seed)
     write_csv(chosen, out, "a plan", run.sources)
     models = counted(chosen.model.nunique(), "model")
@@ -49,13 +50,14 @@ def calibrate(
     manifest: ManifestFile = None,
     root: Root = None,
     names: Names = None,
+    ids: Ids = None,
 ) -> None:
     """Fit a new bound to stored raw values."""
     from wa_lab.calibration.api import MixedCorpusError
     from wa_lab.calibration.saving import beside
     from wa_lab.calibration.text import for_the_terminal
 
-    run = load(runs, bounds, manifest, root, names)
+    run = load(runs, bounds, manifest, root, names, ids)
     try:
         result = wa.calibrate(run, component, rule, q, seed=seed)
     except MixedCorpusError as error:

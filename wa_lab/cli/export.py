@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from wa_lab.cli.options import BoundsFile, ManifestFile, Names, Root, Runs, app, load, renames
+from wa_lab.cli.options import BoundsFile, Ids, ManifestFile, Names, Root, Runs, app, load, renames
 from wa_lab.errors import WaLabError
 from wa_lab.files import user_path
 from wa_lab.names import counted, listing
@@ -35,6 +35,7 @@ def export(
     manifest: ManifestFile = None,
     root: Root = None,
     names: Names = None,
+    ids: Ids = None,
 ) -> None:
     """Write per-video values as CSV, as WorldAtlas reports, or onto a copy of a report."""
     from wa_lab.runs.export import export_csv, export_worldatlas
@@ -45,10 +46,10 @@ def export(
         raise WaLabError("--metrics and --write-failures need --onto.")
     if onto:
         chosen = [name.strip() for name in metrics.split(",")] if metrics else None
-        options = {"bounds": bounds, "manifest": manifest, "root": root, "names": renames(names)}
+        options = {"bounds": bounds, "manifest": manifest, "root": root, "names": renames(names), "ids": ids}
         _write_back(runs, onto, out, metrics=chosen, failures=write_failures, **options)
         return
-    run = load(runs, bounds, manifest, root, names)
+    run = load(runs, bounds, manifest, root, names, ids)
     if format == ExportFormat.worldatlas:
         for folder in export_worldatlas(run, out):
             print(folder)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,12 +24,17 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+_RENAMING = re.compile(r"(.+)(?<!\\)=(.+)")
+
 RUNS_HELP = "Run folders, WorldAtlas report folders, or CSV files of raw values."
 Runs = Annotated[list[Path], Argument(metavar="RUN...", help=RUNS_HELP)]
 BoundsFile = Annotated[Path | None, Option("--bounds", help="A bounds file to use in place of the benchmark's.")]
 ManifestFile = Annotated[Path | None, Option("--manifest", help="The benchmark manifest: prompts, labels, images.")]
 Root = Annotated[Path | None, Option("--root", help="Where moved videos and images are now.")]
-Names = Annotated[list[str] | None, Option("--name", metavar="OLD=NEW", help="Rename a model. May be repeated.")]
+_NAMES_HELP = r"Rename a model. May be repeated. Write an equals sign in NEW as \=."
+Names = Annotated[list[str] | None, Option("--name", metavar="OLD=NEW", help=_NAMES_HELP)]
+_IDS_HELP = "The kind of WorldAtlas case id in sources that name no input images, where it could be either."
+Ids = Annotated[str | None, Option("--ids", metavar="legacy|current", help=_IDS_HELP)]
 Backend = Annotated[str, Option(help="official (the benchmark's networks) or classical (no weights; proxy values).")]
 Weights = Annotated[Path | None, Option(help="A folder of weights (or WA_LAB_WEIGHTS). What it lacks is downloaded.")]
 Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1 and so on. By default a GPU if there is one.")]
@@ -49,18 +55,27 @@ def _options(version: _Version = False) -> None:
 
 
 def load(
-    runs: list[Path], bounds: Path | None, manifest: Path | None, root: Path | None, names: list[str] | None
+    runs: list[Path],
+    bounds: Path | None,
+    manifest: Path | None,
+    root: Path | None,
+    names: list[str] | None,
+    ids: str | None = None,
 ) -> Run:
     """The run that a subcommand's arguments and shared options name."""
-    return wa.load(*runs, bounds=bounds, manifest=manifest, root=root, names=renames(names))
+    return wa.load(*runs, bounds=bounds, manifest=manifest, root=root, names=renames(names), ids=ids)
 
 
 def renames(names: list[str] | None) -> dict[str, str]:
-    """The new name for each old one, from the values of ``--name``. An old name may itself hold an equals sign."""
+    """The new name for each old one, from the values of ``--name``, as ``names.renaming`` writes them.
+
+    The last equals sign parts the two, so one in the new name has a backslash before it.
+    """
     new_names = {}
     for text in names or []:
-        old, _, new = text.rpartition("=")
-        if not old or not new:
+        parts = _RENAMING.fullmatch(text)
+        if not parts:
             raise WaLabError(f"Write --name as OLD=NEW, not {text!r}.")
+        old, new = (name.replace(r"\=", "=") for name in parts.groups())
         new_names[old] = new
     return new_names

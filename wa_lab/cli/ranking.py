@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import wa_lab as wa
-from wa_lab.cli.options import BoundsFile, ManifestFile, Names, Root, Runs, app, load
+from wa_lab.cli.options import BoundsFile, Ids, ManifestFile, Names, Root, Runs, app, load
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,11 +29,12 @@ def leaderboard(
     manifest: ManifestFile = None,
     root: Root = None,
     names: Names = None,
+    ids: Ids = None,
 ) -> None:
     """Print who leads, if anyone does, and mean scores and ranks per suite and model."""
     from wa_lab.ranking.api import board_for_export
 
-    run = load(runs, bounds, manifest, root, names)
+    run = load(runs, bounds, manifest, root, names, ids)
     if format == TableFormat.table:
         print_leaderboard(run, by=by, min_motion=min_motion, shared=shared)
     elif format == TableFormat.latex:

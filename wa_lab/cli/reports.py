@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from wa_lab.cli.options import RUNS_HELP, Backend, BoundsFile, ManifestFile, Names, Root, app, renames
+from wa_lab.cli.options import RUNS_HELP, Backend, BoundsFile, Ids, ManifestFile, Names, Root, app, renames
 from wa_lab.cli.ranking import print_leaderboard
 from wa_lab.errors import WaLabError
 from wa_lab.files import user_path, write_text
@@ -42,6 +42,7 @@ def report(
     manifest: ManifestFile = None,
     root: Root = None,
     names: Names = None,
+    ids: Ids = None,
 ) -> None:
     """Run a notebook and write one self-contained HTML page."""
     from wa_lab.display.report import write_report
@@ -55,6 +56,8 @@ def report(
             parameters[name] = str(path)
     if names:
         parameters["names"] = renames(names)
+    if ids:
+        parameters["ids"] = ids
     page = write_report(notebook, out, parameters | typed)
     print(page)
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from wa_lab.cli.options import BoundsFile, Device, ManifestFile, Names, Root, Runs, Weights, app, load
+from wa_lab.cli.options import BoundsFile, Device, Ids, ManifestFile, Names, Root, Runs, Weights, app, load
 
 
 @app.command()
@@ -21,12 +21,13 @@ def verify(
     manifest: ManifestFile = None,
     root: Root = None,
     names: Names = None,
+    ids: Ids = None,
 ) -> None:
     """Measure a sample of stored videos again, and compare. Exits 1 on a mismatch."""
     from wa_lab.calibration.verify.api import recheck_sample
     from wa_lab.calibration.verify.text import report
 
-    run = load(runs, bounds, manifest, root, names)
+    run = load(runs, bounds, manifest, root, names, ids)
     rechecks = recheck_sample(run, videos, seed=seed, weights=weights, device=device)
     print(report(rechecks))
     all_match = all(recheck.matches for recheck in rechecks)

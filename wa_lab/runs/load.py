@@ -8,7 +8,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from wa_lab.bounds import Bounds
-from wa_lab.errors import WaLabError
+from wa_lab.errors import WaLabError, require
 from wa_lab.files import PathLike, absolute, user_path
 from wa_lab.names import KEY, pick
 from wa_lab.runs.loose_ends import warn_of_aliases, warn_of_loose_ends
@@ -30,6 +30,7 @@ def load(
     manifest: PathLike | None = None,
     root: PathLike | None = None,
     names: Mapping[str, str] | None = None,
+    ids: str | None = None,
 ) -> Run:
     """Load and merge stored raw values, and score them.
 
@@ -40,6 +41,8 @@ def load(
         manifest: The benchmark manifest, which adds prompts, labels and input images.
         root: Where moved videos and images are now.
         names: Old and new names of models.
+        ids: "legacy" or "current": the kind of WorldAtlas case id in sources that name no input images. It is
+            needed only where their ids could be of either kind.
 
     >>> import pandas as pd
     >>> table = pd.DataFrame({"model": "mine", "case": ["a", "b"], "aepe": [0.1, 0.3], "lens": ["wide", "long"]})
@@ -48,10 +51,13 @@ def load(
     """
     if names and not isinstance(names, Mapping):
         raise WaLabError(f"names maps old names to new ones, as in {{'old': 'new'}}; not {names!r}.")
+    if ids is not None:
+        require("kind of id", ids, case_ids.ID_KINDS)
     bounds = Bounds.of(bounds)
     expected = case_ids.read_manifest(user_path(manifest)) if manifest else None
     contents = read_sources(sources)
     table = _joined_videos(contents.videos)
+    source_of_row = contents.source_of_rows()
     contents.videos.clear()  # or a large corpus would be in memory twice
     published = pd.concat(contents.means) if contents.means else pd.DataFrame(columns=PUBLISHED_COLUMNS)
 
@@ -59,12 +65,12 @@ def load(
     table["model"] = table.model.map(new_names).astype("str")
     published["model"] = published.model.map(new_names)
     published = published.drop_duplicates(["suite", "model", "measure"], keep="last")
-    table = case_ids.identify(table, expected)
+    by_image = case_ids.ids_by_image(table)  # before a new root shortens the images' paths
     if root:
         table = relocated(table, absolute(root))
+    table = case_ids.identify(table, by_image, source_of_row, expected, ids)
 
-    # Until they are merged, all of a row's values have one source.
-    by_folder = {folder: table[table.aepe_source == folder] for folder in contents.run_folders}
+    by_folder = {folder: table[source_of_row == folder] for folder in contents.run_folders}
     warn_of_loose_ends(by_folder)
     stored_keys = {folder: rows[[*KEY, *STORED_KEY]] for folder, rows in by_folder.items()}
 

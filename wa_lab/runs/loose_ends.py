@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 import unicodedata
 from collections import defaultdict
 
@@ -11,7 +10,7 @@ import pandas as pd
 
 from wa_lab.errors import warn
 from wa_lab.metrics import METRICS
-from wa_lab.names import KEY, Key, counted, listing
+from wa_lab.names import KEY, Key, counted, listing, renaming
 from wa_lab.store.folder import shards_due
 from wa_lab.store.records import STORED_KEY
 from wa_lab.table import video_names
@@ -63,10 +62,9 @@ def warn_of_aliases(table: pd.DataFrame) -> None:
     for models in sorted({tuple(models) for models in groups if len(models) > 1}):
         kept = models[0]
         alias = models[1]
-        option = shlex.quote(f"{alias}={kept}")
         warn(
             f"{listing(models)} may be one model: their names or video folders match. To merge them, "
-            f"pass names={{{alias!r}: {kept!r}}} or --name {option}."
+            f"pass names={{{alias!r}: {kept!r}}} or {renaming(alias, kept)}."
         )
 
 

@@ -53,6 +53,8 @@ class SourceContents:
     run_folders: list[str] = field(default_factory=list)
     #: Each source's rows per video.
     videos: list[pd.DataFrame] = field(default_factory=list)
+    #: The name of each table in ``videos``.
+    names: list[str] = field(default_factory=list)
     #: Each source's means, if it has no such rows.
     means: list[pd.DataFrame] = field(default_factory=list)
 
@@ -60,6 +62,12 @@ class SourceContents:
         """Add a table, and name the ``source`` of all its values."""
         videos[[f"{name}_source" for name in MEASUREMENTS]] = source
         self.videos.append(videos)
+        self.names.append(source)
+
+    def source_of_rows(self) -> pd.Series:
+        """The name of the source of each row, when the tables in ``videos`` are joined."""
+        lengths = [len(videos) for videos in self.videos]
+        return pd.Series(self.names, dtype="str").repeat(lengths).reset_index(drop=True)
 
     def add_path(self, path: Path, format: SourceFormat) -> None:
         """Read a file or a folder, unless it has been read already."""

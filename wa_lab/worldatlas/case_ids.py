@@ -1,9 +1,13 @@
-"""Which rows are the same case, and what the benchmark manifest says about it."""
+"""Which rows are the same case, and what the benchmark manifest says about it.
+
+A legacy id counts its case's position, and a current id has the number of its input image. The two look alike, so
+equal ids need not be the same case.
+"""
 
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -13,6 +17,8 @@ from wa_lab.protocol import SUITES
 from wa_lab.schema import read_json_lines
 from wa_lab.table import CASE_FACTS, conform
 from wa_lab.worldatlas.spec import ManifestRow
+
+ID_KINDS = ("legacy", "current")
 
 #: An id of an image suite. The group is all but its number: ``image_dynamic_stylized_rigid_``.
 _NUMBERED_ID = r"^(image_(?:static|dynamic)_.+_)\d{4,}$"
@@ -46,47 +52,150 @@ def _cells_of(row: ManifestRow, folder: Path) -> dict[str, Any]:
     return cells
 
 
-def current_ids(table: pd.DataFrame) -> pd.Series:
-    """Each row's id under the current rule, which takes the number from the input image's file name.
+# Current ids
 
-    Legacy ids counted positions instead, so equal ids from the two eras need not be the same case.
-    """
+
+def ids_by_image(table: pd.DataFrame) -> pd.Series:
+    """Each row's current id, from the file name of its input image. A row that names no such image has none."""
     rows = table[["case", "image"]]
     distinct = rows.drop_duplicates()  # matching is slow, and every model has the same cases
-    start = distinct.case.str.extract(_NUMBERED_ID, expand=False)
     number = distinct.image.str.extract(_NUMBERED_IMAGE, expand=False)
-    distinct["current"] = start + number.str.zfill(4)
-    renumbered = rows.merge(distinct, how="left").current.set_axis(table.index)
-    return renumbered.fillna(table.case)
+    distinct["current"] = _series_of(distinct.case) + number.str.zfill(4)
+    return rows.merge(distinct, how="left").current.set_axis(table.index)
 
 
-def identify(table: pd.DataFrame, manifest: pd.DataFrame | None) -> pd.DataFrame:
+def current_ids(table: pd.DataFrame) -> pd.Series:
+    """Each row's current id if its image gives one, and else the id that it has."""
+    return ids_by_image(table).fillna(table.case)
+
+
+def _series_of(ids: pd.Series) -> pd.Series:
+    """All of each id but its number. Ids of one series are numbered together."""
+    return ids.str.extract(_NUMBERED_ID, expand=False)
+
+
+class _Numbering(NamedTuple):
+    """What the rows that name their images tell of the two kinds of id."""
+
+    #: The current id of each legacy id that differs from it.
+    renumbered: pd.Series
+    #: The current ids of all known cases.
+    current: pd.Series
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, manifest: pd.DataFrame | None) -> _Numbering:
+        pairs = rows[["sample_id", "current"]].drop_duplicates()
+        if manifest is not None:
+            listed = pd.DataFrame({"sample_id": manifest.case, "current": ids_by_image(manifest)})
+            pairs = pd.concat([pairs, listed], ignore_index=True).drop_duplicates()
+        pairs = pairs.dropna()
+        changed = pairs[(pairs.sample_id != pairs.current) & pairs.sample_id.str.match(_NUMBERED_ID)]
+        return cls(changed.set_index("sample_id").current, pairs.current.drop_duplicates())
+
+    def read(self, ids: pd.Series, kind: str) -> pd.Series:
+        """The known case that each id means if it is of this kind, as a current id. Others have none."""
+        unchanged = ids.where(ids.isin(self.current))
+        if kind == "current":
+            return unchanged
+        # A case that has another legacy id is not the one that is meant.
+        unchanged = unchanged.mask(ids.isin(self.renumbered))
+        one_each = self.renumbered[~self.renumbered.index.duplicated()]
+        return ids.map(one_each).astype("str").fillna(unchanged)
+
+
+def identify(
+    table: pd.DataFrame, by_image: pd.Series, sources: pd.Series, manifest: pd.DataFrame | None, kind: str | None
+) -> pd.DataFrame:
     """The table with every row's current id as its ``case``, and the stored one as ``sample_id``.
 
-    A row that names no input image (ours do not) takes it from a report on the same model and stored id, which is
-    how a rescoring meets the legacy report it replaces; failing that, from the manifest.
+    ``by_image`` is its ``ids_by_image``, and ``sources`` names each row's source. Rows that name no image have ids of
+    the given ``kind``. Without one, each source's are of the only kind that fits them.
     """
     table = table.assign(sample_id=table.sample_id.fillna(table.case))
-    if table.image.isna().any():
-        in_other_rows = table.groupby(["model", "sample_id"]).image.transform("last")
-        table["image"] = table.image.fillna(in_other_rows)
-    if manifest is not None:
-        in_manifest = table.case.map(manifest.set_index("case").image).astype("str")
-        table["image"] = table.image.fillna(in_manifest)
-    table["case"] = current_ids(table)
-    _warn_of_ids_left_as_they_are(table)
-    return table
+    # A row that has two ids, as in an exported table, is renumbered already.
+    current = by_image.fillna(table.case.where(table.case != table.sample_id))
+    cases = current.fillna(table.case)
+    if kind == "current" or current.notna().all():
+        return table.assign(case=cases)
+
+    rows = table[["model", "case", "sample_id", "path"]].assign(current=current)
+    numbering = _Numbering.of(rows, manifest)
+    if numbering.renumbered.empty and kind is None:
+        return table.assign(case=cases)
+    videos = _cases_of_videos(rows)
+    for source, own in rows.groupby(sources):
+        ids = own.case[own.current.isna()]
+        own_kind = kind or _only_kind(str(source), own, numbering, videos)
+        if own_kind == "legacy":
+            cases[ids.index] = _from_legacy(str(source), ids, numbering)
+        if own_kind != "current":
+            _warn_of_unknown_ids(str(source), ids, numbering)
+    return table.assign(case=cases)
 
 
-def _warn_of_ids_left_as_they_are(table: pd.DataFrame) -> None:
-    if (table.case == table.sample_id).all():
-        return
-    unsure = table.image.isna() & table.case.str.match(_NUMBERED_ID)
-    if unsure.any():
-        warn(
-            f"Legacy case ids were renumbered by their input images, but {listing(table.model[unsure].unique())} name "
-            "no images and keep their ids. If those are legacy ids too, pass the legacy manifest."
+def _cases_of_videos(rows: pd.DataFrame) -> pd.Series:
+    """The current id of each video, by model and path, where the rows agree on one."""
+    known = rows[["model", "path", "current"]].dropna().drop_duplicates()
+    return known.drop_duplicates(["model", "path"], keep=False).set_index(["model", "path"]).current
+
+
+def _only_kind(source: str, rows: pd.DataFrame, numbering: _Numbering, videos: pd.Series) -> str | None:
+    """The kind of one source's ids, or None where it makes no difference.
+
+    A kind fits if it makes each id a known case, and the very case that the row's image or video is known to be of.
+    """
+    in_doubt = rows.case[rows.current.isna() & rows.case.isin(numbering.renumbered.index)]
+    if in_doubt.empty:
+        return None
+    of_video = rows[["model", "path"]].join(videos, on=["model", "path"]).current
+    evidence = pd.DataFrame({"case": rows.case, "sure": rows.current.fillna(of_video)}).drop_duplicates()
+    evidence = evidence[_series_of(evidence.case).isin(_series_of(numbering.current).dropna())]
+
+    fitting = []
+    for kind in ID_KINDS:
+        meant = numbering.read(evidence.case, kind)
+        if meant.notna().all() and meant.eq(evidence.sure.fillna(meant)).all():
+            fitting.append(kind)
+    if len(fitting) == 1:
+        return fitting[0]
+    example = in_doubt.head(1)
+    raise WaLabError(
+        f"{source} names no input images, and its case ids may be legacy or current ones. As a legacy id, "
+        f"{example.item()} is the case that is now {numbering.read(example, 'legacy').item()}. Pass --ids current "
+        "(ids='current') for ids that wa-lab plan or export wrote, or --ids legacy for those of the old reports."
+    )
+
+
+def _from_legacy(source: str, ids: pd.Series, numbering: _Numbering) -> pd.Series:
+    """The current ids for one source's legacy ones. An unknown id stays, unless it would then be another case's."""
+    cases = numbering.read(ids, "legacy")
+    with_two_meanings = numbering.renumbered.index[numbering.renumbered.index.duplicated()]
+    if ids.isin(with_two_meanings).any():
+        raise WaLabError(
+            f"The sources give the legacy id {with_two_meanings[0]} to several input images, so the cases of {source} "
+            "are not known. Give it a column 'image', or load it with only the reports that it belongs to."
         )
+    taken = ids[cases.isna() & ids.isin(numbering.current)]
+    if len(taken):
+        raise WaLabError(
+            f"{source} has ids that are current ones, and no known legacy ones: {listing(taken.unique(), 3)}. "
+            "Pass --ids current, or the legacy manifest if they are legacy ids."
+        )
+    return cases.fillna(ids)
+
+
+def _warn_of_unknown_ids(source: str, ids: pd.Series, numbering: _Numbering) -> None:
+    distinct = ids.drop_duplicates()
+    known = distinct.isin(numbering.current) | distinct.isin(numbering.renumbered.index)
+    unknown = distinct[~known & distinct.str.match(_NUMBERED_ID)]
+    if len(unknown):
+        warn(
+            f"No source names the input images of some cases of {source}, so they keep their ids: "
+            f"{listing(unknown, 3)}. If those are legacy ids, pass the legacy manifest."
+        )
+
+
+# Facts of cases
 
 
 def describe(table: pd.DataFrame, manifest: pd.DataFrame | None) -> pd.DataFrame:
