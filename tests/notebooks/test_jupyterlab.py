@@ -12,7 +12,7 @@ def test_inspect_frames(lab):
         browsing.use_the_inspector(page)
         page.get_by_placeholder("Part of a model or case").fill("STEADY")
         page.keyboard.press("Enter")
-        expect(page.locator("tr[data-open]")).to_have_count(12)
+        expect(page.locator("tr[data-open]")).to_have_count(40)
 
 
 def test_explore(lab):

@@ -30,7 +30,7 @@ def test_the_demo_prints_its_leaderboard_and_links_every_report(demo, open_repor
     printed = (demo / "printed.txt").read_text(encoding="utf-8")
     assert printed.startswith("Synthetic")
     assert "No review was found" not in printed
-    assert printed.count("proxy, provisional; 12 scored") == 5
+    assert printed.count("proxy, provisional; 40 scored") == 5
     assert "Do not take the scores of synthetic-frozen at face value" in "".join(printed.splitlines()[:6])
     links = (
         open_report(demo / "index.html").locator("a").evaluate_all("links => links.map(a => a.getAttribute('href'))")

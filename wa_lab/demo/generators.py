@@ -1,4 +1,4 @@
-"""The demo's synthetic corpus: twelve cases, as five imaginary generators with known flaws would render them."""
+"""The demo's synthetic corpus: forty cases, as five imaginary generators with known flaws would render them."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,12 @@ import cv2
 import imageio.v3 as iio
 import numpy as np
 
-from wa_lab.demo.painting import HEIGHT, WIDTH, displace
+from wa_lab.demo.painting import displace
 from wa_lab.demo.scenes import SCENES, MovingScene
 from wa_lab.files import PathLike, replacing, write_text
 from wa_lab.video.defects import apply_defect
 from wa_lab.video.preview import DEFAULT_FPS, encode_mp4
+from wa_lab.video.shrink import resize
 from wa_lab.video.source import Pixels
 
 #: The folder of the videos and the manifest's file, within the corpus.
@@ -26,16 +28,52 @@ VIDEOS = "videos"
 MANIFEST = "manifest.jsonl"
 SUITE = "image_dynamic"
 FRAME_COUNT = 13
-#: The scenes that "synthetic-morphing" renders mirrored, so that the first-frame check refuses it.
-REDRAWN = (3, 11)
+#: Width and height. SEA-RAFT takes nothing lower.
+SIZE = (192, 128)
+#: The cases that "synthetic-morphing" renders mirrored, so that the first-frame check refuses it.
+REDRAWN = (2, 11)
+#: "synthetic-morphing" changes its shapes once in so many frames, as at the seams between a video VAE's chunks.
+RHYTHM = 4
+
+
+@dataclass(frozen=True)
+class _Take:
+    """One way to film a scene. Each scene is filmed in several, to give more cases."""
+
+    mirrored: bool
+    start: float  # the scene's time at the first frame
+    speed: float
+
+
+_TAKES = (
+    _Take(mirrored=False, start=0, speed=1),
+    _Take(mirrored=True, start=FRAME_COUNT - 1, speed=-0.8),
+    _Take(mirrored=True, start=3, speed=0.6),
+    _Take(mirrored=False, start=FRAME_COUNT - 1, speed=-0.9),
+)
+#: Forty, which is the fewest on which the default bound has an interval.
+CASE_COUNT = len(_TAKES) * len(SCENES)
+
+
+@dataclass(frozen=True)
+class _Case:
+    number: int
+    name: str
+    scene: MovingScene
+    take: _Take
+
+    def film(self) -> Pixels:
+        """The case's clip without any flaw."""
+        times = self.take.start + self.take.speed * np.arange(FRAME_COUNT)
+        clip = np.stack([resize(self.scene.draw(time), *SIZE) for time in times.tolist()])
+        return np.flip(clip, axis=2).copy() if self.take.mirrored else clip
 
 
 @dataclass(frozen=True)
 class _Task:
     """What a generator is given for one case."""
 
-    scene: MovingScene
-    truth: Pixels  # the scene's clip, without any flaw
+    truth: Pixels  # the case's clip, without any flaw
     flaw: float  # how bad the generator's flaw is in this case, from 0 to 1
     seed: int
 
@@ -49,37 +87,40 @@ def _frozen(task: _Task) -> Pixels:
     """A clip that hardly moves, or stalls after a few frames. It wins on both metrics, and does not deserve to."""
     if task.flaw < 0.3:
         return apply_defect(task.truth, "freeze", 0.7)
-    speed = 0.06 * (1.1 - task.flaw)
-    return np.stack([task.scene.draw(speed * t) for t in range(FRAME_COUNT)])
+    # It crosses only part of the way from the first true frame to the second.
+    shares = np.linspace(0, 1.1 - task.flaw, FRAME_COUNT)
+    first, second = task.truth[:2]
+    return np.stack([cv2.addWeighted(first, 1 - share, second, share, 0) for share in shares])
 
 
 def _shaky(task: _Task) -> Pixels:
     """A clip from an unsteady camera."""
-    return apply_defect(task.truth, "jitter", 0.02 + 0.25 * task.flaw**2, seed=task.seed)
+    return apply_defect(task.truth, "jitter", 0.02 + 0.05 * task.flaw, seed=task.seed)
 
 
 def _flickering(task: _Task) -> Pixels:
     """A clip with unsteady brightness, and grain."""
-    flickering = apply_defect(task.truth, "flicker", 0.05 + 0.35 * task.flaw, seed=task.seed)
+    flickering = apply_defect(task.truth, "flicker", 0.05 + 0.45 * task.flaw, seed=task.seed)
     return apply_defect(flickering, "noise", 0.15 * task.flaw, seed=task.seed)
 
 
 def _morphing(task: _Task) -> Pixels:
-    """A clip whose shapes wobble from frame to frame. At worst the shot cuts away."""
+    """A clip whose shapes jump at every fourth frame. At worst the shot cuts away."""
     generator = np.random.default_rng(task.seed)
-    frames = []
-    for frame in task.truth:
-        dx = _wobble(generator, task.flaw)
-        dy = _wobble(generator, task.flaw)
-        frames.append(displace(frame, dx, dy))
+    reach = 0.6 + 1.2 * task.flaw
+    frames = [task.truth[0]]
+    for start in range(1, FRAME_COUNT, RHYTHM):
+        dx = _wobble(generator, reach)
+        dy = _wobble(generator, reach)
+        frames += [displace(frame, dx, dy) for frame in task.truth[start : start + RHYTHM]]
     clip = np.stack(frames)
-    return apply_defect(clip, "cut", 0.25) if task.flaw > 0.7 else clip
+    return apply_defect(clip, "cut", 0.25) if task.flaw == 1 else clip
 
 
-def _wobble(generator: np.random.Generator, flaw: float) -> np.ndarray:
-    """A smooth random shift of each pixel along one axis."""
-    coarse = generator.normal(0, 0.3 + 2.2 * flaw, (6, 9))
-    return cv2.resize(coarse, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC)
+def _wobble(generator: np.random.Generator, reach: float) -> np.ndarray:
+    """A smooth random shift of each pixel along one axis, of about ``reach`` pixels."""
+    coarse = generator.normal(0, reach, (6, 9))
+    return cv2.resize(coarse, SIZE, interpolation=cv2.INTER_CUBIC)
 
 
 GENERATORS: dict[str, Callable[[_Task], Pixels]] = {
@@ -92,55 +133,59 @@ GENERATORS: dict[str, Callable[[_Task], Pixels]] = {
 
 
 def draw_corpus(folder: PathLike) -> None:
-    """Write ``videos/<model>/<case>.mp4``, ``inputs/<case>.png`` and ``manifest.jsonl``. Files that exist stay."""
+    """Write ``videos/<model>/<case>.mp4``, ``inputs/<case>.png`` and ``manifest.jsonl``.
+
+    Files that exist stay, unless their manifest is that of another release's corpus.
+    """
     folder = Path(folder)
-    cases = _case_ids()
+    cases = _cases()
+    manifest = "".join(json.dumps(_manifest_row(case.name, case.scene)) + "\n" for case in cases)
+    outdated = (folder / MANIFEST).is_file() and (folder / MANIFEST).read_text(encoding="utf-8") != manifest
     with ThreadPoolExecutor(4) as threads:
-        drawings = [threads.submit(_draw_case, folder, case, index) for index, case in enumerate(cases)]
+        drawings = [threads.submit(_draw_case, folder, case, again=outdated) for case in cases]
         for drawing in drawings:
             drawing.result()
-    rows = [_manifest_row(case, scene) for case, scene in zip(cases, SCENES, strict=True)]
-    write_text(folder / MANIFEST, "".join(json.dumps(row) + "\n" for row in rows))
+    write_text(folder / MANIFEST, manifest)
 
 
-def _case_ids() -> list[str]:
-    """An id in the benchmark's form for each scene. Those of one style and category are numbered from 1."""
+def _cases() -> list[_Case]:
+    """Each with an id in the benchmark's form. Those of one style and category are numbered from 1."""
     counts: Counter[str] = Counter()
-    ids = []
-    for scene in SCENES:
+    cases = []
+    for number, (take, scene) in enumerate(product(_TAKES, SCENES)):
         kind = f"{SUITE}_{scene.style}_{scene.motion_category}"
         counts[kind] += 1
-        ids.append(f"{kind}_{counts[kind]:04d}")
-    return ids
+        cases.append(_Case(number, f"{kind}_{counts[kind]:04d}", scene, take))
+    return cases
 
 
-def _draw_case(folder: Path, case: str, index: int) -> None:
-    """Write those files of the scene at ``index`` that are missing: its input image, and each generator's video."""
-    image = folder / _image_path(case)
-    videos = {model: folder / VIDEOS / model / f"{case}.mp4" for model in GENERATORS}
-    missing = {model: video for model, video in videos.items() if not video.exists()}
-    if image.exists() and not missing:
+def _draw_case(folder: Path, case: _Case, *, again: bool) -> None:
+    """Write the case's input image and each generator's video: those that are missing, or ``again`` all."""
+    image = folder / _image_path(case.name)
+    videos = {model: folder / VIDEOS / model / f"{case.name}.mp4" for model in GENERATORS}
+    due = {path for path in (image, *videos.values()) if again or not path.exists()}
+    if not due:
         return
-    truth = np.stack([SCENES[index].draw(t) for t in range(FRAME_COUNT)])
-    if not image.exists():
+    truth = case.film()
+    if image in due:
         with replacing(image) as scratch:
             iio.imwrite(scratch, truth[0], extension=".png")
-    for model, video in missing.items():
-        clip = _generated(model, index, truth)
-        with replacing(video) as scratch:
-            scratch.write_bytes(encode_mp4(clip, DEFAULT_FPS, crf=18))
+    for model, video in videos.items():
+        if video in due:
+            with replacing(video) as scratch:
+                scratch.write_bytes(encode_mp4(_generated(model, case, truth), DEFAULT_FPS, crf=18))
 
 
-def _generated(model: str, index: int, truth: Pixels) -> Pixels:
-    """The clip that ``model`` makes of the scene at ``index``, whose true clip is ``truth``."""
+def _generated(model: str, case: _Case, truth: Pixels) -> Pixels:
+    """The clip that ``model`` makes of ``case``, whose true clip is ``truth``."""
     number = list(GENERATORS).index(model)
     # Each generator meets every strength of its flaw once, in an order of its own.
-    strengths = np.random.default_rng(number).permutation(len(SCENES))
-    flaw = strengths[index] / (len(SCENES) - 1)
+    strengths = np.random.default_rng(number).permutation(CASE_COUNT)
+    flaw = strengths[case.number] / (CASE_COUNT - 1)
     generate = GENERATORS[model]
-    clip = generate(_Task(SCENES[index], truth, flaw, seed=100 * index + number))
+    clip = generate(_Task(truth, flaw, seed=100 * case.number + number))
     clip[0] = truth[0]  # a video starts from its input image
-    if generate is _morphing and index in REDRAWN:
+    if generate is _morphing and case.number in REDRAWN:
         return np.flip(clip, axis=2)
     return clip
 

@@ -1,6 +1,6 @@
 """The means by which the demo's scenes are drawn: photographs, a camera, and layers.
 
-The photographs ship with scikit-image and are CC0 or in the public domain: coffee, cat, rocket, grass, gravel,
+The photographs ship with scikit-image and are CC0 or in the public domain: coffee, cat, grass, gravel,
 brick, horse and hubble_deep_field.
 """
 
@@ -67,8 +67,9 @@ def camera(picture: Picture, x: float, y: float, zoom: float = 1.0, degrees: flo
 
 def displace(picture: Picture, dx: np.ndarray | float, dy: np.ndarray | float) -> Picture:
     """A frame in which each pixel shows what lay ``dx``, ``dy`` away from it in ``picture``."""
-    columns = (X + dx).astype(np.float32)
-    rows = (Y + dy).astype(np.float32)
+    height, width = np.broadcast_shapes(np.shape(dx), np.shape(dy))
+    columns = (X[:height, :width] + dx).astype(np.float32)
+    rows = (Y[:height, :width] + dy).astype(np.float32)
     return cv2.remap(picture, columns, rows, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
 
 

@@ -1,4 +1,4 @@
-"""Twelve small moving scenes. Each is drawn by a function from the time ``t``, in frames, to a picture."""
+"""Ten small moving scenes. Each is drawn by a function from the time ``t``, in frames, to a picture."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ from wa_lab.demo.painting import (
 
 @dataclass(frozen=True)
 class MovingScene:
-    """One case of the demo: its labels and its prompt, as in the benchmark's manifest, and how to draw it."""
+    """One scene of the demo: its labels and its prompt, as in the benchmark's manifest, and how to draw it."""
 
     style: str
     motion_category: str
@@ -46,10 +46,6 @@ class MovingScene:
 
 def _coffee_pan(t: float) -> Picture:
     return camera(photo("coffee", 0.8), 205 + 4 * t, 150 + t)
-
-
-def _rocket_approach(t: float) -> Picture:
-    return camera(photo("rocket", 0.8), 256, 205 - 1.5 * t, zoom=1 + 0.015 * t)
 
 
 def _deep_field(t: float) -> Picture:
@@ -185,15 +181,10 @@ def _bouncing_balls(t: float) -> Picture:
     return with_ball(picture, 300 - 4 * t, 205 - low_bounce, 20, (20, 170, 170))
 
 
-def _rocket_orbit(t: float) -> Picture:
-    return camera(painted("rocket", 0.8), 230 + 4 * t, 200, zoom=1.05, degrees=0.35 * t - 2)
-
-
 _PHOTO = "photorealistic"
 _ART = "stylized"
 SCENES = (
     MovingScene(_PHOTO, "rigid", "indoor", "dining_spaces", "The camera glides past a cup of espresso.", _coffee_pan),
-    MovingScene(_PHOTO, "rigid", "outdoor", "city", "The camera closes in on a rocket at dusk.", _rocket_approach),
     MovingScene(
         _PHOTO, "rigid", "outdoor", "terrestrial_landscape", "A field of galaxies wheels overhead.", _deep_field
     ),
@@ -205,5 +196,4 @@ SCENES = (
     MovingScene(_ART, "deformable", "indoor", "living_spaces", "A banner with a painted cat waves.", _cat_banner),
     MovingScene(_ART, "fluid", "indoor", "dining_spaces", "Cream swirls in a painted cup of coffee.", _coffee_swirl),
     MovingScene(_ART, "multi_motion", "outdoor", "city", "Two balls bounce before a brick wall.", _bouncing_balls),
-    MovingScene(_ART, "rigid", "outdoor", "city", "The camera circles a painted launch pad.", _rocket_orbit),
 )

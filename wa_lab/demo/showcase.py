@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +24,8 @@ from wa_lab.video.source import exists
 
 #: The motion, in pixels a frame, above which a clip shows well what defects do.
 _CLEAR_MOTION = 1
+#: How many notebooks run at once, each in a kernel of its own.
+_KERNELS = 2
 
 
 class _Report(NamedTuple):
@@ -87,12 +90,15 @@ def write_reports(folder: Path, backend: str) -> Path:
 
     index = folder / "index.html"
     PAGE.check(index)
-    cards = []
-    for report in _REPORTS:
+
+    def write(report: _Report) -> Markup:
         print(f"Writing the {report.notebook} report.", file=sys.stderr)
         parameters = _parameters(report.notebook, folder, backend)
         page = write_report(report.notebook, folder / "reports" / report.notebook, parameters)
-        cards.append(_card(report, page.relative_to(folder)))
+        return _card(report, page.relative_to(folder))
+
+    with ThreadPoolExecutor(_KERNELS) as threads:
+        cards = list(threads.map(write, _REPORTS))
     PAGE.write({index: document("wa_lab demo", _index_body(cards, backend))})
     return index
 
