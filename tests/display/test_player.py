@@ -85,7 +85,6 @@ def test_it_works_ahead_and_shows_a_preview_first(page, folder):
     expect(scene).to_have_attribute("data-index", "0")
     (folder / "go").touch()
     expect(scene).to_have_text("Scene 3")
-    expect(page.locator(".wa h4")).to_have_text("At 3")
 
 
 def test_a_screen_that_was_prepared_opens_without_a_preview(page, folder):
@@ -107,6 +106,50 @@ def test_a_double_click_acts_once_at_the_slider_and_keeps_typed_text(page):
     expect(page.get_by_role("slider")).to_have_value("2")
     click(page, "Save b")
     expect(page.get_by_text("Saved: ['one at 2', 'two at 2']")).to_be_visible()
+
+
+def test_actions_during_a_save_are_carried_out_in_order_and_typing_goes_on(page, folder):
+    (folder / "slow").touch()
+    page.get_by_label("a", exact=True).fill("three")
+    click(page, "Save a")
+    click(page, "Save b")
+    field = page.get_by_label("a", exact=True)
+    field.press("Home")
+    page.keyboard.type("ty")
+    (folder / "slow").unlink()
+    expect(page.get_by_text("'two at 2', 'three at 2', 'two at 2']")).to_be_visible()
+    page.keyboard.type("ped ")
+    expect(field).to_have_value("typed three")
+
+
+def test_a_click_outlasts_a_redrawing(page, folder):
+    (folder / "slow").touch()
+    click(page, "Save a")
+    page.get_by_role("button", name="Save b").hover()
+    page.mouse.down()
+    (folder / "slow").unlink()
+    expect(page.locator(".wa.busy")).to_have_count(0)
+    page.mouse.up()
+    expect(page.get_by_text("'typed three at 2', 'two at 2']")).to_be_visible()
+
+
+def test_figures_outlast_a_look_at_another_tab_and_a_change_of_theme(page):
+    figures = page.locator(".jp-Notebook .js-plotly-plot .main-svg:first-child")
+    heights = "figures => figures.map(figure => figure.getBoundingClientRect().height)"
+    before = figures.evaluate_all(heights)
+    page.evaluate("async () => { window.other = await jupyterapp.commands.execute('launcher:create') }")
+    expect(figures.first).to_be_hidden()
+    page.set_viewport_size({"width": 1400, "height": 900})
+    page.wait_for_timeout(500)
+    page.evaluate("other.dispose()")
+    page.evaluate("jupyterapp.commands.execute('docmanager:open', { path: 'toy.ipynb' }).then(() => {})")
+    page.evaluate("jupyterapp.commands.execute('apputils:change-theme', { theme: 'JupyterLab Dark' })")
+    expect(page.locator("body[data-jp-theme-light=false]")).to_be_attached()
+    expect(page.locator("#jupyterlab-splash")).to_have_count(0)
+    page.wait_for_timeout(500)
+    assert figures.evaluate_all(heights) == before
+    assert len(before) == 2
+    assert min(before) >= 200
 
 
 def test_errors_end_the_wait_and_are_shown(page):
@@ -137,15 +180,16 @@ def test_a_reload_after_five_runs_finds_the_view_as_it_was(page):
 
 def test_a_view_that_lost_its_kernel_says_so(page):
     click(page, "die")
-    expect(page.locator(".wa-alert")).to_contain_text("run the cell again")
+    expect(page.locator(".wa-alert")).to_contain_text("Run > Run All Cells")
     expect(page.locator(".wa.busy")).to_have_count(0)
+    expect(page.locator(".wa-alert")).to_be_in_viewport()
     page.locator(".jp-Dialog button").last.click()  # JupyterLab's own word of the crash
     wait_until_idle(page)
     run_all(page)
     expect(page.locator(".wa-scene")).to_have_text("Scene 0")
     expect(page.locator(".wa-alert")).to_be_hidden()
     page.evaluate(f"{SESSION}.restartKernel()")
-    expect(page.locator(".wa-alert")).to_contain_text("run the cell again")
+    expect(page.locator(".wa-alert")).to_contain_text("Run > Run All Cells")
     expect(page.locator(".wa > [inert] button", has_text="Save a")).to_have_count(1)
 
 
@@ -161,3 +205,36 @@ def test_without_plotlys_extension_the_kernel_sends_plotly_once(page, lab, folde
     assert page.evaluate("unpacked") == 1
     page.get_by_role("button", name="Second").last.click()
     expect(page.get_by_text("The second screen")).to_have_count(1)
+
+
+def test_a_reopened_notebook_says_how_to_get_its_view_back(lab, folder):
+    with lab.run_all(toy_notebook(lab, folder)) as page:
+        expect(page.locator(".wa-scene")).to_have_text("Scene 0")
+        advice = page.get_by_text("If it does not show, choose Run > Run All Cells.")
+        expect(advice).to_be_attached()
+        expect(advice).to_be_hidden()
+        page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+        page.evaluate(f"{SESSION}.shutdown().then(() => jupyterapp.shell.currentWidget.dispose())")
+        page.evaluate("jupyterapp.commands.execute('docmanager:open', { path: 'toy.ipynb' }).then(() => {})")
+        expect(advice).to_be_visible()
+        wait_until_idle(page)
+
+
+def test_after_a_failed_cell_nothing_runs_on_older_data(lab, tmp_path):
+    (values := tmp_path / "values.csv").write_text("model,case,aepe,status\nm,x,0.1,official\n")
+    load = f"import wa_lab as wa\nfrom wa_lab import notebook\nnotebook.setup()\nrun = wa.load({str(values)!r})"
+    write_notebook(lab.folder / "older.ipynb", "", load, *["print('saved', run.models)"] * 8)
+    with lab.run_all("older") as page:
+        saved = page.locator(".jp-OutputArea", has_text="saved ['m']")
+        expect(saved).to_have_count(8)
+        values.unlink()
+        run_all(page)
+        expect(page.get_by_text("does not exist")).to_be_visible()
+        wait_until_idle(page)
+        page.wait_for_timeout(1000)
+        expect(saved).to_have_count(0)
+        name_error = page.locator(".jp-OutputArea", has_text="name 'run' is not defined")
+        expect(name_error).to_have_count(0)
+        page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex = 2")
+        page.evaluate("jupyterapp.commands.execute('notebook:run-cell').catch(() => {})")
+        expect(name_error).to_have_count(1)

@@ -13,7 +13,10 @@ from wa_lab.display.player import Scene, Screen, View
 
 
 class Toy(View):
-    """What the browser asks of it goes to ``log`` and ``previews``. Scene 3 waits until the file ``go`` exists."""
+    """What the browser asks of it goes to ``log`` and ``previews``. Scene 3 waits until the file ``go`` exists.
+
+    Saving waits for as long as the file ``slow`` exists.
+    """
 
     _key = "first"
 
@@ -35,9 +38,9 @@ class Toy(View):
             for name in "ab"
         ]
         header = [
-            tag("h4", data_fill="headline"),
             tag("p", f"The {key} screen. Saved: {self._saved}"),
             html.bar(html.choices({"first": "First", "second": "Second", "broken": "Broken"}, key)),
+            tag("div", style="height: 1200px") if key == "second" else "",
             html.bar(*(tag("button", name, data_act=name) for name in ("refuse", "divide", "die"))),
         ]
         if key == "broken":
@@ -55,7 +58,7 @@ class Toy(View):
             time.sleep(0.05)
         if index == 5 and not static:
             raise RuntimeError("<b>out of memory</b>")
-        return Scene(f"Scene {index}", fills={"headline": f"At {index}"}, ahead=[1, "second"] if index == 0 else [])
+        return Scene(f"Scene {index}", ahead=[1, "second"] if index == 0 else [])
 
     def _moved(self, key, index):
         self._shown = index
@@ -67,4 +70,6 @@ class Toy(View):
             os._exit(1)
         if name == "divide":
             raise ZeroDivisionError
+        while (self._folder / "slow").exists():
+            time.sleep(0.05)
         self._saved.append(f"{fields['note']} at {self._shown}")

@@ -9,6 +9,7 @@ from IPython import get_ipython
 from IPython.display import display
 
 from wa_lab.display import html
+from wa_lab.display.failed_cells import guard_against_older_data
 from wa_lab.display.html import Html
 from wa_lab.display.style import style_all_figures
 from wa_lab.errors import show_warnings_with
@@ -16,6 +17,8 @@ from wa_lab.errors import show_warnings_with
 
 def setup() -> None:
     """Prepare a notebook: warnings become notes, and tables and plotly figures take the theme's look and save as SVG.
+
+    From then on, a cell that fails takes away the older values of the names that it did not get to set.
 
     >>> from wa_lab import notebook
     >>> notebook.setup()  # outside a notebook this does nothing
@@ -27,6 +30,7 @@ def setup() -> None:
     shell.kernel.log.addFilter(_worth_logging)
     pd.set_option("display.html.use_mathjax", False)  # a $ in a name is no formula
     style_all_figures()
+    guard_against_older_data(shell)
     display(Html())  # the style sheet
 
 

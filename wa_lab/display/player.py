@@ -9,14 +9,15 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import plotly.graph_objects as go
+from IPython.display import display
 from markupsafe import escape
 
-from wa_lab.display.html import note
+from wa_lab.display.html import Html, note, tag
 from wa_lab.display.panels import Panel
 from wa_lab.display.style import as_json
 from wa_lab.errors import WaLabError
@@ -28,6 +29,8 @@ VIEW_MIME = "application/vnd.wa-lab.view+json"
 PLOTLY_MIME = "application/vnd.plotly.v1+json"
 #: The environment variable that is set in the kernel that runs a report.
 REPORT_VARIABLE = "WA_LAB_REPORT"
+#: It stands under a live view, and style.css hides it for as long as the view shows.
+_NEEDS_KERNEL = "This view needs the kernel that made it. If it does not show, choose Run > Run All Cells."
 
 Json = dict[str, Any]
 
@@ -74,14 +77,12 @@ class Scene:
         html: The text above the panels.
         rows: For each row, a caption and its panels.
         update: The arguments of ``Plotly.update`` that bring the screen's figure to this stop.
-        fills: New contents for the header's ``data-fill`` elements, by their names.
         ahead: What to work out while the user looks: indices of this screen's scenes, and keys of other screens.
     """
 
     html: str = ""
     rows: Sequence[tuple[str, list[Panel]]] = ()
     update: tuple[Json, Json, list[int]] | None = None
-    fills: Mapping[str, str] = field(default_factory=dict)
     ahead: Sequence[int | str] = ()
 
     def as_json(self) -> Json:
@@ -89,7 +90,6 @@ class Scene:
             "html": _as_markup(self.html),
             "rows": [{"html": _as_markup(caption), "panels": panels} for caption, panels in self.rows],
             "update": self.update,
-            "fills": {name: _as_markup(text) for name, text in self.fills.items()},
             "ahead": self.ahead,
         }
 
@@ -135,9 +135,13 @@ class View(ABC):
 
     # In either host
 
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        if not os.environ.get(REPORT_VARIABLE):
-            return self._widget._repr_mimebundle_(**options)
+    def _ipython_display_(self) -> None:
+        if os.environ.get(REPORT_VARIABLE):
+            display(self._report_bundle(), raw=True)
+        else:
+            display(self._widget, Html(tag("p", _NEEDS_KERNEL, cls="wa-small wa-needs-kernel")))
+
+    def _report_bundle(self) -> Json:
         static = self._static()
         bundle = {VIEW_MIME: static, "text/plain": "An interactive view: see the HTML page."}
         figure = static["screens"][self._key]["figure"]

@@ -9,7 +9,7 @@ from functools import cache
 from plotly.offline import get_plotlyjs
 
 from wa_lab.display.html import data_url, web_file
-from wa_lab.display.style import PLOT_OPTIONS
+from wa_lab.display.style import TOOLBAR
 
 #: The files of web/ that every host needs. They share one scope, and each may use those before it.
 _SHARED = ("basics.js", "colours.js", "scenes.js", "panels.js", "figures.js", "videos.js", "player.js")
@@ -17,7 +17,7 @@ _SHARED = ("basics.js", "colours.js", "scenes.js", "panels.js", "figures.js", "v
 
 def script(host: str) -> str:
     """The code that shows views. It ends with the file ``host``, which runs it in JupyterLab or in a report."""
-    options = f"const PLOT_OPTIONS = {json.dumps(PLOT_OPTIONS)};"
+    options = f"const PLOT_OPTIONS = {json.dumps(TOOLBAR)};"
     files = [web_file(name) for name in (*_SHARED, host)]
     return "\n".join([options, *files])
 

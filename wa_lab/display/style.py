@@ -38,9 +38,8 @@ MAX_NAME = 20
 _MAX_LINE = 56
 
 #: The part of plotly's ``config`` that sets up the toolbar. A figure cannot hold it.
+#: It is not "responsive": plotly would shrink a figure to nothing while its tab of JupyterLab is hidden.
 TOOLBAR = {"toImageButtonOptions": {"format": "svg"}, "displaylogo": False, "showSendToCloud": False}
-#: Plotly's ``config`` for every figure of a notebook or a report.
-PLOT_OPTIONS = TOOLBAR | {"responsive": True}
 
 # The look, which our figures hold and users' figures get from a template.
 _LOOK = {
@@ -216,7 +215,7 @@ def style_all_figures() -> None:
     pio.templates["wa_lab"] = {"layout": _LOOK | {"xaxis": _AXIS, "yaxis": _AXIS, "margin": _MARGIN}}
     if pio.templates.default == "plotly":
         pio.templates.default = "wa_lab"
-    pio.renderers["plotly_mimetype"].config = PLOT_OPTIONS
+    pio.renderers["plotly_mimetype"].config = dict(TOOLBAR)
 
 
 def row_labels(labels: Iterable[object]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 const PLOTLY_MIME = "application/vnd.plotly.v1+json";
 const PING_MILLISECONDS = 5000;
-const NO_KERNEL = "The kernel behind this view has stopped or restarted, so nothing here is saved: run the cell again.";
+const NO_KERNEL = "The kernel behind this view has stopped or restarted. To use the view, choose Run > Run All Cells.";
 const NO_ANSWER = "The kernel's answer did not arrive: try again.";
 
 // A player, and its conversation with the kernel.
@@ -124,6 +124,7 @@ function forgetPlotly(error) {
 async function render({ model, el }) {
   const manager = model.widget_manager;
   const widget = await manager?.get_model(model.get("identity"));
+  el.classList.add("wa-live");
   const view = new LiveView(el, model, widget);
   view.connect();
   window.waPlotly ??= loadPlotly(manager?.rendermime, view).catch(forgetPlotly);

@@ -6,7 +6,6 @@
 //   data-act                     a click on it sends this action, with the named fields of its bar
 //   data-enter                   Enter in this field presses the button after it
 //   data-draft                   text typed in this field outlasts a redrawing
-//   data-fill                    each scene may replace its content
 //   data-figure                  it holds a plotly figure
 //   data-replaces, data-follows  this template replaces the content of an element in another output
 
@@ -28,6 +27,13 @@ function updateOtherOutputs(header) {
   }
 }
 
+// Lets the user type on in a redrawn field: it gets the text, the caret and the focus of the one that it replaces.
+function takeOverTyping(field, replaced) {
+  field.value = replaced.value;
+  field.focus({ preventScroll: true });
+  field.setSelectionRange(replaced.selectionStart, replaced.selectionEnd, replaced.selectionDirection);
+}
+
 function scrollToChosenRows(header) {
   for (const row of header.querySelectorAll("tr.chosen")) {
     row.closest(".wa-scroll").scrollTop = row.offsetTop - 60;
@@ -43,7 +49,9 @@ class Player {
     this.drafts = new Map(); // the fields that have been typed in, by their data-draft
     this.playing = null; // while playing, a token for this press of the button
     this.loading = false;
-    this.acting = false;
+    this.actions = Promise.resolve(); // settles when every action so far has been carried out
+    this.pressed = false; // whether the pointer is down in the view
+    this.deferred = null; // a screen that arrived meanwhile
     this.waits = 0;
 
     this.notice = element("div", { className: "wa-alert", role: "alert", hidden: true });
@@ -54,6 +62,7 @@ class Player {
     root.addEventListener("click", (event) => this.onClick(event));
     root.addEventListener("input", (event) => this.onInput(event));
     root.addEventListener("keydown", (event) => this.onKey(event));
+    root.addEventListener("pointerdown", (event) => this.onPress(event));
   }
 
   // What the user does
@@ -69,6 +78,27 @@ class Player {
     const { open, act } = control.dataset;
     if (open !== undefined) this.open(open);
     if (act !== undefined) this.act(act, target.closest(".wa-bar"));
+  }
+
+  // A button that is redrawn between press and release gets no click, so a new screen waits for the release.
+  onPress({ target }) {
+    if (!target.closest("button, tr[data-open]")) return;
+    this.pressed = true;
+    const listening = new AbortController();
+    const release = () => {
+      listening.abort();
+      setTimeout(() => this.onRelease()); // after the click
+    };
+    for (const type of ["pointerup", "pointercancel"]) {
+      window.addEventListener(type, release, { capture: true, signal: listening.signal });
+    }
+  }
+
+  onRelease() {
+    const screen = this.deferred;
+    this.pressed = false;
+    this.deferred = null;
+    if (screen) this.load(screen);
   }
 
   onInput({ target }) {
@@ -131,12 +161,11 @@ class Player {
     return this.request({ open: key, held: prepared?.index });
   }
 
-  async act(name, bar) {
-    if (this.acting) return;
-    this.acting = true;
+  // Carries out an action after those before it, with the fields as they are now.
+  act(name, bar) {
+    const message = { act: name, fields: fieldsOf(bar) };
     this.tellPosition();
-    await this.request({ act: name, fields: fieldsOf(bar) });
-    this.acting = false;
+    this.actions = this.actions.then(() => this.request(message));
   }
 
   // Tells the source where the slider is, unless it knows.
@@ -156,6 +185,10 @@ class Player {
 
   // Shows a screen in place of the one before.
   load(screen) {
+    if (this.pressed) {
+      this.deferred = screen;
+      return;
+    }
     this.clear();
     const prepared = this.scenes?.prepared.get(screen.key);
     this.screen = screen;
@@ -163,7 +196,7 @@ class Player {
     this.toldIndex = undefined;
     this.plotted = null; // a promise of the screen's figure
 
-    const focusedDraft = this.root.contains(document.activeElement) ? document.activeElement.dataset.draft : undefined;
+    const focused = this.root.contains(document.activeElement) ? document.activeElement : null;
     const bar = this.buildSlider();
     const figure = element("div", { className: "wa-figure" });
     this.header = element("div", { innerHTML: screen.html });
@@ -173,7 +206,7 @@ class Player {
     } else {
       this.body.replaceChildren(this.header, bar, this.scene, figure);
     }
-    this.startHeader(focusedDraft);
+    this.startHeader(focused);
     if (screen.figure) this.startFigure(figure);
     this.show();
   }
@@ -194,13 +227,17 @@ class Player {
   }
 
   // Brings a new header's fields, figures, videos and tables to life.
-  startHeader(focusedDraft) {
+  startHeader(focused) {
     const { header } = this;
     this.source.prepare?.(header);
     updateOtherOutputs(header);
     for (const field of header.querySelectorAll("[data-draft]")) {
-      this.restoreDraft(field);
-      if (field.dataset.draft === focusedDraft) field.focus({ preventScroll: true });
+      if (field.dataset.draft === focused?.dataset.draft) {
+        takeOverTyping(field, focused);
+        this.drafts.set(field.dataset.draft, field);
+      } else {
+        this.restoreDraft(field);
+      }
     }
     for (const target of header.querySelectorAll("[data-figure]")) {
       this.wait(() => plot(target, JSON.parse(target.dataset.figure)));
@@ -303,13 +340,10 @@ class Player {
     this.workAhead(scene.ahead, screen, index).catch(() => {}); // an error is shown when that scene is asked for
   }
 
-  async draw({ html, rows, fills, update, partial }, index) {
+  async draw({ html, rows, update, partial }, index) {
     const { scene } = this;
     scene.replaceChildren(element("div", { innerHTML: html }), ...this.panels.build(rows));
     scene.classList.toggle("partial", Boolean(partial));
-    for (const part of this.header.querySelectorAll("[data-fill]")) {
-      if (part.dataset.fill in fills) part.innerHTML = fills[part.dataset.fill];
-    }
     this.tellPosition();
     if (update) await this.updateFigure(update);
     if (!partial) scene.dataset.index = index;
