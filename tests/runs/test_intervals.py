@@ -53,3 +53,14 @@ def test_checkpoints_that_barely_differ_get_the_plain_formula(seed):
     widening = 1 + 1.5 / 200 + 0.75 * max(-np.sign(gaps.mean()) * gaps.skew(), 0) / np.sqrt(200)
     p = 2 * stats.t.sf(abs(gaps.mean()) / gaps.sem() / widening, 199)
     assert duels(scores).p["a", "b"] == pytest.approx(p)
+
+
+@given(st.integers(0, 999), st.floats(0, 0.9))
+def test_duels_of_near_and_far_models_with_gaps_are_those_of_the_differences(seed, lacking):
+    generator = np.random.default_rng(seed)
+    noise = generator.exponential([1e-6, 1e-6, 0.3, 1, 30], (40, 5))
+    scores = pd.DataFrame(generator.uniform(0, 70, (40, 1)) + noise, columns=list("abcde"))
+    scores = scores.mask(generator.random(scores.shape) < lacking)
+    table = duels(scores).drop(columns="outcome")
+    expected = mean_intervals(pd.DataFrame({(a, b): scores[a] - scores[b] for a, b in table.index}))
+    assert table.to_numpy() == pytest.approx(expected[table.columns].to_numpy(), rel=1e-7, nan_ok=True)

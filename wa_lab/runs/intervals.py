@@ -23,6 +23,8 @@ _FOR_FEW = 1.5
 _FOR_SKEW = 0.75
 #: Points. A mean or a standard error below this is the rounding of floats, and counts as 0.
 _ROUNDING = 1e-10
+#: A variance below this share of the squares that it is the difference of has lost too many digits.
+_CANCELLED = 1e-3
 #: ``cases_needed`` settles a difference this often.
 _POWER = 0.8
 #: The numbers of cases that it tries: all those of two significant digits, up to 990,000.
@@ -111,13 +113,40 @@ def _holm(p: Floats) -> NDArray[np.bool_]:
 
 def _paired_moments(scores: Floats) -> _Moments:
     """The moments of every column less every other, over the rows that both have, as models × models."""
+    moments, imprecise = _moments_by_products(scores)
+    table = np.array(moments)
     by_model = np.ascontiguousarray(scores.T)
-    table = np.zeros((len(_Moments._fields), len(by_model), len(by_model)))
-    for model, own in enumerate(by_model):
-        count, mean, error, skew = _row_moments(own - by_model[model:])
-        table[:, model, model:] = count, mean, error, skew
-        table[:, model:, model] = count, -mean, error, -skew
+    for model in np.flatnonzero(imprecise.any(axis=1)):
+        rivals = np.flatnonzero(imprecise[model])
+        count, mean, error, skew = _row_moments(by_model[model] - by_model[rivals])
+        table[:, model, rivals] = count, mean, error, skew
+        table[:, rivals, model] = count, -mean, error, -skew
     return _Moments(*table)
+
+
+def _moments_by_products(scores: Floats) -> tuple[_Moments, NDArray[np.bool_]]:
+    """``_paired_moments`` from the binomial theorem, and which pairs above the diagonal are too alike for that.
+
+    The sums of (a − b)ⁿ for all pairs are a few matrix products, which is quick enough for a slider.
+    """
+    present = np.isfinite(scores).astype(float)
+    values = np.where(present, scores, 0)
+    level = values.sum(axis=1) / np.maximum(present.sum(axis=1), 1)
+    values = (values - level[:, None]) * present  # no difference changes, and less cancels
+    squares = values * values
+
+    count = present.T @ present
+    first = values.T @ present
+    second = squares.T @ present
+    third = (squares * values).T @ present - 3 * squares.T @ values
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean = (first - first.T) / count
+        size = (second + second.T) / count
+        variance = size - 2 * (values.T @ values) / count - mean**2
+        cubes = (third - third.T) / count - 3 * mean * variance - mean**3
+        skew = cubes / variance**1.5 * np.sqrt(count * (count - 1)) / (count - 2)
+        error = np.sqrt(variance / (count - 1))
+    return _Moments(count, mean, error, skew), np.triu(variance <= _CANCELLED * size, 1)
 
 
 def _row_moments(values: Floats) -> _Moments:
