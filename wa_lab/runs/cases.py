@@ -11,19 +11,31 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from wa_lab.errors import require_number
 from wa_lab.protocol import MEASURED
-from wa_lab.runs.intervals import MIN_CASES, duels
+from wa_lab.runs.intervals import MIN_CASES, Floats, duels
 from wa_lab.runs.run import Run
 from wa_lab.table import LABELS, NO_SUITE
 
 UNLABELLED = "unlabelled"
 #: Points that differ only beyond this many decimals are equal.
 _DECIMALS = 9
+#: The place of a case that a model lacks.
+_ABSENT = -1
+
+
+class Standings(NamedTuple):
+    """How the models of each field stand under some scores."""
+
+    #: See ``ranks``.
+    ranks: pd.DataFrame
+    #: See ``_order``.
+    order: pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,12 +111,19 @@ class CaseTable:
     @cached_property
     def duels(self) -> pd.DataFrame:
         """The paired differences of ``points``: see ``all_duels``."""
-        return all_duels(self.points)
+        return self._grids.duels(self.points.to_numpy())
 
     @cached_property
     def ranks(self) -> pd.DataFrame:
         """Each model's mean and rank: see ``ranks``."""
         return ranks(self.points.groupby(self.entrant).mean(), self.duels)
+
+    def standings(self, scores: pd.Series) -> Standings:
+        """The ranks that the videos would give with other ``scores``, from 0 to 1, as under other bounds."""
+        points = 100 * self.case_means(scores)
+        means = points.groupby(self.entrant).mean()
+        order = _order(means, self._grids.duels(points.to_numpy()))
+        return Standings(_ranks_in(order, means), order)
 
     @cached_property
     def tally(self) -> pd.DataFrame:
@@ -150,6 +169,11 @@ class CaseTable:
         """Which rows are of a model that has tried this measurement on any video of the suite."""
         tried = self.videos[f"{self.measurement}_status"] != "not_run"
         return tried.groupby([self.videos.suite, self.videos.model]).transform("any")
+
+    @cached_property
+    def _grids(self) -> _Grids:
+        _, cases = self._cases
+        return _Grids(cases)
 
     @cached_property
     def _cases(self) -> tuple[np.ndarray, pd.Index]:
@@ -208,15 +232,33 @@ def all_duels(points: pd.Series) -> pd.DataFrame:
 
     Models of different protocols have no row. Under a label, the intervals hold for all fields at once.
     """
-    field = list(points.index.names[:-3])
-    names = [*field, "protocol"]
-    among = points.groupby(field).ngroups if len(field) > 1 else 1
-    groups = points.groupby(names)
-    tables = {key: duels(own.droplevel(names).unstack("model"), among=among) for key, own in groups}
-    if not tables:
-        nothing = pd.MultiIndex.from_tuples([], names=[*field, "model", "rival"])
-        return duels(pd.DataFrame()).set_axis(nothing)
-    return pd.concat(tables, names=names).droplevel("protocol")
+    return _Grids(points.index).duels(points.to_numpy(float))
+
+
+class _Grids:
+    """Where each of ``cases`` stands in the grid of its field and protocol, of cases (rows) and models (columns)."""
+
+    def __init__(self, cases: pd.Index) -> None:
+        self._field = list(cases.names[:-3])
+        self._keys = [*self._field, "protocol"]
+        places = pd.Series(np.arange(len(cases)), cases)
+        self._among = places.groupby(self._field).ngroups if len(self._field) > 1 else 1
+        self._places = {
+            key: own.droplevel(self._keys).unstack("model", fill_value=_ABSENT)
+            for key, own in places.groupby(self._keys)
+        }
+
+    def duels(self, points: Floats) -> pd.DataFrame:
+        """``all_duels`` of ``points``, which are in the order of the cases."""
+        if not self._places:
+            nothing = pd.MultiIndex.from_tuples([], names=[*self._field, "model", "rival"])
+            return duels(pd.DataFrame()).set_axis(nothing)
+        tables = {}
+        for key, places in self._places.items():
+            place = places.to_numpy()
+            grid = np.where(place == _ABSENT, np.nan, points[place])
+            tables[key] = duels(pd.DataFrame(grid, columns=places.columns), among=self._among)
+        return pd.concat(tables, names=self._keys).droplevel("protocol")
 
 
 def ranks(means: pd.Series, duels: pd.DataFrame) -> pd.DataFrame:
@@ -225,17 +267,53 @@ def ranks(means: pd.Series, duels: pd.DataFrame) -> pd.DataFrame:
     A model ranks behind each rival that beats it on the cases they share, so failing on hard cases wins nothing. Where
     they share too few, their ``means`` decide. The range rests only on the ``duels`` that are settled.
     """
+    return _ranks_in(_order(means, duels), means)
+
+
+def _order(means: pd.Series, duels: pd.DataFrame) -> pd.DataFrame:
+    """A row per field, ``model`` and ``rival``, even for a model against itself.
+
+    ``lead`` is 1 where the model is ahead, −1 where it is behind and 0 where they are level. ``settled`` says whether
+    their duel shows that. Two models whose duel does not are *tied*.
+    """
     entrant = list(means.index.names)
-    field = entrant[:-1]
     models = means.dropna().rename("own").reset_index()
     rivals = models.rename(columns={"model": "rival", "own": "theirs"})
-    pairs = models.merge(rivals, on=field).join(duels, on=[*entrant, "rival"])
+    pairs = models.merge(rivals, on=entrant[:-1]).set_index([*entrant, "rival"])
+    paired = duels.reindex(pairs.index)
 
-    difference = pairs["mean"].where(pairs.cases >= MIN_CASES, pairs.own - pairs.theirs)
-    places = {
-        "rank": difference.round(_DECIMALS) < 0,  # rivals that are ahead
-        "low": pairs.outcome < 0,  # rivals that are surely ahead
-        "high": (pairs.model != pairs.rival) & ~(pairs.outcome > 0),  # rivals that may be ahead
-    }
-    ahead = pd.DataFrame(places).groupby([pairs[column] for column in entrant]).sum()
-    return (1 + ahead).assign(mean=means)[["mean", "rank", "low", "high"]]
+    difference = paired["mean"].where(paired.cases >= MIN_CASES, pairs.own - pairs.theirs)
+    settled = paired.outcome.fillna(0) != 0
+    lead = np.sign(difference.round(_DECIMALS)).mask(settled, paired.outcome)
+    return pd.DataFrame({"lead": lead, "settled": settled})
+
+
+def _ranks_in(order: pd.DataFrame, means: pd.Series) -> pd.DataFrame:
+    behind = order.lead < 0
+    surely_ahead = (order.lead > 0) & order.settled
+    places = pd.DataFrame(
+        {
+            "rank": behind,
+            "low": behind & order.settled,
+            "high": ~surely_ahead,  # this counts the model itself
+        }
+    )
+    counts = places.groupby(means.index.names).sum()
+    counts[["rank", "low"]] += 1
+    return counts.assign(mean=means)[["mean", "rank", "low", "high"]]
+
+
+def moves(before: Standings, after: Standings) -> pd.Series:
+    """How many places each model rises, among the models that both have.
+
+    A swap between two models that are tied both ``before`` and ``after`` is no move.
+    """
+    old, new = leads(before, after)
+    gained = (old < 0).astype(int) - (new < 0)
+    return gained.groupby(old.index.names[:-1]).sum()
+
+
+def leads(before: Standings, after: Standings) -> tuple[pd.Series, pd.Series]:
+    """The ``lead`` of each pair ``before`` and ``after``. A pair that is tied both times keeps its order."""
+    old, new = before.order.align(after.order, join="inner")
+    return old.lead, new.lead.where(old.settled | new.settled, old.lead)
