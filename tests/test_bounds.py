@@ -130,3 +130,8 @@ def test_a_damaged_bounds_file_is_refused_or_still_scores(tmp_path_factory, data
         assert 0 <= smoothness(50, 0.95, 0.01, Bounds.read(path)) <= 1
     except wa.WaLabError as error:
         assert path.name in str(error)
+
+
+def test_bounds_of_another_type_are_refused():
+    with pytest.raises(wa.WaLabError, match="A dict cannot serve as bounds"):
+        Bounds.of({"mse": 100})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike, shipped
 from wa_lab.metrics import METRIC_OF, METRICS
 from wa_lab.protocol import UNSTATED, Protocol
@@ -124,7 +126,13 @@ class Bounds(_Record):
     @classmethod
     def of(cls, given: PathLike | Bounds | None) -> Bounds:
         """The bounds that a ``bounds=`` argument names."""
-        return given if isinstance(given, Bounds) else cls.read(given)
+        if isinstance(given, Bounds):
+            return given
+        if not isinstance(given, str | os.PathLike | None):
+            raise WaLabError(
+                f"A {type(given).__name__} cannot serve as bounds: pass the path of a bounds file, or result.bounds."
+            )
+        return cls.read(given)
 
     @classmethod
     def read(cls, path: PathLike | None = None) -> Bounds:
