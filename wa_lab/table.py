@@ -61,7 +61,8 @@ def facts_of(measurement: str) -> list[str]:
 
 
 TEXT = [*KEY, *CASE_FACTS, *VIDEO_TEXT, *(column for name in MEASUREMENTS for column in facts_of(name))]
-NUMBERS = [*VIDEO_NUMBERS, *RAW]
+#: ``legacy_score`` is the smoothness score that was published for a video whose legacy value has been corrected.
+NUMBERS = [*VIDEO_NUMBERS, *RAW, "legacy_score"]
 #: What ``scored`` adds. It is never read from a source.
 DERIVED = [*(f"{name}_score" for name in MEASUREMENTS), "aepe_error_ref", "provisional", "still", "repeating"]
 #: All of ours. ``rescoring_failed`` is Boolean, and marks a legacy value whose rescoring failed.

@@ -6,10 +6,20 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabError, warn
 from wa_lab.metrics import RAW
 from wa_lab.names import KEY, counted, together
-from wa_lab.table import CASE_FACTS, MEASUREMENTS, VIDEO_NUMBERS, VIDEO_TEXT, facts_of, own_labels, video_names
+from wa_lab.table import (
+    CASE_FACTS,
+    MEASUREMENTS,
+    VIDEO_NUMBERS,
+    VIDEO_TEXT,
+    facts_of,
+    metric_scores,
+    own_labels,
+    video_names,
+)
 
 #: The start of the error of a legacy value whose rescoring failed. It is for users; code reads ``rescoring_failed``.
 _RESCORING_FAILED = "rescoring failed: "
@@ -75,17 +85,21 @@ def _refuse_official_against_proxy(rivals: pd.DataFrame, name: str) -> None:
 
 
 def _keep_traces_of_rescoring(merged: pd.DataFrame, rivals: pd.DataFrame, name: str) -> None:
-    """Give an official value the wrapped MSE that it replaces, and mark a legacy one whose rescoring failed."""
+    """Give an official value the wrapped MSE and the score that it replaces, and mark failed rescorings."""
     legacy_values = [RAW[value].legacy for value in MEASUREMENTS[name] if RAW[value].legacy]
     if not legacy_values:
         return
     status = f"{name}_status"
     error = f"{name}_error"
 
-    old_values = rivals[rivals[status] == "legacy"].groupby(KEY)[legacy_values].last()
+    legacy = rivals[rivals[status] == "legacy"]
+    old_values = legacy.groupby(KEY)[legacy_values].last()
     is_official = merged[status] == "official"
     for value in legacy_values:
         merged[value] = merged[value].mask(is_official, merged[value].fillna(old_values[value]))
+
+    published = metric_scores(legacy, name, Bounds.read()).reindex(rivals.index).fillna(rivals.legacy_score)
+    merged["legacy_score"] = published.groupby([rivals[part] for part in KEY]).last().where(is_official)
 
     failures = rivals[rivals[status] == "failed"].groupby(KEY)[error].last()
     new_notes = _RESCORING_FAILED + failures.fillna("no reason given")
