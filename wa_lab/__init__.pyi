@@ -6,6 +6,7 @@ from .errors import WaLabError as WaLabError
 from .errors import WaLabWarning as WaLabWarning
 from .inspection.api import explore as explore
 from .inspection.api import inspect as inspect
+from .inspection.api import timing as timing
 from .metrics.backends import Backend as Backend
 from .metrics.backends.backend import release as release
 from .pairs.api import gap_pairs as gap_pairs

@@ -1,7 +1,10 @@
 """Every figure of the reports: a run, a table or a result in, a plain plotly figure out."""
 
 from wa_lab.calibration.figures import clipped, distribution, ranks, sensitivity, wrap_around
-from wa_lab.inspection.figures import sweep, timeline
+from wa_lab.inspection.figures.sheet import maps
+from wa_lab.inspection.figures.sweeps import sweep
+from wa_lab.inspection.figures.timelines import timeline
+from wa_lab.inspection.figures.timings import timing
 from wa_lab.pairs.figures import pair
 from wa_lab.ranking.figures import categories, curve, difference, leaderboard, motion
 
@@ -12,11 +15,13 @@ __all__ = [
     "difference",
     "distribution",
     "leaderboard",
+    "maps",
     "motion",
     "pair",
     "ranks",
     "sensitivity",
     "sweep",
     "timeline",
+    "timing",
     "wrap_around",
 ]

@@ -1,4 +1,4 @@
-"""``wa.inspect`` and ``wa.explore``."""
+"""``wa.inspect``, ``wa.timing`` and ``wa.explore``."""
 
 from __future__ import annotations
 
@@ -14,14 +14,17 @@ import pandas as pd
 
 from wa_lab import names
 from wa_lab.bounds import Bounds
-from wa_lab.errors import WaLabError
+from wa_lab.errors import WaLabError, warn
 from wa_lab.files import PathLike, absolute
+from wa_lab.inspection import text
+from wa_lab.inspection.decompose import TimePattern
 from wa_lab.inspection.explorer import Explorer
 from wa_lab.inspection.inspector import Inspector
 from wa_lab.inspection.order import Beside, partner, worst_first
 from wa_lab.inspection.picker import Pick
 from wa_lab.inspection.run_maps import RunMaps
 from wa_lab.inspection.sweep import Experiment
+from wa_lab.inspection.timing import ErrorCourse, courses_of
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.backends import Backend
 from wa_lab.metrics.settings import Settings
@@ -36,6 +39,15 @@ from wa_lab.video.preview import DEFAULT_FPS
 from wa_lab.video.source import Pixels
 
 _FEWEST_FRAMES = 3
+#: The columns of ``wa.timing``.
+_TIMING_TYPES = {
+    **dict.fromkeys(["suite", "model", "kind"], "str"),
+    **dict.fromkeys(["period", "frame"], "Int64"),
+    **dict.fromkeys(["ratio", "low", "high"], "float"),
+    "cases": "int",
+    "status": "str",
+    "message": "str",
+}
 
 
 def inspect(
@@ -95,6 +107,41 @@ def _with_a_partner(videos: pd.DataFrame, run: Run, beside: str | tuple[str, str
     cases = run.select(models=model).videos.case
     paired = videos[videos.case.isin(cases)]
     return videos if paired.empty else paired
+
+
+def timing(run: Run, value: str = "aepe") -> pd.DataFrame:
+    """A row per finding: when each model's errors fall, where its cases agree.
+
+    ``kind`` is "rhythm", with its ``period`` and its first worst ``frame``; "spike", with its ``frame``; or "drift".
+    ``ratio`` is the error at those frames over the error elsewhere, and for drift at the end over the start. ``low``
+    to ``high`` is its 95 % interval over ``cases``. Frames are numbered as in ``run.frames``. A model that cannot be
+    tested, as with fewer than three cases, is named in a warning. docs/timing.md has the method.
+
+    Args:
+        run: A run that wa_lab measured; imported reports have no per-frame values.
+        value: A raw value, such as "aepe", "mse" or "ssim". Those of smoothness exist only for odd frames.
+
+    >>> findings = wa.timing(run)
+    >>> findings[findings.kind == "rhythm"].period.tolist()
+    []
+    """
+    courses, untested = courses_of(run, value)
+    for sentence in text.untested(untested, value, name_suites=run.videos.suite.nunique(dropna=False) > 1):
+        warn(sentence)
+    rows = [_timing_row(course, found) for course in courses for found in course.patterns]
+    return pd.DataFrame(rows, columns=list(_TIMING_TYPES)).astype(_TIMING_TYPES)
+
+
+def _timing_row(course: ErrorCourse, found: TimePattern) -> dict[str, Any]:
+    frames = course.frames_of(found)
+    return found._asdict() | {
+        "suite": course.suite,
+        "model": course.model,
+        "period": course.period_of(found),
+        "frame": frames[0] if frames else None,
+        "status": course.status,
+        "message": text.pattern(course, found),
+    }
 
 
 def explore(

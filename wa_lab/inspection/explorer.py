@@ -15,7 +15,9 @@ from wa_lab.display.panels import Encoder, Panel, video_panel
 from wa_lab.display.player import Scene, Screen, View
 from wa_lab.display.words import TITLES, number, standing, with_unit
 from wa_lab.files import PathLike, absolute
-from wa_lab.inspection import figures, text
+from wa_lab.inspection import text
+from wa_lab.inspection.figures import sweeps
+from wa_lab.inspection.figures.timelines import SHOWN_VALUES
 from wa_lab.inspection.judging import judge
 from wa_lab.inspection.moments import PanelRow, error_maps, flow_maps
 from wa_lab.inspection.sweep import CLEAN, Dose, Experiment
@@ -59,7 +61,7 @@ class Explorer(View):
 
     def sweep_figure(self) -> go.Figure:
         """``wa.plot.sweep`` of the sweep."""
-        return figures.sweep(self.sweep())
+        return sweeps.sweep(self.sweep())
 
     def save(self, out: PathLike) -> html.Html:
         """Write ``sweep.csv`` in the folder ``out``; if that holds another sweep, ``sweep-2.csv``, and so on."""
@@ -80,7 +82,7 @@ class Explorer(View):
 
     @cached_property
     def _figure(self) -> go.Figure:
-        return figures.trial_curves(self._experiment)
+        return sweeps.trial_curves(self._experiment)
 
     def _screen(self, key: str, static: bool) -> Screen:
         indices = range(0, _LAST_STOP + 1, 2 if static else 1)
@@ -95,7 +97,7 @@ class Explorer(View):
         return Scene(
             html=self._tiles(trial.video),
             rows=[self._row(dose, static)],
-            update=figures.trial_update(self._experiment, trial),
+            update=sweeps.trial_update(self._experiment, trial),
             ahead=[index + 1] if index < _LAST_STOP else [],
         )
 
@@ -130,7 +132,7 @@ class Explorer(View):
             points = number(100 * video[f"{metric}_score"])
             clean_points = number(100 * clean[f"{metric}_score"])
             tiles.append((f"{TITLES[metric]} score", points, f"clean {clean_points}; {standing(video, metric)}"))
-        for name in figures.SHOWN_VALUES:
+        for name in SHOWN_VALUES:
             if pd.notna(clean[name]):
                 tiles.append((with_unit(name), _short(video[name]), f"clean {_short(clean[name])}"))
         notes = [html.note(error) for error in video.filter(regex="_error$").dropna()]

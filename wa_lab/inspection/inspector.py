@@ -15,10 +15,11 @@ from wa_lab.display.player import Scene, Screen, View
 from wa_lab.display.style import model_colours
 from wa_lab.errors import WaLabError, warn
 from wa_lab.files import PathLike
-from wa_lab.inspection import figures, moments, picker, text
+from wa_lab.inspection import moments, picker, text
+from wa_lab.inspection.figures import timelines
 from wa_lab.inspection.maps import Moment, VideoMaps
 from wa_lab.inspection.moments import PanelRow
-from wa_lab.inspection.order import keys_of, metrics_from, worst_first, worst_frames
+from wa_lab.inspection.order import keys_of, metrics_from, worst_first
 from wa_lab.inspection.picker import Pick
 from wa_lab.inspection.run_maps import RunMaps
 from wa_lab.metrics import METRICS
@@ -154,11 +155,7 @@ class Inspector(View):
         return [key for key in keys_of(best_first) if key != pick.video]
 
     def _worst_frames(self, key: Key, metric: str) -> list[int]:
-        """Return a video's frames, worst first under ``metric``, or under another if it lacks that."""
-        video = self._maps[key]
-        if video.metrics and metric not in video.metrics:
-            metric = video.metrics[0]
-        return worst_frames(video.curve(metric), self._run.bounds)
+        return self._maps[key].worst_frames(metric, self._run.bounds)
 
     def _worst_steps(self, key: Key, metric: str) -> list[int]:
         """Return the steps that show those frames. A value on the last frame belongs to the step that ends there."""
@@ -192,11 +189,11 @@ class Inspector(View):
     def _make_screen(self, pick: Pick, static: bool) -> Screen:
         header = self._header(pick, static)
         videos = [self._maps[key] for key in pick.videos]
-        tracks = [figures.Track(video.row, video.values) for video in videos if video.metrics]
+        tracks = [timelines.Track(video.row, video.values) for video in videos if video.metrics]
         if not tracks:
             return Screen(header)
-        figure = figures.curves(tracks, self._colours, self._run.bounds)
-        figures.add_cursor(figure)
+        figure = timelines.curves(tracks, self._colours, self._run.bounds)
+        timelines.add_cursor(figure)
         if videos[0].problem:
             return Screen(header, figure)
 
@@ -231,11 +228,11 @@ class Inspector(View):
             self._make_row(video, metric, index, _REPORT_VALUES, maps=False)
             for video, metric in self._layout(Pick.parse(key))
         ]
-        return Scene(rows=rows, update=figures.cursor_at(index))
+        return Scene(rows=rows, update=timelines.cursor_at(index))
 
     def _scene(self, key: str, index: int, static: bool) -> Scene:
         pick = Pick.parse(key)
-        cursor = figures.cursor_at(index)
+        cursor = timelines.cursor_at(index)
         if static:
             return Scene(html.small(text.INSPECTOR_IN_REPORT), rows=self._report_rows(pick, index), update=cursor)
         rows = [self._live_row(video, metric, index, None) for video, metric in self._layout(pick)]

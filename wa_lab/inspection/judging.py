@@ -68,14 +68,24 @@ def _effect(component: str, defect: str, ratios: pd.Series) -> Effect:
     return Effect("unclear", component, defect, least, most)
 
 
+def as_error(values: pd.Series) -> pd.Series:
+    """Return raw values, which are named after their kind, so that 0 is the best: SSIM becomes 1 − SSIM."""
+    name = str(values.name)
+    if name not in METRIC_OF:
+        return values
+    span = Bounds.read().range_of(name)
+    return span.upper - values if span.higher_is_better else values
+
+
+def negligible(name: str) -> float:
+    """Return the error below which a raw value counts as none."""
+    return _NEGLIGIBLE.get(name, _NEGLIGIBLE_OTHERWISE)
+
+
 def errors_of(sweep: pd.DataFrame) -> pd.DataFrame:
     """Return each measured component of a sweep as an error, such as 1 − SSIM, and 0 where that is negligible."""
-    bounds = Bounds.read()
-    errors = sweep.filter(list(METRIC_OF)).astype(float).dropna(axis=1, how="all")
-    for name in errors:
-        span = bounds.range_of(name)
-        if span.higher_is_better:
-            errors[name] = span.upper - errors[name]
+    values = sweep.filter(list(METRIC_OF)).astype(float).dropna(axis=1, how="all")
+    errors = values.apply(as_error)
     return errors.mask(errors < _floors(errors), 0)
 
 
@@ -88,7 +98,7 @@ def ratios_of(sweep: pd.DataFrame) -> pd.DataFrame:
 
 
 def _floors(errors: pd.DataFrame) -> pd.Series:
-    return pd.Series({name: _NEGLIGIBLE.get(name, _NEGLIGIBLE_OTHERWISE) for name in errors})
+    return pd.Series({name: negligible(name) for name in errors})
 
 
 def is_still(clean: pd.Series) -> bool:

@@ -8,8 +8,10 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
+from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike
+from wa_lab.inspection.order import worst_frames
 from wa_lab.inspection.reel import MeasuredFrame, Reel
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.aepe import FlowMaps
@@ -131,6 +133,12 @@ class VideoMaps:
     def curve(self, metric: str) -> pd.Series:
         """Return the per-frame values of the component by which ``metric`` orders frames."""
         return self.values[METRICS[metric].components[0]]
+
+    def worst_frames(self, metric: str, bounds: Bounds) -> list[int]:
+        """Return its frames, worst first under ``metric``, or under another if it lacks that."""
+        if self.metrics and metric not in self.metrics:
+            metric = self.metrics[0]
+        return worst_frames(self.curve(metric), bounds)
 
     def choice(self, metric: str) -> Choice:
         """Return the frames and pixels that ``metric`` was measured on."""

@@ -18,7 +18,7 @@ from wa_lab.metrics.smoothness import SmoothnessMaps
 from wa_lab.table import key_of
 
 #: The scale of each map, which is the same for every frame, video and model.
-_SCALES = {
+SCALES = {
     "flow": ColourScale(title="Forward flow", best=0, worst=16, unit="px"),
     "error": ColourScale(title="Round-trip error", best=0, worst=8, unit="px"),
     "squared_error": ColourScale(title="Squared error", best=0, worst=2000, unit="levels²"),
@@ -63,8 +63,8 @@ def row(video: VideoMaps, metric: str, index: int, colour: str, most: int | None
 def flow_maps(encoder: Encoder, maps: FlowMaps) -> list[Panel]:
     """Return the panels of the forward flow and of the round-trip error."""
     return [
-        encoder.map(maps.flow, _SCALES["flow"], f"median {maps.magnitude:.3g} px"),
-        encoder.map(maps.error, _SCALES["error"], f"mean {maps.aepe:.3g} px", margin=maps.crop),
+        encoder.map(maps.flow, SCALES["flow"], f"median {maps.magnitude:.3g} px"),
+        encoder.map(maps.error, SCALES["error"], f"mean {maps.aepe:.3g} px", margin=maps.crop),
     ]
 
 
@@ -76,7 +76,7 @@ def error_maps(
     for name in names:
         values = getattr(maps, name)
         if values is not None:
-            panels.append(encoder.map(values, _SCALES[name], f"mean {values.mean(dtype=float):.4g}"))
+            panels.append(encoder.map(values, SCALES[name], f"mean {values.mean(dtype=float):.4g}"))
     return panels
 
 
@@ -84,7 +84,7 @@ def _frame_panels(video: VideoMaps, metric: str, index: int, most: int | None, m
     """Yield the two frames of a step."""
     for number in (index, index + 1):
         frame = video.frame(number, metric)
-        yield Encoder(frame.pixels, most).picture(_title("Frame", number, frame), frame.pixels)
+        yield Encoder(frame.pixels, most).picture(frame_title("Frame", number, frame), frame.pixels)
 
 
 def _flow_panels(video: VideoMaps, metric: str, index: int, most: int | None, maps: bool) -> Iterator[Panel]:
@@ -95,7 +95,7 @@ def _flow_panels(video: VideoMaps, metric: str, index: int, most: int | None, ma
         yield from flow_maps(encoder, video.flow(index))
         return
     for name in ("flow", "error"):
-        yield encoder.pending(_SCALES[name]["title"])
+        yield encoder.pending(SCALES[name]["title"])
 
 
 def _smoothness_panels(video: VideoMaps, metric: str, index: int, most: int | None, maps: bool) -> Iterator[Panel]:
@@ -103,7 +103,7 @@ def _smoothness_panels(video: VideoMaps, metric: str, index: int, most: int | No
     number = video.rebuilt_near(index)
     truth = video.frame(number, metric)
     encoder = Encoder(truth.pixels, most)
-    yield encoder.picture(_title("True frame", number, truth), truth.pixels)
+    yield encoder.picture(frame_title("True frame", number, truth), truth.pixels)
     if maps:
         errors = video.rebuilt(number)
         yield encoder.picture("Rebuilt", errors.rebuilt)
@@ -111,16 +111,17 @@ def _smoothness_panels(video: VideoMaps, metric: str, index: int, most: int | No
         return
     yield encoder.pending("Rebuilt")
     for name in ("squared_error", "ssim"):
-        yield encoder.pending(_SCALES[name]["title"])
+        yield encoder.pending(SCALES[name]["title"])
     if pd.notna(video.row.lpips):
-        yield encoder.pending(_SCALES["lpips"]["title"])
+        yield encoder.pending(SCALES["lpips"]["title"])
 
 
 #: The metrics that have maps, and how each lays them out.
 _PANELS = {"aepe": _flow_panels, "smoothness": _smoothness_panels}
 
 
-def _title(name: str, number: int, frame: MeasuredFrame) -> str:
+def frame_title(name: str, number: int, frame: MeasuredFrame) -> str:
+    """Return a frame's title, with its place in the file where that differs."""
     if frame.place == number:
         return f"{name} {number}"
     return f"{name} {number} ({frame.place} in the file)"

@@ -1,4 +1,4 @@
-"""The sentences of the inspector and the explorer."""
+"""The sentences of the inspector, the explorer and timing."""
 
 from __future__ import annotations
 
@@ -10,10 +10,13 @@ from markupsafe import Markup
 from wa_lab.display import html
 from wa_lab.display.html import tag
 from wa_lab.display.words import TITLES, mark_of, number
+from wa_lab.inspection.decompose import FEWEST_PLACES, TimePattern
 from wa_lab.inspection.judging import Effect, SweepVerdict
 from wa_lab.inspection.maps import VideoMaps, VideoProblem
 from wa_lab.inspection.sweep import Experiment
-from wa_lab.names import Key
+from wa_lab.inspection.timing import ErrorCourse, Untested, metric_of
+from wa_lab.names import Key, counted, listing
+from wa_lab.runs.intervals import MIN_CASES
 from wa_lab.table import key_of
 from wa_lab.video.defects import DEFECTS
 
@@ -23,19 +26,36 @@ INSPECTOR_IN_REPORT = (
 )
 EXPLORER_IN_REPORT = "In this page the video is compressed, and maps hold means of small blocks."
 
-_PROBLEMS = {
-    "no_path": "No video is known for this row. Give its location to compute per-frame values.",
-    "moved": (
-        "The video is no longer at {path}. Load the run with root= set to where the videos are now, or give this "
-        "one's location."
-    ),
+#: Why a video has no frames to show, and what to do about it wherever that is met.
+_CAUSES = {
+    "no_path": "No video is known for this row.",
+    "moved": "The video is no longer at {path}. Load the run with root= set to where the videos are now.",
     "unreadable": "{error}",
-    "changed": "{path} has changed since it was scored. Run wa-lab score again, or compute its values here.",
+    "changed": "{path} has changed since it was scored. Run wa-lab score again.",
     "failed": "This video has no per-frame values: {error}",
-    "no_frames": (
-        "This row has no per-frame values (imported reports store none). Score the video, or compute them here."
-    ),
+    "no_frames": "This row has no per-frame values (imported reports store none). Score the video.",
 }
+#: What else can be done in the inspector.
+_OFFERS = {
+    "no_path": " Give its location to compute per-frame values.",
+    "moved": " Or give this one's location.",
+    "changed": " Or compute its values here.",
+    "no_frames": " Or compute them here.",
+}
+
+_UNTESTED = {
+    "no_frames": "there are no per-frame values of {title}. Score the videos with wa.score",
+    "no_error": "no video has any error in {title}, as when they are still",
+    "few_cases": "that needs at least {cases} cases, not counting still ones. wa.plot.timing still draws the curve",
+    "short": "that needs videos of at least {frames} frames. wa.plot.timing still draws the curve",
+}
+#: So many of a rhythm's worst frames are named.
+_BEATS_NAMED = 3
+
+
+def error_title(value: str) -> str:
+    """Return the title of a raw value as an error."""
+    return "1 − SSIM" if value == "ssim" else TITLES[value]
 
 
 # One video
@@ -66,9 +86,14 @@ def _peak(curve: pd.Series, frame: int) -> str:
     return f"its {TITLES[curve.name]} is worst at frame {frame} ({curve[frame]:.4g}; mean {curve.mean():.4g})"
 
 
-def problem(found: VideoProblem) -> str:
+def cause(found: VideoProblem) -> str:
     """Return why a video has no frames to show, and what to do."""
-    return _PROBLEMS[found.kind].format(path=found.path, error=found.error)
+    return _CAUSES[found.kind].format(path=found.path, error=found.error)
+
+
+def problem(found: VideoProblem) -> str:
+    """Return the ``cause``, with what the inspector offers."""
+    return cause(found) + _OFFERS.get(found.kind, "")
 
 
 def another_video(video: VideoMaps) -> str | None:
@@ -129,6 +154,61 @@ def _unequal_rates(videos: Sequence[VideoMaps]) -> str | None:
     if len(rates) < 2:
         return None
     return f"The videos run at {' and '.join(sorted(rates, key=float))} fps, so equal frames are not equal times."
+
+
+# Timing
+
+
+def pattern(course: ErrorCourse, found: TimePattern) -> str:
+    """Return a pattern of a model's errors in words."""
+    size = f"{error_title(course.value)} is {found.ratio:.2f} times"
+    frames = course.frames_of(found)[:_BEATS_NAMED]
+    if found.kind == "rhythm":
+        claim = f"has a rhythm of {course.period_of(found)} frames: at {_frames(frames)} its {size} that of the others"
+    elif found.kind == "spike":
+        claim = f"has a spike at {_frames(frames)}: its {size} the usual"
+    else:
+        direction = "upward" if found.ratio > 1 else "downward"
+        claim = f"drifts {direction}: at a video's end its {size} that at the start"
+    evidence = counted(found.cases, "case")
+    if pd.notna(found.low):
+        evidence = f"95 % interval {found.low:.2f} to {found.high:.2f}, {evidence}"
+    sentences = [f"{course.model} {claim} ({evidence})."]
+    if found.kind == "rhythm" and found.period % 2 and course.metric.stride == 2:
+        sentences.append(f"{course.metric.title} sees only odd frames, so the period may be {found.period}.")
+    if frames:
+        sentences.append(_in_the_files(course, frames))
+    return " ".join(filter(None, sentences))
+
+
+def _frames(frames: Sequence[int]) -> str:
+    """Return the name of one frame, or of the first few of a rhythm."""
+    if len(frames) == 1:
+        return f"frame {frames[0]}"
+    return f"frames {listing(frames)}, …"
+
+
+def _in_the_files(course: ErrorCourse, frames: Sequence[int]) -> str:
+    """Return where ``frames`` are in the files, if a choice of frames gave them other numbers."""
+    places = course.in_the_files(frames)
+    if places == frames:
+        return ""
+    if places is None:
+        return "Only the measured frames are counted, and the files differ in frame rate."
+    return f"Only the measured frames are counted; in the files that is {_frames(places)}."
+
+
+def untested(models: Sequence[Untested], value: str, name_suites: bool) -> list[str]:
+    """Return a sentence for each reason why models were not tested."""
+    metric = metric_of(value)
+    frames = metric.min_frames + metric.stride * (FEWEST_PLACES - 1)
+    sentences = []
+    for kind, reason in _UNTESTED.items():
+        names = [f"{each.model} in {each.suite}" if name_suites else each.model for each in models if each.kind == kind]
+        if names:
+            why = reason.format(title=TITLES[value], cases=MIN_CASES, frames=frames)
+            sentences.append(f"Timing was not tested for {listing(names)}: {why}.")
+    return sentences
 
 
 # A sweep
