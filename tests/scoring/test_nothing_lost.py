@@ -22,6 +22,7 @@ from tests.scoring.helpers import command
 from tests.video.clips import moving_clip, write_video
 from wa_lab.names import Key
 from wa_lab.nets import classical
+from wa_lab.store.folder import shards_due
 from wa_lab.store.shards import Shard
 
 HERE = wa.Backend("here", classical.flow, classical.interpolate)  # starts no process
@@ -118,6 +119,24 @@ def test_a_shard_shows_what_another_has_left(corpus, out, capsys):
     assert "Shard 1/2 has 1 video left to score" in capsys.readouterr().err
     with warnings.catch_warnings(action="error"):
         assert score(corpus, out, shard="1/2").videos.aepe.count() == 7
+
+
+@pytest.mark.slow
+def test_one_shard_after_a_whole_run_warns_only_of_what_is_left(corpus, out, tmp_path):
+    score(corpus, out)
+    with warnings.catch_warnings(action="error"):
+        score(corpus, out, shard="0/2")
+
+    with pytest.warns(wa.WaLabWarning, match="no results from shard 1/2"):
+        score(corpus, tmp_path / "apart", shard="0/2")
+    assert shards_due([out, tmp_path / "apart"]) == ["1/2"]
+    with pytest.warns(wa.WaLabWarning, match="no results from shard 1/2"):
+        score(corpus, shutil.copytree(out, tmp_path / "more"), shard="0/2", metrics="smoothness")
+
+    case = next(f"new{n}" for n in range(99) if Shard.holding(Key("a", f"new{n}"), 3).number == 1)
+    write_video(corpus / f"a/{case}.mp4", moving_clip(seed=9))
+    with pytest.warns(wa.WaLabWarning, match=f"no results from shard 1/3 for 1 video still to score .a/{case}"):
+        score(corpus, out, shard="0/3")
 
 
 @pytest.mark.slow

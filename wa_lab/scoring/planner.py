@@ -7,7 +7,8 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import cache
+from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from wa_lab.scoring.discover.find import Video
 from wa_lab.scoring.jobs import Job
 from wa_lab.store.folder import Holdings, RunFolder
 from wa_lab.store.records import Record
-from wa_lab.store.shards import Shard, begun_shards
+from wa_lab.store.shards import Coverage, Shard
 from wa_lab.video.source import exists, video_hash, video_stamp
 
 #: Videos are looked up this many at a time, so that memory does not grow with the run.
@@ -127,7 +128,7 @@ class Planner:
         if prune:
             backlog.own += self._pruned(videos)
         if shard.of > 1:
-            backlog.others = self._new_to_others(videos, shard)
+            backlog.others = self._new_to_others(videos, metrics, shard)
         return backlog
 
     def _sightings(self, videos: Iterator[Video]) -> Iterator[_Sighting]:
@@ -180,19 +181,23 @@ class Planner:
             self._say(f"Pruned {counted(len(pruned), 'video')}: {listing(record.key for record in pruned)}.")
         return pruned
 
-    def _new_to_others(self, videos: list[Video], shard: Shard) -> list[Record]:
-        """Return records of other shards' videos that were added after their shard, or this one, last began.
+    def _new_to_others(self, videos: list[Video], metrics: tuple[str, ...], shard: Shard) -> list[Record]:
+        """Return records of other shards' videos that were added since they, this one or the whole run last began.
 
         Without these records the run would look whole.
         """
-        begun_by_model = begun_shards(self._folder.provenance())
+        coverage = Coverage(self._folder.provenance())
+
+        @cache
+        def is_late(model: str, holder: Shard) -> bool:
+            either_began = any(coverage.has_begun(model, *pair) for pair in product(metrics, [holder, shard]))
+            return either_began or any(coverage.is_whole(model, metric) for metric in metrics)
+
         records = []
         holders = set()
         for video in videos:
             holder = Shard.holding(video.key, shard.of)
-            begun = begun_by_model.get(video.key.model, set())
-            either_began = holder in begun or shard in begun
-            if holder != shard and either_began and self._stored_record(video) is None:
+            if holder != shard and is_late(video.key.model, holder) and self._stored_record(video) is None:
                 records.append(self._recorder.record(video, stamp="", sha256=""))
                 holders.add(holder)
         if records:

@@ -99,5 +99,5 @@ def shards_due(folders: Iterable[PathLike], waiting: Iterable[Key] = ()) -> list
 
     The shards of one corpus may have written to a folder each, so the folders are judged together.
     """
-    provenance = [start for folder in folders for start in RunFolder(folder).provenance()]
-    return [str(shard) for shard in unfinished_shards(provenance, waiting)]
+    provenances = [RunFolder(folder).provenance() for folder in folders]
+    return [str(shard) for shard in unfinished_shards(provenances, waiting)]

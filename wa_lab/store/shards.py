@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 from wa_lab.errors import WaLabError
@@ -50,28 +52,46 @@ class Shard(NamedTuple):
         return f"{self.number}/{self.of}"
 
 
-def begun_shards(provenance: Iterable[dict[str, Any]]) -> dict[str, set[Shard]]:
-    """Return, for each model, the shards that have begun of the split that it was last scored under."""
-    starts = sorted(provenance, key=lambda start: start["started"])
-    last_split = {model: start["shards"] for start in starts for model in start["models"]}
-    begun: dict[str, set[Shard]] = {model: set() for model in last_split}
-    for start in starts:
-        for model in start["models"]:
-            if start["shards"] == last_split[model]:
-                begun[model].add(Shard(start["shard"], start["shards"]))
-    return begun
+class Coverage:
+    """The shards that have begun on each model and metric, according to the ``provenance`` of writers' starts."""
+
+    def __init__(self, provenance: Iterable[dict[str, Any]]) -> None:
+        self._begun: dict[tuple[str, str], set[Shard]] = defaultdict(set)
+        #: The latest start for each model and metric.
+        self.latest: dict[tuple[str, str], dict[str, Any]] = {}
+        for start in sorted(provenance, key=lambda start: start["started"]):
+            shard = Shard(start["shard"], start["shards"])
+            for model_and_metric in product(start["models"], start["meters"]):
+                self._begun[model_and_metric].add(shard)
+                self.latest[model_and_metric] = start
+
+    def has_begun(self, model: str, metric: str, shard: Shard) -> bool:
+        return shard in self._begun[model, metric]
+
+    def is_whole(self, model: str, metric: str) -> bool:
+        """Return whether every shard of some split has begun, so that the run has heard of every video."""
+        begun_by_split = Counter(shard.of for shard in self._begun[model, metric])
+        return any(begun == count for count, begun in begun_by_split.items())
 
 
-def unfinished_shards(provenance: Iterable[dict[str, Any]], waiting: Iterable[Key]) -> list[Shard]:
-    """Return the shards that have not begun, or that hold one of the videos that are still ``waiting``."""
-    splits = {}
+def unfinished_shards(provenances: list[list[dict[str, Any]]], waiting: Iterable[Key]) -> list[Shard]:
+    """Return the shards that have not begun, or that hold one of the videos that are still ``waiting``.
+
+    ``provenances`` holds each folder's starts. The split that counts is the latest. A folder that was whole already
+    awaits none of its other shards, since a shard notes there the videos that it leaves to them.
+    """
+    together = Coverage(chain.from_iterable(provenances))
     unfinished = set()
-    for model, begun in begun_shards(provenance).items():
-        count = min(begun).of
-        splits[model] = count
-        unfinished |= {Shard(number, count) for number in range(count)} - begun
+    for folder in map(Coverage, provenances):
+        for (model, metric), start in folder.latest.items():
+            if start is together.latest[model, metric] and not folder.is_whole(model, metric):
+                split = (Shard(number, start["shards"]) for number in range(start["shards"]))
+                unfinished |= {shard for shard in split if not together.has_begun(model, metric, shard)}
+
+    splits = defaultdict(set)
+    for (model, _), start in together.latest.items():
+        if start["shards"] > 1:
+            splits[model].add(start["shards"])
     for key in waiting:
-        count = splits.get(key.model, 1)
-        if count > 1:
-            unfinished.add(Shard.holding(key, count))
+        unfinished |= {Shard.holding(key, count) for count in splits[key.model]}
     return sorted(unfinished, key=lambda shard: (shard.of, shard.number))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -71,6 +71,7 @@ class Provenance(BaseModel):
     shard: int = Field(ge=0)
     shards: int = Field(ge=1, le=MAX_SHARDS)
     weights_folder: str | None
+    meters: dict[str, Any] = {}  # by metric
 
 
 def is_run(folder: Path) -> bool:
