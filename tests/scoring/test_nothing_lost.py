@@ -206,3 +206,15 @@ def test_scoring_needs_nothing_that_windows_lacks(corpus, out, tmp_path):
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path), os.getcwd()])}
     subprocess.run(command(corpus / "a", out), env=environment, check=True)
     assert wa.load(out).videos.aepe_status.tolist() == ["proxy"] * 3
+
+
+@pytest.mark.parametrize("choice", [{"frames": "0:5"}, {"fps": 4}, {"crop": "32:32:0:0"}, {"max_side": 48}])
+def test_the_metrics_of_a_run_are_of_the_same_frames_and_pixels(out, choice):
+    clip = write_video(out.with_name("clip.mp4"), moving_clip(9))
+    before = score(clip, out).videos
+    with pytest.raises(wa.WaLabError, match=r"smoothness would be of other frames or pixels.*another folder"):
+        score(clip, out, metrics="smoothness", **choice)
+    assert wa.load(out).videos.equals(before)
+    other_backend = wa.Backend("hold", interpolate=lambda before, after: before)
+    after = score(clip, out, metrics="smoothness", backend=other_backend).videos
+    assert after.loc[0, ["frame_count", "aepe_status", "smoothness_status"]].tolist() == [9, "proxy", "proxy"]

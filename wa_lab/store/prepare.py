@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from wa_lab.errors import WaLabError
 from wa_lab.files import replacing, write_text
+from wa_lab.protocol import Protocol
 from wa_lab.store import tables
 from wa_lab.store.tables import TABLES, VERSION, quoted
 
@@ -78,7 +79,9 @@ def _declare(folder: Path, protocols: dict[str, str]) -> None:
         old_header = tables.read_header(folder) if tables.is_run(folder) else None
         held = old_header.protocols if old_header else {}
         for metric, protocol in protocols.items():
-            if metric in held and held[metric] != protocol:
+            if metric not in held:
+                _check_same_pixels(folder, metric, protocol, held)
+            elif held[metric] != protocol:
                 raise WaLabError(
                     f"{folder} holds {metric} measured as {held[metric]}, and this would be {protocol} "
                     "(backend/weights/size cap/precision/version). Use the same options, or another folder."
@@ -86,6 +89,17 @@ def _declare(folder: Path, protocols: dict[str, str]) -> None:
         header = tables.Header(version=VERSION, protocols=held | protocols)
         if header != old_header:
             write_text(folder / tables.HEADER, header.model_dump_json(indent=2) + "\n")
+
+
+def _check_same_pixels(folder: Path, metric: str, protocol: str, held: dict[str, str]) -> None:
+    """Refuse a new metric on other frames or pixels than those ``held``: a video has one length and size in a run."""
+    for held_metric, held_protocol in held.items():
+        old, new = Protocol.parse(held_protocol), Protocol.parse(protocol)
+        if (old.max_side, old.choice) != (new.max_side, new.choice):
+            raise WaLabError(
+                f"{folder} holds {held_metric} measured as {held_protocol}, and {metric} would be of other frames or "
+                f"pixels: {protocol}. Use the same --frames, --fps, --crop and --max-side, or another folder."
+            )
 
 
 def _create(file: Path) -> None:
