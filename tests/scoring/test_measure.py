@@ -175,6 +175,35 @@ def test_a_video_that_a_users_network_cannot_take_fails_alone(tmp_path):
 
     write_video(tmp_path / "m/even.mp4", CLIP)
     write_video(tmp_path / "m/odd.mp4", pan(frames=20, size=(60, 48)))
-    videos = wa.score(tmp_path / "m", backend=wa.Backend("picky", flow=flow), progress=False).videos
+    with pytest.warns(wa.WaLabWarning) as heard:
+        videos = wa.score(tmp_path / "m", backend=wa.Backend("picky", flow=flow), progress=False).videos
+    traceback, failures = (str(warning.message) for warning in heard)
+    assert traceback.startswith("Your backend raised an error on m/odd:\nTraceback")
+    assert "in flow\n    assert first.shape[1] % 8 == 0" in traceback
+    assert failures.startswith("Scoring failed on 1 of 2 videos:\nm/odd: AssertionError: sides must be")
     assert videos.aepe_status.tolist() == ["proxy", "failed"]
     assert "multiples of 8" in videos.aepe_error[1]
+
+
+def broken_flow(first, second):
+    return {}["checkpoint"]
+
+
+def coarse_and_fine_flows(first, second):
+    """Answer as the original RAFT does in test mode."""
+    return torch.zeros(1, 2, 6, 8), torch.zeros(1, 2, 48, 64)
+
+
+@pytest.mark.filterwarnings("ignore:Your backend raised")
+@pytest.mark.parametrize(
+    ("flow", "shown"),
+    [
+        (broken_flow, r'(?s)KeyError.*Traceback.*in broken_flow\s+return \{\}\["checkpoint"\]'),
+        (coarse_and_fine_flows, r"must return float32 of shape \(48, 64, 2\), not this tuple\. Finished"),
+    ],
+)
+def test_a_backend_that_never_works_stops_scoring_and_shows_why(tmp_path, flow, shown):
+    for number in range(5):
+        write_video(tmp_path / f"m/{number}.mp4", CLIP)
+    with pytest.raises(wa.WaLabError, match=shown):
+        wa.score(tmp_path / "m", backend=wa.Backend("mine", flow=flow), progress=False)

@@ -218,3 +218,14 @@ def test_the_metrics_of_a_run_are_of_the_same_frames_and_pixels(out, choice):
     other_backend = wa.Backend("hold", interpolate=lambda before, after: before)
     after = score(clip, out, metrics="smoothness", backend=other_backend).videos
     assert after.loc[0, ["frame_count", "aepe_status", "smoothness_status"]].tolist() == [9, "proxy", "proxy"]
+
+
+def test_failures_are_warned_of_with_their_causes(tmp_path, out):
+    (tmp_path / "m").mkdir()
+    for number in range(12):
+        (tmp_path / f"m/junk{number}.mp4").write_bytes(b"")
+    with pytest.warns(wa.WaLabWarning, match="failed on 12 of 12 videos") as heard:
+        score(tmp_path / "m", out)
+    lines = str(heard[0].message).splitlines()
+    assert lines[1] == f"m/junk0: {tmp_path}/m/junk0.mp4: is empty"
+    assert lines[11:] == ["The error columns of run.videos hold every cause."]

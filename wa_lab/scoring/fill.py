@@ -55,6 +55,15 @@ class VideoCounts:
         if len(self.failures) < _FAILURES_KEPT:
             self.failures[key] = "; ".join(reasons)
 
+    def failure_report(self) -> str:
+        """Return how many videos failed, with a line for the cause of each of the first few."""
+        total = self.scored + self.kept + self.failed
+        lines = [f"Scoring failed on {self.failed:,} of {counted(total, 'video')}:"]
+        lines += [f"{key}: {reason}" for key, reason in self.failures.items()]
+        if self.failed > len(self.failures):
+            lines.append("The error columns of run.videos hold every cause.")
+        return "\n".join(lines)
+
 
 class Scoring:
     """The steps of ``wa.score`` and ``wa-lab score``, whose arguments it takes.

@@ -50,6 +50,8 @@ class Lost:
     """The worker died, or met an error after which it cannot be trusted."""
 
     reason: str
+    #: Where a user's own backend raised the error, as Python prints it.
+    traceback: str = ""
 
 
 class Worker(typing.Protocol):

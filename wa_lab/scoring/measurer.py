@@ -5,6 +5,7 @@ from __future__ import annotations
 import platform
 import queue
 import threading
+import traceback
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from typing import Any
@@ -57,7 +58,7 @@ class Measurer:
         except WaLabError as error:
             return WaLabError(str(error))  # a plain copy, which any process can unpickle
         except Exception as error:
-            return _lost(error)
+            return self._lost(error)
         self._provenance = _provenance(self._settings, self._meters)
         weights = {metric: meter.weights for metric, meter in self._meters.items()}
         return Ready(weights, self._provenance, self._take_warnings())
@@ -68,7 +69,7 @@ class Measurer:
         except VideoError as error:
             results = [Result(metric, self._provenance, {}, str(error), {}) for metric in job.metrics]
         except Exception as error:  # such as running out of memory; a CUDA error would spoil every later video
-            return _lost(error)
+            return self._lost(error)
         return Done(results, self._take_warnings())
 
     def _results(self, job: Job, feed: _Feed) -> list[Result]:
@@ -82,6 +83,16 @@ class Measurer:
         if video_stamp(path) != feed.stamp and video_hash(path) != clip.facts["sha256"]:
             raise VideoError(f"{path}: changed while it was being scored; score it again once it is complete")
         return results
+
+    def _lost(self, error: Exception) -> Lost:
+        """Return the reply for an error after which the worker cannot be trusted."""
+        if isinstance(error, WaLabError):
+            return Lost(str(error))
+        kind = type(error).__name__
+        reason = f"{kind}: {error}" if str(error) else kind
+        if self._settings.backend.is_built_in:
+            return Lost(reason)
+        return Lost(reason, "".join(traceback.format_exception(error)).rstrip())
 
     def _take_warnings(self) -> tuple[str, ...]:
         """Remove and return the warnings so far. One at a time, since a decoding thread may be adding more."""
@@ -158,11 +169,3 @@ def _provenance(settings: Settings, meters: dict[str, Meter]) -> dict[str, Any]:
             "opencv": cv2.__version__,
         },
     }
-
-
-def _lost(error: Exception) -> Lost:
-    """Return the reply for an error after which the worker cannot be trusted."""
-    if isinstance(error, WaLabError):
-        return Lost(str(error))
-    kind = type(error).__name__
-    return Lost(f"{kind}: {error}" if str(error) else kind)

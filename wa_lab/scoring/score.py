@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from wa_lab.errors import warn
 from wa_lab.files import PathLike
 from wa_lab.scoring.fill import Scoring
 
@@ -46,6 +47,8 @@ def score(
             "reference" or "fast". ``max_side``, ``frames="A:B"``, ``fps`` and ``crop="W:H:X:Y"`` choose the frames
             and pixels. Anything but the defaults gives ``proxy`` values, ``metrics`` and ``device`` aside.
 
+    A video that cannot be measured is ``failed``, with a warning that gives the cause.
+
     >>> wa.score("videos/model_a", out="runs/short", backend="classical", frames="0:3").videos.frame_count.tolist()
     [3.0, 3.0, 3.0, 3.0]
     """
@@ -62,5 +65,7 @@ def score(
     )
     if dry_run:
         return scoring.dry_run()
-    scoring.fill(shard=shard, ray=ray, replace=replace, prune=prune)
+    counts = scoring.fill(shard=shard, ray=ray, replace=replace, prune=prune)
+    if counts.failed:
+        warn(counts.failure_report())
     return scoring.load()

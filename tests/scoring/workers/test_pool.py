@@ -70,7 +70,7 @@ def test_a_fault_that_repeats_stops_the_run_after_a_few_starts(broken):
         workers.append(FakeWorker(deadly=set(itertools.product(range(1000), broken))))
         return workers[-1]
 
-    with pytest.raises(WaLabError, match="4 videos in a row ended their worker: crashed"):
+    with pytest.raises(WaLabError, match="4 videos in a row could not be measured: crashed"):
         run(start_worker, 1, 1000)
     assert len(workers) < 15
 

@@ -26,7 +26,7 @@ class _Task:
     #: It was with a worker that was lost. It now runs alone, one metric at a time, and a second loss is its own.
     suspect: bool = False
     #: How it ended a worker by itself, if it did.
-    loss: str | None = None
+    loss: Lost | None = None
     results: list[Result] = field(default_factory=list)
 
     @property
@@ -43,11 +43,11 @@ class _Task:
             return replace(self.job, metrics=(self.next_metric,))
         return self.job
 
-    def blame(self, reason: str, provenance: dict[str, Any]) -> None:
+    def blame(self, lost: Lost, provenance: dict[str, Any]) -> None:
         """Note that its worker was lost. The first time makes it a suspect, and each later one fails a metric."""
         if self.suspect:
-            self.loss = reason
-            self.results.append(Result(self.next_metric, provenance, {}, reason, {}))
+            self.loss = lost
+            self.results.append(Result(self.next_metric, provenance, {}, lost.reason, {}))
         self.suspect = True
 
 
@@ -81,6 +81,7 @@ class Pool:
         self._first_ready: Ready | None = None
         self._failed_starts = 0
         self._losses_in_a_row = 0
+        self._has_shown_traceback = False
         self._warned: set[str] = set()
 
     def start(self) -> Ready:
@@ -134,16 +135,24 @@ class Pool:
             least_busy.tasks[reply] = self._waiting.popleft()
 
     def _count_loss(self, task: _Task) -> None:
-        """Stop the run if this finished task is one too many in a row to have ended its worker."""
+        """Stop the run if this finished task is one too many in a row to have ended its worker.
+
+        The first traceback of a user's backend is shown as a warning, and the one that stops the run in the error.
+        """
         if not task.loss:
             self._losses_in_a_row = 0
             return
         self._losses_in_a_row += 1
         if self._losses_in_a_row >= _LOSSES_IN_A_ROW:
-            raise WaLabError(
-                f"Stopped, since {self._losses_in_a_row} videos in a row ended their worker: {task.loss}. Finished "
+            reason = task.loss.reason.removesuffix(".")
+            message = (
+                f"Stopped, since {self._losses_in_a_row} videos in a row could not be measured: {reason}. Finished "
                 "results are kept: mend the cause and run the same command again, which tries these last."
             )
+            raise WaLabError(f"{message}\n{task.loss.traceback}".rstrip())
+        if task.loss.traceback and not self._has_shown_traceback:
+            self._has_shown_traceback = True
+            warn(f"Your backend raised an error on {task.job.video.key}:\n{task.loss.traceback}")
 
     def _collect(self) -> list[_Task]:
         """Wait for news from any worker. Returns the tasks that are finished, and queues the unfinished again."""
@@ -196,7 +205,7 @@ class Pool:
             self._pass_on(reply.warnings)
         if lost:
             for task in member.tasks.values():
-                task.blame(lost.reason, member.provenance)
+                task.blame(lost, member.provenance)
                 returned.append(task)
             self._replace(member)
             self._check_idle_members()
