@@ -10,6 +10,7 @@ import subprocess
 import unicodedata
 import warnings
 from contextlib import closing
+from pathlib import Path
 
 import imageio.v3 as iio
 import numpy as np
@@ -51,10 +52,45 @@ def test_another_file_of_the_same_name_is_refused(tmp_path, out, name, first, se
         score(tmp_path / second, out)
     assert wa.load(out).videos.equals(before)
     assert len(score(tmp_path / second, shutil.copytree(out, tmp_path / "both"), model="other").videos) == 2
-    with pytest.warns(wa.WaLabWarning, match="New content replaces the stored results of 1 video"):
+    with warnings.catch_warnings(action="error"):
         (replaced,) = score(tmp_path / second, out, replace=True).videos.itertuples()
     assert second in replaced.path
     assert replaced.aepe != before.aepe[0]
+
+
+@pytest.fixture
+def two_models(tmp_path, monkeypatch):
+    """Work in a folder with the videos ``v``, other videos of their names in ``later``, and ``list.csv`` of ``v``."""
+    CASES["two_models"](tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+
+def test_labels_stay_until_others_of_their_name_are_given(two_models, out):
+    score("list.csv", out)
+    score(pd.DataFrame([{"model": "a", "case": "boat", "path": "v/a/boat.mp4", "suite": "s", "guidance": 3}]), out)
+    for metric in ("aepe", "smoothness"):  # with nothing to measure, and with something
+        videos = score("v", out, metrics=metric).videos
+        assert videos.guidance.tolist() == [3, 7.5, 7.5, 7.5]
+        assert videos.prompt.tolist() == ["A"] * 4
+        assert videos.suite[0] == "s"
+
+
+def test_other_content_at_another_path_needs_replace_even_if_the_first_is_gone(two_models, out):
+    before = score("v", out).videos
+    Path("v").rename("moved")
+    with pytest.raises(wa.WaLabError, match=r"v/a/boat.mp4, and .*later/a/boat.mp4 is another video.*--replace"):
+        score("later", out)
+    assert wa.load(out).videos.equals(before)
+    assert (score("later", out, replace=True).videos.aepe != before.aepe).all()
+
+
+def test_a_path_that_cannot_be_read_does_not_clear_the_way_for_other_content(two_models, out):
+    score("v", out)
+    listed = pd.DataFrame({"model": "a", "case": ["boat", "fire"], "path": ["v/a/boat.mp4", "soon.mp4"]})
+    score(listed, out)
+    shutil.copy("later/a/fire.mp4", "soon.mp4")
+    with pytest.raises(wa.WaLabError, match="--replace"):
+        score(listed, out)
 
 
 def test_other_frames_under_one_case_are_refused_too(out):

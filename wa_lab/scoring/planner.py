@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache
@@ -43,8 +44,7 @@ class Recorder:
 
     def record(self, video: Video, stamp: str, sha256: str) -> Record:
         path = str(video.path).removeprefix(self._inside)  # relative inside the run, so that the run can move
-        labels = json.dumps(dict(video.labels), sort_keys=True, ensure_ascii=False) if video.labels else None
-        return Record(self.stored_key(video), video.suite, labels, path, stamp, sha256)
+        return Record(self.stored_key(video), video.suite, _as_json(video.labels), path, stamp, sha256)
 
 
 @dataclass
@@ -77,7 +77,7 @@ class _Sighting(NamedTuple):
 
 
 class _Clash(NamedTuple):
-    """A video that would take the name of another, which is still at ``stored_path``."""
+    """A video that would take the name of another, which was scored at ``stored_path``."""
 
     video: Video
     stored_path: Path
@@ -122,7 +122,8 @@ class Planner:
         if clashes:
             raise WaLabError(_clash_message(self._folder.path, clashes))
         if changed:
-            warn(f"New content replaces the stored results of {counted(len(changed), 'video')}: {listing(changed, 3)}.")
+            tell = self._say if replace else warn
+            tell(f"New content replaces the stored results of {counted(len(changed), 'video')}: {listing(changed, 3)}.")
         # Failures come last, so that videos which end their workers cannot keep the rest from being scored.
         backlog.jobs += retries
         if prune:
@@ -143,7 +144,7 @@ class Planner:
                     announced = True
                 rehashed = hashing.map(_rehashed, touched)
                 for sighting in batch:
-                    yield next(rehashed) if sighting.is_touched else sighting
+                    yield self._with_stored_facts(next(rehashed) if sighting.is_touched else sighting)
         finally:
             hashing.shutdown(wait=False, cancel_futures=True)
 
@@ -154,6 +155,17 @@ class Planner:
         sha256 = old.sha256 if old else ""
         return _Sighting(video, self._recorder.record(video, stamp, sha256), old)
 
+    def _with_stored_facts(self, sighting: _Sighting) -> _Sighting:
+        """Return a sighting with the suite and the labels that the run has for its video, where none is given now."""
+        video, new, old = sighting
+        if old is None or (old.suite, old.labels) == (new.suite, new.labels):
+            return sighting
+        if old.path is None and old.sha256 != new.sha256:  # another video has taken a pruned one's name
+            return sighting
+        labels = {**self._holdings.labels(old), **video.labels}
+        video = dataclasses.replace(video, suite=video.suite or old.suite, labels=labels)
+        return _Sighting(video, new._replace(suite=video.suite, labels=_as_json(labels)), old)
+
     def _stored_record(self, video: Video) -> Record | None:
         return self._holdings.record(self._recorder.stored_key(video))
 
@@ -161,9 +173,11 @@ class Planner:
         return self._folder.path / str(record.path)
 
     def _is_another_file(self, old: Record, new: Record) -> bool:
-        """Return whether the file that was stored under this name is still there, and is not the same video."""
-        if old.path == new.path or not exists(self._path_of(old)):
+        """Return whether a video whose content may have changed is another file, and not the stored one rewritten."""
+        if old.path == new.path:
             return False
+        if not exists(self._path_of(old)):
+            return bool(old.sha256)  # one that was never read has no results to lose
         return _or_empty(video_hash, self._path_of(old)) != _or_empty(video_hash, self._path_of(new))
 
     def _pruned(self, videos: list[Video]) -> list[Record]:
@@ -215,11 +229,14 @@ def _may_have_changed(old: Record, new: Record) -> bool:
 def _rehashed(sighting: _Sighting) -> _Sighting:
     """Return a sighting with the hash that its video has now.
 
-    A video that cannot be read just now keeps its hash and its results. It loses its stamp, so it is checked next time.
+    A video that cannot be read just now keeps its hash and its results, and the path at which it had them. It loses its
+    stamp, so it is checked next time.
     """
-    sha256 = _or_empty(video_hash, sighting.video.path)
-    new = sighting.new._replace(sha256=sha256) if sha256 else sighting.new._replace(stamp="")
-    return sighting._replace(new=new)
+    video, new, old = sighting
+    if sha256 := _or_empty(video_hash, video.path):
+        return _Sighting(video, new._replace(sha256=sha256), old)
+    stored_path = old.path if old else None
+    return _Sighting(video, new._replace(path=stored_path or new.path, stamp=""), old)
 
 
 def _or_empty(read: Callable[[Path], str], path: Path) -> str:
@@ -228,6 +245,10 @@ def _or_empty(read: Callable[[Path], str], path: Path) -> str:
         return read(path)
     except VideoError:
         return ""
+
+
+def _as_json(labels: Mapping[str, str]) -> str | None:
+    return json.dumps(dict(labels), sort_keys=True, ensure_ascii=False) if labels else None
 
 
 def _composed_key(key: Key) -> Key:

@@ -38,7 +38,7 @@ def score(
         pattern: Names the parts of each path, as in ``"{model}/*/{case}-{sample}.mp4"``.
         shard: "I/N" scores only share I of N, counting from 0.
         ray: "local", "auto" or a cluster's address spreads the work.
-        replace: Let a video take the place of another file that the run holds under the same name.
+        replace: Let a video take the place of other content that the run holds under its name, from another path.
         prune: Remove the run's videos that were deleted or renamed.
         dry_run: Score nothing, and return a DataFrame of what would be scored, as what.
         progress: False silences standard error, except for warnings.

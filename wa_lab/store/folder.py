@@ -65,13 +65,13 @@ class RunFolder:
         if not self.is_run():
             return set()
         with joined(self.path, results=False) as database:
-            return Holdings(database).cases()
+            return Holdings(self.path, database).cases()
 
     @contextmanager
     def holdings(self) -> Iterator[Holdings]:
         """Open what the run holds now, for looking up one video at a time."""
         with joined(self.path) as database:
-            yield Holdings(database)
+            yield Holdings(self.path, database)
 
     def check_destination(self) -> None:
         """Refuse a path that holds anything but a run that this release can read."""

@@ -5,11 +5,13 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from wa_lab.names import KEY, Key
+from wa_lab.store.join import reading
 from wa_lab.store.records import Record
-from wa_lab.store.tables import OF_VIDEO, quoted
+from wa_lab.store.tables import OF_VIDEO, STORED_LABELS, quoted
 
 _RECORD_COLUMNS = quoted([*KEY, "suite", "labels", "path", "stamp", "sha256"])
 
@@ -17,7 +19,8 @@ _RECORD_COLUMNS = quoted([*KEY, "suite", "labels", "path", "stamp", "sha256"])
 class Holdings:
     """What a run held when it was opened. ``database`` holds all its writers' files, joined."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
+        self._folder = folder
         self._database = database
 
     def record(self, key: Key) -> Record | None:
@@ -39,6 +42,11 @@ class Holdings:
         """Return the cases of the videos that are not pruned."""
         rows = self._database.execute("SELECT DISTINCT [case] FROM videos WHERE path IS NOT NULL")
         return {case for (case,) in rows}
+
+    def labels(self, record: Record) -> dict[str, str]:
+        """Return the labels of a stored record."""
+        with reading(self._folder):
+            return STORED_LABELS.validate_json(record.labels or "{}")
 
     def outcomes(self, record: Record) -> dict[str, bool]:
         """Return, for each metric that was tried on this video with this content, whether it gave a value."""

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import TypeAdapter
 
 from wa_lab.errors import WaLabError
 from wa_lab.metrics import METRICS
@@ -21,7 +20,6 @@ from wa_lab.store.join import attached, joined, reading, scratch_database
 from wa_lab.store.records import Series
 from wa_lab.store.tables import Provenance, quoted
 
-_LABELS = TypeAdapter(dict[str, str])
 #: The start of an absolute path, on any system that may have written the run.
 _ABSOLUTE = r"/|[A-Za-z]:\\|\\\\"
 #: No metric leaves this many frames in a row without a value, whatever its window. A series that would is damaged,
@@ -54,7 +52,7 @@ def _read_videos(database: sqlite3.Connection, folder: Path) -> pd.DataFrame:
     """Return the videos that are not pruned, with absolute paths and with their labels as dictionaries."""
     videos = _read_table(database, "videos", without=("stamp", "written"), where="path IS NOT NULL")
     texts = videos.labels.fillna("{}")
-    labels = {text: _LABELS.validate_json(text) for text in {"{}", *texts.unique()}}
+    labels = {text: tables.STORED_LABELS.validate_json(text) for text in {"{}", *texts.unique()}}
     is_absolute = videos.path.str.match(_ABSOLUTE)
     return videos.assign(
         labels=texts.map(labels),

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
 
 from wa_lab.protocol import Protocol
 from wa_lab.schema import check_version, read_json
@@ -20,6 +20,9 @@ BUSY_SECONDS = 120
 
 #: SQL that picks out one video, given its key.
 OF_VIDEO = "model = ? AND [case] = ? AND sample = ?"
+
+#: Reads the JSON in the column ``labels``.
+STORED_LABELS = TypeAdapter(dict[str, str])
 
 _TYPES = ("TEXT", "INTEGER", "REAL", "BLOB")
 _KEY = {"model": "TEXT NOT NULL", "case": "TEXT NOT NULL", "sample": "TEXT NOT NULL"}
