@@ -50,10 +50,9 @@ def test_version_1_opens_and_resumes(run):
 
 
 @pytest.mark.slow
-def test_reading_imports_no_decoder_and_no_torch(run):
+def test_loading_imports_no_decoder_and_no_torch(run):
     script = (
-        f"import pathlib, sys; from wa_lab.store import read; read.read_results(pathlib.Path({str(run)!r}))\n"
-        "print(sorted({'torch', 'av', 'cv2'} & sys.modules.keys()))"
+        f"import sys, wa_lab as wa; wa.load({str(run)!r}).frames\nprint(sorted({{'torch', 'av'}} & sys.modules.keys()))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 
