@@ -93,6 +93,12 @@ def test_a_path_that_cannot_be_read_does_not_clear_the_way_for_other_content(two
         score(listed, out)
 
 
+def test_clips_in_memory_can_be_samples_of_one_case(out):
+    for seed in (0, 1):
+        run = score(moving_clip(seed=seed), out, case="c", sample=seed)
+    assert run.videos[["case", "sample"]].to_numpy().tolist() == [["c", "0"], ["c", "1"]]
+
+
 def test_other_frames_under_one_case_are_refused_too(out):
     score(moving_clip(), out, case="c")
     with pytest.raises(wa.WaLabError, match="--replace"):

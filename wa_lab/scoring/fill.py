@@ -78,6 +78,7 @@ class Scoring:
         *,
         model: str | None = None,
         case: str | None = None,
+        sample: str | int | None = None,
         pattern: str | None = None,
         layout: str | None = None,
         value_range: Sequence[float] | None = None,
@@ -88,7 +89,14 @@ class Scoring:
         self._progress = Progress(shown=progress)
         self._folder = RunFolder(temporary_folder() if out is None else absolute(out))
         self._gathered = gather(
-            videos, self._folder.path, model=model, case=case, pattern=pattern, layout=layout, value_range=value_range
+            videos,
+            self._folder.path,
+            model=model,
+            case=case,
+            sample=sample,
+            pattern=pattern,
+            layout=layout,
+            value_range=value_range,
         )
         self._videos_per_model = Counter(video.key.model for video in self._gathered.videos)
         self._models = sorted(self._videos_per_model, key=natural)

@@ -16,6 +16,7 @@ def score(
     *,
     model: str | None = None,
     case: str | None = None,
+    sample: str | int | None = None,
     pattern: str | None = None,
     layout: str | None = None,
     value_range: Sequence[float] | None = None,
@@ -35,6 +36,7 @@ def score(
         out: The run folder. Without it the run lasts until Python exits.
         model: The model's name, by default its folder's.
         case: The case's name, for one video or clip.
+        sample: The sample's name, such as a seed, for one video or clip.
         pattern: Names the parts of each path, as in ``"{model}/*/{case}-{sample}.mp4"``.
         shard: "I/N" scores only share I of N, counting from 0.
         ray: "local", "auto" or a cluster's address spreads the work.
@@ -57,6 +59,7 @@ def score(
         out,
         model=model,
         case=case,
+        sample=sample,
         pattern=pattern,
         layout=layout,
         value_range=value_range,
