@@ -84,6 +84,47 @@ def test_other_content_at_another_path_needs_replace_even_if_the_first_is_gone(t
     assert (score("later", out, replace=True).videos.aepe != before.aepe).all()
 
 
+@pytest.mark.filterwarnings("ignore:.*may not belong")
+def test_pruning_keeps_to_what_was_given(two_models, out):
+    score("v", out)
+    Path("v").rename("moved")
+    Path("moved/a/fire.mp4").unlink()
+    assert len(score("moved/a/boat.mp4", out, prune=True).videos) == 4
+    assert keys(score("moved/a", out, prune=True)) == ["a/boat", "b/boat", "b/fire"]
+    Path("v").mkdir()
+    assert keys(score(["moved/a", "v"], out, prune=True)) == ["a/boat"]
+
+
+@pytest.mark.filterwarnings("ignore:.*may not belong")
+def test_pruning_one_suite_leaves_the_models_others(tmp_path, out):
+    CASES["same_case_in_two_suites"](tmp_path)
+    score(tmp_path / "m", out)
+    (tmp_path / "moved").mkdir()
+    moved = (tmp_path / "m").rename(tmp_path / "moved/m")
+    assert len(score(moved / "image_static", out, prune=True).videos) == 2
+
+
+def test_a_dry_run_lists_what_it_would_prune_and_changes_nothing(wa_lab, two_models, out):
+    score("v", out)
+    Path("v").rename("moved")
+    Path("moved/a/fire.mp4").unlink()
+    before = {path: path.read_bytes() for path in out.iterdir()}
+    status, listed, said = wa_lab("score", "moved/a", "--out", out, "--prune", "--dry-run")
+    rows = pd.read_csv(io.StringIO(listed))[["model", "case", "would_prune"]].to_numpy().tolist()
+    assert (status, rows) == (0, [["a", "boat", False], ["a", "fire", True]])
+    assert "Would prune 1 video" in said
+    assert {path: path.read_bytes() for path in out.iterdir()} == before
+
+
+def test_a_dry_run_lists_its_shard(corpus, out, wa_lab):
+    listed = pd.read_csv(io.StringIO(wa_lab("score", corpus, "--dry-run", "--shard", "0/2")[1]))
+    with pytest.warns(wa.WaLabWarning, match="incomplete"):
+        scored = keys(score(corpus, out, shard="0/2"))
+    assert (listed.model + "/" + listed.case).tolist() == scored
+    assert 0 < len(scored) < 6
+    assert score(corpus / "a/case0.mp4", None, dry_run=True, shard="0/99").empty
+
+
 def test_a_path_that_cannot_be_read_does_not_clear_the_way_for_other_content(two_models, out):
     score("v", out)
     listed = pd.DataFrame({"model": "a", "case": ["boat", "fire"], "path": ["v/a/boat.mp4", "soon.mp4"]})
@@ -128,6 +169,7 @@ def test_a_run_that_was_taken_elsewhere_draws_no_warning(corpus, out):
         assert len(wa.load(out).videos) == 3
 
 
+@pytest.mark.filterwarnings("ignore:Scoring failed")
 @pytest.mark.slow
 def test_a_folder_that_grows_while_it_is_scored_fails_alone(tmp_path, out):
     frames = moving_clip(30)
@@ -200,7 +242,7 @@ def test_a_case_keeps_its_long_name_when_scored_apart_from_its_namesake(tmp_path
     assert keys(score(tmp_path / "m/image_static", out)) == both == ["m/image_dynamic_0001", "m/image_static_0001"]
 
 
-@pytest.mark.filterwarnings("ignore:.*may not belong")
+@pytest.mark.filterwarnings("ignore:.*may not belong", "ignore:Scoring failed")
 @pytest.mark.slow
 def test_a_list_names_videos_samples_and_labels(corpus, out, wa_lab):
     text = "Model;Case;Sample;Path;step\nm;0077;1;a/case0.mp4;500\nm;0077;2;a/case1.mp4;1000\nm;x;;gone.mp4;500\n"

@@ -31,9 +31,9 @@ def score(
     pattern: Annotated[
         str | None, Option(help="Names the parts of each path, as in '{model}/*/{case}-{sample}.mp4'.")
     ] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="List what would be scored, as what, as CSV.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="List what would be scored or pruned, as CSV.")] = False,
     replace: Annotated[bool, Option("--replace", help="Let a video take the place of another of its name.")] = False,
-    prune: Annotated[bool, Option("--prune", help="Remove videos that were deleted or renamed.")] = False,
+    prune: Annotated[bool, Option("--prune", help="Remove videos under PATH that were deleted or renamed.")] = False,
     metrics: Annotated[str | None, Option(help="aepe, smoothness, or by default all. Motion comes with aepe.")] = None,
     backend: Backend = "official",
     weights: Weights = None,
@@ -57,7 +57,7 @@ def score(
     from wa_lab.runs.csv_output import to_csv
     from wa_lab.scoring.fill import Scoring
 
-    if out is None and not dry_run:
+    if out is None and (prune or not dry_run):
         raise WaLabError("Name the run folder with --out.")
     scoring = Scoring(
         paths,
@@ -75,7 +75,7 @@ def score(
         crop=crop,
     )
     if dry_run:
-        print(to_csv(scoring.dry_run()), end="")
+        print(to_csv(scoring.dry_run(shard=shard, prune=prune)), end="")
         return
 
     counts = scoring.fill(shard=shard, ray=ray, replace=replace, prune=prune)

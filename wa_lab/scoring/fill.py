@@ -21,7 +21,8 @@ from wa_lab.metrics.settings import Settings
 from wa_lab.names import Key, counted, listing, natural
 from wa_lab.runs.load import load
 from wa_lab.runs.run import Run
-from wa_lab.scoring.discover.gather import gather
+from wa_lab.scoring.discover.find import Video
+from wa_lab.scoring.discover.gather import Gathered, gather
 from wa_lab.scoring.jobs import Job, Ready
 from wa_lab.scoring.planner import Backlog, Planner
 from wa_lab.scoring.progress import Progress
@@ -101,10 +102,19 @@ class Scoring:
         self._videos_per_model = Counter(video.key.model for video in self._gathered.videos)
         self._models = sorted(self._videos_per_model, key=natural)
 
-    def dry_run(self) -> pd.DataFrame:
-        """Return a row for each video that would be scored."""
+    def dry_run(self, *, shard: str | None = None, prune: bool = False) -> pd.DataFrame:
+        """Return a row for each video that would be scored. With ``prune``, rows follow for those that would go."""
+        share = Shard.parse(shard)
         self._announce_videos()
-        return self._gathered.table()
+        videos = [video for video in self._gathered.videos if share.holds(video.key)]
+        self._announce_share(share, len(videos))
+        if not prune:
+            return Gathered(videos).table()
+
+        stale = self._stale_videos()
+        self._progress.say(f"Would prune {counted(len(stale), 'video')}, marked in the column would_prune.")
+        table = Gathered(videos + stale).table()
+        return table.assign(would_prune=table.index >= len(videos))
 
     def fill(
         self,
@@ -149,7 +159,14 @@ class Scoring:
     def _plan(self, shard: Shard, *, replace: bool, prune: bool) -> Backlog:
         with self._folder.holdings() as holdings:
             planner = Planner(self._folder, holdings, self._progress.say)
-            return planner.plan(self._gathered.videos, self._settings.metrics, shard, replace=replace, prune=prune)
+            return planner.plan(self._gathered, self._settings.metrics, shard, replace=replace, prune=prune)
+
+    def _stale_videos(self) -> list[Video]:
+        if not self._folder.is_run():
+            return []
+        with self._folder.holdings() as holdings:
+            records = Planner(self._folder, holdings, self._progress.say).stale(self._gathered)
+        return [Video(record.key, record.suite, Path(str(record.path))) for record in records]
 
     def _work_off(self, backlog: Backlog, pool: Pool, writer: Writer) -> VideoCounts:
         """Have the pool measure every job, and store each video as it finishes."""
@@ -175,10 +192,13 @@ class Scoring:
         devices = dict.fromkeys(meter["device"] for meter in ready.provenance["meters"].values())
         self._progress.say(f"Measuring on {listing(devices)}.")
 
+    def _announce_share(self, shard: Shard, count: int) -> None:
+        if shard.of > 1:
+            self._progress.say(f"Shard {shard} takes {count:,} of them.")
+
     def _announce_backlog(self, backlog: Backlog, shard: Shard) -> None:
         to_do = len(backlog.jobs)
-        if shard.of > 1:
-            self._progress.say(f"Shard {shard} takes {backlog.kept + to_do:,} of them.")
+        self._announce_share(shard, backlog.kept + to_do)
         if backlog.kept:
             self._progress.say(f"{backlog.kept:,} already scored, {to_do:,} to do.")
 

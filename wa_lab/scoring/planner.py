@@ -16,6 +16,7 @@ from typing import NamedTuple
 from wa_lab.errors import VideoError, WaLabError, warn
 from wa_lab.names import Key, composed, counted, listing
 from wa_lab.scoring.discover.find import Video
+from wa_lab.scoring.discover.gather import Gathered
 from wa_lab.scoring.jobs import Job
 from wa_lab.store.folder import Holdings, RunFolder
 from wa_lab.store.records import Record
@@ -93,9 +94,10 @@ class Planner:
         self._recorder = Recorder(folder.path, holdings.keys())
 
     def plan(
-        self, videos: list[Video], metrics: tuple[str, ...], shard: Shard, *, replace: bool, prune: bool
+        self, gathered: Gathered, metrics: tuple[str, ...], shard: Shard, *, replace: bool, prune: bool
     ) -> Backlog:
         """Return what ``shard`` has to do. ``replace`` and ``prune`` are as for ``wa.score``."""
+        videos = gathered.videos
         backlog = Backlog(self._recorder, self._holdings.last_written())
         retries: list[Job] = []
         clashes: list[_Clash] = []
@@ -126,11 +128,36 @@ class Planner:
             tell(f"New content replaces the stored results of {counted(len(changed), 'video')}: {listing(changed, 3)}.")
         # Failures come last, so that videos which end their workers cannot keep the rest from being scored.
         backlog.jobs += retries
-        if prune:
-            backlog.own += self._pruned(videos)
+        if prune and (stale := self.stale(gathered)):
+            backlog.own += [record._replace(path=None) for record in stale]
+            self._say(f"Pruned {counted(len(stale), 'video')}: {listing(record.key for record in stale)}.")
         if shard.of > 1:
             backlog.others = self._new_to_others(videos, metrics, shard)
         return backlog
+
+    def stale(self, gathered: Gathered) -> list[Record]:
+        """Return the records that pruning removes, with absolute paths.
+
+        They are of videos that were not found now, and whose file either has another name now, or is gone from within
+        what was searched. That is a given path, or a model's suite of which videos were found, wherever it is now.
+        """
+        found_keys = {video.key for video in gathered.videos}
+        found_paths = {video.path for video in gathered.videos}
+        given = set(gathered.paths)
+        # A video that was named by itself says nothing of its model's others.
+        searched = {(video.key.model, video.suite) for video in gathered.videos if video.path not in given}
+
+        records = []
+        for old in self._holdings.records():
+            key = _composed_key(old.key)
+            if key in found_keys:
+                continue
+            path = self._path_of(old)
+            of_searched_model = (key.model, old.suite) in searched or (key.model, None) in searched
+            was_searched = of_searched_model or not given.isdisjoint(path.parents)
+            if path in found_paths or (was_searched and not exists(path)):
+                records.append(old._replace(path=str(path)))
+        return records
 
     def _sightings(self, videos: Iterator[Video]) -> Iterator[_Sighting]:
         """Yield each video's sighting. Only videos whose stamp has changed are hashed again."""
@@ -179,21 +206,6 @@ class Planner:
         if not exists(self._path_of(old)):
             return bool(old.sha256)  # one that was never read has no results to lose
         return _or_empty(video_hash, self._path_of(old)) != _or_empty(video_hash, self._path_of(new))
-
-    def _pruned(self, videos: list[Video]) -> list[Record]:
-        """Return records that prune each stored video that was not found now, if its file is gone or renamed."""
-        found_keys = {video.key for video in videos}
-        found_paths = {str(video.path) for video in videos}
-        pruned = []
-        for old in self._holdings.records():
-            if _composed_key(old.key) in found_keys:
-                continue
-            path = self._path_of(old)
-            if str(path) in found_paths or not exists(path):
-                pruned.append(old._replace(path=None))
-        if pruned:
-            self._say(f"Pruned {counted(len(pruned), 'video')}: {listing(record.key for record in pruned)}.")
-        return pruned
 
     def _new_to_others(self, videos: list[Video], metrics: tuple[str, ...], shard: Shard) -> list[Record]:
         """Return records of other shards' videos that were added since they, this one or the whole run last began.

@@ -41,8 +41,9 @@ def score(
         shard: "I/N" scores only share I of N, counting from 0.
         ray: "local", "auto" or a cluster's address spreads the work.
         replace: Let a video take the place of other content that the run holds under its name, from another path.
-        prune: Remove the run's videos that were deleted or renamed.
-        dry_run: Score nothing, and return a DataFrame of what would be scored, as what.
+        prune: Remove the run's videos that were deleted or renamed, of the folders and models that ``videos`` holds.
+        dry_run: Score nothing, and return a DataFrame of what would be scored, as what. With ``prune`` it also
+            has the videos that would be removed, marked in the column ``would_prune``.
         progress: False silences standard error, except for warnings.
         options: How to measure. ``backend`` is "official", "classical" or a ``wa.Backend``; ``metrics`` names some
             of "aepe" and "smoothness"; ``weights`` is a folder; ``device`` is such as "cuda:1"; ``precision`` is
@@ -67,7 +68,7 @@ def score(
         **options,
     )
     if dry_run:
-        return scoring.dry_run()
+        return scoring.dry_run(shard=shard, prune=prune)
     counts = scoring.fill(shard=shard, ray=ray, replace=replace, prune=prune)
     if counts.failed:
         warn(counts.failure_report())

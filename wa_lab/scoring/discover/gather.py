@@ -13,7 +13,7 @@ import imageio.v3 as iio
 import pandas as pd
 
 from wa_lab.errors import WaLabError
-from wa_lab.files import replacing, user_path
+from wa_lab.files import absolute, replacing, user_path
 from wa_lab.names import KEY, Key, composed
 from wa_lab.runs.spreadsheet import is_table
 from wa_lab.scoring.discover import text
@@ -34,6 +34,8 @@ class Gathered:
     left_out: Sequence[str] = ()
     #: The one video's frames, if it was given in memory.
     frames: Pixels | None = None
+    #: The files and folders that were named, other than lists. A clip in memory names its own folder.
+    paths: Sequence[Path] = ()
 
     def table(self) -> pd.DataFrame:
         """The videos as a list that ``wa.score`` takes."""
@@ -80,7 +82,8 @@ def gather(
     found = _on_disk(items, run_folder, model, pattern)
     _check_labels(found.videos)
     videos = _renamed(found.videos, case, sample) if case or sample else found.videos
-    return Gathered(videos, [text.left_out(record) for record in found.left_out])
+    paths = [absolute(item) for item in items if not isinstance(item, pd.DataFrame) and not is_table(user_path(item))]
+    return Gathered(videos, [text.left_out(record) for record in found.left_out], paths=paths)
 
 
 def _chosen_name(name: object, what: str) -> str | None:
@@ -97,7 +100,8 @@ def _in_memory(frames: Pixels, run_folder: Path, model: str | None, case: str | 
     digest.update(frames.data)
     name = f"clip_{digest.hexdigest()[:12]}"
     key = Key(model or "frames", case or name, sample or "")
-    return Gathered([Video(key, None, run_folder / "frames" / name)], frames=frames)
+    path = run_folder / "frames" / name
+    return Gathered([Video(key, None, path)], frames=frames, paths=[path])
 
 
 def _on_disk(items: list[Any], run_folder: Path, model: str | None, pattern: str | None) -> Found:
