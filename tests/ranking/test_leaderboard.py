@@ -172,6 +172,12 @@ def test_the_default_comparison_prefers_models_that_share_enough_cases():
 
 
 @pytest.mark.slow
+def test_the_default_comparison_finds_cases_outside_a_models_usual_protocol():
+    rows = corpus(cases=8, models=("a", "b")).assign(status=["official"] * 5 + ["proxy"] * 11).drop(range(8, 13))
+    assert wa.compare(wa.load(rows)).summary.cases.tolist() == [3, 3]
+
+
+@pytest.mark.slow
 def test_motion_is_also_given_at_a_common_size():
     rows = {"model": ["large", "small"], "case": "x", "aepe": 0.1, "magnitude": [3, 2], "status": "official"}
     board = wa.leaderboard(wa.load(pd.DataFrame(rows).assign(width=[1280, 640], height=[720, 360])), quiet=True)

@@ -63,7 +63,8 @@ def test_gaps_that_overturn_nothing_raise_no_alarm(tmp_path):
 def test_a_comparison_words_the_same_decisions(tmp_path):
     assert "a and b are too close to call" in wa.compare(load_case("tie", tmp_path), "a", "b").sentences[0]
     assert "mostly clipped" in wa.compare(load_case("all_clipped", tmp_path), "a", "b").sentences[0]
-    assert wa.compare(aepe_run(a=[0] * 6, b=[9] * 6)).sentences[0].endswith("on 6 shared cases (the same in each).")
+    ending = "on 6 shared cases (the same in each)."
+    assert wa.compare(aepe_run(a=[0] * 6, b=[9] * 6)).sentences[0].endswith(ending)
 
 
 @pytest.mark.slow

@@ -107,6 +107,19 @@ def test_nobody_leads_a_model_that_has_no_score():
     assert (verdict.kind, verdict.obstacles) == ("not_comparable", (Obstacle("no_score", ("c",)),))
 
 
+def test_models_that_beat_each_other_in_a_circle_have_no_leader():
+    low, high, none = [0.1, 0.11, 0.12, 0.13] * 2, [0.5, 0.53, 0.52, 0.51] * 2, [None] * 8
+    run = aepe_run(a=low + high + none, b=high + none + low, c=none + low + high)
+    verdict = metric_verdicts(run)[0].verdict
+    assert (verdict.kind, sorted(verdict.models), verdict.groups) == ("not_comparable", ["a", "b", "c"], ())
+    assert [obstacle.kind for obstacle in verdict.obstacles] == ["circle"]
+
+
+def test_a_clipped_verdict_is_about_the_two_lowest_errors():
+    raw = metric_verdicts(aepe_run(a=[9, 8, 9], b=[5, 6, 4], c=[2, 3, 2.5]))[0].raw
+    assert (raw.model, raw.rival, raw.ratio) == ("c", "b", 0.5)
+
+
 def test_a_run_without_scores_has_no_verdicts():
     run = wa.load(pd.DataFrame({"model": ["a"], "case": "x", "aepe": None, "status": "failed"}))
     assert wa.verdicts(run).empty

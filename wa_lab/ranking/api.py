@@ -105,9 +105,11 @@ class Comparison(Differences):
         return "\n".join([f"{self.model_a} − {self.model_b}", table, *self.sentences])
 
     def _repr_html_(self) -> str:
-        columns = ["suite", "metric", "cases", "a", "b", "difference", "low", "high", "status", "provisional"]
-        table = self.summary[columns].rename(columns={"a": f"A: {self.model_a}", "b": f"B: {self.model_b}"})
-        return result_html(*self.sentences, table)
+        names = {"a": f"A: {self.model_a}", "b": f"B: {self.model_b}"}
+        figures = ["cases", "a", "b", "before", "difference", "low", "high"]
+        scores = self.summary.filter(["suite", "metric", *figures, "status", "provisional"])
+        raw = self.raw[["suite", "value", "a", "b", "ratio", "low", "high", "status"]]
+        return result_html(*self.sentences, scores.rename(columns=names), raw.rename(columns=names))
 
 
 def compare(

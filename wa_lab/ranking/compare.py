@@ -76,6 +76,8 @@ def pair_off(
     pairings = [_Pairing(_had_by_all(videos, metric, among), metric, model_a, model_b) for metric in METRICS]
     unlike = {pairing.metric: pairing.unlike for pairing in pairings}
     pairings = [pairing for pairing in pairings if len(pairing.cases)]
+    if not pairings and among is not None:
+        raise WaLabError("No case is shared by all of the run's models. Leave out shared, to compare these two alone.")
     if not pairings:
         raise WaLabError(f"{model_a} and {model_b} share no case that was scored under one protocol.")
 
@@ -118,9 +120,7 @@ def rivals(run: Run, *named: str) -> list[str]:
 
     Among the rivals, those that share enough cases with it for an interval come first.
     """
-    duels = pd.concat([CaseTable.of(run.videos, metric).duels for metric in METRICS])
-    shared = duels.cases.groupby(["model", "rival"]).max()
-    shared = shared[shared > 0]
+    shared = pd.concat([_shared_cases(run.videos, metric) for metric in METRICS]).groupby(["model", "rival"]).max()
     most = shared.groupby("model").max()
     ranked = [model for model in tabulate(run, run.videos).model.unique() if model in most]
     ranked.sort(key=lambda model: most[model] < MIN_CASES)
@@ -129,6 +129,15 @@ def rivals(run: Run, *named: str) -> list[str]:
         with_first = {model: shared.get((models[0], model), 0) for model in ranked}
         models += sorted(ranked, key=lambda model: -min(with_first[model], MIN_CASES))
     return list(dict.fromkeys(models))
+
+
+def _shared_cases(videos: pd.DataFrame, metric: str) -> pd.Series:
+    """How many cases each ``model`` and ``rival`` both have under one protocol, if they have any."""
+    scored = videos.dropna(subset=f"{metric}_score")
+    has = scored.groupby(["case", f"{metric}_protocol", "model"]).size().unstack("model").notna().astype(float)
+    counts = (has.T @ has).rename_axis(columns="rival").stack()
+    is_pair = counts.index.get_level_values("model") != counts.index.get_level_values("rival")
+    return counts[is_pair & (counts > 0)]
 
 
 class _Pairing:

@@ -36,9 +36,9 @@ class Duel:
 
 @dataclass(frozen=True)
 class Obstacle:
-    """Why ``models`` have no paired difference with the front runner."""
+    """Why ``models`` have no paired difference with the front runner, or in a "circle", why they have no order."""
 
-    kind: Literal["few_cases", "protocol", "published", "no_score", "none_shared"]
+    kind: Literal["few_cases", "protocol", "published", "no_score", "none_shared", "circle"]
     models: tuple[str, ...]
     #: The most cases that one of them shares with the front runner.
     cases: int = 0
@@ -115,7 +115,7 @@ def decide(points: pd.Series, *, published: Sequence[str] = (), unscored: Sequen
     obstacles = (*field.obstacles(), *obstacles)
     if not obstacles:
         return field.verdict_among(field.models)
-    may_be_first = field.unbeaten(field.models)
+    may_be_first = field.least_beaten(field.models)
     return Verdict(
         "not_comparable",
         (*may_be_first, *published, *unscored),
@@ -155,6 +155,9 @@ class _Field:
             found.append(Obstacle("few_cases", models, int(too_few.max())))
         if unlike := tuple(model for model in others if model not in shared_cases):
             found.append(Obstacle("protocol", unlike))
+        alike = [model for model in self.models if model not in unlike]
+        if self._losses(alike).all():  # on different cases, a may beat b, b beat c, and c beat a
+            found.append(Obstacle("circle", tuple(self.least_beaten(alike))))
         return found
 
     def groups(self) -> Iterator[list[str]]:
@@ -165,7 +168,7 @@ class _Field:
             rivals = _against(self._paired, first).index
             group = [first, *(model for model in left if model in rivals)]
             left = [model for model in left if model not in rivals]
-            if len(group) > 1:
+            if len(group) > 1 and not self._losses(group)[first]:
                 yield group
 
     def verdict_among(self, models: list[str]) -> Verdict:
@@ -183,7 +186,7 @@ class _Field:
                 clipped=self.mostly_clipped([first]),
             )
         closest = unsettled.p.idxmax()
-        contenders = list(dict.fromkeys([first, closest, *self.unbeaten(models)]))
+        contenders = list(dict.fromkeys([first, closest, *self.least_beaten(models)]))
         return Verdict(
             "clipped" if self._at_zero[contenders].mean() > MOSTLY else "too_close",
             tuple(contenders),
@@ -192,15 +195,18 @@ class _Field:
             clipped=self.mostly_clipped(contenders),
         )
 
-    def unbeaten(self, models: list[str]) -> list[str]:
-        """Those of ``models`` that no other of them is surely ahead of. The first always stays."""
-        losses = self._paired[self._paired.outcome < 0].index.to_frame()
-        beaten = set(losses.model[losses.rival.isin(models)])
-        first, *others = models
-        return [first, *(model for model in others if model not in beaten)]
+    def least_beaten(self, models: list[str]) -> list[str]:
+        """Those of ``models`` that lose to no more of them than the first does, which is mostly to none."""
+        losses = self._losses(models)
+        return [model for model in models if losses[model] <= losses[models[0]]]
 
     def mostly_clipped(self, models: list[str]) -> tuple[str, ...]:
         return tuple(model for model in models if self._at_zero[model] > MOSTLY)
+
+    def _losses(self, models: list[str]) -> pd.Series:
+        """For each of ``models``, how many of the others are surely ahead of it."""
+        lost = self._paired[self._paired.outcome < 0].index.to_frame()
+        return lost.model[lost.rival.isin(models)].value_counts().reindex(models, fill_value=0)
 
     def _points_of(self, model: str) -> pd.Series:
         return self._points.xs(model, level="model")

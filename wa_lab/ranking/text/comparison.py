@@ -70,7 +70,11 @@ def _lines(comparison: Comparison) -> Iterator[_Line]:
     raw = comparison.raw.groupby(["suite", "metric"])
     for total in comparison.summary.itertuples():
         subject = total.suite, total.metric
-        yield _Line(total.suite, _score_texts(total), Mark(total.status, total.provisional), leaders.get(subject))
+        mark = Mark(total.status, total.provisional)
+        yield _Line(total.suite, _score_texts(total), mark, leaders.get(subject))
+        if pd.notna(getattr(total, "before", None)):  # a comparison on equal terms has it
+            texts = ["Before equal terms", "", "", _points(total.before), "", "", f"{total.cases:,}"]
+            yield _Line(total.suite, texts, mark)
         for error in raw.get_group(subject).itertuples():
             yield _Line(error.suite, _error_texts(error), Mark(error.status))
 
@@ -81,7 +85,7 @@ def _score_texts(row: Any) -> list[str]:
 
 
 def _points(value: float) -> str:
-    return f"{value:.2f}".replace("-", "−")
+    return f"{value:z.2f}".replace("-", "−")
 
 
 def _error_texts(row: Any) -> list[str]:

@@ -30,8 +30,7 @@ def verdict_sentences(found: MetricVerdict, several_suites: bool) -> str:
     sentences = [_decision(found)]
     if verdict.higher_means:
         sentences.append(f"The mean of {some(verdict.higher_means)} is higher only because it is over other cases.")
-    if verdict.clipped and verdict.kind != "clipped":
-        sentences.append(f"Most scores of {some(verdict.clipped)} are clipped to 0.")
+    sentences += _clipping(verdict)
     sentences += [_group(group) for group in verdict.groups[:_GROUPS_TOLD]]
     return f"{_subject(found, several_suites)}: {' '.join(sentences)}"
 
@@ -63,7 +62,7 @@ def comparison_sentences(differences: Differences) -> Iterator[str]:
             if remainder and found.verdict.kind != "clipped":
                 yield f"{subject}: {remainder_sentence(remainder)}"
             else:
-                yield f"{subject}: {_between_two(found, differences)}"
+                yield " ".join([f"{subject}:", _between_two(found, differences), *_clipping(found.verdict)])
         for traits in differences._traits:
             if traits.suite == suite and (traits.findings or traits.failed):
                 yield _traits(traits, in_suite(suite, several_suites))
@@ -137,6 +136,13 @@ def _to_settle(cases: float) -> str:
     return f" About {cases:,.0f} cases in all would settle a difference of that size."
 
 
+def _clipping(verdict: Verdict) -> list[str]:
+    """The sentence on clipped scores that goes with a verdict of another kind, if one is due."""
+    if verdict.clipped and verdict.kind != "clipped":
+        return [f"Most scores of {some(verdict.clipped)} are clipped to 0."]
+    return []
+
+
 def _clipped(verdict: Verdict, raw: Ratio) -> str:
     means = f"{raw.model_error:.4g} for {raw.model} and {raw.rival_error:.4g} for {raw.rival}"
     if len(verdict.models) > 2:
@@ -158,6 +164,8 @@ def _obstacle(obstacle: Obstacle, first: str) -> str:
     several = len(obstacle.models) > 1
     if obstacle.kind == "none_shared":
         return "The models cannot be compared, as no case is shared by all."
+    if obstacle.kind == "circle":
+        return "The models have different cases, and each is behind another on the cases that those two share."
     if obstacle.kind == "published":
         return f"{models} cannot be compared: a published mean has no cases to pair."
     if obstacle.kind == "no_score":
@@ -225,4 +233,4 @@ def _points(difference: float) -> str:
 
 
 def _signed(value: float, digits: int) -> str:
-    return f"{value:.{digits}f}".replace("-", "−")
+    return f"{value:z.{digits}f}".replace("-", "−")
