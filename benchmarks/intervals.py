@@ -1,4 +1,4 @@
-"""How often the 95 % intervals of means, ranks and categories are right, on synthetic scores with a known truth."""
+"""How often the 95 % intervals and the cases needed are right, on synthetic values with a known truth."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from wa_lab.runs.intervals import ALPHA, duels, mean_intervals
+from wa_lab.runs.intervals import ALPHA, cases_needed, duels, mean_intervals, ratio_interval
 
 Draw = Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
 
@@ -22,6 +22,8 @@ SCORES: dict[str, Draw] = {
 }
 #: Beyond what the intervals promise: a few cases of a sample cannot show an outcome that none of them had.
 RARE: dict[str, Draw] = {"one in ten scores 0": lambda rng, shape: rng.beta(40, 4, shape) * (rng.random(shape) > 0.1)}
+#: Lognormal raw errors: σ of a case's hardness, σ of each model's own luck, and the share of cases without any error.
+ERRORS = [(0.7, 0.3, 0.0), (1.2, 0.5, 0.0), (1.5, 1.0, 0.0), (1.0, 0.5, 0.3)]
 SIZES = (3, 4, 6, 12, 30, 100)
 
 
@@ -48,6 +50,32 @@ def false_categories(categories: int, cases: int, among: int, trials: int = 2000
     return float((p < ALPHA).any(axis=1).mean())
 
 
+def ratio_coverage(cases: int, hardness: float, own: float, zeros: float, trials: int = 4000) -> float:
+    """How often a ratio's interval holds the true 0.5, where there is one. The arguments are a row of ``ERRORS``."""
+    rng = np.random.default_rng(cases)
+    level = rng.lognormal(0, hardness, (trials, cases)) * (rng.random((trials, cases)) >= zeros)
+    a, b = level * rng.lognormal(0, own, (2, trials, cases))
+    _, low, high = np.array([ratio_interval(0.5 * x, y) for x, y in zip(a, b, strict=True)]).T
+    return float(((low <= 0.5) & (high >= 0.5))[np.isfinite(low)].mean())
+
+
+def settled_as_advised(effect: float, pilot: int, *, as_seen: bool, trials: int = 1000) -> float:
+    """How often a new sample of ``cases_needed`` settles a difference that ``pilot`` cases left open.
+
+    ``effect`` is the true difference in standard deviations. With ``as_seen``, the new sample has the pilot's own.
+    """
+    rng = np.random.default_rng(pilot)
+    settled = []
+    while len(settled) < trials:
+        first = pd.Series(rng.normal(effect, 1, pilot))
+        needed = cases_needed(first)
+        if np.isfinite(needed):
+            truth = first.mean() / first.std() if as_seen else effect
+            second = pd.DataFrame(rng.normal(truth, 1, int(needed)))
+            settled.append(mean_intervals(second).p[0] < ALPHA)
+    return float(np.mean(settled))
+
+
 if __name__ == "__main__":
     for name, draw in (SCORES | RARE).items():
         skew = stats.skew(draw(np.random.default_rng(0), (200_000,)))
@@ -55,3 +83,8 @@ if __name__ == "__main__":
     print(f"Ranks of 10 equal models on 30 cases: {rank_coverage(10, 30):.1%} hold every rank.")
     plain, corrected = (false_categories(30, 20, among) for among in (1, 30))
     print(f"Some of 30 categories of 20 cases stands out: {plain:.1%} uncorrected, {corrected:.1%} corrected.")
+    for errors in ERRORS:
+        print(f"Ratios {errors}:", *(f"{cases} cases {ratio_coverage(cases, *errors):.1%};" for cases in SIZES))
+    for effect, pilot in ((0.5, 6), (0.3, 30), (0.1, 30)):
+        seen, true = (settled_as_advised(effect, pilot, as_seen=as_seen) for as_seen in (True, False))
+        print(f"cases_needed from {pilot} cases at {effect} σ settles {seen:.0%} as seen, and {true:.0%} in truth.")

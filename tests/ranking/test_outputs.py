@@ -51,6 +51,7 @@ def test_the_figure_draws_the_table(run):
     ("columns", "lines"),
     [
         ({"model": ["v2_step_1000_ema9", "v2_step_500_ema9", "base"]}, {"v2_step_*_ema9": [500, 1000]}),
+        ({"model": ["step_9", "step_5", "wan2.1"]}, {"step_*": [5, 9]}),
         ({"model": ["step_2k", "step_500", "step_1.5M"]}, {"step_*": [500, 2000, 1_500_000]}),
         ({"model": ["lr_1e-4", "lr_3e-5", "lr_0.001"]}, {"lr_*": [3e-5, 1e-4, 1e-3]}),
         ({"model": "m", "step": ["2k", "500", "10K"]}, {"m": [500, 2000, 10_000]}),
@@ -65,6 +66,25 @@ def test_a_curve_joins_checkpoints(columns, lines):
     assert {line.name: line.x.tolist() for line in wa.plot.curve(run, "step").data} == lines
 
 
+@pytest.mark.slow
+def test_a_curve_shows_baselines_as_level_lines(tmp_path):
+    means = '{"suites": {"image_dynamic": {"models": {"older": {"scores": {"optical_flow_aepe": 0.5}}}}}}'
+    (tmp_path / "published.json").write_text(means)
+    run = wa.load(
+        corpus(cases=6, models=("a-900", "a-500", "wan2.1")).assign(status="official"), tmp_path / "published.json"
+    )
+    figure = wa.plot.curve(run, metric="aepe", baseline=["wan2.1", "older"])
+    lines = {line.name: line for line in figure.data}
+    assert {name: list(line.x) for name, line in lines.items()} == {
+        name: [500, 900] for name in ("a-*", "older", "wan2.1")
+    }
+    wan = wa.leaderboard(run, quiet=True).set_index("model").loc["wan2.1"]
+    assert [*lines["wan2.1"].y, *lines["older"].y] == [wan.aepe, wan.aepe, 50, 50]
+    assert [(band.y0, band.y1) for band in figure.layout.shapes] == [(wan.aepe_low, wan.aepe_high)]
+    with pytest.raises(wa.WaLabError, match="no model called 'wan'"):
+        wa.plot.curve(run, baseline="wan")
+
+
 def test_a_curve_needs_numbers():
     with pytest.raises(wa.WaLabError, match="No video has a number for 'step'"):
         wa.plot.curve(wa.load(REPORTS))
@@ -72,7 +92,7 @@ def test_a_curve_needs_numbers():
 
 @pytest.mark.parametrize("name", ["step_10_000", "step_12,500", "run-10_000"])
 def test_a_curve_refuses_digits_that_may_be_grouped(name):
-    run = wa.load(pd.DataFrame({"model": [name, "step_5"], "case": "x", "aepe": 0.1, "status": "official"}))
+    run = wa.load(pd.DataFrame({"model": [name, "5"], "case": "x", "aepe": 0.1, "status": "official"}))
     with pytest.raises(wa.WaLabError, match="one number or two"):
         wa.plot.curve(run)
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.intervals import SCORES, coverage
-from wa_lab.runs.intervals import duels, mean_intervals
+from benchmarks.intervals import ERRORS, SCORES, coverage, ratio_coverage, settled_as_advised
+from wa_lab.runs.intervals import cases_needed, duels, mean_intervals, ratio_interval
 
 
 @pytest.mark.parametrize("name", SCORES)
@@ -64,3 +64,54 @@ def test_duels_of_near_and_far_models_with_gaps_are_those_of_the_differences(see
     table = duels(scores).drop(columns="outcome")
     expected = mean_intervals(pd.DataFrame({(a, b): scores[a] - scores[b] for a, b in table.index}))
     assert table.to_numpy() == pytest.approx(expected[table.columns].to_numpy(), rel=1e-7, nan_ok=True)
+
+
+@pytest.mark.parametrize("errors", ERRORS)
+@pytest.mark.slow
+def test_intervals_cover_a_ratio_nine_times_in_ten(errors):
+    assert min(ratio_coverage(cases, *errors, trials=1000) for cases in (4, 30)) >= 0.9
+
+
+@given(st.lists(st.tuples(st.integers(0, 50), st.integers(1, 50)), min_size=3, max_size=12))
+def test_a_ratio_lies_in_its_interval_and_turns_over_with_the_models(errors):
+    a, b = np.array([(1, 2), (2, 1), *errors], float).T
+    ratio, low, high = ratio_interval(a, b)
+    assert low < ratio == a.sum() / b.sum() < high
+    assert ratio_interval(b, a) == pytest.approx((1 / ratio, 1 / high, 1 / low))
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "ratio"),
+    [
+        ([0, 0, 0], [1, 2, 3], 0),
+        ([1, 2, 3], [0, 0, 0], np.inf),
+        ([0, 0, 0], [0, 0, 0], np.nan),
+        ([0, 0, 3], [1, 2, 3], 0.5),
+        ([1, 2], [3, 3], 0.5),
+        ([1], [2], 0.5),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_too_few_errors_give_a_ratio_without_an_interval(a, b, ratio):
+    assert ratio_interval(np.array(a, float), np.array(b, float)) == pytest.approx((ratio, np.nan, np.nan), nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("differences", "needed"),
+    [
+        ([5, 6, 5, 6], np.nan),  # settled
+        ([1, -2], np.nan),
+        ([1, -1, 0], np.inf),
+        ([0, 0, 0], np.inf),
+        ([7, 7, 7], 6),  # by the sign test
+        ([1.1, -0.9] * 50, 800),  # the textbook's ((1.96 + 0.84) × 1.005 / 0.1)² is 792
+    ],
+)
+def test_cases_needed(differences, needed):
+    assert cases_needed(pd.Series(differences)) == pytest.approx(needed, nan_ok=True)
+    assert cases_needed(-pd.Series(differences)) == pytest.approx(needed, nan_ok=True)
+
+
+@pytest.mark.slow
+def test_the_cases_needed_settle_a_difference_of_that_size_four_times_in_five():
+    assert settled_as_advised(0.3, 30, as_seen=True, trials=300) == pytest.approx(0.8, abs=0.06)

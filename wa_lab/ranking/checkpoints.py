@@ -18,13 +18,14 @@ _NUMBER = r"(?P<number>[0-9]+(?:\.[0-9]+)?(?:(?:e[-+]?[0-9]{1,2}|[kmb])(?![a-z0-
 _GROUPED = re.compile(r"[0-9]+(?:,[0-9]+|_0[0-9]{2}(?![0-9]))+")
 
 
-def checkpoint_board(run: Run, label: str) -> pd.DataFrame:
+def checkpoint_board(run: Run, label: str, baselines: list[str]) -> pd.DataFrame:
     """The leaderboard by ``step``, with the ``line`` that each row is on.
 
     The step is the value of ``label``, or else the number in the model's name. Videos without one are warned of.
+    The models named in ``baselines`` come last, with their means over all their videos, and no step.
     """
-    videos = run.videos
-    numbers = {model: found for model in run.models if (found := _number_in(model, label))}
+    videos = run.videos[~run.videos.model.isin(baselines)]
+    numbers = _numbers_in([model for model in run.models if model not in baselines], label)
     if label in run.labels:
         texts = videos[label]
     else:
@@ -35,18 +36,25 @@ def checkpoint_board(run: Run, label: str) -> pd.DataFrame:
     if steps.isna().all():
         raise WaLabError(f"No video has a number for {label!r}, as a label or in its model's name (as in {label}_500).")
     if steps.hasnans:
-        warn(f"The curve leaves out videos of {listing(videos.model[steps.isna()].unique())}: they have no {label}.")
+        models = listing(videos.model[steps.isna()].unique())
+        warn(f"The curve leaves out videos of {models}: they have no {label}. baseline= draws a model as a level line.")
     board = tabulate(run, videos.assign(step=steps)[steps.notna()], by="step", whole=False, ranked=False)
-    return board.assign(line=_lines(board, numbers))
+    board = board.assign(line=_lines(board, numbers))
+    if not baselines:
+        return board
+    levels = tabulate(run, run.videos[run.videos.model.isin(baselines)], ranked=False)
+    levels = levels[levels.model.isin(baselines)]  # other models' published means come with them
+    return pd.concat([board, levels.assign(line=levels.model)], ignore_index=True)
 
 
-def _number_in(name: str, label: str) -> re.Match[str] | None:
-    """The number after ``label`` in a model's name, or else its last."""
-    after_label = re.search(rf"{re.escape(label)}[-_ =]?{_NUMBER}", name, re.IGNORECASE)
-    numbers = list(re.finditer(_NUMBER, name, re.IGNORECASE))
-    if after_label or not numbers:
-        return after_label
-    return numbers[-1]
+def _numbers_in(names: list[str], label: str) -> dict[str, re.Match[str]]:
+    """The number after ``label`` in each name that has one there; or if none has, the last number of each name."""
+    after_label = re.compile(rf"{re.escape(label)}[-_ =]?{_NUMBER}", re.IGNORECASE)
+    numbers = {name: found for name in names if (found := after_label.search(name))}
+    if numbers:
+        return numbers
+    every_number = {name: list(re.finditer(_NUMBER, name, re.IGNORECASE)) for name in names}
+    return {name: found[-1] for name, found in every_number.items() if found}
 
 
 def _refuse_grouped_digits(numbers: dict[str, re.Match[str]], label: str) -> None:

@@ -134,10 +134,12 @@ def rivals(run: Run, *named: str) -> list[str]:
 def _shared_cases(videos: pd.DataFrame, metric: str) -> pd.Series:
     """How many cases each ``model`` and ``rival`` both have under one protocol, if they have any."""
     scored = videos.dropna(subset=f"{metric}_score")
-    has = scored.groupby(["case", f"{metric}_protocol", "model"]).size().unstack("model").notna().astype(float)
-    counts = (has.T @ has).rename_axis(columns="rival").stack()
-    is_pair = counts.index.get_level_values("model") != counts.index.get_level_values("rival")
-    return counts[is_pair & (counts > 0)]
+    has = scored.groupby(["case", f"{metric}_protocol", "model"]).size().unstack("model").notna()
+    grid = has.to_numpy(float)
+    counts = grid.T @ grid
+    np.fill_diagonal(counts, 0)
+    pairs = pd.Series(counts.ravel(), pd.MultiIndex.from_product([has.columns] * 2, names=["model", "rival"]))
+    return pairs[pairs > 0]
 
 
 class _Pairing:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -117,16 +118,19 @@ def motion(run: Run, metric: str | None = None, *, min_motion: float | None = No
     return _finish(figure, panels, remark, legend=True)
 
 
-def curve(run: Run, label: str = "step", metric: str | None = None) -> go.Figure:
+def curve(run: Run, label: str = "step", metric: str | None = None, *, baseline: str | Sequence[str] = ()) -> go.Figure:
     """Checkpoints' scores against the numeric ``label``, or else against the number in names such as ``step_2k``.
 
-    Models whose names differ only in that number form one line. ``metric`` keeps one metric.
+    Models whose names differ only in that number form one line. ``metric`` keeps one metric. ``baseline`` names one or
+    several models that have no step, such as a published one. Each is a dashed level line, in a band for its interval.
 
     >>> steps = wa.load("runs/first", names={"model_a": "step_500", "model_b": "step_1000", "model_c": "step_2k"})
     >>> wa.plot.curve(steps, "step").data[0].x.tolist()
     [500, 1000, 2000]
     """
-    board = checkpoint_board(run, label)
+    names = [baseline] if isinstance(baseline, str) else baseline
+    known = dict.fromkeys([*run.models, *run.published.model])
+    board = checkpoint_board(run, label, [pick(name, known, "model") for name in names])
     panels = _panels(board, metric)
     if not panels:
         return _blank("No video has a score.")
@@ -136,9 +140,11 @@ def curve(run: Run, label: str = "step", metric: str | None = None) -> go.Figure
     for panel in panels:
         for line, rows in panel.table.groupby("line"):
             colour = colours[str(line)]
-            _add_scores(
-                figure, panel, rows, colour, name=str(line), x=rows.step, mode="lines+markers", line_color=colour
-            )
+            if rows.step.hasnans:
+                _draw_level(figure, panel, rows, colour, [board.step.min(), board.step.max()])
+            else:
+                look = {"mode": "lines+markers", "line_color": colour}
+                _add_scores(figure, panel, rows, colour, name=str(line), x=rows.step, **look)
         figure.update_yaxes(title_text=f"{TITLES[panel.metric]} score", row=panel.row)
     figure.update_xaxes(title_text=plain(label))
     return _finish(figure, panels, legend=True)
@@ -189,6 +195,16 @@ def _draw_bands(figure: go.Figure, panel: _Panel, colours: dict[str, str]) -> No
         figure.add_shape(xref="x domain", x0=0, x1=1, y0=band - 0.5, y1=band + 0.5, row=panel.row, col=1, **shade)
     figure.update_yaxes(**row_labels(bands), showgrid=False, row=panel.row)
     figure.update_xaxes(**_score_axis(panel.metric), row=panel.row)
+
+
+def _draw_level(figure: go.Figure, panel: _Panel, rows: pd.DataFrame, colour: str, span: list[float]) -> None:
+    """The one row of a baseline as a dashed line over the ``span`` of steps, in a band for its interval."""
+    line = {"color": colour, "dash": "dash"}
+    mode = "lines" if span[0] < span[1] else "markers"
+    _add_scores(figure, panel, rows.iloc[[0, 0]], colour, x=span, mode=mode, line=line, error_y=None)
+    low, high = rows[[f"{panel.metric}_low", f"{panel.metric}_high"]].iloc[0]
+    if pd.notna(low):
+        figure.add_hrect(low, high, fillcolor=colour, opacity=0.12, line_width=0, layer="below", row=panel.row, col=1)
 
 
 def _draw_videos(figure: go.Figure, panel: _Panel, videos: pd.DataFrame, colours: dict[str, str]) -> None:

@@ -42,7 +42,7 @@ _LATEX = {
     **dict.fromkeys("\n\r\t", " "),
 }
 #: What pdfLaTeX cannot set without a package: all but the commoner Latin letters, unless ``_LATEX`` has it.
-_NEEDS_A_FONT = re.compile("[^ -ž‘’“”]|[«»ÐðÞþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų]")
+_NEEDS_A_FONT = re.compile("[^ -~\N{NO-BREAK SPACE}-ž‘’“”]|[«»ÐðÞþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų]")
 _MAY_BREAK = r"\allowbreak{}"
 #: A word with any separator that ends it. A line may break after each.
 _WORD = re.compile(r"[^\s_/-]*[\s_/-]?")
