@@ -79,8 +79,11 @@ def test_values_of_unknown_origin_are_proxy(tmp_path):
 
 
 def test_the_benchmarks_example_list(shared):
-    videos = wa.load(shared / "worldatlas/samples/real/real_raw_values.csv").videos
-    assert videos[["aepe", "magnitude", "mse"]].count().tolist() == [11, 6, 16]  # two AEPE rows are retries
+    path = shared / "worldatlas/samples/real/real_raw_values.csv"
+    with pytest.raises(wa.WaLabError, match=r"disagree for 2 videos.*report_folder"):  # two AEPE rows are retries
+        wa.load(path)
+    reports = [rows for _, rows in pd.read_csv(path).groupby("report_folder")]
+    assert wa.load(reports).videos[["aepe", "magnitude", "mse"]].count().tolist() == [11, 6, 16]
 
 
 @settings(max_examples=25)

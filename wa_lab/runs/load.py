@@ -11,6 +11,7 @@ from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabError, require
 from wa_lab.files import PathLike, absolute, user_path
 from wa_lab.names import KEY, pick
+from wa_lab.runs.disagreement import refuse_disagreement
 from wa_lab.runs.loose_ends import warn_of_aliases, warn_of_loose_ends
 from wa_lab.runs.merge import merge
 from wa_lab.runs.relocate import relocated
@@ -74,7 +75,9 @@ def load(
     warn_of_loose_ends(by_folder)
     stored_keys = {folder: rows[[*KEY, *STORED_KEY]] for folder, rows in by_folder.items()}
 
-    table, replaced = merge(table.drop(columns=STORED_KEY))
+    table = table.drop(columns=STORED_KEY)
+    refuse_disagreement(table, source_of_row)
+    table, replaced = merge(table)
     table = in_order(case_ids.describe(table, expected))
     warn_of_aliases(table)
     if expected is not None:

@@ -39,7 +39,7 @@ class Merged(NamedTuple):
 def merge(table: pd.DataFrame) -> Merged:
     """Reduce rows, given in source order, to one per video.
 
-    For each measurement a value beats a failure, corrected beats legacy, and then the later row wins.
+    For each measurement a value beats a failure, corrected beats legacy, and then the later source wins.
     """
     repeated = table.duplicated(KEY, keep=False)
     rivals = table[repeated]

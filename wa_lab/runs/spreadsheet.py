@@ -131,13 +131,14 @@ def _from_rows_per_metric(table: pd.DataFrame, source: str) -> pd.DataFrame:
 def _gathered(table: pd.DataFrame, holds: pd.Series) -> pd.DataFrame:
     """The rows of one video's measurement gathered into the last of them, since they have one status.
 
-    ``holds`` names the value in each row. A value that comes again is a retry, and begins another row.
+    ``holds`` names the value in each row. A value that comes again, or has another status, begins another row.
     """
     video = [table[part] for part in KEY if part in table]
     attempt = table.groupby([*video, holds]).cumcount()
+    statuses = [table[column].str.lower() for column in table if column.endswith("status")]
     kept = holds.isin([*RAW, *MEASUREMENTS])
     for values in MEASUREMENTS.values():
-        attempts = table[holds.isin(values)].groupby([*video, attempt])
+        attempts = table[holds.isin(values)].groupby([*video, attempt, *statuses])
         table.update(attempts[table.columns.intersection(values)].transform("last"))
         place_from_the_end = attempts.cumcount(ascending=False)
         kept[place_from_the_end.index[place_from_the_end > 0]] = False
