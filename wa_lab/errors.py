@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import warnings
 from collections.abc import Callable, Collection
 from functools import cache
 from numbers import Real
 from typing import Any
+
+_NUMPY_SCALAR = re.compile(r"\bnp\.(?:float\d+|u?int\d+|str_)\((.*?)\)")
 
 
 class WaLabError(Exception):
@@ -54,13 +57,18 @@ def print_warnings_plainly() -> None:
     show_warnings_with(print_once)
 
 
+def quoted(value: object) -> str:
+    """A user's value as a message shows it: its ``repr``, but without ``np.float64(…)`` around a number."""
+    return _NUMPY_SCALAR.sub(r"\1", repr(value))
+
+
 def require(option: str, value: str, choices: Collection[str]) -> None:
     """Refuse a value of ``option`` that is not one of ``choices``."""
     if value not in choices:
-        raise WaLabError(f"Unknown {option} {value!r}: choose {' or '.join(choices)}.")
+        raise WaLabError(f"Unknown {option} {quoted(value)}: choose {' or '.join(choices)}.")
 
 
 def require_number(option: str, value: object) -> None:
     """Refuse a value of ``option`` that is not a real number."""
     if not isinstance(value, Real):
-        raise WaLabError(f"{option} is a number, not {value!r}.")
+        raise WaLabError(f"{option} is a number, not {quoted(value)}.")

@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from wa_lab.errors import WaLabError
+from wa_lab.errors import WaLabError, quoted
 
 #: The search for near names is slow, so it looks at no more choices than this.
 _MOST_COMPARED = 5000
@@ -78,4 +78,4 @@ def pick(name: object, choices: Iterable[str], what: str) -> str:
             return str(spelling)
     nearest = difflib.get_close_matches(str(name), known[:_MOST_COMPARED], n=3)
     offered = listing(dict.fromkeys(nearest + known), 8) or "none"
-    raise WaLabError(f"There is no {what} called {name!r}; choose from {offered}.")
+    raise WaLabError(f"There is no {what} called {quoted(name)}; choose from {offered}.")

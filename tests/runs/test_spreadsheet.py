@@ -145,3 +145,24 @@ def test_rows_per_metric_and_the_benchmarks_column_names(tmp_path):
     for run in (long, wa.load(tmp_path / "in/wide.csv")):
         assert run.videos[["aepe", "mse", "ssim", "lpips"]].to_numpy().tolist() == [[0.1, 14.2, 0.98, 0.004]]
         assert not any(run.replaced.values())
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ({"mse": 1e6}, "mse 1000000.0 is outside its possible range, 0 to 65025"),
+        ({"mse_wrapped": 900}, "mse_wrapped 900.0 is outside"),
+        ({"mse": 900, "status": "legacy"}, "mse_wrapped 900.0 is outside"),
+        ({"lpips": 24}, "lpips 24.0 is outside"),
+        ({"ssim": 98}, "ssim 98.0 is outside"),
+    ],
+)
+def test_impossible_values_are_refused(cells, cause):
+    with pytest.raises(wa.WaLabError, match=f"row 0: {cause}"):
+        wa.load(pd.DataFrame([{"model": "m", "case": "c"} | cells]))
+
+
+def test_an_mse_that_its_ssim_contradicts_is_named(tmp_path):
+    CASES["unit_range_mse"](tmp_path)
+    with pytest.warns(wa.WaLabWarning, match="the MSE of c is far too small"):
+        wa.load(tmp_path / "values.csv")

@@ -33,6 +33,13 @@ class Value:
     legacy: str | None = None
     #: The benchmark measures it in a pass of its own, so tables give it a status of its own.
     apart: bool = False
+    #: The least and the most that it can be. A source that holds anything else has other units, or a mistake.
+    limits: tuple[float, float] = (0, 1e12)
+
+    def allows(self, value: float) -> bool:
+        """Whether ``value`` is within the limits. NaN is not."""
+        lowest, highest = self.limits
+        return lowest <= value <= highest
 
 
 @dataclass(frozen=True)

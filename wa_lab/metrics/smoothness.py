@@ -17,11 +17,13 @@ SMOOTHNESS: Metric = Metric(
     title="Smoothness",
     version=CORRECTED,
     raw={
-        "mse": Value("MSE", "8-bit levels²", scored=True, legacy="mse_wrapped"),
-        "mse_wrapped": Value("Wrapped MSE", "8-bit levels²"),
-        "mse_blend": Value("MSE of the plain blend", "8-bit levels²"),
-        "ssim": Value("SSIM", "1 = identical", scored=True),
-        "lpips": Value("LPIPS", "0 = identical", scored=True, needs_weights=True),
+        "mse": Value("MSE", "8-bit levels²", scored=True, legacy="mse_wrapped", limits=(0, 255**2)),
+        "mse_wrapped": Value("Wrapped MSE", "8-bit levels²", limits=(0, 255)),
+        "mse_blend": Value("MSE of the plain blend", "8-bit levels²", limits=(0, 255**2)),
+        # Rounding in float32 can take SSIM just past 1.
+        "ssim": Value("SSIM", "1 = identical", scored=True, limits=(-1.001, 1.001)),
+        # LPIPS has no exact limit, but stays near or below 1 even for unrelated pictures.
+        "lpips": Value("LPIPS", "0 = identical", scored=True, needs_weights=True, limits=(0, 2)),
     },
     first=1,
     stride=2,

@@ -12,7 +12,7 @@ from typing import NamedTuple, TextIO
 
 import pandas as pd
 
-from wa_lab.errors import WaLabError, warn
+from wa_lab.errors import WaLabError, quoted, warn
 from wa_lab.files import FORMULA_START
 from wa_lab.names import KEY, listing
 from wa_lab.schema import open_text
@@ -50,7 +50,7 @@ class Cells:
             return
         place = bad.idxmax()
         value = column[place]
-        cell = f"{column.name} {value!r}" if value else column.name
+        cell = f"{column.name} {quoted(value)}" if value != "" else column.name
         raise WaLabError(f"{self.source}, {self.unit} {place}: {cell} {cause}.")
 
 

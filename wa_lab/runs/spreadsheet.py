@@ -22,6 +22,7 @@ _ALIASES = {theirs: ours for theirs, ours in _OUR_NAMES.items() if ours in RAW}
 _KNOWN_COLUMNS = {*COLUMNS, *_ALIASES, "status", "metric", "raw"}
 _NUMERIC_COLUMNS = {*NUMBERS, *_ALIASES, "raw"}
 
+_LIMITS_OF_FACTS = (0, 1e12)
 _NO_VALUE = ("", "nan", "na", "n/a", "#n/a", "null", "none")
 _PLAIN_NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?"
 _TWO_MARKS = r"[.,].*[.,]"
@@ -48,12 +49,13 @@ def read_csv(source: Path | pd.DataFrame) -> pd.DataFrame:
         table = _from_rows_per_metric(table, cells.source)
     if not _has_raw_values(table):
         raise WaLabError(f"{cells.source} has none of the raw value columns {', '.join(RAW)}.")
-    _check_ranges(table, cells)
 
     ours = [name for name in table if name in COLUMNS]
     videos = conform(table[ours].join(cells.labels))
     for name in MEASUREMENTS:
         _settle_status(videos, name, _stated_status(table, name), cells)
+    _check_limits(videos, cells)
+    _warn_of_unit_range_mse(videos, cells.source)
     videos["rescoring_failed"] = _rescoring_failed(videos, cells)
     return videos.reset_index(drop=True)
 
@@ -95,11 +97,30 @@ def _as_numbers(text: pd.Series, decimal_commas: bool, cells: Cells) -> pd.Serie
     return plain.mask(empty).astype(float)
 
 
-def _check_ranges(table: pd.DataFrame, cells: Cells) -> None:
-    for name in table.columns.intersection(NUMBERS):
-        lowest, highest = (-1.001, 1.001) if name == "ssim" else (0, 1e12)
-        outside = (table[name] < lowest) | (table[name] > highest)
-        cells.refuse(table[name], outside, "is outside its possible range")
+def _check_limits(videos: pd.DataFrame, cells: Cells) -> None:
+    """Refuse a number that its column cannot hold. A legacy row's MSE must be in the wrapped one's column by now."""
+    for name in NUMBERS:
+        lowest, highest = RAW[name].limits if name in RAW else _LIMITS_OF_FACTS
+        outside = (videos[name] < lowest) | (videos[name] > highest)
+        cells.refuse(videos[name], outside, f"is outside its possible range, {lowest:g} to {highest:g}")
+
+
+def _warn_of_unit_range_mse(videos: pd.DataFrame, source: str) -> None:
+    """Warn of models whose MSE is mostly far too small for their SSIM, as when it is of pixels in 0…1.
+
+    Frames that span 0…255 have an MSE of at least 6.5 × (1 − SSIM), where 6.5 is the lesser of SSIM's constants. A
+    very dim video may have less, so this is no error.
+    """
+    mse = videos.mse.fillna(videos.mse_wrapped)
+    has_both = mse.notna() & videos.ssim.notna()
+    too_small = (mse < 1 - videos.ssim)[has_both]
+    share = too_small.groupby(videos.model[has_both]).mean()
+    models = share.index[share > 0.5]
+    if len(models):
+        warn(
+            f"{source}: the MSE of {listing(models)} is far too small for its SSIM, which raises the smoothness "
+            "score. If it was measured on pixels from 0 to 1, multiply it by 255² = 65,025."
+        )
 
 
 # The benchmark's ways to lay out a table
