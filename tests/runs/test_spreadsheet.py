@@ -166,3 +166,17 @@ def test_an_mse_that_its_ssim_contradicts_is_named(tmp_path):
     CASES["unit_range_mse"](tmp_path)
     with pytest.warns(wa.WaLabWarning, match="the MSE of c is far too small"):
         wa.load(tmp_path / "values.csv")
+
+
+@pytest.mark.filterwarnings("error::wa_lab.WaLabWarning")
+def test_motion_has_the_status_of_aepe_unless_it_has_its_own(tmp_path):
+    CASES["hard_cases_fail"](tmp_path)
+    videos = wa.load(tmp_path / "values.csv").videos
+    assert (set(videos.magnitude_status), videos.magnitude.count()) == ({"official"}, 120)
+    own = pd.read_csv(tmp_path / "values.csv").assign(magnitude_status="proxy")
+    assert set(wa.load(own).videos.magnitude_status) == {"proxy"}
+
+
+def test_a_wrapped_mse_under_the_corrected_protocol_is_refused(run):
+    with pytest.raises(wa.WaLabError, match=r"row 0: smoothness_protocol .* is not the protocol of a wrapped MSE"):
+        wa.load(run.videos.assign(smoothness_status="legacy"))

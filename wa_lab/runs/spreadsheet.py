@@ -9,7 +9,7 @@ import pandas as pd
 
 from wa_lab.errors import WaLabError, warn
 from wa_lab.metrics import METRICS, RAW
-from wa_lab.names import KEY, listing
+from wa_lab.names import KEY, listing, together
 from wa_lab.protocol import MEASURED, NO_WEIGHTS, UNSTATED, WRAPPED, Protocol
 from wa_lab.runs.cells import Cells, read_cells
 from wa_lab.table import COLUMNS, DERIVED, MEASURED_BY, MEASUREMENTS, NUMBERS, STATUSES, conform
@@ -52,9 +52,17 @@ def read_csv(source: Path | pd.DataFrame) -> pd.DataFrame:
 
     ours = [name for name in table if name in COLUMNS]
     videos = conform(table[ours].join(cells.labels))
+    unstated = []
     for name in MEASUREMENTS:
-        _settle_status(videos, name, _stated_status(table, name), cells)
+        if _settle_status(videos, name, _stated_status(table, name), cells):
+            unstated.append(name)
     _check_limits(videos, cells)
+    if unstated:
+        warn(
+            f"{cells.source} does not say how its values of {together(unstated)} were measured, so they count as "
+            "proxy. For the benchmark's own values, add a 'status' column that says official (or legacy, where the "
+            "MSE is wrapped)."
+        )
     _warn_of_unit_range_mse(videos, cells.source)
     videos["rescoring_failed"] = _rescoring_failed(videos, cells)
     return videos.reset_index(drop=True)
@@ -170,16 +178,28 @@ def _gathered(table: pd.DataFrame, holds: pd.Series) -> pd.DataFrame:
 
 
 def _stated_status(table: pd.DataFrame, name: str) -> pd.Series:
-    """The status that each row claims for a measurement, in its own column or else in ``status``."""
+    """The status that each row claims for a measurement: in its own column, in ``status``, or in its metric's."""
     column = f"{name}_status"
-    of_row = table.get("status", pd.Series("", table.index)).str.lower()
-    status = table[column].str.lower() if column in table else of_row
+    nothing = pd.Series("", table.index, dtype="str")
+    of_row = table.get("status", nothing).str.lower()
+    status = table.get(column, nothing).str.lower()
+    status = status.mask(status == "", of_row)
+    if MEASURED_BY[name] != name:
+        status = status.mask(status == "", _status_of_values(table, MEASURED_BY[name]))
     status = status.mask((of_row == "proxy") & (status == "official"), "proxy")
     return status.replace("", "not_run").rename(column)
 
 
-def _settle_status(videos: pd.DataFrame, name: str, stated: pd.Series, cells: Cells) -> None:
-    """Make a measurement's values, protocol and status agree with each other, in place."""
+def _status_of_values(table: pd.DataFrame, metric: str) -> pd.Series:
+    """How each row says that a metric is measured. Where it failed, that is what all the other rows say, or nothing."""
+    status = _stated_status(table, metric)
+    measured = status.isin(MEASURED)
+    claims = status[measured].unique()
+    return status.where(measured, claims[0] if len(claims) == 1 else "")
+
+
+def _settle_status(videos: pd.DataFrame, name: str, stated: pd.Series, cells: Cells) -> bool:
+    """Make a measurement's values, protocol and status agree, in place. Returns whether any value had no status."""
     values = MEASUREMENTS[name]
     cells.refuse(stated, ~stated.isin(STATUSES), f"is not one of {', '.join(STATUSES)}")
     videos.loc[stated.isin(["failed", "missing"]), values] = np.nan
@@ -187,15 +207,14 @@ def _settle_status(videos: pd.DataFrame, name: str, stated: pd.Series, cells: Ce
     wrapped = _move_wrapped_values(videos, name, stated)
 
     protocol = _stated_protocol(videos[f"{name}_protocol"].where(has_values), stated, cells)
-    if (has_values & protocol.isna() & ~stated.isin(MEASURED)).any():
-        warn(
-            f"{cells.source} does not say how its values were measured, so they count as proxy. For the benchmark's "
-            "own values, add a 'status' column that says official (or legacy, where the MSE is wrapped)."
-        )
+    contradicted = wrapped & _status_of(protocol).isin(["official", "proxy"])
+    cells.refuse(protocol, contradicted, "is not the protocol of a wrapped MSE, which is all that the row has")
+    is_unstated = has_values & protocol.isna() & ~stated.isin(MEASURED)
     protocol = protocol.fillna(_implied_protocol(videos, name, stated, wrapped)).where(has_values)
     without_values = stated.mask(stated.isin(MEASURED), "not_run")
     videos[f"{name}_protocol"] = protocol
     videos[f"{name}_status"] = _status_of(protocol).fillna(without_values)
+    return bool(is_unstated.any())
 
 
 def _move_wrapped_values(videos: pd.DataFrame, name: str, stated: pd.Series) -> pd.Series:
