@@ -180,3 +180,10 @@ def test_motion_has_the_status_of_aepe_unless_it_has_its_own(tmp_path):
 def test_a_wrapped_mse_under_the_corrected_protocol_is_refused(run):
     with pytest.raises(wa.WaLabError, match=r"row 0: smoothness_protocol .* is not the protocol of a wrapped MSE"):
         wa.load(run.videos.assign(smoothness_status="legacy"))
+
+
+def test_labels_have_the_decimal_mark_of_their_file(tmp_path):
+    CASES["comma_labels"](tmp_path)
+    assert set(wa.load(tmp_path / "values.csv").videos.guidance) == {4.5, 7.5}
+    assert load(tmp_path, 'model,case,aepe,layers\nm,c,0.5,"1,2"\n').layers[0] == "1,2"
+    assert load(tmp_path, "model;case;aepe;steps\nm;c;1;1,000\n").steps[0] == "1,000"

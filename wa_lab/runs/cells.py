@@ -26,6 +26,10 @@ _HEADER_WITHIN = 20
 #: How many cells are held as Python's strings at a time. In a DataFrame they take less room.
 _CELLS_AT_ONCE = 1_000_000
 _SEPARATORS = (",", ";", "\t")
+#: A number with either decimal mark, or none.
+_NUMBER = r"-?[0-9]+([.,][0-9]+)?([eE][+-]?[0-9]+)?"
+#: A number such as 1,288, whose comma may separate thousands or decimals.
+_AMBIGUOUS_COMMA = r"[1-9]\d{0,2},\d{3}"
 
 #: Says whether a column, named in lower case with underscores, is one that the caller reads.
 IsKnown = Callable[[str], bool]
@@ -80,7 +84,35 @@ def _from_dataframe(table: pd.DataFrame, is_known: IsKnown) -> Cells:
 def _from_file(path: Path, is_known: IsKnown) -> Cells:
     source = str(path)
     known, labels = _split(_read_file(path), source, is_known)
-    return Cells(source, "line", _tidied(known, _as_typed), typed_labels(labels.apply(_as_typed)))
+    known = _tidied(known, _as_typed)
+    labels = _with_decimal_points(labels.apply(_as_typed), known)
+    return Cells(source, "line", known, typed_labels(labels))
+
+
+# Decimal marks
+
+
+def has_decimal_commas(columns: list[pd.Series]) -> bool:
+    """Whether commas are decimal marks: no number has a point, and some comma cannot separate thousands."""
+    if any(text.str.contains(".", regex=False).any() for text in columns):
+        return False
+    for text in columns:
+        with_comma = text[text.str.contains(",", regex=False)]
+        if not with_comma.str.fullmatch(_AMBIGUOUS_COMMA).all():
+            return True
+    return False
+
+
+def _with_decimal_points(labels: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
+    """The labels with 7.5 for 7,5 in their columns of numbers, if the file's numbers have decimal commas."""
+    with_commas = [name for name in labels if labels[name].str.contains(",", regex=False).any()]
+    numeric = [name for name in with_commas if labels[name].str.fullmatch(f"({_NUMBER})?").all()]
+    if not numeric:
+        return labels
+    columns = [known[name] for name in known if name not in KEY] + [labels[name] for name in numeric]
+    if not has_decimal_commas([text[text.str.fullmatch(_NUMBER)] for text in columns]):
+        return labels
+    return labels.assign(**{name: labels[name].str.replace(",", ".") for name in numeric})
 
 
 # Columns

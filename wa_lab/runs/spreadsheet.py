@@ -11,7 +11,7 @@ from wa_lab.errors import WaLabError, warn
 from wa_lab.metrics import METRICS, RAW
 from wa_lab.names import KEY, listing, together
 from wa_lab.protocol import MEASURED, NO_WEIGHTS, UNSTATED, WRAPPED, Protocol
-from wa_lab.runs.cells import Cells, read_cells
+from wa_lab.runs.cells import Cells, has_decimal_commas, read_cells
 from wa_lab.table import COLUMNS, DERIVED, MEASURED_BY, MEASUREMENTS, NUMBERS, STATUSES, conform
 from wa_lab.worldatlas.spec import NAMES
 
@@ -26,8 +26,6 @@ _LIMITS_OF_FACTS = (0, 1e12)
 _NO_VALUE = ("", "nan", "na", "n/a", "#n/a", "null", "none")
 _PLAIN_NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?"
 _TWO_MARKS = r"[.,].*[.,]"
-#: A number such as 1,288, whose comma may separate thousands or decimals.
-_AMBIGUOUS_COMMA = r"[1-9]\d{0,2},\d{3}"
 #: Release 1.1 wrote no column ``rescoring_failed``. In its files, the errors of those rows begin with this.
 _RESCORING_FAILED_IN_1_1 = "rescoring failed: "
 
@@ -81,20 +79,9 @@ def _with_numbers(cells: Cells) -> pd.DataFrame:
     columns = [table[name] for name in table if name in _NUMERIC_COLUMNS]
     for text in columns:
         cells.refuse(text, text.str.contains(_TWO_MARKS), "is not a plain number (remove its thousands marks)")
-    decimal_commas = _has_decimal_commas(columns)
+    decimal_commas = has_decimal_commas(columns)
     numbers = {text.name: _as_numbers(text, decimal_commas, cells) for text in columns}
     return table.assign(**numbers)
-
-
-def _has_decimal_commas(columns: list[pd.Series]) -> bool:
-    """Whether commas are decimal marks: no number has a point, and some comma cannot separate thousands."""
-    if any(text.str.contains(".", regex=False).any() for text in columns):
-        return False
-    for text in columns:
-        with_comma = text[text.str.contains(",", regex=False)]
-        if not with_comma.str.fullmatch(_AMBIGUOUS_COMMA).all():
-            return True
-    return False
 
 
 def _as_numbers(text: pd.Series, decimal_commas: bool, cells: Cells) -> pd.Series:
