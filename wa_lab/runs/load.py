@@ -12,7 +12,7 @@ from wa_lab.errors import WaLabError, require
 from wa_lab.files import PathLike, absolute, user_path
 from wa_lab.names import KEY, pick
 from wa_lab.runs.disagreement import refuse_disagreement
-from wa_lab.runs.loose_ends import warn_of_aliases, warn_of_loose_ends
+from wa_lab.runs.loose_ends import warn_of_aliases, warn_of_loose_ends, warn_of_rewritten_names
 from wa_lab.runs.merge import merge
 from wa_lab.runs.relocate import relocated
 from wa_lab.runs.run import Run
@@ -77,6 +77,7 @@ def load(
 
     table = table.drop(columns=STORED_KEY)
     refuse_disagreement(table, source_of_row)
+    warn_of_rewritten_names(table, source_of_row)
     table, replaced = merge(table)
     table = in_order(case_ids.describe(table, expected))
     warn_of_aliases(table)

@@ -1,20 +1,24 @@
-"""Warnings about what was loaded: runs that are unfinished or out of date, and one model under several names."""
+"""Warnings about what was loaded: runs that are unfinished or out of date, and one thing under several names."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
 from collections import defaultdict
+from decimal import Decimal
 
 import pandas as pd
 
 from wa_lab.errors import warn
 from wa_lab.metrics import METRICS
-from wa_lab.names import KEY, Key, counted, listing, renaming
+from wa_lab.names import KEY, Key, counted, listing, renaming, together
 from wa_lab.store.folder import shards_due
 from wa_lab.store.records import STORED_KEY
 from wa_lab.table import video_names
 from wa_lab.video.source import exists
+
+#: A name that a spreadsheet would take for a number.
+_NUMBER = re.compile(r"[0-9]+([.,][0-9]+)?([eE][+-]?[0-9]{1,3})?")
 
 
 def warn_of_loose_ends(folders: dict[str, pd.DataFrame]) -> None:
@@ -54,6 +58,35 @@ def _warn_of_stale(folder: str, videos: pd.DataFrame) -> None:
                 f"{folder} counts {counted(len(stale), 'video')} that may not belong, {state}: "
                 f"{video_names(stale, 4)}. Score the folder again with --prune to remove such videos."
             )
+
+
+def warn_of_rewritten_names(table: pd.DataFrame, sources: pd.Series) -> None:
+    """Warn of names that spell one number in two ways, as 0001 and 1 do. ``sources`` names each row's source.
+
+    Spellings that always stand in the same sources are meant to differ, as versions 1.1 and 1.10 are.
+    """
+    for part in KEY:
+        groups = _spellings_of_one_number(table[part])
+        if not groups:
+            continue
+        places = pd.DataFrame({"name": table[part], "source": sources}).drop_duplicates()
+        sources_of = places.groupby("name").source.agg(frozenset).to_dict()
+        rewritten = [names for names in groups if len({sources_of[name] for name in names}) > 1]
+        if rewritten:
+            examples = [f"{name!r} in {listing(sorted(sources_of[name]), 2)}" for name in rewritten[0]]
+            warn(
+                f"The sources spell {counted(len(rewritten), part)} in several ways, so their videos do not meet: "
+                f"{together(examples)}. A spreadsheet or pandas has probably taken the names for numbers. Open the "
+                f"original again with the column {part!r} as text."
+            )
+
+
+def _spellings_of_one_number(names: pd.Series) -> list[list[str]]:
+    groups = defaultdict(list)
+    for name in names.unique():
+        if _NUMBER.fullmatch(name):
+            groups[Decimal(name.replace(",", "."))].append(name)
+    return [spellings for spellings in groups.values() if len(spellings) > 1]
 
 
 def warn_of_aliases(table: pd.DataFrame) -> None:
