@@ -94,3 +94,31 @@ def test_a_parameter_of_the_wrong_type_gets_a_sentence(run):
             function(run, min_motion="x")
     with pytest.raises(wa.WaLabError, match="maps old names to new"):
         wa.load(run.videos, names=["good"])
+
+
+@pytest.mark.slow
+def test_labels_are_added_with_the_frames_kept(tmp_path):
+    for name, speed in (("a", 1), ("copy", 1), ("b", 3)):
+        write_video(tmp_path / f"m/{name}.mp4", pan(frames=3, speed=speed, size=(48, 48)))
+    wa.score(tmp_path / "m", tmp_path / "run", backend=HERE, progress=False)
+    run = wa.load(tmp_path / "run", names={"m": "mine"})
+
+    labelled = wa.load(run.videos.assign(fast=run.videos.magnitude > 2))
+    pd.testing.assert_frame_equal(labelled.frames, run.frames)
+    pd.testing.assert_frame_equal(labelled.frames_of("mine", "copy"), run.frames_of("mine", "copy"))
+    assert labelled.provenance == run.provenance
+
+    changed = wa.load(run.videos.assign(mse=2 * run.videos.mse))
+    assert set(changed.videos.smoothness_source) == {"DataFrame 1"}
+    assert changed.frames.mse.isna().all()
+    assert changed.frames.aepe.equals(run.frames.aepe)
+
+    with pytest.raises(wa.WaLabError, match="mine/a differ in frame, aepe"):
+        wa.load(run.frames)
+
+
+def test_other_bounds_may_be_a_file(run):
+    path = REPORTS.parents[1] / "bounds_v1.json"
+    assert run.under(path).videos.smoothness_score.equals(wa.load(run.videos, bounds=path).videos.smoothness_score)
+    with pytest.raises(wa.WaLabError, match="dict"):
+        run.under({"mse": 200})

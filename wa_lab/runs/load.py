@@ -14,6 +14,7 @@ from wa_lab.names import KEY, pick
 from wa_lab.runs.disagreement import refuse_disagreement
 from wa_lab.runs.loose_ends import warn_of_aliases, warn_of_loose_ends, warn_of_rewritten_names
 from wa_lab.runs.merge import merge
+from wa_lab.runs.per_frame import trace
 from wa_lab.runs.relocate import relocated
 from wa_lab.runs.run import Run
 from wa_lab.runs.sources import read_sources
@@ -38,6 +39,7 @@ def load(
     Args:
         sources: Run folders, WorldAtlas report folders, folders of those, CSV files or DataFrames of per-video
             values, or the benchmark site's leaderboard (JSON). A table's own columns are kept, as labels.
+            A DataFrame made from ``run.videos`` keeps the per-frame values of those results that it did not change.
         bounds: A bounds file, or ``Bounds``, in place of the benchmark's.
         manifest: The benchmark manifest, which adds prompts, labels and input images.
         root: Where moved videos and images are now.
@@ -74,6 +76,9 @@ def load(
     by_folder = {folder: table[source_of_row == folder] for folder in contents.run_folders}
     warn_of_loose_ends(by_folder)
     stored_keys = {folder: rows[[*KEY, *STORED_KEY]] for folder, rows in by_folder.items()}
+    for folder in sorted(contents.cited_folders):
+        traced = trace(table, source_of_row, folder)
+        stored_keys[folder] = pd.concat([stored_keys.get(folder), traced])
 
     table = table.drop(columns=STORED_KEY)
     refuse_disagreement(table, source_of_row)

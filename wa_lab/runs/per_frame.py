@@ -7,6 +7,7 @@ one behind a row only if it still has that row's mean.
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 
 import pandas as pd
@@ -16,6 +17,27 @@ from wa_lab.metrics import METRICS, RAW
 from wa_lab.names import KEY, Key
 from wa_lab.store.folder import RunFolder, frame_table
 from wa_lab.store.records import STORED_KEY, Series
+from wa_lab.table import MEASUREMENTS
+
+
+def trace(table: pd.DataFrame, sources: pd.Series, folder: str) -> pd.DataFrame:
+    """Return ``KEY`` beside ``STORED_KEY`` for the rows whose values name ``folder`` as their source, and are in it.
+
+    A row may have been renamed since, so it is known by its file's hash and its values. A value that the folder does
+    not hold has been changed: it is given its row's entry of ``sources`` as its source, in place.
+    """
+    stored = RunFolder(folder).videos()
+    keys = []
+    for name, values in MEASUREMENTS.items():
+        column = f"{name}_source"
+        content = ["sha256", *values]
+        citing = table.loc[(table[column] == folder) & (sources != folder), [*KEY, *content]]
+        held = stored[[*content, *STORED_KEY]].drop_duplicates(content)
+        found = citing.merge(held, how="left", on=content).set_axis(citing.index)
+        changed = found.index[found[STORED_KEY[0]].isna()]
+        table.loc[changed, column] = sources[changed]
+        keys.append(found.drop(index=changed, columns=content))
+    return pd.concat(keys).drop_duplicates()
 
 
 def read_frame_values(videos: pd.DataFrame, folders: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -37,18 +59,18 @@ def _series_behind(videos: pd.DataFrame, folder: str, keys: pd.DataFrame) -> lis
     if not wanted:
         return []
     keys = keys.merge(videos[KEY])
-    stored_keys = _keys(keys, STORED_KEY)
-    loaded_key = dict(zip(stored_keys, _keys(keys, KEY), strict=True))
-    only_video = stored_keys[0] if len(loaded_key) == 1 else None  # one video is found without reading all
+    loaded_keys = defaultdict(list)  # copies of one file may share a stored key
+    for stored, loaded in zip(_keys(keys, STORED_KEY), _keys(keys, KEY), strict=True):
+        loaded_keys[stored].append(loaded)
+    only_video = next(iter(loaded_keys)) if len(loaded_keys) == 1 else None  # one video is found without reading all
 
     found = []
     for series in RunFolder(folder).series(only_video):
-        key = loaded_key.get(series.key)
-        if key is None or (key, series.metric) not in wanted:
-            continue
-        if _has_mean(series, wanted[key, series.metric]):
-            del wanted[key, series.metric]
-            found.append(series._replace(key=key))
+        for key in loaded_keys.get(series.key, ()):
+            mean = wanted.get((key, series.metric))
+            if mean is not None and _has_mean(series, mean):
+                del wanted[key, series.metric]
+                found.append(series._replace(key=key))
     if wanted:
         key, _ = next(iter(wanted))
         raise WaLabError(

@@ -15,6 +15,7 @@ from wa_lab.bounds import Bounds
 from wa_lab.display.html import result_html
 from wa_lab.display.words import marks
 from wa_lab.errors import WaLabError
+from wa_lab.files import PathLike
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.backends import Backend
 from wa_lab.names import counted, natural, pick
@@ -127,9 +128,9 @@ class Run:
         raw = self._labelled()[kept].reset_index(drop=True)
         return replace(self, _raw=raw, published=published, expected=expected)
 
-    def under(self, bounds: Bounds) -> Run:
-        """The same raw values under other bounds."""
-        return replace(self, _raw=self._labelled(), bounds=bounds)
+    def under(self, bounds: PathLike | Bounds | None) -> Run:
+        """The same raw values under other bounds: ``Bounds``, a bounds file, or None for the benchmark's."""
+        return replace(self, _raw=self._labelled(), bounds=Bounds.of(bounds))
 
     def _labelled(self) -> pd.DataFrame:
         """The raw table, with any labels that a user has since put into ``videos``."""

@@ -19,6 +19,7 @@ from wa_lab.worldatlas import published, reports
 
 #: How many levels of folders are searched. The benchmark's are artifacts/benchmark/reports/<model>.
 _SEARCH_DEPTH = 3
+_SOURCE_COLUMNS = [f"{name}_source" for name in MEASUREMENTS]
 
 
 class SourceFormat(NamedTuple):
@@ -51,6 +52,8 @@ class SourceContents:
     paths: list[Path] = field(default_factory=list)
     #: Those that are our run folders, as the ``_source`` columns name them.
     run_folders: list[str] = field(default_factory=list)
+    #: The run folders that DataFrames name in their ``_source`` columns, as ``run.videos`` does.
+    cited_folders: set[str] = field(default_factory=set)
     #: Each source's rows per video.
     videos: list[pd.DataFrame] = field(default_factory=list)
     #: The name of each table in ``videos``.
@@ -59,8 +62,7 @@ class SourceContents:
     means: list[pd.DataFrame] = field(default_factory=list)
 
     def add_videos(self, videos: pd.DataFrame, source: str) -> None:
-        """Add a table, and name the ``source`` of all its values."""
-        videos[[f"{name}_source" for name in MEASUREMENTS]] = source
+        """Add a table under the name ``source``."""
         self.videos.append(videos)
         self.names.append(source)
 
@@ -68,6 +70,15 @@ class SourceContents:
         """The name of the source of each row, when the tables in ``videos`` are joined."""
         lengths = [len(videos) for videos in self.videos]
         return pd.Series(self.names, dtype="str").repeat(lengths).reset_index(drop=True)
+
+    def add_dataframe(self, table: pd.DataFrame, source: str) -> None:
+        """Read a DataFrame. A value that names a run folder as its source goes on doing so."""
+        videos = spreadsheet.read_csv(table)
+        for column in _SOURCE_COLUMNS:
+            folders = [name for name in videos[column].dropna().unique() if RunFolder(name).is_run()]
+            videos[column] = videos[column].where(videos[column].isin(folders), source)
+            self.cited_folders.update(folders)
+        self.add_videos(videos, source)
 
     def add_path(self, path: Path, format: SourceFormat) -> None:
         """Read a file or a folder, unless it has been read already."""
@@ -79,7 +90,9 @@ class SourceContents:
         if format.means:
             self.means.append(format.read(path))
         else:
-            self.add_videos(format.read(path), str(path))
+            videos = format.read(path)
+            videos[_SOURCE_COLUMNS] = str(path)
+            self.add_videos(videos, str(path))
 
 
 def read_sources(arguments: Iterable[object]) -> SourceContents:
@@ -90,7 +103,7 @@ def read_sources(arguments: Iterable[object]) -> SourceContents:
     contents = SourceContents()
     for number, source in enumerate(sources, start=1):
         if isinstance(source, pd.DataFrame):
-            contents.add_videos(spreadsheet.read_csv(source), f"DataFrame {number}")
+            contents.add_dataframe(source, f"DataFrame {number}")
         elif isinstance(source, str | os.PathLike):
             for path, format in find_sources(user_path(source)).items():
                 contents.add_path(path, format)
