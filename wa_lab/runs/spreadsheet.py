@@ -194,8 +194,8 @@ def _settle_status(videos: pd.DataFrame, name: str, stated: pd.Series, cells: Ce
     wrapped = _move_wrapped_values(videos, name, stated)
 
     protocol = _stated_protocol(videos[f"{name}_protocol"].where(has_values), stated, cells)
-    contradicted = wrapped & _status_of(protocol).isin(["official", "proxy"])
-    cells.refuse(protocol, contradicted, "is not the protocol of a wrapped MSE, which is all that the row has")
+    contradicted = wrapped & (stated == "legacy") & _status_of(protocol).isin(["official", "proxy"])
+    cells.refuse(protocol, contradicted, "is not the protocol of a wrapped MSE, though the status is legacy")
     is_unstated = has_values & protocol.isna() & ~stated.isin(MEASURED)
     protocol = protocol.fillna(_implied_protocol(videos, name, stated, wrapped)).where(has_values)
     without_values = stated.mask(stated.isin(MEASURED), "not_run")
