@@ -10,6 +10,7 @@ from wa_lab.calibration.slider import QuantileSlider
 from wa_lab.compat import CalibrationPage, LeaderboardPage, show_warnings_as_notes
 from wa_lab.demo.showcase import demo_clip, demo_run
 from wa_lab.display.outputs import note, say, setup, table
+from wa_lab.display.side_by_side import videos
 from wa_lab.pairs.cards.deck import PairReview
 from wa_lab.pairs.outputs import publish_command, usual_reviews
 from wa_lab.ranking.outputs import headline, save, scores
@@ -34,5 +35,6 @@ __all__ = [
     "show_warnings_as_notes",
     "table",
     "usual_reviews",
+    "videos",
     "videos_to_fit",
 ]

@@ -36,7 +36,10 @@ class _Report(NamedTuple):
 
 _REPORTS = (
     _Report("recalibrate", "Recalibrate the MSE bound", "A new bound, its interval, and what it does to the ranking."),
-    _Report("leaderboard", "Leaderboard", "Scores with intervals and motion, and why one model is ahead of another."),
+    _Report("leaderboard", "Leaderboard", "Who leads, with intervals, and whether the lead is earned."),
+    _Report(
+        "diagnose", "Smoother, or only slower?", "A lead that vanishes on equal terms, and a rhythm in the errors."
+    ),
     _Report("inspect_frames", "Inspect frames", "From the worst video's score to its frame and pixel."),
     _Report("gap_pairs", "Gap pairs", "The same input, two models, and the widest gaps between them."),
     _Report("explore", "Explore the metrics", "Controlled defects: what each metric catches, and what fools it."),
@@ -113,6 +116,7 @@ def _run_folder(folder: Path, backend: str) -> Path:
 def _parameters(notebook: str, folder: Path, backend: str) -> dict[str, Any]:
     sources = {"runs": [str(_run_folder(folder, backend))], "manifest": str(folder / MANIFEST)}
     own: dict[str, dict[str, Any]] = {
+        "diagnose": {"model_a": "synthetic-frozen", "model_b": "synthetic-morphing", "cases": 12},
         "explore": {"backend": backend, "frames": 7},
         "gap_pairs": {"review": []},  # the demo has no review to look for
     }

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import ast
+import time
 import traceback
 from collections.abc import Iterator
 
 from IPython import get_ipython
 from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 
-#: After an error, a kernel cancels only the cells that have reached it. Those of "Run All" may be this far behind.
-_CANCELLING_SECONDS = 0.5
+#: After an error, a kernel cancels only the cells that have reached it, and those of "Run All" may be this far behind.
+#: ipykernel 7 ignores its own setting for this, ``stop_on_error_timeout``.
+_LAG_SECONDS = 0.5
 
 
 def guard_against_older_data(shell: InteractiveShell) -> None:
     """Make a failed cell stop "Run All", and take away the older values of the names that it did not get to set."""
-    shell.kernel.stop_on_error_timeout = _CANCELLING_SECONDS  # type: ignore[attr-defined]
-    if _forget_older_values not in shell.events.callbacks["post_run_cell"]:
-        shell.events.register("post_run_cell", _forget_older_values)
+    if _after_cell not in shell.events.callbacks["post_run_cell"]:
+        shell.events.register("post_run_cell", _after_cell)
 
 
 def names_left_unset(cell: str, failed_line: int) -> set[str]:
@@ -31,15 +32,21 @@ def names_left_unset(cell: str, failed_line: int) -> set[str]:
     return names
 
 
-def _forget_older_values(result: ExecutionResult | None) -> None:
-    if result is None or result.error_in_exec is None:
+def _after_cell(result: ExecutionResult | None) -> None:
+    if result is None or result.success:
         return
-    frames = traceback.extract_tb(result.error_in_exec.__traceback__)
+    time.sleep(_LAG_SECONDS)
+    if result.error_in_exec is not None:
+        _forget_older_values(result.info.raw_cell, result.error_in_exec)
+
+
+def _forget_older_values(cell: str, error: BaseException) -> None:
+    frames = traceback.extract_tb(error.__traceback__)
     failed_line = next((frame.lineno for frame in frames if frame.name == "<module>"), None)
     if failed_line is None:
         return
     shell = get_ipython()
-    for name in names_left_unset(shell.transform_cell(result.info.raw_cell), failed_line):
+    for name in names_left_unset(shell.transform_cell(cell), failed_line):
         shell.user_ns.pop(name, None)
 
 

@@ -141,6 +141,24 @@ def _tile(label: object, value: object, remark: object) -> Markup:
     return tag("div", above, tag("b", value), below, cls="wa-tile")
 
 
+def video(mp4: bytes, leads: bool) -> Markup:
+    """A video element. In a card, the one that ``leads`` has the controls, and the others follow it."""
+    source = data_url("video/mp4", mp4)
+    return tag(
+        "video", src=source, preload="auto", muted=True, loop=True, playsinline=True, controls=leads, autoplay=leads
+    )
+
+
+def absent(why: str) -> Markup:
+    """What stands in the place of a picture or a video."""
+    return tag("div", why, cls="wa-absent")
+
+
+def captioned(caption: str, content: Markup, remark: str = "") -> Markup:
+    """A picture or a video, with a caption above it and a remark below."""
+    return tag("figure", tag("figcaption", caption), content, tag("div", remark, cls="wa-small"))
+
+
 def synthetic_note(models: Iterable[str]) -> Markup:
     """The small print for a page that shows any of the demo's models, or else nothing."""
     if not is_synthetic(models):

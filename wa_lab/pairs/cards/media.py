@@ -42,18 +42,18 @@ class Media:
         if jpeg := self._assets.get(pair, "input"):
             picture = tag("img", src=html.data_url("image/jpeg", jpeg), alt="The input image")
         else:
-            picture = _absent("No input image")
-        return _captioned("Input image", picture)
+            picture = html.absent("No input image")
+        return html.captioned("Input image", picture)
 
     def _video(self, pair: Pair, role: Role, colour: str, show_names: bool) -> Markup:
         side = pair.sides[role]
         if mp4 := self._assets.get(pair, role):
             leads = role == "high" or not self._assets.get(pair, "high")
-            player = _player(mp4, leads)
+            player = html.video(mp4, leads)
         else:
-            player = _absent("The video is missing, changed or unreadable")
+            player = html.absent("The video is missing, changed or unreadable")
         caption = html.model_name(f"{SIDES[role].capitalize()}: {100 * side.normalized:.1f}", colour)
-        return _captioned(caption, player, _remark(side, show_names))
+        return html.captioned(caption, player, _remark(side, show_names))
 
     def _worst_frame(self, pair: Pair, role: Role) -> Markup:
         side = pair.sides[role]
@@ -64,16 +64,8 @@ class Media:
         if key not in self._stills:
             self._stills[key] = _still(side, worst)
         url = self._stills[key]
-        picture = tag("img", src=url, alt="The worst frame") if url else _absent("Needs the original video")
-        return _captioned(f"{SIDES[role].capitalize()}: worst frame, {worst}", picture)
-
-
-def _player(mp4: bytes, leads: bool) -> Markup:
-    """A video element. The one that ``leads`` has the controls, and the other follows it."""
-    source = html.data_url("video/mp4", mp4)
-    return tag(
-        "video", src=source, preload="auto", muted=True, loop=True, playsinline=True, controls=leads, autoplay=leads
-    )
+        picture = tag("img", src=url, alt="The worst frame") if url else html.absent("Needs the original video")
+        return html.captioned(f"{SIDES[role].capitalize()}: worst frame, {worst}", picture)
 
 
 def _remark(side: Side, show_names: bool) -> Markup:
@@ -107,11 +99,3 @@ def _still(side: Side, index: int) -> str | None:
     except WaLabError:
         return None
     return None if frame is None else picture_url(fit(frame, 640, 480), lossy=True)
-
-
-def _absent(why: str) -> Markup:
-    return tag("div", why, cls="wa-absent")
-
-
-def _captioned(caption: str, content: Markup, remark: str = "") -> Markup:
-    return tag("figure", tag("figcaption", caption), content, tag("div", remark, cls="wa-small"))
