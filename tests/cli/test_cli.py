@@ -70,7 +70,7 @@ def test_the_known_answer_check(wa_lab):
 
 
 def test_copied_notebooks_are_never_overwritten(wa_lab, tmp_path):
-    assert wa_lab("notebooks", "mine")[1].count(".ipynb") == 5
+    assert wa_lab("notebooks", "mine")[1].count(".ipynb") == 6
     (tmp_path / "mine/explore.ipynb").write_text("edited")
     assert wa_lab("notebooks", "mine")[1] == ""
     assert (tmp_path / "mine/explore.ipynb").read_text() == "edited"

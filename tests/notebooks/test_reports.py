@@ -13,7 +13,7 @@ from tests.made_up import REPORTS, A, B
 from wa_lab.display.report import write_report
 from wa_lab.files import shipped
 
-NOTEBOOKS = ["explore", "gap_pairs", "inspect_frames", "leaderboard", "recalibrate"]
+NOTEBOOKS = ["diagnose", "explore", "gap_pairs", "inspect_frames", "leaderboard", "recalibrate"]
 
 
 def test_notebooks_have_parameters_and_no_outputs():
@@ -44,7 +44,13 @@ def read_the_first_screen(page):
     caution = page.get_by_text("Do not take the scores of synthetic-frozen at face value")
     expect(caution).to_be_in_viewport()
     expect(caution).to_contain_text("is nearly still")
-    expect(page.locator(".annotation", has_text="synthetic videos")).to_have_count(4)
+    expect(page.locator(".annotation", has_text="synthetic videos")).to_have_count(3)
+
+
+def read_the_diagnosis(page):
+    expect(page.get_by_text("nothing remains on equal terms")).to_be_visible()
+    expect(page.get_by_text("synthetic-morphing has a rhythm of 4 frames")).to_be_visible()
+    expect(page.locator(".wa-card video")).to_have_count(4)
 
 
 @pytest.mark.parametrize(
@@ -52,6 +58,7 @@ def read_the_first_screen(page):
     [
         ("recalibrate", browsing.move_the_quantile),
         ("leaderboard", read_the_first_screen),
+        ("diagnose", read_the_diagnosis),
         ("inspect_frames", browsing.use_the_inspector),
         ("gap_pairs", browsing.watch_a_pair),
         ("explore", browsing.turn_up_a_defect),
@@ -69,13 +76,15 @@ def test_reports_are_live_with_the_network_off(demo, open_report, name, use):
     assert "synthetic" in text
 
 
-@pytest.mark.parametrize("name", ["leaderboard", "gap_pairs", "inspect_frames"])
+@pytest.mark.parametrize("name", ["leaderboard", "diagnose", "gap_pairs", "inspect_frames"])
 def test_users_text_shows_as_typed(hostile, open_report, name):
     extra = {"gap_pairs": {"shortlist": "false"}, "inspect_frames": {"case": CASE}}.get(name, {})
     sources = {"runs": [str(hostile / "run")], "manifest": str(hostile / "manifest.jsonl")}
     page = open_report(write_report(name, hostile / name, sources | extra))
-    expect(page.locator("td", has_text=HOSTILE).first).to_be_visible()
-    if name == "leaderboard":
+    expect(page.locator("td, figcaption", has_text=HOSTILE).first).to_be_visible()
+    if name == "diagnose":
+        expect(page.locator(".wa-note", has_text="Equal terms need 3 cases")).to_contain_text(HOSTILE)
+    elif name == "leaderboard":
         expect(page.locator(".ytick", has_text=HOSTILE[:10]).first).to_be_visible()
         expect(page.locator(".legendtext", has_text=HOSTILE[:10]).first).to_be_visible()
         assert "'=<img" in (hostile / name / "leaderboard.csv").read_text(encoding="utf-8")

@@ -32,7 +32,9 @@ def demo(
 
 @app.command(context_settings={"ignore_unknown_options": True})
 def report(
-    notebook: Annotated[str, Argument(help="recalibrate, leaderboard, inspect_frames, gap_pairs, explore, or a file.")],
+    notebook: Annotated[
+        str, Argument(help="recalibrate, leaderboard, diagnose, inspect_frames, gap_pairs, explore, or a file.")
+    ],
     out: Annotated[Path, Option(help="The folder for the page, the executed notebook and its result files.")],
     words: Annotated[
         list[str] | None,
