@@ -232,7 +232,7 @@ def test_lost_videos_are_said_and_nothing_is_no_pass(rows, wa_lab, tmp_path):
 @pytest.mark.slow
 def test_torch_waits_until_there_is_something_to_measure():
     script = f"""
-import sys, wa_lab as wa, wa_lab.calibration.write_back
+import sys, wa_lab as wa, wa_lab.calibration.write_back.api
 try:
     wa.verify(wa.load({str(A)!r}))
 except wa.WaLabError:

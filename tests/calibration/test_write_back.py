@@ -177,8 +177,8 @@ def test_a_new_bound_applies_to_rows_that_were_not_rescored(onto):
     [
         ({"status": "proxy"}, "has proxy smoothness values"),
         ({"model": "model c"}, "pass --name 'model c=model_c'"),
-        ({"out": OLD}, "already exists or lies in the report"),
-        ({"out": OLD / "copy"}, "already exists or lies in the report"),
+        ({"out": OLD}, "which is to be copied"),
+        ({"out": OLD / "copy"}, "which is to be copied"),
         ({"out": "rescored.csv"}, "already exists"),
     ],
 )

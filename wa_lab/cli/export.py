@@ -22,7 +22,8 @@ def export(
     out: Annotated[Path, Option(help="The CSV file; the folder for each model's report; or, with --onto, the copy.")],
     format: Annotated[ExportFormat | None, Option(help="By default csv; with --onto, worldatlas.")] = None,
     onto: Annotated[
-        Path | None, Option(metavar="REPORT", help="Copy this WorldAtlas report, changing only what was rescored.")
+        Path | None,
+        Option(metavar="REPORTS", help="Copy a WorldAtlas report, or a folder of them, changing what was rescored."),
     ] = None,
     metrics: Annotated[
         str | None,
@@ -37,7 +38,7 @@ def export(
     names: Names = None,
     ids: Ids = None,
 ) -> None:
-    """Write per-video values as CSV, as WorldAtlas reports, or onto a copy of a report."""
+    """Write per-video values as CSV, as WorldAtlas reports, or onto copies of reports."""
     from wa_lab.runs.export import export_csv, export_worldatlas
 
     if onto and format == ExportFormat.csv:
@@ -59,9 +60,9 @@ def export(
 
 
 def _write_back(runs: list[Path], onto: Path, out: Path, **options: Any) -> None:
-    """Write the copy and say what changed, or else print the videos that are still due."""
+    """Write the copies and say what changed, or else print the videos that are still due."""
     from wa_lab.calibration.plan import to_score
-    from wa_lab.calibration.write_back import StillDueError, write_back
+    from wa_lab.calibration.write_back.api import StillDueError, write_back
     from wa_lab.runs.csv_output import to_csv
 
     try:
@@ -69,5 +70,7 @@ def _write_back(runs: list[Path], onto: Path, out: Path, **options: Any) -> None
     except StillDueError as error:
         print(to_csv(to_score(error.videos)), end="")
         raise WaLabError(f"{error} Standard output lists them all, as a CSV file that wa-lab score takes.") from None
-    counts = (f"{name} in {counted(rows, 'row')}" for name, rows in changed.items() if rows)
-    print(f"{user_path(out)}: new {listing(counts)}.")
+    for place, counts in changed.items():
+        news = [f"{name} in {counted(rows, 'row')}" for name, rows in counts.items()]
+        outcome = f"new {listing(news)}" if news else "no row changed"
+        print(f"{user_path(out) / place}: {outcome}.")

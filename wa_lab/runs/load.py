@@ -20,7 +20,7 @@ from wa_lab.runs.run import Run
 from wa_lab.runs.sources import read_sources
 from wa_lab.store.records import STORED_KEY
 from wa_lab.table import conform, in_order
-from wa_lab.worldatlas import case_ids
+from wa_lab.worldatlas import case_ids, held_bounds
 from wa_lab.worldatlas.published import PUBLISHED_COLUMNS
 
 Source: TypeAlias = PathLike | pd.DataFrame
@@ -40,7 +40,7 @@ def load(
         sources: Run folders, WorldAtlas report folders, folders of those, CSV files or DataFrames of per-video
             values, or the benchmark site's leaderboard (JSON). A table's own columns are kept, as labels.
             A DataFrame made from ``run.videos`` keeps the per-frame values of those results that it did not change.
-        bounds: A bounds file, or ``Bounds``, in place of the benchmark's.
+        bounds: A bounds file, or ``Bounds``, in place of the benchmark's or of those that corrected reports hold.
         manifest: The benchmark manifest, which adds prompts, labels and input images.
         root: Where moved videos and images are now.
         names: Old and new names of models.
@@ -56,9 +56,10 @@ def load(
         raise WaLabError(f"names maps old names to new ones, as in {{'old': 'new'}}; not {names!r}.")
     if ids is not None:
         require("kind of id", ids, case_ids.ID_KINDS)
-    bounds = Bounds.of(bounds)
+    given_bounds = Bounds.of(bounds) if bounds else None
     expected = case_ids.read_manifest(user_path(manifest)) if manifest else None
     contents = read_sources(sources)
+    bounds = given_bounds or held_bounds.agreed(contents.videos)
     table = _joined_videos(contents.videos)
     source_of_row = contents.source_of_rows()
     contents.videos.clear()  # or a large corpus would be in memory twice

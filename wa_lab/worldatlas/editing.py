@@ -1,4 +1,4 @@
-"""Copying a WorldAtlas report with some results changed, and nothing else in it."""
+"""Copying WorldAtlas reports with some results changed, and nothing else in them."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import os
 import shutil
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,8 @@ import pandas as pd
 from wa_lab import __version__
 from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabError
-from wa_lab.files import naming_errors
-from wa_lab.worldatlas import reports, summaries
+from wa_lab.files import naming_errors, real_path
+from wa_lab.worldatlas import held_bounds, reports, summaries
 from wa_lab.worldatlas.spec import NAMES, ROWS_FILE
 from wa_lab.worldatlas.writing import results_of
 
@@ -49,16 +49,22 @@ class ReportChange:
         return len(self.videos) + len(self.rescaled)
 
 
+@dataclass(frozen=True)
+class ReportCopy:
+    """A report, and what is different in its copy."""
+
+    report: Path
+    #: The changes in each folder of ``read_stored``.
+    changes: dict[Path, list[ReportChange]]
+    #: The bounds that give the copy's scores.
+    bounds: Bounds
+
+    def counts(self) -> dict[str, int]:
+        """How many rows change, for each measurement in which some do."""
+        return {change.name: len(change) for change in self.changes[self.report] if len(change)}
+
+
 # What a report holds
-
-
-def check_copy(report: Path, out: Path) -> None:
-    """Refuse to copy anything but a report with rows, or to copy it anywhere but into a new or empty folder."""
-    if not reports.has_rows(report):
-        raise WaLabError(f"{report} is not a WorldAtlas report folder with {ROWS_FILE}; --onto takes one model's.")
-    is_taken = out.is_file() or (out.is_dir() and any(out.iterdir()))
-    if is_taken or out.is_relative_to(report):
-        raise WaLabError(f"{out} already exists or lies in the report; write the copy to a new folder beside it.")
 
 
 def read_stored(report: Path) -> dict[Path, pd.DataFrame]:
@@ -94,17 +100,36 @@ def possible_scales(report: Path, name: str) -> list[str]:
 # Its copy
 
 
-def write_copy(report: Path, out: Path, changes: Mapping[Path, Iterable[ReportChange]], bounds: Bounds) -> None:
-    """Copy ``report`` to ``out``, whole or not at all, with the ``changes`` to each folder of ``read_stored``."""
-    contents: _Contents = {}
-    for folder, own in changes.items():
-        contents |= _new_contents(folder, _edits_of(own, bounds))
+def check_out(out: Path, originals: Iterable[Path]) -> None:
+    """Refuse to copy anywhere but into a new or empty folder outside the ``originals``."""
+    for folder in originals:
+        if out.is_relative_to(real_path(folder)):
+            raise WaLabError(f"{out} would change {folder}, which is to be copied; name a new folder beside it.")
+    if out.is_file() or (out.is_dir() and any(out.iterdir())):
+        raise WaLabError(f"{out} already exists; name a new folder for the copy.")
+
+
+def write_copies(copies: Iterable[ReportCopy], onto: Path, out: Path) -> None:
+    """Write all ``copies`` or none. Each lies in ``out`` as its report lies in ``onto``, which may be that report."""
     with naming_errors(out, "written"):
         out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=out.parent) as scratch:
-            copy = Path(scratch, "copy")
-            _copy_tree(report, copy, contents)
-            copy.replace(out)
+            draft = Path(scratch, "copy")
+            for copy in copies:
+                within = copy.report.relative_to(onto)
+                _TreeCopier(copy.report, out / within, _contents_of(copy)).copy(copy.report, draft / within)
+            draft.replace(out)
+
+
+def _contents_of(copy: ReportCopy) -> _Contents:
+    """The files that change in a report and its shards."""
+    bounds_text = held_bounds.as_text(copy.bounds)
+    contents: _Contents = {}
+    for folder, changes in copy.changes.items():
+        contents |= _new_contents(folder, _edits_of(changes, copy.bounds))
+        if copy.bounds != held_bounds.read(folder):
+            contents[folder / held_bounds.BOUNDS_FILE] = bounds_text.encode() if bounds_text else None
+    return contents
 
 
 def _edits_of(changes: Iterable[ReportChange], bounds: Bounds) -> _Edits:
@@ -188,19 +213,44 @@ def _edited_result(result: dict[str, Any], fields: dict[str, Any]) -> dict[str, 
     return result | fields | {"details": details | fields["details"]}
 
 
-def _copy_tree(report: Path, copy: Path, contents: _Contents) -> None:
-    """Copy a report with new contents for some files. Shards come first, so that none is newer than the merged file."""
-    # Listed before anything is written, since a link in the report may lead to the copy's parent.
-    listed = list(os.walk(report, topdown=False, followlinks=True))
-    for place, _, names in listed:
-        folder = Path(place)
-        target = copy / folder.relative_to(report)
-        target.mkdir(parents=True, exist_ok=True)
-        for name in names:
-            file = folder / name
-            if file not in contents and file.is_file():
-                with naming_errors(file, "copied"):
-                    shutil.copy2(file, target)
-        for file, content in contents.items():
+@dataclass(frozen=True)
+class _TreeCopier:
+    """Copies a report's files, with new contents for some."""
+
+    report: Path
+    #: Where the copy will lie in the end.
+    destination: Path
+    contents: _Contents
+
+    def copy(self, folder: Path, target: Path) -> None:
+        """Copy a folder of the report. New files come last, so that no shard is newer than the merged file."""
+        target.mkdir(parents=True)
+        for entry in folder.iterdir():
+            if entry not in self.contents:
+                with naming_errors(entry, "copied"):
+                    self._copy_entry(entry, target / entry.name)
+        for file, content in self.contents.items():
             if file.parent == folder and content is not None:
                 (target / file.name).write_bytes(content)
+
+    def _copy_entry(self, entry: Path, target: Path) -> None:
+        """A link stays a link, unless something behind it changes: the original is never written to."""
+        holds_a_change = any(file.is_relative_to(entry) for file in self.contents)
+        if entry.is_symlink() and not holds_a_change:
+            target.symlink_to(self._link_text(entry))
+        elif entry.is_dir():
+            self.copy(entry, target)
+        elif entry.is_file():
+            shutil.copy2(entry, target)
+
+    def _link_text(self, link: Path) -> str:
+        """What a link's copy says: it leads to the same place, or to the copy of that if it lies in the report."""
+        written = link.readlink()
+        whole = link.parent / written
+        place = Path(os.path.normpath(real_path(whole.parent) / whole.name))
+        report = real_path(self.report)
+        if place.is_relative_to(report):
+            place = self.destination / place.relative_to(report)
+        elif written.is_absolute():
+            return str(written)
+        return os.path.relpath(place, self.destination / link.parent.relative_to(self.report))

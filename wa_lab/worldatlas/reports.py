@@ -15,6 +15,7 @@ from wa_lab.names import counted, listing
 from wa_lab.protocol import BENCHMARK_BACKEND, BENCHMARK_MAX_SIDE, FIRST, PUBLISHED, WRAPPED, Protocol
 from wa_lab.schema import read_json, read_json_lines
 from wa_lab.table import conform
+from wa_lab.worldatlas import held_bounds
 from wa_lab.worldatlas.spec import (
     MANIFEST_FILE,
     MISSING,
@@ -107,11 +108,13 @@ def _is_newer(shard: Path, merged: Path) -> bool:
 def read_report(folder: Path) -> pd.DataFrame:
     """The per-video raw values of one report folder, with a warning of whatever is absent or left out."""
     check_shards(folder)
-    table = table_of(read_rows(folder), folder)
+    rows = read_rows(folder)
+    table = table_of(rows, folder)
     for name in NAMES:
         reasons = table.loc[table[f"{name}_status"] == "not_run", f"{name}_error"].dropna()
         if len(reasons):
             warn(f"{folder}: {len(reasons)} {name} values are left out ({listing(reasons.unique())}).")
+    held_bounds.mark(table, folder, rows)
     return table
 
 

@@ -60,6 +60,12 @@ LEGACY_MEMBERS = {
 Word = Annotated[str, StringConstraints(strip_whitespace=True)]
 
 
+class Stamp(BaseModel):
+    """What wa_lab says of itself in a result that it has changed."""
+
+    bounds: str | None = None
+
+
 class Details(BaseModel):
     """How one result was measured. Each field was added at some time, so any may be absent."""
 
@@ -67,6 +73,9 @@ class Details(BaseModel):
     frame_max_side: Annotated[int, Field(ge=0)] | None = None
     source_resolution: tuple[float, float] | None = None
     motion_smoothness_scoring_version: Annotated[str, Field(pattern="^[^/]*$")] | None = None
+    # Only wa_lab writes these two.
+    provisional: bool | None = None
+    rescored_with: Stamp | None = None
 
 
 class Components(BaseModel):

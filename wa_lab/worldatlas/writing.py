@@ -16,7 +16,7 @@ from wa_lab.files import spreadsheet_text, write_text
 from wa_lab.metrics import METRICS
 from wa_lab.protocol import CORRECTED, Protocol
 from wa_lab.table import LABELS, video_names
-from wa_lab.worldatlas import summaries
+from wa_lab.worldatlas import held_bounds, summaries
 from wa_lab.worldatlas.spec import BOARD_FILE, DECIMALS, MANIFEST_FILE, MISSING, NAMES, ROWS_FILE, UNKNOWN
 
 #: The column that holds each measurement's score on the scale of current reports.
@@ -53,6 +53,8 @@ def write_report(folder: Path, model: str, videos: pd.DataFrame, bounds: Bounds)
     write_text(folder / ROWS_FILE, "".join(lines))
     for name, content in files.items():
         write_text(folder / name, summaries.as_text(name, content))
+    if text := held_bounds.as_text(bounds):
+        write_text(folder / held_bounds.BOUNDS_FILE, text)
 
 
 def results_of(videos: pd.DataFrame, name: str) -> list[dict[str, Any]]:
