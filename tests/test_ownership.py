@@ -61,6 +61,14 @@ def test_a_file_without_a_note_is_replaced_if_it_is_signed_the_same_or_empty(tmp
     assert path.read_text() == "ours, later"
 
 
+def test_all_files_in_the_way_are_named_at_once(tmp_path):
+    for name in "ab":
+        (tmp_path / name).write_text("typed")
+    with pytest.raises(wa.WaLabError, match=r"/a already exists.*\n.*/b already exists"):
+        PLAN.write({tmp_path / name: "ours" for name in "abc"})
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b"]
+
+
 def test_a_damaged_note_makes_no_file_ours(tmp_path):
     PLAN.write({tmp_path / "plan.csv": "first"})
     (tmp_path / NOTE).write_bytes(b"\xff\x00 [\n\n")

@@ -57,10 +57,16 @@ class Purpose:
         raise WaLabError(f"{path} {found}. It was left as it is: move or delete it, or write elsewhere.")
 
     def write(self, texts: Mapping[Path, str], inputs: Iterable[Path] = ()) -> None:
-        """Write each text to its file. If any file is refused, none is written."""
+        """Write each text to its file. If any are refused, the error names them all, and none is written."""
         inputs = list(inputs)
+        refusals = []
         for path, text in texts.items():
-            self.check(path, inputs, text)
+            try:
+                self.check(path, inputs, text)
+            except WaLabError as error:
+                refusals.append(str(error))
+        if refusals:
+            raise WaLabError("\n".join(refusals))
         for path, text in texts.items():
             self._note(path, text)  # first, so that the file is known as ours wherever this is stopped
             write_text(path, text)
