@@ -1,6 +1,6 @@
 """Every figure of the reports: a run, a table or a result in, a plain plotly figure out."""
 
-from wa_lab.calibration.figures import clipped, distribution, ranks, sensitivity, wrap_around
+from wa_lab.calibration.figures import clipped, distribution, ranks, robustness, sensitivity, wrap_around
 from wa_lab.inspection.figures.sheet import maps
 from wa_lab.inspection.figures.sweeps import sweep
 from wa_lab.inspection.figures.timelines import timeline
@@ -19,6 +19,7 @@ __all__ = [
     "motion",
     "pair",
     "ranks",
+    "robustness",
     "sensitivity",
     "sweep",
     "timeline",

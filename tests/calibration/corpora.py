@@ -1,5 +1,8 @@
 """Invented corpora that the tests of calibration share."""
 
+import pandas as pd
+
+import wa_lab as wa
 from tests.made_up import corpus
 from wa_lab.calibration.caveats import caveats
 
@@ -21,6 +24,13 @@ OLD = TRUE.drop(columns=["mse", "mse_blend"]).assign(status="legacy")
 def rescored(plan):
     """The corrected values of a plan's videos."""
     return TRUE.merge(plan[["model", "case"]]).drop(columns="mse_wrapped")
+
+
+def crossing():
+    """A run in which mild is ahead of wild only under MSE bounds from 103.3 to 14,822, where MSE outweighs its SSIM."""
+    errors = {"wild": (2000, 1), "mild": (90, 0.99), "fine": (1, 1)}
+    rows = [(model, f"c{case}", *values) for model, values in errors.items() for case in range(12)]
+    return wa.load(pd.DataFrame(rows, columns=["model", "case", "mse", "ssim"]).assign(lpips=0, status="official"))
 
 
 def figures_by_kind(result):

@@ -53,3 +53,23 @@ def test_the_snippets_have_the_shape_of_the_benchmarks_files(shared):
         assert yaml.safe_load(config)["benchmark"]["normalization"].items() <= theirs.items()
         theirs = json.loads((real / "leaderboard_scoring_v1.excerpt.json").read_text())["metrics"]
         assert json.loads(policy)["metrics"].items() <= theirs.items()
+
+
+def test_all_fits_the_three_bounds_together(tmp_path):
+    run = wa.load(VALUES.assign(status="official"))
+    result = wa.calibrate(run, "all", resamples=20)
+    saved = Bounds.read(result.save(tmp_path / "b.json")[0])
+    for name in ("mse", "ssim", "lpips"):
+        assert saved.range_of(name) == wa.calibrate(run, name, resamples=20).bounds.range_of(name)
+    scores = 100 * run.under(saved).videos.groupby("model").smoothness_score.mean()
+    for part in result.parts.values():
+        assert part.ranks.set_index("model").new.to_dict() == pytest.approx(scores.to_dict())
+    assert result.at(0.8).components.after.tolist() == [0.2] * 3
+
+
+def test_all_takes_what_was_measured_and_one_of_our_rules():
+    run = wa.load(VALUES.drop(columns="lpips").assign(status="official"))
+    assert list(wa.calibrate(run, "all", resamples=2).parts) == ["mse", "ssim"]
+    for rule, cause in (("baseline", "for mse only"), (lambda videos: 1, "name one component")):
+        with pytest.raises(wa.WaLabError, match=cause):
+            wa.calibrate(run, "all", rule)

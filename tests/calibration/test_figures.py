@@ -27,3 +27,12 @@ def test_figures_of_one_unlabelled_model():
     result = wa.calibrate(wa.load(VALUES.head(2).assign(status="official", case=["a", "b"])), resamples=2)
     assert wa.plot.ranks(result).layout.yaxis.ticktext == ("good",)
     assert wa.plot.clipped(result).layout.yaxis.ticktext == ("all", "good")
+
+
+@pytest.mark.parametrize("columns", [["mse"], ["mse", "ssim", "lpips"]])
+def test_robustness_does_with_one_video_and_without_scores(columns):
+    run = wa.load(VALUES.head(1)[["model", "case", *columns]].assign(status="official"))
+    result = wa.calibrate(run, resamples=2)
+    assert result.robustness.kind == "unsettled"
+    assert wa.plot.robustness(result).layout.yaxis.ticktext == ("old bound", "quantile 0.95", "max")
+    assert "nan" not in result.change_note

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pandas as pd
@@ -131,3 +132,15 @@ def test_the_notebook_lists_every_video_that_cannot_be_pooled(tmp_path):
     with pytest.raises(wa.WaLabError, match=r"no conversion.*no video of model_c.*listed in .*rescore\.csv"):
         notebook.videos_to_fit(run, "mse", tmp_path)
     assert pd.read_csv(tmp_path / "rescore.csv").model.tolist() == ["model_c"] * 4
+
+
+@pytest.mark.slow
+def test_a_second_fit_prints_the_scores_that_the_file_gives(wa_lab):
+    VALUES.to_csv("v.csv")
+    wa_lab("calibrate", "v.csv", "--out", "b.json")
+    status, out, said = wa_lab("calibrate", "v.csv", "--out", "b.json", "--component", "ssim", "--note")
+    assert (status, "keeps what it held" in said) == (0, False)
+    assert "New score (official)" in out
+    for row in wa.leaderboard(wa.load("v.csv", bounds="b.json")).itertuples():
+        assert re.search(rf"^{row.model} +\S+ +\S+ +{row.smoothness:.2f} ", out, re.MULTILINE)
+    assert "Recalibrate Smoothness (MSE, SSIM)" in out

@@ -36,7 +36,7 @@ def test_move_the_slider_save_and_run_all_again(lab, tmp_path):
         headline, saved = page.locator(".wa-lead b"), page.locator("p:has-text('Saved the MSE bound') b")
         expect(page.get_by_text(f"videos.mse.quantile(0.95) = {first}")).to_be_visible()
         expect(page.get_by_text("custom two_deviations")).to_be_visible()
-        expect(page.locator(".js-plotly-plot")).to_have_count(4)
+        expect(page.locator(".js-plotly-plot")).to_have_count(5)
         expect(headline).to_have_text(first)
         browsing.move_the_quantile(page)
         expect(headline).to_have_text(median)

@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 import wa_lab as wa
+from tests.calibration.corpora import VALUES
 from wa_lab import notebook
 from wa_lab.calibration.objection import Objection
 from wa_lab.calibration.text import for_the_terminal, objection_in_words
@@ -46,10 +47,34 @@ def test_every_place_gives_the_same_summary():
     assert repr(result) == "The new MSE bound is 2000 (no interval; max; official), in place of 82.4014."
 
     statement = "The new MSE bound is 2000 (no interval; max; official), in place of 82.4"
-    effects = "It clips 0.0% of 3 videos in 1 case, and the old one 66.7%. Rank changes: 2 of 3"
+    effects = "It clips 0.0% of 3 videos in 1 case, and the old one 66.7%. Rank changes: 0 of 3"
     slider = notebook.QuantileSlider(result)
     scene = slider._scene(slider._key, slider._index, False).html.striptags()
     assert statement in repr(slider.headline())
     for shown in (result._repr_html_(), for_the_terminal(result, result.marks, []), scene):
         assert statement in shown
         assert effects in shown
+
+
+def test_the_change_note_says_it_all():
+    result = wa.calibrate(wa.load(VALUES.assign(status="official")), resamples=20)
+    title, *paragraphs = (" ".join(part.split()) for part in result.change_note.split("\n\n"))
+    wrong, rule, videos, bound, effect = paragraphs
+    assert title == "Recalibrate Smoothness (MSE)"
+    assert "wrapped modulo 256" in wrong
+    assert rule.startswith("Rule: quantile 0.95")
+    assert videos.startswith("Corpus: 120 videos in 40 cases, by 3 models.")
+    assert f"{VALUES.mse.quantile(0.95):.6g} (95 % interval {result.interval[0]:.4g} to" in bound
+    assert f"{result.ranks.change.min():+.2f} to {result.ranks.change.max():+.2f} points" in effect
+    assert f"{(VALUES.lpips > 0.0228).mean():.1%} on LPIPS" in effect
+    assert effect.endswith(result.robustness_note)
+
+    again = wa.calibrate(result.corpus.run.under(result.bounds), q=0.9, resamples=2)
+    assert "wrapped" not in again.change_note
+
+
+def test_the_change_note_of_proxy_values_claims_nothing_for_the_benchmark():
+    note = " ".join(wa.calibrate(wa.load(VALUES.assign(status="proxy")), "aepe", resamples=2).change_note.split())
+    assert "not for the benchmark" in note
+    assert "wrapped" not in note
+    assert "published table" not in note

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -18,17 +19,21 @@ from wa_lab.calibration.fitted import FittedBound
 from wa_lab.calibration.objection import Objection
 from wa_lab.calibration.plan import has_file, in_even_order, to_choose_from, to_score
 from wa_lab.calibration.rules import DEFAULT_Q, BoundRule, OwnRule
-from wa_lab.calibration.saving import save_bounds
+from wa_lab.calibration.saving import as_saved, save_bounds
 from wa_lab.display.html import result_html
-from wa_lab.display.words import marks
+from wa_lab.display.words import TITLES, marks
 from wa_lab.errors import WaLabError, warn
-from wa_lab.files import PathLike
+from wa_lab.files import PathLike, user_path
 from wa_lab.metrics import METRIC_OF, METRICS
 from wa_lab.names import counted, listing, pick
 from wa_lab.ranking.leaderboard import tabulate
 from wa_lab.runs.csv_output import write_csv
 from wa_lab.runs.run import Run
 from wa_lab.table import video_names
+
+#: The component that stands for all those of ``_METRIC_OF_ALL``.
+ALL = "all"
+_METRIC_OF_ALL = "smoothness"
 
 
 def calibrate(
@@ -44,7 +49,8 @@ def calibrate(
 
     Args:
         run: The corpus. A model's samples of one case are averaged first.
-        component: mse, ssim, lpips or aepe.
+        component: mse, ssim, lpips or aepe; or all, for those of smoothness together. The result is then that of MSE,
+            with scores under all the new bounds, and its ``parts`` hold each component's.
         rule: quantile, matched, baseline or max (docs/calibration.md explains each), or your own function from a
             table, with a row per model and case, to the bound. It is called again for every resample.
         q: The share of the videos that the quantile rule leaves unclipped.
@@ -60,7 +66,9 @@ def calibrate(
         raise WaLabError(f"q must lie between 0 and 1, such as 0.95, not {q!r}; for the worst video use the rule max.")
     if not _is_whole(resamples, least=2) or not _is_whole(seed, least=0):
         raise WaLabError("The bootstrap needs at least 2 resamples and a whole seed that is not negative.")
-    result = Calibration.of(corpus_of(run, component), method, q=q, resamples=resamples, seed=seed)
+    if component == ALL and method.function:
+        raise WaLabError("Your rule gives one number, which cannot bound all the components: name one component.")
+    result = Calibration.of(corpora_of(run, component), method, q=q, resamples=resamples, seed=seed)
     for sentence in result.warnings:
         warn(sentence)
     return result
@@ -132,7 +140,21 @@ class Calibration(FittedBound):
     @cached_property
     def warnings(self) -> list[str]:
         """The sentences that ``wa.calibrate`` warns with."""
-        return [text.objection_in_words(caveat) for caveat in caveats(self)]
+        own = [text.objection_in_words(caveat) for caveat in caveats(self)]
+        further = []
+        for other in self._others:
+            further += [f"{TITLES[other.component]}: {each}" for each in other.warnings if each not in own]
+        return own + further
+
+    @property
+    def robustness_note(self) -> str:
+        """The sentence that says over what range of bounds the settled order holds."""
+        return text.robustness_in_words(self)
+
+    @property
+    def change_note(self) -> str:
+        """Plain text to paste: what was wrong, the rule, the corpus, the bound with its interval, and the effect."""
+        return text.change_note(self)
 
     @property
     def marks(self) -> tuple[str, str]:
@@ -156,22 +178,28 @@ class Calibration(FittedBound):
             videos=len(corpus.videos),
             cases=corpus.cases,
             models=sorted(corpus.videos.model.unique()),
-            fingerprint=corpus.fingerprint([self.component, self.method.column(self.component)]),
+            fingerprint=self.fingerprint,
         )
 
     @cached_property
     def bounds(self) -> Bounds:
-        """The run's bounds with this one replaced. They score this metric under the corpus's protocol only."""
-        name = f"{self.component}-{self.method.kind}-{self.status}-{self.origin.fingerprint[:8]}"
+        """``base`` with the fitted bounds put in. They score this metric under the corpus's protocol only."""
+        fitted = ALL if self._others else self.component
+        name = f"{fitted}-{self.method.kind}-{self.status}-{self.fingerprint[:8]}"
         if self.corpus.is_sample:
             name += "-estimate"
-        old = self.corpus.run.bounds
-        changes = {
+        changes: dict[str, object] = {
             "name": name,
-            "protocols": old.protocols | {self.metric: self.corpus.protocol},
-            self.component: self.new_range.model_copy(update={"calibration": self.origin}),
+            "protocols": self.base.protocols | {self.metric: self.corpus.protocol},
         }
-        return old.model_copy(update=changes)
+        for component, part in self.parts.items():
+            changes[component] = part.new_range.model_copy(update={"calibration": part.origin})
+        return self.base.model_copy(update=changes)
+
+    def within(self, path: PathLike) -> Calibration:
+        """This result with the scores that a bounds file would give after ``save``, which keeps its other bounds."""
+        saved = as_saved(self.bounds, user_path(path))
+        return self if saved == self.bounds else replace(self, base=saved)
 
     @cached_property
     def old_leaderboard(self) -> pd.DataFrame:
@@ -228,9 +256,15 @@ class MixedCorpusError(WaLabError):
         return WaLabError(f"{self} All are listed in {path}, which wa-lab score takes.")
 
 
-def corpus_of(run: Run, component: str) -> Corpus:
-    """The videos to fit a bound on ``component`` to. Raises ``MixedCorpusError`` if some must be rescored first."""
-    chosen = choose_corpus(run, pick(component, METRIC_OF, "component"))
-    if isinstance(chosen, Mixture):
-        raise MixedCorpusError(chosen)
-    return chosen
+def corpora_of(run: Run, component: str) -> list[Corpus]:
+    """The videos to fit a bound on ``component`` to, once for each component that it stands for.
+
+    Raises ``MixedCorpusError`` if some must be rescored first.
+    """
+    component = pick(component, [*METRIC_OF, ALL], "component")
+    first, *others = METRICS[_METRIC_OF_ALL].components if component == ALL else [component]
+    corpus = choose_corpus(run, first)
+    if isinstance(corpus, Mixture):
+        raise MixedCorpusError(corpus)
+    measured = [name for name in others if corpus.videos[name].notna().any()]  # the classical backend has no LPIPS
+    return [corpus, *(replace(corpus, component=name) for name in measured)]

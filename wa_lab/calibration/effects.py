@@ -10,11 +10,10 @@ import pandas as pd
 
 from wa_lab.bounds import WRAPPED_MSE_BOUND, Bounds, Range
 from wa_lab.calibration.corpus import Corpus
-from wa_lab.runs.cases import CaseTable, ranks
-from wa_lab.table import metric_scores
-
-#: The place of a case that a model lacks.
-_ABSENT = -1
+from wa_lab.calibration.published import published_scores, published_standings
+from wa_lab.metrics import METRICS
+from wa_lab.runs.cases import CaseTable, Standings, leads, moves
+from wa_lab.table import metric_scores, scored_value
 
 
 def clipped_shares(corpus: Corpus, old: Range, new: Range) -> pd.DataFrame:
@@ -38,76 +37,91 @@ def clipped_shares(corpus: Corpus, old: Range, new: Range) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)[["by", "name", "videos", "wrapped", "before", "after"]]
 
 
+def component_shares(corpus: Corpus, bounds: Bounds) -> pd.DataFrame:
+    """A row per measured ``component`` of the metric, with the share that is clipped ``before`` and ``after``."""
+    rows = []
+    for component in METRICS[corpus.metric].components:
+        values = scored_value(corpus.videos, component).dropna()
+        if len(values):
+            old = corpus.run.bounds.range_of(component)
+            new = bounds.range_of(component)
+            rows.append((component, old.worst, new.worst, old.clips(values).mean(), new.clips(values).mean()))
+    return pd.DataFrame(rows, columns=["component", "old_bound", "bound", "before", "after"])
+
+
 @dataclass(frozen=True, eq=False)
 class Ranker:
-    """Ranks a corpus's models under any bounds, as the leaderboard does. What no bound changes is worked out once."""
+    """Sets a corpus's models under any bounds beside the old and the published table, which it works out once."""
 
     corpus: Corpus
 
-    def moves(self, bounds: Bounds) -> pd.DataFrame:
-        """Each model's ``old`` score and rank, under the run's bounds, and its ``new`` ones under ``bounds``."""
-        old = self._old_ranks
-        new = self._ranks(bounds)
-        table = pd.DataFrame(
-            {
-                "old": old["mean"],
-                "new": new["mean"],
-                "old_rank": old["rank"],
-                "new_rank": new["rank"],
-                "move": old["rank"] - new["rank"],
-                "status": self.corpus.status,
-            }
-        )
-        return table.reset_index().sort_values(["suite", "new_rank"], ignore_index=True)
+    def standings(self, bounds: Bounds) -> Standings:
+        """How the leaderboard would rank the corpus under ``bounds``."""
+        return self._table.standings(self._scores(bounds))
 
-    def _ranks(self, bounds: Bounds) -> pd.DataFrame:
-        """The ``mean`` and ``rank`` that ``CaseTable.ranks`` would give under ``bounds``."""
-        table = self._table
-        if not self._places:  # no video has a score
-            return table.ranks
-        scores = metric_scores(table.videos, self.corpus.metric, bounds)
-        points = 100 * table.case_means(scores).to_numpy()
+    def table(self, bounds: Bounds, new: Standings) -> pd.DataFrame:
+        """``FittedBound.ranks``, given the ``new`` standings under ``bounds``."""
+        old_ranks = self._old.ranks
+        published = self._published.ranks["mean"]
+        columns = {
+            "published": published,
+            "old": old_ranks["mean"],
+            "new": new.ranks["mean"],
+            "change": new.ranks["mean"] - published,
+            "old_rank": self._carried_ranks(self._old),
+            "new_rank": self._carried_ranks(new),
+            "move": moves(self._old, new),
+            "published_move": moves(self._published, new),
+            "old_low": old_ranks.low,
+            "old_high": old_ranks.high,
+            "new_low": new.ranks.low,
+            "new_high": new.ranks.high,
+        }
+        table = pd.DataFrame({name: column.reindex(new.ranks.index) for name, column in columns.items()})
+        if self.corpus.is_sample:
+            # The published score is of all videos, and the luck of the draw is no effect of the bound.
+            table["change"] = 100 * self._table.model_means(self._scores(bounds) - self._published_scores)
+            table["move"] = table.move.where(table.old_rank.notna() & table.new_rank.notna())
+            table["published_move"] = table.published_move.where(table.new_rank.notna())
+        return best_first(table.assign(status=self.corpus.status).reset_index(), "new")
 
-        means = {}
-        duels = {}
-        for suite, places in self._places.items():
-            arranged = np.where(places == _ABSENT, np.nan, points[places.to_numpy()])
-            by_case = pd.DataFrame(arranged, columns=places.columns)
-            means[suite] = by_case.mean()
-            duels[suite] = _mean_differences(by_case)
-        return ranks(pd.concat(means, names=["suite"]), pd.concat(duels, names=["suite"]))
+    def agreement(self, new: Standings) -> dict[str, float]:
+        """Kendall's τ-b of the old and the ``new`` order in each suite; NaN where there is no order."""
+        before, after = leads(self._old, new)
+        products = pd.DataFrame({"both": before * after, "before": before**2, "after": after**2})
+        sums = products.groupby("suite").sum()
+        tau = sums.both / np.sqrt(sums.before * sums.after)
+        unranked = self._carried_ranks(self._old).isna() | self._carried_ranks(new).isna()
+        return tau.mask(unranked.groupby("suite").any()).to_dict()
 
-    @cached_property
-    def _old_ranks(self) -> pd.DataFrame:
-        return self._ranks(self.corpus.run.bounds)
+    def _carried_ranks(self, standings: Standings) -> pd.Series:
+        """The ranks. In a sample two models share few cases or none, so it gives only the ranks that are settled."""
+        ranks = standings.ranks
+        return ranks["rank"].where(ranks.low == ranks.high) if self.corpus.is_sample else ranks["rank"]
+
+    def _scores(self, bounds: Bounds) -> pd.Series:
+        return metric_scores(self.corpus.videos, self.corpus.metric, bounds)
 
     @cached_property
     def _table(self) -> CaseTable:
         return CaseTable.of(self.corpus.videos, self.corpus.metric)
 
     @cached_property
-    def _places(self) -> dict[str, pd.DataFrame]:
-        """For each suite, where each case (row) of each model (column) stands among the table's case means."""
-        cases = self._table.samples.index.droplevel("protocol")
-        places = pd.Series(np.arange(len(cases)), cases)
-        return {suite: own.unstack("model", fill_value=_ABSENT) for suite, own in places.groupby("suite")}
+    def _old(self) -> Standings:
+        return self._table.standings(self.corpus.videos[f"{self.corpus.metric}_score"])
+
+    @cached_property
+    def _published_scores(self) -> pd.Series:
+        return published_scores(self.corpus.videos, self.corpus.metric)
+
+    @cached_property
+    def _published(self) -> Standings:
+        if self.corpus.is_sample:
+            return published_standings(self.corpus)
+        return self._table.standings(self._published_scores)
 
 
-def _mean_differences(points: pd.DataFrame) -> pd.DataFrame:
-    """The ``mean`` and ``cases`` of ``intervals.duels``, given a row per case and a column per model.
-
-    A rank needs no more. The intervals take twenty times as long, which a slider would pay at every stop, so no
-    ``outcome`` is settled here.
-    """
-    present = points.notna().to_numpy(float)
-    shared = present.T @ present
-    totals = points.fillna(0).to_numpy().T @ present  # each model's, over the cases that each rival has
-    mean = (totals - totals.T) / np.maximum(shared, 1)
-    pairs = pd.MultiIndex.from_product([points.columns, points.columns], names=["model", "rival"])
-    return pd.DataFrame({"mean": mean.ravel(), "cases": shared.ravel(), "outcome": 0}, pairs)
-
-
-def rank_agreement(moves: pd.DataFrame) -> dict[str, float]:
-    """Kendall's τ-b of the old and the new ranks in each suite of ``Ranker.moves``; NaN where there is no order."""
-    suites = moves.groupby("suite")
-    return {suite: rows.old_rank.corr(rows.new_rank, "kendall", min_periods=2) for suite, rows in suites}
+def best_first(ranks: pd.DataFrame, age: str) -> pd.DataFrame:
+    """Rows of ``Ranker.table`` by suite and "old" or "new" rank. If any lacks one, their ranges order them."""
+    place = f"{age}_low" if ranks[f"{age}_rank"].hasnans else f"{age}_rank"
+    return ranks.sort_values(["suite", place, age, "model"], ascending=[True, True, False, True], ignore_index=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,12 @@ import plotly.graph_objects as go
 
 from wa_lab.bounds import WRAPPED_MSE_BOUND
 from wa_lab.calibration.api import Calibration
+from wa_lab.calibration.effects import best_first
+from wa_lab.calibration.text import published_mark, rank_range, rounded, rule_label
 from wa_lab.display.style import (
     BLUE,
     GREY,
+    INK,
     MAX_LEGEND,
     RED,
     finish,
@@ -39,6 +43,8 @@ _MARKERS: dict[str, dict[str, Any]] = {
     "old": {"symbol": "circle-open", "size": 13, "line_width": 2},
     "new": {"size": 9},
 }
+#: From the first rank to the last.
+_RANK_SHADES = {"colorscale": ["rgba(46, 157, 107, 0.5)", "rgba(230, 134, 46, 0.5)"], "line": _THIN_LINE}
 #: The mean of d² mod 256 over all differences d: where wrapped MSE ends up for unrelated frames.
 _SATURATION = float(np.mean(np.arange(256) ** 2 % 256))
 #: The score at which the axis of scores ends, and the ranks are written.
@@ -99,7 +105,7 @@ def distribution(result: Calibration) -> go.Figure:
 
 
 def ranks(result: Calibration) -> go.Figure:
-    """Each model's score under the old and the new bound, and its change of rank, in each suite.
+    """Each model's score as published and under the old and the new bound, and its change of rank, in each suite.
 
     Args:
         result: What ``wa.calibrate`` returned.
@@ -107,8 +113,7 @@ def ranks(result: Calibration) -> go.Figure:
     >>> sorted(wa.plot.ranks(wa.calibrate(run)).layout.yaxis.ticktext)
     ['model_a', 'model_b', 'model_c']
     """
-    if result.ranks.empty:
-        raise WaLabError(f"No video has all the raw values of a {result.metric} score, so there are no ranks to draw.")
+    _require_ranks(result)
     suites = result.ranks.groupby("suite")
     heights = [_height_of(rows) for _, rows in suites]
     titles = ["" if suite == NO_SUITE else plain(suite) for suite, _ in suites]
@@ -116,6 +121,106 @@ def ranks(result: Calibration) -> go.Figure:
     for panel, (_, rows) in enumerate(suites, start=1):
         _add_ranks(figure, panel, result, rows)
     return _finished(figure, result, has_scores=True, legend=True)
+
+
+def _require_ranks(result: Calibration) -> None:
+    if result.ranks.empty:
+        raise WaLabError(f"No video has all the raw values of a {result.metric} score, so there are no ranks to draw.")
+
+
+def robustness(result: Calibration) -> go.Figure:
+    """Each model's range of ranks against the bound, under the bounds that the rules give.
+
+    The band marks the bounds over which the settled order holds. Any other bounds stay as ``result`` has them.
+
+    Args:
+        result: What ``wa.calibrate`` returned.
+
+    >>> list(wa.plot.robustness(wa.calibrate(run)).layout.yaxis.ticktext)
+    ['old bound', 'quantile 0.95', 'matched', 'baseline', 'max']
+    """
+    found = result.robustness
+    marks = {"old bound": result.old_bound} | {rule_label(rule): bound for rule, bound in found.rules.items()}
+    suites = best_first(result.ranks, "new").groupby("suite")
+    heights = [_height_of(marks), *(_height_of(rows) for _, rows in suites)]
+    figure = stacked(heights, shared_x=True)
+    axis = _BoundAxis(found.ranks.bound.tolist() or list(marks.values()), result.new_range.higher_is_better)
+
+    colours = [RED if name == result.label else GREY for name in marks]
+    figure.add_scatter(
+        x=axis.x(list(marks.values())),
+        y=list(range(len(marks))),
+        text=[rounded(bound) for bound in marks.values()],
+        mode="markers+text",
+        textposition="middle right",
+        marker={"color": colours, "size": 9},
+        hoverinfo="text",
+        cliponaxis=False,
+    )
+    figure.update_yaxes(**row_labels(marks), row=1)
+    if found.kind != "unsettled":
+        figure.add_vrect(*axis.x([found.low, found.high]), layer="below", **_BAND, row=1, col=1)
+
+    for panel, (suite, rows) in enumerate(suites, start=2):
+        _add_rank_ranges(figure, panel, found.ranks[found.ranks.suite == suite], rows.model, axis)
+        if len(suites) > 1:
+            figure.update_yaxes(title_text=plain(suite), row=panel)
+    for x, colour in zip(axis.x(list(marks.values())), colours, strict=True):
+        line = {"color": colour, "dash": "dot", "width": 1.5}
+        figure.add_shape(type="line", x0=x, x1=x, y0=0, y1=1, xref="x", yref="paper", line=line, opacity=0.6)
+    figure.update_xaxes(**axis.layout())
+    figure.update_xaxes(title_text=_bound_title(result), row=len(heights))
+    figure.update_layout(barmode="overlay", bargap=0.1, uniformtext={"minsize": 11, "mode": "hide"})
+    return _finished(figure, result)
+
+
+class _BoundAxis:
+    """An axis on which each of the bounds tried has a cell. It is of their logarithms, unless higher is better."""
+
+    def __init__(self, bounds: list[float], higher_is_better: bool) -> None:
+        self._is_log = not higher_is_better
+        tried = sorted(set(bounds))
+        places = self.x(tried)
+        middles = (places[:-1] + places[1:]) / 2
+        self.left = pd.Series([places[0], *middles], tried)
+        self.right = pd.Series([*middles, places[-1]], tried)
+
+    def x(self, bounds: list[float]) -> np.ndarray:
+        return np.log10(bounds) if self._is_log else np.array(bounds)
+
+    def layout(self) -> dict[str, Any]:
+        return _log_ticks(decades=self.right.max() - self.left.min()) if self._is_log else {}
+
+
+def _add_rank_ranges(figure: go.Figure, panel: int, ranks: pd.DataFrame, models: pd.Series, axis: _BoundAxis) -> None:
+    """Draw a row for each model, with a bar for each stretch of bounds over which its range of ranks stays the same."""
+    ranges = ranks[["low", "high"]]
+    begins = ranges.ne(ranges.groupby(ranks.model).shift()).any(axis=1)
+    stretch = begins.groupby(ranks.model).cumsum().rename("stretch")
+    bars = ranks.groupby(["model", stretch, "low", "high"]).bound.agg(least="min", most="max").reset_index()
+    left = bars.least.map(axis.left)
+    texts = [rank_range(bar.low, bar.high) for bar in bars.itertuples()]
+    hovers = [
+        f"{plain(bar.model)}: rank {text}, from {rounded(bar.least)} to {rounded(bar.most)}"
+        for bar, text in zip(bars.itertuples(), texts, strict=True)
+    ]
+    figure.add_bar(
+        base=left,
+        x=bars.most.map(axis.right) - left,
+        y=pd.Index(models).get_indexer(bars.model),
+        orientation="h",
+        text=texts,
+        textposition="inside",
+        insidetextanchor="middle",
+        textangle=0,
+        textfont_color=INK,
+        hovertext=hovers,
+        hoverinfo="text",
+        marker={"color": (bars.low + bars.high) / 2, "cmin": 1, "cmax": max(len(models), 2), **_RANK_SHADES},
+        row=panel,
+        col=1,
+    )
+    figure.update_yaxes(**row_labels(models), row=panel)
 
 
 def sensitivity(result: Calibration) -> go.Figure:
@@ -250,7 +355,7 @@ class BoundFigure:
         """The suite's rows of ``result.ranks``, as they are drawn; none without a suite."""
         if self._suite is None:
             return pd.DataFrame()
-        return _in_old_order(result.ranks[result.ranks.suite == self._suite])
+        return best_first(result.ranks[result.ranks.suite == self._suite], "old")
 
     def _x(self, values: Any) -> Any:
         """Where raw values lie on the histogram's axis."""
@@ -318,7 +423,7 @@ def _log_ticks(decades: float) -> dict[str, list[Any]]:
 
 def _add_ranks(figure: go.Figure, panel: int, result: Calibration, rows: pd.DataFrame) -> None:
     """Draw one suite's rows of ``result.ranks``: the move of each score, and beside it the new rank."""
-    rows = _in_old_order(rows)
+    rows = best_first(rows, "old")
     figure.add_scatter(
         x=[_END_OF_SCORES] * len(rows),
         y=list(range(len(rows))),
@@ -332,6 +437,19 @@ def _add_ranks(figure: go.Figure, panel: int, result: Calibration, rows: pd.Data
         col=1,
     )
     _add_moves(figure, panel, rows, rows.model, _colours(result, rows.model))
+    if rows.published.notna().any():
+        figure.add_scatter(
+            x=rows.published,
+            y=list(range(len(rows))),
+            name="published",
+            mode="markers",
+            marker={"symbol": "line-ns-open", "size": 14, "color": GREY, "line_width": 2},
+            text=[plain(model) for model in rows.model],
+            hovertemplate="%{text}, published: %{x}<extra></extra>",
+            showlegend=not any(trace.name == "published" for trace in figure.data),
+            row=panel,
+            col=1,
+        )
     title = f"{TITLES[result.metric]}, and new rank"
     figure.update_xaxes(range=[-4, _END_OF_SCORES], tickformat=".0f", hoverformat=".2f", title_text=title, row=panel)
 
@@ -375,22 +493,19 @@ def _links(rows: pd.DataFrame) -> list[float | None]:
 
 
 def _rank_texts(rows: pd.DataFrame) -> list[str]:
-    """Each model's new score and rank, and any move: ``81.2  #2 ▲1``."""
+    """Each model's new score and rank, and any move: ``81.2  #2 ▲1``. Without a rank, it is the range."""
     texts = []
     for row in rows.itertuples():
-        text = f" {row.new:.1f}  #{row.new_rank}"
-        if row.move:
+        rank = rank_range(row.new_low, row.new_high) if pd.isna(row.new_rank) else f"{row.new_rank:.0f}"
+        text = f" {row.new:.1f}  #{rank}"
+        if abs(row.move) > 0:
             arrow = "▲" if row.move > 0 else "▼"
-            text += f" {arrow}{abs(row.move)}"
+            text += f" {arrow}{abs(row.move):.0f}"
         texts.append(text)
     return texts
 
 
-def _in_old_order(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.sort_values(["old_rank", "model"])
-
-
-def _height_of(rows: pd.DataFrame) -> int:
+def _height_of(rows: Sized) -> int:
     """The height of a panel that gives each of ``rows`` a line."""
     return _ROW * len(rows) + 10
 
@@ -433,5 +548,6 @@ def _finished(figure: go.Figure, result: Calibration, *, has_scores: bool = Fals
 
     old, new = result.marks
     figure.layout.margin.r += _ROOM_FOR_RANKS
-    figure = marked(figure, [f"old scores: {old}", f"new scores: {new}", result.estimate], models)
+    published = f"published: {published_mark(result)}" if result.ranks.published.notna().any() else ""
+    figure = marked(figure, [published, f"old scores: {old}", f"new scores: {new}", result.estimate], models)
     return figure.update_annotations(selector={"name": "marks"}, xshift=_ROOM_FOR_RANKS)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -10,14 +12,16 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from wa_lab.bounds import Range
+from wa_lab.bounds import Bounds, Range
 from wa_lab.calibration.corpus import Corpus
-from wa_lab.calibration.effects import Ranker, clipped_shares, rank_agreement
+from wa_lab.calibration.effects import Ranker, clipped_shares, component_shares
 from wa_lab.calibration.objection import Objection
-from wa_lab.calibration.rules import ERRORS_ON_A_PART, BoundRule, Fit
+from wa_lab.calibration.robustness import Robustness, sweep_bound
+from wa_lab.calibration.rules import DEFAULT_Q, ERRORS_ON_A_PART, RULES, BoundRule, Fit
 from wa_lab.calibration.uncertainty import Resampling
 from wa_lab.errors import WaLabError
 from wa_lab.names import natural
+from wa_lab.runs.cases import Standings
 from wa_lab.table import video_names
 
 #: The quantiles of ``sensitivity``, beside the one that was asked for.
@@ -26,30 +30,50 @@ _QUANTILES = np.arange(50, 100) / 100
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FittedBound:
-    """A bound, how sure it is, and what it changes, in numbers. ``api.Calibration`` adds the words."""
+    """A bound, how sure it is, and what it changes, in numbers. ``api.Calibration`` adds the words.
+
+    Where several bounds were fitted together, it is one of them, and its scores and ranks are under them all.
+    """
 
     corpus: Corpus
     method: BoundRule
     bound: float
     #: The 95 % interval, or the reason why there is none.
     certainty: tuple[float, float] | Objection
+    #: The bounds that the new ones are put into: the run's, or those of a file that holds an earlier fit.
+    base: Bounds
     # The results of other rules and quantiles share these two, and so whatever they have worked out.
     _resampling: Resampling
     _ranker: Ranker
+    #: The bounds of other components that were fitted with this one.
+    _others: tuple[Self, ...] = ()
 
     @classmethod
-    def of(cls, corpus: Corpus, method: BoundRule, *, q: float, resamples: int, seed: int) -> Self:
-        """Fit a bound to a corpus. ``q`` is among the quantiles of ``sensitivity``, whatever the rule."""
-        fit = Fit.of(corpus.means, corpus.component, corpus.run.bounds.range_of(corpus.component))
-        share = len(corpus.videos) / corpus.total if corpus.is_sample else None
-        resampling = Resampling(fit, share, np.union1d(_QUANTILES, q), resamples, seed)
-        bound = _checked_bound(corpus, fit, method)
-        return cls(corpus, method, bound, resampling.interval(method, bound), resampling, Ranker(corpus))
+    def of(cls, corpora: Sequence[Corpus], method: BoundRule, *, q: float, resamples: int, seed: int) -> Self:
+        """Fit a bound to each of ``corpora``, which differ only in their component. The first is the result's own.
+
+        ``q`` is among the quantiles of ``sensitivity``, whatever the rule.
+        """
+        for corpus in corpora:
+            _require_columns(corpus, method)
+        ranker = Ranker(corpora[0])
+        fitted = []
+        for corpus in corpora:
+            fit = Fit.of(corpus.means, corpus.component, corpus.run.bounds.range_of(corpus.component))
+            share = len(corpus.videos) / corpus.total if corpus.is_sample else None
+            resampling = Resampling(fit, share, np.union1d(_QUANTILES, q), resamples, seed)
+            bound = _checked_bound(corpus, fit, method)
+            certainty = resampling.interval(method, bound)
+            fitted.append(cls(corpus, method, bound, certainty, corpus.run.bounds, resampling, ranker))
+        first, *others = fitted
+        return replace(first, _others=tuple(others))
 
     def by_rule(self, method: BoundRule) -> Self:
         """The result of another rule, from the same corpus and resamples."""
+        others = tuple(other.by_rule(method) for other in self._others)
         bound = _checked_bound(self.corpus, self.fit, method)
-        return replace(self, method=method, bound=bound, certainty=self._resampling.interval(method, bound))
+        certainty = self._resampling.interval(method, bound)
+        return replace(self, method=method, bound=bound, certainty=certainty, _others=others)
 
     def at(self, q: float) -> Self:
         """The quantile rule's result at one of the values of ``sensitivity.q``, from the same resamples."""
@@ -57,6 +81,16 @@ class FittedBound:
             if math.isclose(known, q, rel_tol=1e-12):
                 return self.by_rule(BoundRule("quantile", known))
         raise WaLabError(f"There is no result at q = {q}: call wa.calibrate with it.")
+
+    @cached_property
+    def parts(self) -> dict[str, Self]:
+        """The result for each component that was fitted, beginning with this one. All have the same ``ranks``."""
+        alone = (replace(self, _others=()), *self._others)
+        parts = {self.component: self}
+        for part in self._others:
+            others = tuple(other for other in alone if other is not part)
+            parts[part.component] = replace(part, base=self.base, _others=others)
+        return parts
 
     @property
     def component(self) -> str:
@@ -91,6 +125,11 @@ class FittedBound:
     @property
     def fit(self) -> Fit:
         return self._resampling.fit
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The SHA-256 of the keys and the raw values that the rule read."""
+        return self.corpus.fingerprint([self.component, self.method.column(self.component)])
 
     @property
     def old_bound(self) -> float:
@@ -150,19 +189,51 @@ class FittedBound:
         return clipped_shares(self.corpus, self.fit.old, self.new_range)
 
     @cached_property
+    def components(self) -> pd.DataFrame:
+        """Each ``component``'s ``old_bound`` and ``bound``, and the share that they clip, ``before`` and ``after``."""
+        return component_shares(self.corpus, self._bounds_at(self.bound))
+
+    @cached_property
     def ranks(self) -> pd.DataFrame:
-        """Each model's ``old`` and ``new`` score and rank in its suite. A positive ``move`` is a rise."""
-        return self.ranks_at(self.bound)
+        """Each model's ``published``, ``old`` and ``new`` score in its suite, and its ``change`` from the published.
+
+        ``old_rank`` and ``new_rank`` have ranges, such as ``new_low`` to ``new_high``. ``move`` is the rise from the
+        old order and ``published_move`` that from the published one; a swap between tied models is none. A sample
+        leaves empty the ranks and moves that it does not settle.
+        """
+        return self._ranker.table(self._bounds_at(self.bound), self._standings)
 
     def ranks_at(self, bound: float) -> pd.DataFrame:
         """``ranks`` as they would be under another value of the bound."""
-        new_range = _range_ending_at(bound, self.corpus)
-        return self._ranker.moves(self.corpus.run.bounds.model_copy(update={self.component: new_range}))
+        return self._ranker.table(self._bounds_at(bound), self._standings_at(bound))
 
-    @property
+    @cached_property
     def kendall_tau(self) -> dict[str, float]:
-        """Agreement of the old and new order in each suite (τ-b): 1 for the same order, NaN where there is none."""
-        return rank_agreement(self.ranks)
+        """Agreement of the old and new order in each suite (τ-b): 1 if only tied models swap, NaN without an order."""
+        return self._ranker.agreement(self._standings)
+
+    @cached_property
+    def robustness(self) -> Robustness:
+        """The ranks under other values of this bound, and the range of those over which the settled order holds."""
+        rules = {self.method: self.bound}
+        for name in RULES:
+            rule = BoundRule.of(name, self.q or DEFAULT_Q)
+            with suppress(WaLabError):  # it lacks a raw value, or does not suit the component
+                rules[rule] = _checked_bound(self.corpus, self.fit, rule)
+        return sweep_bound(self._standings_at, self.bound, rules, self.fit.old)
+
+    @cached_property
+    def _standings(self) -> Standings:
+        return self._standings_at(self.bound)
+
+    def _standings_at(self, bound: float) -> Standings:
+        return self._ranker.standings(self._bounds_at(bound))
+
+    def _bounds_at(self, bound: float) -> Bounds:
+        """``base`` with the new ranges, of which this component's ends at ``bound``."""
+        ranges = {other.component: other.new_range for other in self._others}
+        ranges[self.component] = _range_ending_at(bound, self.corpus)
+        return self.base.model_copy(update=ranges)
 
 
 def _checked_bound(corpus: Corpus, fit: Fit, method: BoundRule) -> float:

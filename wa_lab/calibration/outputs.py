@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from wa_lab.calibration.api import Calibration, MixedCorpusError, corpus_of
+from wa_lab.calibration.api import Calibration, MixedCorpusError, corpora_of
 from wa_lab.calibration.rules import RULES, BoundRule
-from wa_lab.calibration.text import RULE_MEANINGS, BoundSummary, not_for_the_benchmark, rank_cells
+from wa_lab.calibration.text import RULE_MEANINGS, BoundSummary, not_for_the_benchmark, rank_cells, rank_legend
 from wa_lab.display import html
 from wa_lab.display.html import Html, tag
 from wa_lab.display.style import model_colours
@@ -26,7 +26,7 @@ def videos_to_fit(run: Run, component: str, out: PathLike) -> pd.DataFrame:
 
     Args:
         run: The corpus.
-        component: mse, ssim, lpips or aepe.
+        component: mse, ssim, lpips, aepe or all.
         out: If the run's rows cannot be pooled, the error explains why, and ``rescore.csv`` is written here.
 
     >>> from wa_lab import notebook
@@ -34,7 +34,7 @@ def videos_to_fit(run: Run, component: str, out: PathLike) -> pd.DataFrame:
     12
     """
     try:
-        return corpus_of(run, component).means
+        return corpora_of(run, component)[0].means
     except MixedCorpusError as error:
         raise error.listed_in(user_path(out) / "rescore.csv", run.sources) from None
 
@@ -57,19 +57,22 @@ def other_rules(result: Calibration) -> Html:
         summary = BoundSummary(other)
         rows.append([other.label, summary.bound, summary.interval, summary.clipped])
         remarks.append(html.small(tag("b", rule), f" is {RULE_MEANINGS[rule]}."))
-    cells = pd.DataFrame(rows, columns=["Rule", f"Bound ({result.status})", "Certainty", "Clipped"])
+    cells = pd.DataFrame(
+        rows, columns=["Rule", f"{TITLES[result.component]} bound ({result.status})", "Certainty", "Clipped"]
+    )
     return Html(html.table(cells), *remarks)
 
 
 def both_leaderboards(result: Calibration) -> Html:
-    """The ranks under the old and the new bound of ``result``, with each whole leaderboard folded away.
+    """The published, old and new scores and the ranks of ``result``, with each whole leaderboard folded away.
 
     >>> from wa_lab import notebook
     >>> "New rank" in repr(notebook.both_leaderboards(wa.calibrate(run)))
     True
     """
     colours = model_colours(result.corpus.run.models)
-    parts = [html.table(rank_cells(result.ranks, result.marks), colours, model_columns=["Model"])]
+    parts = [html.table(rank_cells(result, result.marks), colours, model_columns=["Model"])]
+    parts.append(html.small(rank_legend(result)))
     for age, board in (("old", result.old_leaderboard), ("new", result.new_leaderboard)):
         title = tag("summary", f"The {age} leaderboard, with intervals")
         table = html.table(leaderboard_cells(board), colours, model_columns=["Model"], marks=metric_marks(board))
@@ -86,13 +89,13 @@ def save_calibration(result: Calibration, out: PathLike) -> Html:
     """
     folder = user_path(out)
     bounds_file, *snippets = result.save(folder / "bounds.json")
-    tables = _write_tables(result, folder)
+    tables = _write_tables(result.within(bounds_file), folder)
 
-    bound = tag("b", BoundSummary(result).bound)
-    parts = [
-        tag("p", f"Saved the {TITLES[result.component]} bound ", bound, f" ({result.label})."),
-        html.files_written([bounds_file, *snippets, *tables]),
-    ]
+    parts = []
+    for component, part in result.parts.items():
+        bound = tag("b", BoundSummary(part).bound)
+        parts.append(tag("p", f"Saved the {TITLES[component]} bound ", bound, f" ({result.label})."))
+    parts.append(html.files_written([bounds_file, *snippets, *tables]))
     if result.status != "official":
         parts.append(tag("p", not_for_the_benchmark(result.status)))
     if snippets:
@@ -108,6 +111,7 @@ def _write_tables(result: Calibration, folder: Path) -> list[Path]:
         "sensitivity.csv": result.sensitivity.assign(status=result.status),
         "leave_one_out.csv": result.leave_one_out.assign(status=result.status),
         "clipped.csv": result.clipped.assign(status=result.status),
+        "components.csv": result.components.assign(status=result.status),
         "ranks.csv": result.ranks,
         "old_leaderboard.csv": result.old_leaderboard,
         "new_leaderboard.csv": result.new_leaderboard,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 
 import numpy as np
@@ -33,7 +33,7 @@ class BoundRule:
     kind: str
     #: Only the quantile rule has one.
     q: float | None = None
-    function: OwnRule | None = None
+    function: OwnRule | None = field(default=None, hash=False)
 
     @classmethod
     def of(cls, rule: str | OwnRule, q: float = DEFAULT_Q) -> BoundRule:

@@ -41,8 +41,8 @@ def save_bounds(bounds: Bounds, path: PathLike, inputs: Sequence[Path] = ()) -> 
     """
     path = user_path(path)
     _BOUNDS_FILE.check(path, inputs)
-    earlier = Bounds.read(path) if _is_bounds(path) else Bounds.read()
-    merged = _merged(bounds, earlier, path)
+    earlier = _held_by(path)
+    merged = as_saved(bounds, path)
     texts = {beside(path, ending): text for ending, text in snippets(merged).items()}
     earlier_snippets = _snippets_of(path)
     if texts or earlier_snippets:
@@ -61,8 +61,14 @@ def save_bounds(bounds: Bounds, path: PathLike, inputs: Sequence[Path] = ()) -> 
     return SavedBounds(path, list(texts), kept=_only_in(merged, bounds), replaced=replaced, copy=copy)
 
 
-def _merged(bounds: Bounds, earlier: Bounds, path: Path) -> Bounds:
-    """``bounds``, with whatever only ``earlier`` has changed. The benchmark's own set takes nothing over."""
+def _held_by(path: Path) -> Bounds:
+    """The bounds in a file; the benchmark's if it is no bounds file."""
+    return Bounds.read(path) if _is_bounds(path) else Bounds.read()
+
+
+def as_saved(bounds: Bounds, path: Path) -> Bounds:
+    """``bounds``, with whatever only the file has changed. The benchmark's own set takes nothing over."""
+    earlier = _held_by(path)
     benchmark = Bounds.read()
     if bounds == benchmark:
         return bounds

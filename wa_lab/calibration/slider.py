@@ -111,8 +111,9 @@ def _headline(result: Calibration) -> str:
         ("Videos clipped", f"{summary.old_clipped} → {summary.clipped}", f"of {summary.videos}"),
         ("Models that change rank", summary.rank_changes, summary.agreement),
     )
+    effects = tag("p", summary.change_from_published, " ", summary.other_bounds)
     method = html.small(
-        f"{rule_in_words(result.method)} Protocol {result.corpus.protocol}; corpus {result.origin.fingerprint[:12]}; "
+        f"{rule_in_words(result.method)} Protocol {result.corpus.protocol}; corpus {result.fingerprint[:12]}; "
         f"{result.resamples:,} resamples, seed {result.seed}."
     )
-    return html.join([lead, tiles, method, html.synthetic_note(result.origin.models)])
+    return html.join([lead, tiles, effects, method, html.synthetic_note(result.origin.models)])

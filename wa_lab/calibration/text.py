@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
+from wa_lab.bounds import Range
 from wa_lab.calibration.caveats import only_an_estimate
 from wa_lab.calibration.corpus import Corpus, Mixture
 from wa_lab.calibration.fitted import FittedBound
 from wa_lab.calibration.objection import Objection
 from wa_lab.calibration.rules import BoundRule
 from wa_lab.calibration.saving import SavedBounds
-from wa_lab.display.words import TITLES, aligned, interval_in_words, number
-from wa_lab.names import counted, listing
+from wa_lab.display.words import TITLES, aligned, interval_in_words, is_synthetic, number
+from wa_lab.metrics import METRICS
+from wa_lab.names import counted, listing, together
 from wa_lab.table import video_names
 from wa_lab.worldatlas.snippets import MIGRATION_NOTE
 
@@ -25,6 +28,8 @@ RULE_MEANINGS = {
     "baseline": "the mean error of blending the two neighbouring frames, with no interpolator at all",
     "max": "the worst video's value, so that none is clipped",
 }
+#: The letters in a line of the change note, which then fits a commit message.
+_NOTE_WIDTH = 72
 
 
 # The summary
@@ -41,22 +46,63 @@ class BoundSummary:
     suite: str | None = None
 
     def statement(self, emphasise: Callable[[str], str] = str) -> list[str]:
-        """The sentence that gives the bound, in pieces, so that ``emphasise`` may return markup for the number."""
-        result = self.result
-        facts = [self.interval, rule_label(result.method), result.status]
-        if result.corpus.is_sample:
-            facts.append(estimate(result.corpus))
-        opening = f"The new {TITLES[result.component]} bound is "
-        closing = f" ({'; '.join(facts)}), in place of {self.old_bound}."
-        return [opening, emphasise(self.bound), closing]
+        """A sentence for each fitted bound, in pieces, so that ``emphasise`` may return markup for the numbers."""
+        pieces: list[str] = []
+        for component, part in self.result.parts.items():
+            own = BoundSummary(part, self.digits)
+            facts = [own.interval, rule_label(part.method), part.status]
+            if part.corpus.is_sample:
+                facts.append(estimate(part.corpus))
+            if pieces:
+                pieces.append(" ")
+            opening = f"The new {TITLES[component]} bound is "
+            closing = f" ({'; '.join(facts)}), in place of {own.old_bound}."
+            pieces += [opening, emphasise(own.bound), closing]
+        return pieces
 
     @property
     def effects(self) -> str:
         """The sentences that say what the bound changes."""
-        return (
-            f"It clips {self.clipped} of {self.videos}, and the old one {self.old_clipped}. "
-            f"Rank changes: {self.rank_changes} ({self.agreement})."
+        subject = f"The {TITLES[self.result.component]} bound" if len(self.result.parts) > 1 else "It"
+        return _paragraph(
+            f"{subject} clips {self.clipped} of {self.videos}, and the old one {self.old_clipped}.",
+            f"Rank changes: {self.rank_changes} ({self.agreement}).",
+            self.change_from_published,
+            self.other_bounds,
         )
+
+    @property
+    def change_from_published(self) -> str:
+        """The sentence on what becomes of the published table; empty if no published score is known."""
+        ranks = self._ranks.dropna(subset="change")
+        if ranks.empty:
+            return ""
+        least = f"{ranks.change.min():+.2f}"
+        most = f"{ranks.change.max():+.2f}"
+        points = least if least == most else f"{least} to {most}"
+        table = "the published formula" if self.result.status == "proxy" else "the published table"
+        sentence = f"Against {table}, scores change by {points} points"
+        if ranks.published_move.isna().all():
+            return f"{sentence}."
+        return f"{sentence} (rank changes: {_moved(ranks.published_move)})."
+
+    @property
+    def clipping(self) -> str:
+        """The sentence on the share that each of the score's bounds clips."""
+        shares = []
+        for row in self.result.components.itertuples():
+            shares.append(f"{row.after:.1%} on {TITLES[row.component]} ({row.bound:.{self.digits}g})")
+        return f"The share of videos that is now clipped is {together(shares)}."
+
+    @property
+    def other_bounds(self) -> str:
+        """``clipping``, and which bounds come from an earlier fit; empty for a score that has one bound."""
+        if len(self.result.components) == 1:
+            return ""
+        earlier = [TITLES[component] for component in _earlier_fits(self.result)]
+        if not earlier:
+            return self.clipping
+        return f"{self.clipping} For {together(earlier)}, the new scores use what the bounds file already holds."
 
     @property
     def bound(self) -> str:
@@ -85,10 +131,12 @@ class BoundSummary:
 
     @property
     def rank_changes(self) -> str:
+        return _moved(self._ranks.move)
+
+    @property
+    def _ranks(self) -> pd.DataFrame:
         ranks = self.result.ranks
-        if self.suite is not None:
-            ranks = ranks[ranks.suite == self.suite]
-        return f"{(ranks.move != 0).sum()} of {len(ranks)}"
+        return ranks if self.suite is None else ranks[ranks.suite == self.suite]
 
     @property
     def agreement(self) -> str:
@@ -100,6 +148,26 @@ class BoundSummary:
             suite = self.suite or next(iter(taus), "")
             values = number(taus.get(suite), ".2f")
         return f"Kendall's tau {values}"
+
+
+def _paragraph(*sentences: str) -> str:
+    return " ".join(sentence for sentence in sentences if sentence)
+
+
+def _moved(moves: pd.Series) -> str:
+    """``2 of 5``: how many models move, among those for which that is known."""
+    known = moves.dropna()
+    if known.empty:
+        return "not known"
+    count = f"{(known != 0).sum()} of {len(known)}"
+    return f"{count} that can be ranked" if moves.hasnans else count
+
+
+def _earlier_fits(result: FittedBound) -> dict[str, Range]:
+    """The ranges of the score's other components that come from the file which the result is saved into."""
+    ranges = {name: result.base.range_of(name) for name in METRICS[result.metric].components}
+    old = result.corpus.run.bounds
+    return {name: own for name, own in ranges.items() if name not in result.parts and own != old.range_of(name)}
 
 
 def rule_label(rule: BoundRule) -> str:
@@ -121,21 +189,67 @@ def estimate(corpus: Corpus) -> str:
     return f"estimated from {len(corpus.videos):,} of {corpus.total:,} videos"
 
 
-def rank_cells(ranks: pd.DataFrame, marks: tuple[str, str]) -> pd.DataFrame:
+def rank_cells(result: FittedBound, marks: tuple[str, str]) -> pd.DataFrame:
     """A calibration's ``ranks`` as text. ``marks`` are those of the old and the new scores."""
     old_marks, new_marks = marks
-    cells = pd.DataFrame(
-        {
-            "Suite": ranks.suite,
-            "Model": ranks.model,
-            f"Old score ({old_marks})": ranks.old.map("{:.2f}".format),
-            f"New score ({new_marks})": ranks.new.map("{:.2f}".format),
-            "Old rank": ranks.old_rank,
-            "New rank": ranks.new_rank,
-            "Move": ranks.move.map(lambda move: f"{move:+}" if move else "0"),
-        }
-    )
-    return cells if ranks.suite.nunique() > 1 else cells.drop(columns="Suite")
+    ranks = result.ranks
+    rows = list(ranks.itertuples())
+    cells = {"Suite": ranks.suite} if ranks.suite.nunique() > 1 else {}
+    cells["Model"] = ranks.model
+    if ranks.published.notna().any():
+        cells[f"Published ({published_mark(result)})"] = [number(score, ".2f") for score in ranks.published]
+    cells[f"Old score ({old_marks})"] = ranks.old.map("{:.2f}".format)
+    cells[f"New score ({new_marks})"] = ranks.new.map("{:.2f}".format)
+    if ranks.published.notna().any():
+        cells["Change from published"] = [_change(row.change, row.published_move) for row in rows]
+    cells["Old rank"] = [rank_in_words(row.old_rank, row.old_low, row.old_high) for row in rows]
+    cells["New rank"] = [rank_in_words(row.new_rank, row.new_low, row.new_high) for row in rows]
+    cells["Move"] = [number(move, "+.0f") if move else "0" for move in ranks.move]
+    return pd.DataFrame(cells)
+
+
+def published_mark(result: FittedBound) -> str:
+    """The status of the published scores."""
+    return "legacy" if METRICS[result.metric].has_legacy and result.status == "official" else result.status
+
+
+def _change(points: float, move: float) -> str:
+    """``+1.25, up 2``."""
+    text = number(points, "+.2f")
+    if move > 0:
+        return f"{text}, up {move:.0f}"
+    if move < 0:
+        return f"{text}, down {-move:.0f}"
+    return text
+
+
+def rank_range(low: int, high: int) -> str:
+    """``2`` or ``2–4``."""
+    return str(low) if low == high else f"{low}–{high}"
+
+
+def rank_in_words(rank: float, low: int, high: int) -> str:
+    """``3 (2–4)``; only the range where that is one rank, or where there is no rank."""
+    if low == high or pd.isna(rank):
+        return rank_range(low, high)
+    return f"{rank:.0f} ({rank_range(low, high)})"
+
+
+def rank_legend(result: FittedBound) -> str:
+    """How to read ``rank_cells``."""
+    is_known = result.ranks.published.notna().any()
+    sentences = []
+    if is_known and METRICS[result.metric].has_legacy:
+        sentences.append("Published is the score from wrapped MSE under the benchmark's bounds.")
+    elif is_known:
+        sentences.append("Published is the score under the benchmark's bounds.")
+    sentences.append("The old score is that of today's values under the old bounds.")
+    sentences.append("Ranges of ranks are 95 % intervals, and a swap between tied models is no move.")
+    if result.corpus.is_sample:
+        sentences.append("Models share few cases in a sample, so it gives a rank only where that is settled.")
+    if result.corpus.is_sample and is_known:
+        sentences.append("Published is of all videos; the other scores, and the change, are of the sampled ones.")
+    return _paragraph(*sentences)
 
 
 def for_the_terminal(result: FittedBound, marks: tuple[str, str], written: Sequence[Path]) -> str:
@@ -146,10 +260,113 @@ def for_the_terminal(result: FittedBound, marks: tuple[str, str], written: Seque
     if caveat:
         lines.append(objection_in_words(caveat))
     lines += [rule_in_words(result.method), summary.effects, ""]
-    lines += [aligned(rank_cells(result.ranks, marks)), ""]
+    lines += [aligned(rank_cells(result, marks)), rank_legend(result), ""]
     lines += [f"Wrote {path}" for path in written]
     lines.append(MIGRATION_NOTE if result.status == "official" else not_for_the_benchmark(result.status))
     return "\n".join(lines)
+
+
+def robustness_in_words(result: FittedBound) -> str:
+    """One sentence on the range of bounds over which the settled order holds."""
+    found = result.robustness
+    if found.kind == "unsettled":
+        data = "The sample" if result.corpus.is_sample else "The corpus"
+        return f"{data} settles the order of no two models, so there is no order for another bound to change."
+
+    order = f"The settled order ({found.settled:,} of {counted(found.pairs, 'pair')} of models)"
+    span = f"from {rounded(found.low)} to {rounded(found.high)}"
+    title = TITLES[result.component]
+    within = [rule_label(rule) for rule, bound in found.rules.items() if found.low <= bound <= found.high]
+    beyond = [rule_label(rule) for rule, bound in found.rules.items() if not found.low <= bound <= found.high]
+    rules = f"which takes in {together(within)}"
+    if beyond:
+        rules += f", but not {together(beyond)}"
+    if found.kind == "throughout":
+        return f"{order} holds for every {title} bound tried, {span}, {rules}."
+
+    reversals = []
+    for bound, suite, model, rival in found.reversals:
+        where = f" in {suite}" if found.ranks.suite.nunique() > 1 else ""
+        reversals.append(f"at {rounded(bound)}, {model} is no longer ahead of {rival}{where}")
+    return f"{order} holds for {title} bounds {span}, {rules}; {'; '.join(reversals)}."
+
+
+def rounded(bound: float) -> str:
+    """A bound to four digits, as 18000 rather than 1.8e+04."""
+    return f"{float(f'{bound:.4g}'):g}"
+
+
+# The change note
+
+
+def change_note(result: FittedBound) -> str:
+    """Plain text for a changelog or a pull request: a title, and five short paragraphs."""
+    summary = BoundSummary(result, digits=6)
+    corpus = result.corpus
+    ranks = summary.change_from_published or f"Rank changes: {summary.rank_changes}."
+    paragraphs = [
+        f"What was wrong: {_fault(result)}",
+        f"Rule: {_rule_and_interval(result)}",
+        f"Corpus: {_corpus_in_words(result)}",
+        f"Bound: {_paragraph(''.join(summary.statement()), *_earlier_statements(result))}",
+        f"Effect: {_paragraph(ranks, summary.clipping, robustness_in_words(result))}",
+    ]
+    if corpus.status != "official":
+        paragraphs.append(not_for_the_benchmark(corpus.status))
+    titles = [TITLES[component] for component in (*_earlier_fits(result), *result.parts)]
+    title = f"Recalibrate {TITLES[result.metric]}"
+    if len(result.components) > 1:
+        title += f" ({', '.join(titles)})"
+    wrapper = textwrap.TextWrapper(_NOTE_WIDTH, break_long_words=False, break_on_hyphens=False)
+    return "\n\n".join([title, *map(wrapper.fill, paragraphs)])
+
+
+def _fault(result: FittedBound) -> str:
+    """The wrap-around, if this is the fit that puts it right, and what the old bounds clipped."""
+    changed = [*_earlier_fits(result), *result.parts]
+    old = result.components[result.components.component.isin(changed)]
+    shares = [f"{row.before:.1%} on {TITLES[row.component]} ({row.old_bound:.6g})" for row in old.itertuples()]
+    clipped = f"Of these videos, the old {'bounds clip' if len(old) > 1 else 'bound clips'} {together(shares)}."
+    if "mse" not in changed or not result.corpus.run.bounds.provisional:
+        return clipped
+    return (
+        "MSE was computed in 8 bits, so each squared difference wrapped modulo 256 and large errors counted as small. "
+        f"Its bound was fitted to those values, and cannot be converted for the corrected MSE. {clipped}"
+    )
+
+
+def _rule_and_interval(result: FittedBound) -> str:
+    rule = result.method
+    meaning = "a function of one's own" if rule.function else RULE_MEANINGS[rule.kind]
+    sentence = f"{rule_label(rule)}, {meaning}."
+    if result.interval is None:
+        return sentence
+    unit = "sampled videos" if result.corpus.is_sample else "cases"
+    return f"{sentence} The interval is from {result.resamples:,} resamples of {unit} (seed {result.seed})."
+
+
+def _corpus_in_words(result: FittedBound) -> str:
+    corpus = result.corpus
+    models = corpus.videos.model.unique()
+    sentence = f"{BoundSummary(result).videos}, by {counted(len(models), 'model')}"
+    if is_synthetic(models):
+        sentence += ", all synthetic"
+    if corpus.is_sample:
+        sentence += f", as a sample of {corpus.total:,} videos"
+    return f"{sentence}. Protocol {corpus.protocol}; fingerprint {result.fingerprint[:12]}."
+
+
+def _earlier_statements(result: FittedBound) -> list[str]:
+    """A sentence for each bound that the file holds from an earlier fit."""
+    sentences = []
+    for component, own in _earlier_fits(result).items():
+        sentence = f"The file's {TITLES[component]} bound stays at {own.worst:.6g}"
+        origin = own.calibration
+        if origin:
+            rule = f"{origin.rule}; q = {origin.q:g}" if origin.q else origin.rule
+            sentence += f" ({interval_in_words(origin.interval)}; {rule})"
+        sentences.append(f"{sentence}.")
+    return sentences
 
 
 # Saving

@@ -42,10 +42,11 @@ def plan(
 def calibrate(
     runs: Runs,
     out: Annotated[Path, Option(help="The bounds file to write.")],
-    component: Annotated[str, Option(help="mse, ssim, lpips or aepe.")] = "mse",
+    component: Annotated[str, Option(help="mse, ssim, lpips or aepe; or all, for the three of smoothness.")] = "mse",
     rule: Annotated[str, Option(help="quantile, matched, baseline or max.")] = "quantile",
     q: Annotated[float, Option(help="The share of videos that the quantile rule leaves unclipped.")] = 0.95,
     seed: Annotated[int, Option(help="The seed of the bootstrap.")] = 0,
+    note: Annotated[bool, Option("--note", help="End with a change note, which says how robust the order is.")] = False,
     bounds: BoundsFile = None,
     manifest: ManifestFile = None,
     root: Root = None,
@@ -62,5 +63,8 @@ def calibrate(
         result = wa.calibrate(run, component, rule, q, seed=seed)
     except MixedCorpusError as error:
         raise error.listed_in(beside(out, ".rescore.csv"), run.sources) from None
+    result = result.within(out)
     written = result.save(out)
     print(for_the_terminal(result, result.marks, written))
+    if note:
+        print(f"\n{result.change_note}")
