@@ -50,7 +50,7 @@ def apply_defect(frames: Pixels, name: str, strength: float, *, seed: int = 0) -
     if strength == 0:
         return frames.copy()
     defect = DEFECTS[name]
-    return defect.apply(frames, defect.amount(strength), np.random.default_rng(seed))
+    return defect.apply(frames, defect.amount(float(strength)), np.random.default_rng(seed))
 
 
 def _flicker(frames: Pixels, swing: float, rng: Generator) -> Pixels:
