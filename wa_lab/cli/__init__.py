@@ -3,7 +3,7 @@
 import sys
 
 # Importing these modules adds their subcommands to the app.
-from wa_lab.cli import audit, calibration, export, ranking, reports, scoring, verify, weights  # noqa: F401
+from wa_lab.cli import audit, calibration, compare, export, ranking, reports, scoring, verify, weights  # noqa: F401
 from wa_lab.cli.options import app
 from wa_lab.errors import WaLabError, print_warnings_plainly
 

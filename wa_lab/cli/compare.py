@@ -1,0 +1,83 @@
+"""``wa-lab compare``."""
+
+from __future__ import annotations
+
+import csv
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+import wa_lab as wa
+from wa_lab.cli.options import BoundsFile, Device, Ids, ManifestFile, Names, Root, Runs, Weights, app, load
+from wa_lab.cli.ranking import TableFormat
+from wa_lab.errors import WaLabError
+
+if TYPE_CHECKING:
+    from wa_lab.ranking.api import Comparison
+
+
+@app.command()
+def compare(
+    runs: Runs,
+    models: Annotated[str | None, Option(metavar="A,B", help="The two models. By default the highest two.")] = None,
+    format: TableFormat = TableFormat.table,
+    suite: Annotated[str | None, Option(help="Only this suite.")] = None,
+    pool: Annotated[bool, Option("--pool", help="Treat all suites as one.")] = False,
+    min_motion: Annotated[float | None, Option(help="Only cases where both move this many px a frame.")] = None,
+    equalize: Annotated[
+        bool, Option("--equalize", help="Measure again at equal size, length, travel, sharpness and contrast.")
+    ] = False,
+    cases: Annotated[int | None, Option(help="With --equalize: cases to draw from each suite; 30 by default.")] = None,
+    seed: Annotated[int | None, Option(help="With --equalize: the seed of the draw; 0 by default.")] = None,
+    out: Annotated[Path | None, Option(help="With --equalize: a run folder to keep the work in, and resume.")] = None,
+    weights: Weights = None,
+    device: Device = None,
+    bounds: BoundsFile = None,
+    manifest: ManifestFile = None,
+    root: Root = None,
+    names: Names = None,
+    ids: Ids = None,
+) -> None:
+    """Compare two models case by case, or say how much of a lead remains on equal terms."""
+    options = {"cases": cases, "seed": seed, "out": out, "weights": weights, "device": device}
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    if given and not equalize:
+        raise WaLabError(f"--{next(iter(given))} is an option of --equalize: add that, or leave it out.")
+    named = _two_names(models)
+
+    run = load(runs, bounds, manifest, root, names, ids)
+    comparison = wa.compare(run, *named, suite=suite, min_motion=min_motion, pool=pool)
+    if equalize:
+        pair = comparison.model_a, comparison.model_b
+        compared = run.select(cases=comparison.cases.case.unique())
+        comparison = wa.compare(wa.equalize(compared, *pair, **given), *pair, pool=pool)
+    print(_as_format(comparison, format))
+
+
+def _two_names(models: str | None) -> tuple[str | None, str | None]:
+    """Return the names in ``--models``, which is read as a row of CSV."""
+    if models is None:
+        return None, None
+    cells = next(csv.reader(models.splitlines(), skipinitialspace=True), [])
+    if len(cells) != 2 or not all(cells):
+        raise WaLabError(f'--models names two models, as A,B; not {models!r}. Put a name with a comma in "quotes".')
+    return cells[0], cells[1]
+
+
+def _as_format(comparison: Comparison, format: TableFormat) -> str:
+    from wa_lab.ranking.text import comparison_latex, comparison_markdown, comparison_text
+    from wa_lab.runs.csv_output import to_csv
+
+    if format == TableFormat.table:
+        return comparison_text(comparison)
+    if format == TableFormat.markdown:
+        return comparison_markdown(comparison)
+    if format == TableFormat.latex:
+        return comparison_latex(comparison)
+    summary = comparison.summary.copy()
+    summary.insert(0, "model_a", comparison.model_a)
+    summary.insert(1, "model_b", comparison.model_b)
+    if format == TableFormat.csv:
+        return to_csv(summary).rstrip("\n")
+    return summary.to_json(orient="records", indent=2, double_precision=15)
