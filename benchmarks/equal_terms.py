@@ -86,7 +86,9 @@ PAIRINGS = {
     ),
     "without b's shake": Pairing("earned", lambda clip, seed: (clip[:FRAMES], shaken(clip, seed))),
     "without b's flicker": Pairing("earned", lambda clip, seed: (clip[:FRAMES], flickering(clip, seed))),
-    "without b's shake, 1.4 times as slow": Pairing("mixed", lambda clip, seed: (slowed(clip, 1.4), shaken(clip, seed))),
+    "without b's shake, 1.4 times as slow": Pairing(
+        "mixed", lambda clip, seed: (slowed(clip, 1.4), shaken(clip, seed))
+    ),
 }
 
 
@@ -113,10 +115,10 @@ def compared(pairs: list[tuple[Pixels, Pixels]]) -> Comparison:
 
 
 def is_met(lead: str, before: float, kept: float) -> bool | None:
-    """Whether a share that was ``kept`` meets its target; None if there is none."""
+    """Whether a share that was ``kept`` meets its target; None if there is none. A reversal counts by its size."""
     if lead == "mixed" or before < SMALLEST_LEAD:
         return None
-    return kept <= MOST_UNEARNED if lead == "unearned" else kept >= LEAST_EARNED
+    return abs(kept) <= MOST_UNEARNED if lead == "unearned" else kept >= LEAST_EARNED
 
 
 def leads(clips: list[Pixels], only: str) -> list[bool | None]:
@@ -130,7 +132,9 @@ def leads(clips: list[Pixels], only: str) -> list[bool | None]:
             kept = row.difference / row.before
             outcomes.append(is_met(trial.lead, row.before, kept))
             after = f"{row.difference:6.1f} ({row.low:6.1f} to {row.high:5.1f})"
-            print(f"{name:<38}{row.metric:<11}{row.before:6.1f} → {after} {kept:6.0%}  {said(outcomes[-1])}", flush=True)
+            print(
+                f"{name:<38}{row.metric:<11}{row.before:6.1f} → {after} {kept:6.0%}  {said(outcomes[-1])}", flush=True
+            )
     return outcomes
 
 

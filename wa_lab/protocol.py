@@ -57,6 +57,10 @@ class Protocol:
         text = f"{self.backend}/{self.weights}/{self.max_side}/{self.precision}/{self.version}"
         return f"{text}/{self.choice}" if self.choice else text
 
+    def is_of(self, version: str) -> bool:
+        """Return whether it names its backend and has this scoring version, so that it can be followed again."""
+        return self.backend != UNSTATED and self.version == version
+
     def treated(self, treatment: str) -> Protocol:
         """Return this protocol for videos that were altered before they were measured. No treatment changes nothing."""
         return replace(self, version=f"{self.version}+{treatment}") if treatment else self

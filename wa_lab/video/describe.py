@@ -8,10 +8,11 @@ import numpy as np
 from wa_lab.video.repeats import RepeatFinder, grey_cells
 from wa_lab.video.shrink import fit
 from wa_lab.video.source import Pixels
+from wa_lab.video.travel import Paths, stretched
 
 #: How far a constant strip reaches into the frame from each side, as a share of the width or height.
 BORDERS = ("border_left", "border_right", "border_top", "border_bottom")
-FACTS = ("repeated_share", "sharpness", "contrast", "constant_share", "cuts", *BORDERS)
+FACTS = ("repeated_share", "sharpness", "contrast", "constant_share", "cuts", *BORDERS, "travel")
 
 _STRIDE = 3  # sharpness is taken on every third frame: many generators decode four at a time, and those differ
 _DETAIL_SIDE = 512  # larger frames are shrunk to this side first, so that sizes compare
@@ -44,9 +45,13 @@ class Describer:
     _darkest: np.ndarray  # each cell's lowest level so far
     _brightest: np.ndarray
     _last_outline: np.ndarray
+    _last_thumbnail: np.ndarray
 
     def __init__(self) -> None:
         self._repeats = RepeatFinder()
+        self._paths = Paths()
+        self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        self._search.setFinestScale(0)
         self._count = 0
         self._cuts = 0
         self._contrast_sum = 0.0
@@ -56,7 +61,8 @@ class Describer:
     def add(self, frame: Pixels) -> None:
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
         cells = grey_cells(grey)
-        outline = _outline(cells)
+        thumbnail = cv2.resize(cells, _THUMBNAIL, interpolation=cv2.INTER_AREA)
+        outline = _outline(thumbnail)
         if self._count == 0:
             self._darkest = cells.copy()
             self._brightest = cells.copy()
@@ -65,11 +71,13 @@ class Describer:
             np.maximum(self._brightest, cells, out=self._brightest)
             if _is_cut(self._last_outline, outline):
                 self._cuts += 1
+            self._add_flow(thumbnail, grey.shape)
         if self._count % _STRIDE == 1:
             self._add_sharpness(grey)
         self._repeats.add_cells(cells)
         self._contrast_sum += _spread(cells)
         self._last_outline = outline
+        self._last_thumbnail = thumbnail
         self._count += 1
 
     def facts(self) -> dict[str, float | None]:
@@ -88,7 +96,15 @@ class Describer:
         facts["cuts"] = self._cuts
         for border, darkest, brightest in zip(BORDERS, _sides(self._darkest), _sides(self._brightest), strict=True):
             facts[border] = _strip(darkest, brightest)
+        if self._count > 2:
+            facts["travel"] = self._paths.travel_beyond_chance()
         return facts
+
+    def _add_flow(self, thumbnail: np.ndarray, shape: tuple[int, ...]) -> None:
+        """Add the step to ``thumbnail`` to the paths, in longer sides of a frame of this ``shape``."""
+        flow = self._search.calc(stretched(self._last_thumbnail), stretched(thumbnail), np.empty(0, np.float32))
+        height, width = shape
+        self._paths.add(flow * np.divide((width, height), _THUMBNAIL) / max(shape))
 
     def _add_sharpness(self, grey: np.ndarray) -> None:
         sharpness = sharpness_of(grey)
@@ -130,9 +146,8 @@ def _edges(picture: np.ndarray) -> float:
     return float(np.hypot(down, across))
 
 
-def _outline(cells: np.ndarray) -> np.ndarray:
+def _outline(thumbnail: np.ndarray) -> np.ndarray:
     """A thumbnail without its broad shading, which two different views often share."""
-    thumbnail = cv2.resize(cells, _THUMBNAIL, interpolation=cv2.INTER_AREA)
     return thumbnail - cv2.blur(thumbnail, (9, 9))
 
 

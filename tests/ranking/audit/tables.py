@@ -7,6 +7,7 @@ from wa_lab.ranking.audit import checks
 from wa_lab.video.describe import FACTS
 
 PLAIN = dict.fromkeys(FACTS, 0.0) | {"sharpness": 0.6, "contrast": 50, "magnitude": 2.0, "aepe": 0.1}
+PLAIN |= {"travel": None}
 PLAIN |= {"width": 512, "height": 320, "fps": 8, "frame_count": 16, "status": "official"}
 PLAIN |= {"codec": "h264", "pixel_format": "yuv420p", "bits_per_pixel": 1.0}
 

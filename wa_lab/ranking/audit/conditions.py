@@ -84,7 +84,10 @@ def findings(suite: AuditedSuite) -> Iterator[Finding]:
             usual = videos.loc[own.usual_row.iloc[0]]
             finding = _unequal(kind, odd, usual, own.case.nunique())
             doubt = _doubt(condition, own, departing[odd.model], all_levels)
-            yield replace(finding, remedy=remedy, doubts=doubt.on_every_metric())
+            own_remedy = remedy
+            if remedy is None and kind == "fps":
+                own_remedy = remedies.equal_terms(suite, odd.model, [usual.model])
+            yield replace(finding, remedy=own_remedy, doubts=doubt.on_every_metric())
     yield from _irregular(suite)
 
 

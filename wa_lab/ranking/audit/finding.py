@@ -59,9 +59,9 @@ class Doubt:
 
 @dataclass(frozen=True)
 class Remedy:
-    """Options that clear a finding: those of ``wa.score`` for a new run, or those of ``wa.leaderboard``."""
+    """Options that clear a finding: those of ``wa.score`` for a new run, of ``wa.leaderboard`` or ``wa.equalize``."""
 
-    kind: Literal["score", "rank"]
+    kind: Literal["score", "rank", "equalize"]
     options: Mapping[str, Any]
     #: The duration to which every video must first be trimmed, since no option can.
     seconds: float | None = None
@@ -167,6 +167,8 @@ class Less(Finding):
     own: float
     others: float
     cases: int
+    #: Whether it is of motion in videos whose travel is unknown, so that the others may only shake or flicker more.
+    may_be_shake: bool = False
 
     @property
     def ratio(self) -> float:

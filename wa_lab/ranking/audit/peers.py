@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from wa_lab.ranking.audit import remedies
 from wa_lab.ranking.audit.finding import Doubt, Finding, Less, NotMade
 from wa_lab.ranking.audit.single import tripped
 from wa_lab.ranking.audit.suite import AuditedSuite, numbered, passed_over
@@ -39,29 +40,32 @@ QUANTITIES = {
     "contrast": Quantity("contrast", limit=0.85, floor=1.0, explained_by=("blank", "border")),
     "bits": Quantity("bits_per_pixel", limit=0.4, floor=0.0001, explained_by=("blank", "repeating"), is_setting=True),
 }
+#: Shake and flicker count as motion, but hardly as travel. So less motion is found only beside less of this.
+_TRAVEL = Quantity("travel", limit=0.9, floor=0.00005, explained_by=("blank", "cut"))
 
 
 def findings(suite: AuditedSuite) -> Iterator[Finding]:
     """A finding for each quantity and each model that has clearly less of it than the median of the others."""
     videos = suite.measured
     trips = tripped(videos)
-    for kind, logs in _logs_by_case(videos, trips):
+    for kind, logs, table in _comparisons(videos, trips):
         quantity = QUANTITIES[kind]
-        table = _against_others(logs, quantity)
         if not quantity.is_setting:
             known = videos[quantity.column].notna() | trips.blank
             yield from passed_over(kind, videos, known)
             yield from _too_few_cases(kind, videos.model[known], table)
             table = table[table.cases >= MIN_CASES]
         for model in table.index[table.clear]:
-            doubt = Doubt("flatters", suite.whole(_have_as_little(logs, model, quantity)))
-            yield replace(_less(kind, model, table), doubts=doubt.on_every_metric())
+            have_as_little = _have_as_little(logs, model, quantity)
+            doubt = Doubt("flatters", suite.whole(have_as_little))
+            have_more = have_as_little.index[~have_as_little]
+            remedy = None if quantity.is_setting else remedies.equal_terms(suite, model, have_more)
+            yield replace(_less(kind, model, table), remedy=remedy, doubts=doubt.on_every_metric())
 
 
 def differences(videos: pd.DataFrame, model: str) -> Iterator[Less]:
     """What ``model`` has clearly less of than the one other model among ``videos``."""
-    for kind, logs in _logs_by_case(videos, tripped(videos)):
-        table = _against_others(logs, QUANTITIES[kind])
+    for kind, _, table in _comparisons(videos, tripped(videos)):
         if kind == "bits":
             # Between two single videos, bits tell noise from plainness far more often than one encoder from another.
             table = table[table.cases >= MIN_CASES]
@@ -71,7 +75,8 @@ def differences(videos: pd.DataFrame, model: str) -> Iterator[Less]:
 
 def _less(kind: str, model: str, table: pd.DataFrame) -> Less:
     row = table.loc[model]
-    return Less(kind=kind, model=model, own=float(row.own), others=float(row.others), cases=int(row.cases))
+    less = Less(kind=kind, model=model, own=float(row.own), others=float(row.others), cases=int(row.cases))
+    return replace(less, may_be_shake=bool(row.get("may_be_shake", False)))
 
 
 def _too_few_cases(check: str, models: pd.Series, table: pd.DataFrame) -> Iterator[NotMade]:
@@ -82,22 +87,46 @@ def _too_few_cases(check: str, models: pd.Series, table: pd.DataFrame) -> Iterat
         yield NotMade(kind=check, reason="few_cases", models=tuple(left_out))
 
 
-def _logs_by_case(videos: pd.DataFrame, trips: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each quantity, and its logarithm with a row per case and a column per model. Bits have a row per codec too."""
-    numbers = numbered(videos, "case", "codec")
-    model_numbers, models = videos.model.factorize()
+def _comparisons(videos: pd.DataFrame, trips: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame]]:
+    """Each quantity, its logarithms by case and model, and each model's row against the others."""
+    logs_of = _Logs(videos, trips)
     for kind, quantity in QUANTITIES.items():
-        explained = trips[list(quantity.explained_by)].any(axis=1)
+        logs = logs_of(quantity)
+        table = _against_others(logs, quantity)
+        if kind == "motion" and table.clear.any():
+            table = _allowing_for_shake(table, _against_others(logs_of(_TRAVEL), _TRAVEL))
+        yield kind, logs, table
+
+
+def _allowing_for_shake(motion: pd.DataFrame, travel: pd.DataFrame) -> pd.DataFrame:
+    """The table of ``motion``, in which a model whose ``travel`` is known has clearly less only if it travels less."""
+    is_unknown = travel.shared < motion.shared.clip(upper=MIN_CASES)
+    travels_less = travel.own / travel.others <= _TRAVEL.limit
+    return motion.assign(clear=motion.clear & (travels_less | is_unknown), may_be_shake=is_unknown)
+
+
+class _Logs:
+    """Gives a quantity's logarithm with a row per case and a column per model. Bits have a row per codec too."""
+
+    def __init__(self, videos: pd.DataFrame, trips: pd.DataFrame) -> None:
+        self._videos = videos
+        self._trips = trips
+        self._numbers = numbered(videos, "case", "codec")
+        self._model_numbers, self._models = videos.model.factorize()
+
+    def __call__(self, quantity: Quantity) -> pd.DataFrame:
+        videos = self._videos
+        explained = self._trips[list(quantity.explained_by)].any(axis=1)
         values = videos[quantity.column].mask(explained)
-        rows = numbers.case
-        if kind == "motion":  # taken as if all frames had the usual size
+        rows = self._numbers.case
+        if quantity is QUANTITIES["motion"]:  # taken as if all frames had the usual size
             side = np.maximum(videos.width, videos.height)
             values = values * (side.dropna().median() / side).fillna(1)
-        if kind == "bits":
+        if quantity is QUANTITIES["bits"]:
             values = values.mask(videos.codec.isna() | videos.codec.isin(_LOSSLESS))
-            rows = numbers.groupby(["case", "codec"]).ngroup()
-        means = _cell_means(values.to_numpy(float), rows.to_numpy(), model_numbers, len(models))
-        yield kind, pd.DataFrame(np.log(means.clip(min=quantity.floor)), columns=models)
+            rows = self._numbers.groupby(["case", "codec"]).ngroup()
+        means = _cell_means(values.to_numpy(float), rows.to_numpy(), self._model_numbers, len(self._models))
+        return pd.DataFrame(np.log(means.clip(min=quantity.floor)), columns=self._models)
 
 
 def _cell_means(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, width: int) -> np.ndarray:

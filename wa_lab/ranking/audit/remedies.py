@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,15 @@ def moving_cases(suite: AuditedSuite) -> Remedy | None:
     if kept.sum() < MIN_CASES or still[kept].any(axis=None):
         return None
     return Remedy("rank", {"min_motion": MIN_MOTION})
+
+
+def equal_terms(suite: AuditedSuite, model: str, rivals: Collection[str]) -> Remedy | None:
+    """Equalizing ``model`` and the highest of those ``rivals`` with which it shares enough videos on disk."""
+    cases = suite.remeasurable[model]
+    able = [rival for rival in rivals if rival != model and cases[rival] >= MIN_CASES]
+    if not able:
+        return None
+    return Remedy("equalize", {"model_a": model, "model_b": suite.means[able].idxmax()})
 
 
 def without_borders(bordered: pd.DataFrame, videos: pd.DataFrame) -> Remedy | None:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from wa_lab.metrics import METRICS
 from wa_lab.names import KEY, Key
-from wa_lab.protocol import MEASURED
+from wa_lab.protocol import MEASURED, Protocol
 from wa_lab.ranking.audit.finding import NotMade
 from wa_lab.runs.cases import CaseTable
 from wa_lab.table import MEASUREMENTS, key_of
@@ -43,6 +43,24 @@ class AuditedSuite:
     def totals(self) -> pd.Series:
         """How many of ``measured`` each model has."""
         return self.measured.model.value_counts()
+
+    @cached_property
+    def means(self) -> pd.Series:
+        """Each model's mean score over its videos and the metrics, to tell a strong rival from a weak one."""
+        scores = self.videos[[f"{metric}_score" for metric in METRICS]]
+        return scores.groupby(self.videos.model).mean().mean(axis=1)
+
+    @cached_property
+    def remeasurable(self) -> pd.DataFrame:
+        """For each two models, the number of cases in which both have a file that can be measured as it was."""
+        videos = self.videos
+        is_current = pd.Series(False, videos.index)
+        for metric in METRICS.values():
+            protocols = videos[f"{metric.name}_protocol"]
+            current = [text for text in protocols.dropna().unique() if Protocol.parse(text).is_of(metric.version)]
+            is_current |= self.tables[metric.name].counts & protocols.isin(current)
+        has_file = (self.count(is_current & videos.path.notna()) > 0).astype(float)
+        return has_file.T @ has_file
 
     def count(self, chosen: pd.Series) -> pd.DataFrame:
         """The grid of how many videos are ``chosen``, which has a Boolean for all or some of ``videos``."""

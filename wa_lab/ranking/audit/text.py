@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shlex
+
 from wa_lab.metrics import METRICS
 from wa_lab.names import counted, listing
 from wa_lab.protocol import Protocol
@@ -72,7 +74,7 @@ _REASONS = {
     "bits": "Unless its pictures are that much plainer, it was compressed harder, which raises smoothness.",
     "unusual_pixels": "Such pixels are measured as they are stored, and not as they are shown.",
 }
-_NO_COMMON_RATE = "No --fps suits every video and keeps its frames evenly spaced: generate them at one rate."
+_NO_COMMON_RATE = "No --fps suits every video and keeps its frames evenly spaced"
 #: What is left to do where a finding has no remedy.
 _WITHOUT_REMEDY = {
     "left_out": "Score all its videos with the same options, under bounds that suit them.",
@@ -90,9 +92,9 @@ _WITHOUT_REMEDY = {
     "cut": "No option corrects this: save each video as one shot.",
     "sharpness": "No option corrects this, so look at the frames before you trust that score.",
     "contrast": "No option corrects this, so look at the frames before you trust that score.",
-    "fps": _NO_COMMON_RATE,
+    "fps": f"{_NO_COMMON_RATE}: generate them at one rate.",
     "uneven_timing": "No option corrects this: save them at a constant rate.",
-    "uneven_thinning": _NO_COMMON_RATE,
+    "uneven_thinning": f"{_NO_COMMON_RATE}: score them without it, and run wa-lab compare with --equalize.",
     "codec": "No option corrects this: save every model's frames alike, or as PNG.",
     "bits": "No option corrects this: save every model's frames with the same encoder settings, or as PNG.",
     "unusual_pixels": "No option corrects this: save them with square pixels and standard colour.",
@@ -140,6 +142,8 @@ def message(finding: Finding) -> str:
     sentences = [_statement(finding), _REASONS[finding.kind]]
     if isinstance(finding, Bordered):
         sentences.append(f"These strips cover {_percent(finding.extent)} of the frame.")
+    if isinstance(finding, Less) and finding.may_be_shake:
+        sentences.append("Shake and flicker count as motion here, as these videos were scored without their travel.")
     sentences.append(_advice(finding.remedy) if finding.remedy else _WITHOUT_REMEDY[finding.kind])
     if isinstance(finding, Failed) and finding.cause:
         sentences.append(f"The first cause: {finding.cause.rstrip('.')}.")
@@ -181,6 +185,9 @@ def _evidence(finding: Finding) -> str:
 
 
 def _advice(remedy: Remedy) -> str:
+    if remedy.kind == "equalize":
+        models = shlex.quote(",".join(map(_csv_cell, remedy.options.values())))
+        return f"For equal terms, use wa.equalize, or run wa-lab compare with --models {models} --equalize."
     if remedy.options.get("shared"):
         return "Rank on the cases that all models have, with --shared or shared=True."
     options = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in remedy.options.items())
@@ -190,6 +197,12 @@ def _advice(remedy: Remedy) -> str:
         trimming = f"trim copies of all videos to {remedy.seconds:.4g} seconds, which no option does,"
         return f"For equal terms, {trimming} and score them into a new run with {options or 'the same options'}."
     return f"For equal terms, score every model into a new run with {options}."
+
+
+def _csv_cell(name: str) -> str:
+    """A model's name as ``--models`` reads it."""
+    needs_quotes = "," in name or name.startswith(('"', " "))
+    return '"' + name.replace('"', '""') + '"' if needs_quotes else name
 
 
 def _how_much_less(finding: Less) -> str:

@@ -34,7 +34,7 @@ class Common:
 
     #: The protocol of each metric that can be measured again.
     protocols: dict[str, Protocol]
-    #: The other metrics: those of a scoring version that is not today's, or measured with other options than the first.
+    #: The other metrics: those whose protocol cannot be followed today, or has other options than the first.
     passed_over: dict[str, Literal["version", "options"]]
     #: The labelled rows of ``run.videos`` that have a score under ``protocols``, in a case that both models have.
     videos: pd.DataFrame
@@ -52,7 +52,7 @@ class Common:
                 continue
             protocol = Protocol.parse(shared[f"{name}_protocol"].iloc[0])
             first = next(iter(protocols.values()), protocol)
-            if protocol.version != metric.version:
+            if not protocol.is_of(metric.version):
                 passed_over[name] = "version"
             elif replace(protocol, version=first.version, weights=first.weights) != first:
                 passed_over[name] = "options"

@@ -11,28 +11,33 @@ import numpy as np
 from wa_lab.nets.classical import flow
 from wa_lab.video.shrink import resize, scaled_size
 from wa_lab.video.source import Pixels, to_pixels
+from wa_lab.video.travel import Paths, stretched
 
 #: Travel is found on frames that are shrunk to about this many pixels.
-_TRAVEL_PIXELS = 256 * 160
+_TRAVEL_PIXELS = 128 * 80
 _SHORTEST_SIDE = 64
+#: Even a slight slowing replaces every frame with a smoother, interpolated one, so the noise in travel must cause none.
+_NEAR_ENOUGH = 0.95
 
 
 def distances(frames: Iterable[Pixels]) -> np.ndarray:
-    """Return for each frame how far the content has travelled since the first, as a share of the longer side.
-
-    Each pixel's flow is summed into a path, and a line is fitted to the path so far. The distance is the length of that
-    line, averaged over the pixels. Shake and flicker make a path wobble about its line, and so add little.
-    """
+    """Return for each frame how far the content has travelled since the first, in pixels of a shrunk frame."""
+    paths = Paths()
     found = [0.0]
-    place = sum_of_places = sum_of_moments = np.zeros(())
-    for time, (before, after) in enumerate(pairwise(map(_small, frames)), start=1):
-        place = place + flow(before, after).astype(float) / max(before.shape)
-        sum_of_places = sum_of_places + place
-        sum_of_moments = sum_of_moments + time * place
-        spread_of_times = time * (time + 1) * (time + 2) / 12
-        slope = (sum_of_moments - time / 2 * sum_of_places) / spread_of_times
-        found.append(time * float(np.linalg.norm(slope, axis=2).mean()))
+    for before, after in pairwise(map(_small, frames)):
+        paths.add(flow(before, after))
+        found.append(paths.steps * paths.travel())
     return np.array(found)
+
+
+def speed_for(travelled: np.ndarray, way: float) -> float:
+    """Return the highest speed at which a video goes no further than ``way``, given its ``distances``."""
+    last = len(travelled) - 1
+    if _NEAR_ENOUGH * travelled[last] <= way:
+        return 1.0
+    frame = int(np.flatnonzero(travelled <= way)[-1])
+    part = (way - travelled[frame]) / (travelled[frame + 1] - travelled[frame])
+    return float(frame + part) / last
 
 
 def frames_at(frames: Iterable[Pixels], times: Iterable[float]) -> Iterator[Pixels]:
@@ -79,4 +84,4 @@ def _sampled(frame: Pixels, offsets: np.ndarray) -> np.ndarray:
 def _small(frame: Pixels) -> Pixels:
     height, width = frame.shape[:2]
     scale = max(np.sqrt(_TRAVEL_PIXELS / (width * height)), _SHORTEST_SIDE / min(width, height))
-    return resize(frame, *scaled_size(width, height, min(scale, 1.0)))
+    return stretched(resize(frame, *scaled_size(width, height, min(scale, 1.0))))

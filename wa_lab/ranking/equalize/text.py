@@ -13,6 +13,7 @@ from wa_lab.runs.intervals import MIN_CASES
 
 MEANING = (
     "Equal terms show whether a lead could have been had by slowing, blurring or fading the other model's videos. "
+    "Slowed frames are smoother than real ones, so a lead that is reversed says no more than one that vanishes. "
     "Slow motion may be what the prompt asked for, and the benchmark's own scores do not change."
 )
 
@@ -22,7 +23,7 @@ _OMITTED = {
     "unreadable": ("whose case cannot be read", "The first cause:"),
 }
 _PASSED_OVER = {
-    "version": "its values are of another scoring version than today's. Score these videos again first",
+    "version": "its values are legacy or equalized, or do not say how they were measured. Score the videos first",
     "options": "it was measured with other options than the first metric. Load its run alone to equalize it",
 }
 

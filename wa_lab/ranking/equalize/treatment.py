@@ -15,7 +15,7 @@ import numpy as np
 from scipy import optimize
 
 from wa_lab.errors import VideoError
-from wa_lab.ranking.equalize.travel import distances, frames_at
+from wa_lab.ranking.equalize.slowing import distances, frames_at, speed_for
 from wa_lab.video.choice import Choice
 from wa_lab.video.decode import probe, read_frames
 from wa_lab.video.describe import contrast_of, sharpness_of
@@ -109,17 +109,7 @@ def _slowed(footage: Mapping[str, Sequence[Footage]], size: tuple[int, int]) -> 
 
     means = {model: np.mean([own[:length] for own in samples], axis=0) for model, samples in travelled.items()}
     shortest_way = min(own[-1] for own in means.values())
-    return {model: Treatment(size, length, _speed_for(own, shortest_way)) for model, own in means.items()}
-
-
-def _speed_for(travelled: np.ndarray, way: float) -> float:
-    """Return the highest speed at which a video goes no further than ``way``, given how far it is at each frame."""
-    last = len(travelled) - 1
-    if travelled[last] <= way:
-        return 1.0
-    frame = int(np.flatnonzero(travelled <= way)[-1])
-    part = (way - travelled[frame]) / (travelled[frame + 1] - travelled[frame])
-    return float(frame + part) / last
+    return {model: Treatment(size, length, speed_for(own, shortest_way)) for model, own in means.items()}
 
 
 def _stills(videos: Sequence[Footage], treatment: Treatment) -> list[np.ndarray]:
