@@ -127,3 +127,10 @@ def test_a_notebook_writes_none_of_its_tables_if_one_would_replace_what_it_read(
     for rows in (0, 1):
         notebook.save("results", leaderboard=board.head(rows))
     assert len(pd.read_csv("results/leaderboard.csv")) == 1
+
+
+def test_the_demo_keeps_a_manifest_of_ones_own(wa_lab):
+    Path("manifest.jsonl").write_text('{"sample_id": "mine"}\n')
+    status, _, error = wa_lab("demo", "--out", ".")
+    assert (status, "is not the demo's manifest" in error) == (2, True), error
+    assert list(contents(Path())) == ["manifest.jsonl"]

@@ -17,7 +17,8 @@ import numpy as np
 
 from wa_lab.demo.painting import displace
 from wa_lab.demo.scenes import SCENES, MovingScene
-from wa_lab.files import PathLike, replacing, write_text
+from wa_lab.files import PathLike, replacing
+from wa_lab.ownership import Purpose
 from wa_lab.video.defects import apply_defect
 from wa_lab.video.preview import DEFAULT_FPS, encode_mp4
 from wa_lab.video.shrink import resize
@@ -26,6 +27,7 @@ from wa_lab.video.source import Pixels
 #: The folder of the videos and the manifest's file, within the corpus.
 VIDEOS = "videos"
 MANIFEST = "manifest.jsonl"
+_OUR_MANIFEST = Purpose("the demo's manifest", lambda file: b"wa_lab synthetic demo" in file.read_bytes())
 SUITE = "image_dynamic"
 FRAME_COUNT = 13
 #: Width and height. SEA-RAFT takes nothing lower.
@@ -140,12 +142,13 @@ def draw_corpus(folder: PathLike) -> None:
     folder = Path(folder)
     cases = _cases()
     manifest = "".join(json.dumps(_manifest_row(case.name, case.scene)) + "\n" for case in cases)
+    _OUR_MANIFEST.check(folder / MANIFEST)
     outdated = (folder / MANIFEST).is_file() and (folder / MANIFEST).read_text(encoding="utf-8") != manifest
     with ThreadPoolExecutor(4) as threads:
         drawings = [threads.submit(_draw_case, folder, case, again=outdated) for case in cases]
         for drawing in drawings:
             drawing.result()
-    write_text(folder / MANIFEST, manifest)
+    _OUR_MANIFEST.write({folder / MANIFEST: manifest})
 
 
 def _cases() -> list[_Case]:
