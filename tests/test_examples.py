@@ -64,6 +64,8 @@ def test_a_pages_python(page, names, monkeypatch):
     if page == "recipes.md":
         assert names["mine"].videos.aepe_protocol.tolist() == ["raft-small/none/1920/reference/v1"]
         assert names["mine"].videos.aepe.notna().all()
+        assert [type(value) for value in names["logged"].values()] == [float] * 5
+        assert names["by_case"].to_dict() == {"bloom": 1, "boat": 1, "horse": 0}  # the less noisy model is smoother
         assert set(wa.leaderboard(names["by_worst_frame"]).smoothness_status) == {"proxy"}
 
 
