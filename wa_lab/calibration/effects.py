@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from wa_lab.bounds import WRAPPED_MSE_BOUND, Bounds, Range
+from wa_lab.calibration.as_published import published_scores, published_standings
 from wa_lab.calibration.corpus import Corpus
-from wa_lab.calibration.published import published_scores, published_standings
 from wa_lab.metrics import METRICS
 from wa_lab.runs.cases import CaseTable, Standings, leads, moves
 from wa_lab.table import metric_scores, scored_value
