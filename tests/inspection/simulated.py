@@ -3,6 +3,7 @@
 import numpy as np
 
 import wa_lab as wa
+from wa_lab.inspection.decompose import aligned, find_patterns
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.settings import Settings
 from wa_lab.names import Key
@@ -11,11 +12,11 @@ from wa_lab.store.folder import RunFolder
 from wa_lab.store.records import Record, Result
 from wa_lab.store.shards import Shard
 
-#: Of the logarithm of AEPE within a real clip: the correlation of neighbouring steps, and the median standard
+#: Of the logarithm of AEPE within a real clip: the median correlation of neighbours, and the median standard
 #: deviation, with the standard deviation of its logarithm between clips. benchmarks/timing.py measures them.
-CORRELATION = 0.35
-SPREAD = 0.2
-SPREAD_VARIES = 0.65
+CORRELATION = 0.21
+SPREAD = 0.21
+SPREAD_VARIES = 0.67
 
 
 def noise(rng, cases=12, steps=48, correlation=CORRELATION):
@@ -40,7 +41,13 @@ def drift(ratio=1.5, steps=48):
     return np.geomspace(1, ratio, steps)
 
 
-def stored(folder, videos, suite=None, fps=16.0, **options):
+def found_in(errors):
+    """The kind, period and place of each pattern in cases × steps of errors."""
+    logs = aligned(np.log(errors[:, np.isfinite(errors).any(axis=0)]))
+    return [(found.kind, found.period, found.place) for found in find_patterns(logs)]
+
+
+def stored(folder, videos, suite=None, stored_fps=16.0, **options):
     """A run of ``videos``, which gives an error at each step for (model, case) or (model, case, sample).
 
     AEPE is that error, and MSE is 100 times it at the odd frames. ``options`` are those of scoring.
@@ -55,7 +62,7 @@ def stored(folder, videos, suite=None, fps=16.0, **options):
                 "aepe": {"aepe": errors, "magnitude": np.ones(len(errors))},
                 "smoothness": {"mse": mse, "mse_wrapped": mse, "mse_blend": mse, "ssim": 1 - mse / 10_000},
             }
-            facts = {"frame_count": len(errors) + 1, "fps": fps}
+            facts = {"frame_count": len(errors) + 1, "fps": stored_fps}
             results = [Result(name, {"weights_folder": None}, values[name], None, facts) for name in METRICS]
             writer.write(Record(Key(*key), suite, None, f"{number}.mp4", "", f"{number:064x}"), results)
     return wa.load(folder)

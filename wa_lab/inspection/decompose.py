@@ -29,7 +29,7 @@ _LONGEST_PERIOD = 100
 _SHORTEST_STRETCH = 4
 #: A term must lower the squared misfit, in standard errors, by this much. A rhythm costs half a term more.
 _TERM_COST = 10.0
-_MOST_TERMS = 12
+_MOST_TERMS = 24
 _MOST_CORRELATION = 0.95
 #: The three kinds of pattern share the chance of a false finding.
 _KINDS = 3
@@ -46,15 +46,6 @@ class TimePattern(NamedTuple):
     low: float
     high: float
     cases: int
-
-
-class _Terms(NamedTuple):
-    """Shapes that can describe a part of a curve."""
-
-    #: Places × terms.
-    shapes: Floats
-    #: Of each term: "spike", "bend" or "beat".
-    kinds: np.ndarray
 
 
 class _Description(NamedTuple):
@@ -103,7 +94,7 @@ def find_patterns(logs: Floats) -> list[TimePattern]:
     spike_sizes = sizes[:, period : period + len(description.spikes)]
     # Without the bends, the line carries every lasting change.
     rises = _fit_each_case(logs, np.hstack([phases, spikes]), correlation)[:, -1]
-    return [*_rhythm(phase_sizes, length), *_spikes(spike_sizes, description.spikes), *_drift(rises)]
+    return [*_rhythm(phase_sizes), *_spikes(spike_sizes, description.spikes), *_drift(rises)]
 
 
 # The noise
@@ -158,49 +149,61 @@ def _describe(logs: Floats, noise: Floats, correlation: float) -> _Description:
         return columns - line @ (line.T @ columns)
 
     curve = beyond_a_line(np.nanmean(logs, axis=0)[:, None])[:, 0]
+    spikes = _spike_terms(length)
+    bends = _bend_terms(length)
+    without_rhythm = beyond_a_line(np.hstack([spikes, bends]))
     descriptions = []
     for period in (1, *_periods(length)):
-        terms = _terms(length, period)
-        chosen, cost = _choose(curve, beyond_a_line(terms.shapes), _MOST_TERMS + period)
+        beats = beyond_a_line(_beat_terms(length, period))
+        chosen, cost = _choose(curve, np.hstack([without_rhythm, beats]))
         if period > 1:
             cost += _TERM_COST / 2
-        spikes = terms.shapes[:, chosen & (terms.kinds == "spike")].any(axis=1)
-        bends = terms.shapes[:, chosen & (terms.kinds == "bend")]
-        descriptions.append(_Description(cost, period, np.flatnonzero(spikes).tolist(), bends))
+        chosen_spikes, chosen_bends, _ = np.split(chosen, [spikes.shape[1], without_rhythm.shape[1]])
+        places = np.flatnonzero(spikes[:, chosen_spikes].any(axis=1))
+        descriptions.append(_Description(cost, period, places.tolist(), bends[:, chosen_bends]))
     return min(descriptions, key=lambda description: description.cost)
 
 
-def _terms(length: int, period: int) -> _Terms:
-    """Return the terms to choose from. Spikes and beats also come in twos, since one bad frame spoils two steps."""
-    places = np.arange(length)[:, None]
+def _spike_terms(length: int) -> Floats:
+    """Return places × terms: each place alone, and each two neighbours, since one bad frame spoils two steps."""
     singles = np.eye(length)
-    since = places - np.arange(_SHORTEST_STRETCH, length - _SHORTEST_STRETCH + 1)
-    beats = places % period == np.arange(period)
-    beats_in_twos = beats | np.roll(beats, -1, axis=1)
-    comes_round = beats.sum(axis=0) >= _FEWEST_BEATS
-    shapes = {
-        "spike": np.hstack([singles, singles[:, 1:] + singles[:, :-1]]),
-        "bend": np.hstack([since >= 0, np.maximum(since[:, 1:], 0)]),
-        "beat": np.hstack([beats[:, comes_round], beats_in_twos[:, comes_round]]),
-    }
-    kinds = np.repeat(list(shapes), [each.shape[1] for each in shapes.values()])
-    return _Terms(np.hstack(list(shapes.values())), kinds)
+    return np.hstack([singles, singles[:, 1:] + singles[:, :-1]])
 
 
-def _choose(curve: Floats, shapes: Floats, most: int) -> tuple[np.ndarray, float]:
-    """Take the shape that explains most of ``curve``, as long as that pays. Return which are taken, and the cost."""
-    chosen = np.zeros(shapes.shape[1], dtype=bool)
-    for _ in range(most):
-        squares = np.einsum("ij,ij->j", shapes, shapes)
-        is_new = squares > 1e-6  # and not the sum of some that are taken
-        gains = np.divide((curve @ shapes) ** 2, squares, out=np.zeros_like(squares), where=is_new)
+def _bend_terms(length: int) -> Floats:
+    """Return places × terms: a change of level, and one of slope, from each place on."""
+    starts = np.arange(_SHORTEST_STRETCH, length - _SHORTEST_STRETCH + 1)
+    since = np.arange(length)[:, None] - starts
+    return np.hstack([since >= 0, np.maximum(since[:, 1:], 0)], dtype=float)
+
+
+def _beat_terms(length: int, period: int) -> Floats:
+    """Return places × terms: each phase that comes round often enough, alone and with the next, and a ramp from it.
+
+    The ramp is the error of a chunk, which grows until the next one begins.
+    """
+    phases = np.arange(min(period, length - (_FEWEST_BEATS - 1) * period))
+    since = (np.arange(length)[:, None] - phases) % period
+    return np.hstack([since == 0, since <= 1, since], dtype=float)
+
+
+def _choose(curve: Floats, terms: Floats) -> tuple[np.ndarray, float]:
+    """Take the term that explains most of ``curve``, as long as that pays. Return which are taken, and the cost."""
+    chosen = np.zeros(terms.shape[1], dtype=bool)
+    basis = np.empty((len(curve), 0))
+    # Each term's squared length, without the part that the chosen ones explain.
+    squares = np.einsum("ij,ij->j", terms, terms)
+    for _ in range(_MOST_TERMS):
+        gains = np.divide((curve @ terms) ** 2, squares, out=np.zeros_like(squares), where=squares > 1e-3)
         best = gains.argmax()
         if gains[best] < _TERM_COST:
             break
         chosen[best] = True
-        direction = shapes[:, best] / np.sqrt(squares[best])
+        new_part = terms[:, best] - basis @ (terms[:, best] @ basis)
+        direction = new_part / np.linalg.norm(new_part)
+        basis = np.column_stack([basis, direction])
         curve = curve - direction * (direction @ curve)
-        shapes = shapes - np.outer(direction, direction @ shapes)
+        squares = squares - (direction @ terms) ** 2
     return chosen, float(curve @ curve + _TERM_COST * chosen.sum())
 
 
@@ -233,17 +236,20 @@ class _Size(NamedTuple):
     cases: int
 
 
-def _agreed(sizes: Floats, among: int) -> _Size | None:
-    """Return the mean of the cases' ``sizes``, if it matters and is sure as the best of ``among`` tries."""
+def _agreed(sizes: Floats, tails: int) -> _Size | None:
+    """Return the mean of the cases' ``sizes``, if it matters and is sure.
+
+    ``tails`` counts the one-sided tests that could have given this finding.
+    """
     found = mean_intervals(pd.DataFrame(sizes)).iloc[0]
-    is_sure = found.p * among * _KINDS < ALPHA
+    is_sure = found.p / 2 * tails * _KINDS < ALPHA
     if not is_sure or abs(found["mean"]) < np.log(LEAST_RATIO):
         return None
     ratio, low, high = np.exp(found[["mean", "low", "high"]]).tolist()
     return _Size(ratio, low, high, int(found.cases))
 
 
-def _rhythm(phases: Floats, length: int) -> Iterator[TimePattern]:
+def _rhythm(phases: Floats) -> Iterator[TimePattern]:
     """Yield the rhythm, if there is one. Its size is the worst phase over the others."""
     period = phases.shape[1]
     phases = phases[np.isfinite(phases).all(axis=1)]
@@ -251,9 +257,7 @@ def _rhythm(phases: Floats, length: int) -> Iterator[TimePattern]:
         return
     worst = int(phases.mean(axis=0).argmax())
     others = np.delete(phases, worst, axis=1).mean(axis=1)
-    # Any phase of any period might have been chosen; but the test has two sides, and only a rise is ever tried.
-    tries = sum(_periods(length)) // 2
-    if size := _agreed(phases[:, worst] - others, tries):
+    if size := _agreed(phases[:, worst] - others, tails=period):
         yield TimePattern("rhythm", period, worst, *size)
 
 
@@ -261,7 +265,7 @@ def _spikes(sizes: Floats, places: list[int]) -> Iterator[TimePattern]:
     """Yield the spikes, each at the highest of its neighbouring places. The cost of a term has paid for the search."""
     rises = {}
     for place, own in zip(places, sizes.T, strict=True):
-        size = _agreed(own, among=1)
+        size = _agreed(own, tails=1)
         if size and size.ratio > 1:
             rises[place] = size
     while rises:
@@ -275,5 +279,5 @@ def _spikes(sizes: Floats, places: list[int]) -> Iterator[TimePattern]:
 
 def _drift(rises: Floats) -> Iterator[TimePattern]:
     """Yield the drift, upward or downward, if there is one."""
-    if size := _agreed(rises, among=1):
+    if size := _agreed(rises, tails=2):
         yield TimePattern("drift", None, None, *size)

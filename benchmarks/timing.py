@@ -1,0 +1,157 @@
+"""How often ``wa.timing`` finds a pattern that is there, how often one that is not, and how long it takes.
+
+    python -m benchmarks.timing [real] [power] [false] [speed]
+
+"real" scores ../shared/clips/generated with the classical backend at 256 px, measures the noise that the simulation
+assumes, and cuts a clip with a known rhythm into cases. "power" and "false" use synthetic corpora of 12 cases of 49
+frames, unless a row says otherwise. "speed" writes a run of 32,560 videos of 81 frames, and gives CPU time.
+"""
+
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import wa_lab as wa
+from benchmarks.growth import write_run
+from tests.inspection import simulated
+from tests.inspection.simulated import drift, found_in, noise, rhythm, spike
+from wa_lab.inspection.decompose import aligned, find_patterns
+
+CLIPS = Path(__file__).resolve().parents[2] / "shared" / "clips" / "generated"
+COSMOS = CLIPS / "cosmos-predict2-2b" / "robot_kitchen.mp4"
+TRIALS = 400
+LEAST_POWER = 0.9
+MOST_FALSE = 0.05
+MOST_TIME_RATIO = 2
+VIDEOS = 32_560
+
+Corpus = Callable[[np.random.Generator], np.ndarray]
+
+
+def trials(corpus: Corpus) -> list[list[tuple]]:
+    """What is found in each of many corpora, as kind, period and place."""
+    rng = np.random.default_rng(7)
+    return [found_in(corpus(rng)) for _ in range(TRIALS)]
+
+
+def power() -> None:
+    rows: dict[str, tuple[Corpus, tuple]] = {
+        f"rhythm of {period}": (lambda rng, period=period: noise(rng) * rhythm(period, 1), ("rhythm", period, 1))
+        for period in (2, 3, 4, 8, 17)
+    }
+    of_4 = ("rhythm", 4, 3)
+    rows |= {
+        "rhythm of 4, correlation 0.7": (lambda rng: noise(rng, correlation=0.7) * rhythm(4, 3), of_4),
+        "rhythm of 4, 17 to 49 frames": (lambda rng: cut(rng, noise(rng) * rhythm(4, 3)), of_4),
+        "rhythm of 4, 40 cases of 13 frames": (lambda rng: noise(rng, 40, 12) * rhythm(4, 3, steps=12), of_4),
+        "spike at the first frame": (lambda rng: noise(rng) * spike(0), ("spike", None, 0)),
+        "spike at frame 20": (lambda rng: noise(rng) * spike(20), ("spike", None, 20)),
+        "spike at the first frame, 24 cases": (lambda rng: noise(rng, 24) * spike(0), ("spike", None, 0)),
+        "drift": (lambda rng: noise(rng) * drift(), ("drift", None, None)),
+    }
+    print(f"Patterns of 1.5 ×, {TRIALS} trials each: found (at least {LEAST_POWER:.0%}), and another finding")
+    for name, (corpus, truth) in rows.items():
+        results = trials(corpus)
+        right = np.mean([truth in found for found in results])
+        other = np.mean([any(each != truth for each in found) for found in results])
+        print(f"  {name:38}{right:7.1%}{other:7.1%}   {'met' if right >= LEAST_POWER else 'MISSED'}", flush=True)
+
+
+def cut(rng: np.random.Generator, errors: np.ndarray) -> np.ndarray:
+    """``errors`` of videos that end after 16 to 48 steps."""
+    lengths = rng.integers(16, 49, (len(errors), 1))
+    return np.where(np.arange(errors.shape[1]) < lengths, errors, np.nan)
+
+
+def gaits(rng: np.random.Generator) -> np.ndarray:
+    """Every video has a period of 12 steps, at a phase of its own."""
+    phases = rng.uniform(0, 2 * np.pi, (12, 1))
+    return noise(rng) * np.exp(0.3 * np.sin(np.arange(48) * 2 * np.pi / 12 + phases))
+
+
+def accidents(rng: np.random.Generator) -> np.ndarray:
+    """One step in 30 has five times the error."""
+    return noise(rng) * np.where(rng.random((12, 48)) < 1 / 30, 5, 1)
+
+
+def false_findings() -> None:
+    rows: dict[str, Corpus] = {
+        "no pattern": noise,
+        "3 cases": lambda rng: noise(rng, 3),
+        "40 cases of 13 frames": lambda rng: noise(rng, 40, 12),
+        "17 to 49 frames": lambda rng: cut(rng, noise(rng)),
+        "correlation 0.9": lambda rng: noise(rng, correlation=0.9),
+        "a gait in each video": gaits,
+        "accidents in single videos": accidents,
+    }
+    print(f"No pattern, {TRIALS} trials each: any finding (at most {MOST_FALSE:.0%})")
+    for name, corpus in rows.items():
+        share = np.mean([bool(found) for found in trials(corpus)])
+        print(f"  {name:38}{share:7.1%}   {'met' if share <= MOST_FALSE else 'MISSED'}", flush=True)
+
+
+def neighbour_correlation(logs: np.ndarray) -> float:
+    """The correlation of neighbouring steps, with Kendall's correction for a short series."""
+    centred = logs - logs.mean()
+    estimate = centred[1:] @ centred[:-1] / (centred @ centred)
+    return estimate + (1 + 3 * estimate) / len(logs)
+
+
+def real(folder: Path) -> None:
+    run = wa.score(CLIPS, folder / "real", backend="classical", max_side=256, progress=False)
+    clips = {key: np.log(own.aepe.dropna().to_numpy()) for key, own in run.frames.groupby(["model", "case"])}
+    correlations = [neighbour_correlation(logs) for logs in clips.values()]
+    spreads = np.log([logs.std(ddof=1) for logs in clips.values()])
+    print(f"The logarithm of AEPE in {len(clips)} real clips, and in the simulation")
+    print(f"  median correlation of neighbours  {np.median(correlations):5.2f}{simulated.CORRELATION:6.2f}")
+    print(f"  median spread                     {np.exp(np.median(spreads)):5.2f}{simulated.SPREAD:6.2f}")
+    print(f"  spread of its logarithm           {spreads.std(ddof=1):5.2f}{simulated.SPREAD_VARIES:6.2f}")
+
+
+def known_rhythm() -> None:
+    """One clip is one case, and claims nothing. Its stretches stand in for cases, though they are not independent."""
+    for side in (256, 1280):
+        measured = wa.measure(COSMOS, backend="classical", metrics=["aepe"], max_side=side)
+        errors = measured.frames.aepe.dropna().to_numpy()
+        medians = np.median(errors.reshape(-1, 4), axis=0).round(3)
+        print(f"cosmos-predict2-2b at {side} px: median AEPE by frame mod 4 is {medians}")
+        stretches = errors[:84].reshape(7, 12)
+        print("  as 7 cases of 12 steps:", find_patterns(aligned(np.log(stretches))), flush=True)
+
+
+def speed(folder: Path) -> None:
+    write_run(folder, VIDEOS)
+    seconds = []
+    for _ in range(3):
+        run = wa.load(folder / "run")
+        assert len(run.videos) == VIDEOS
+        start = time.process_time()
+        assert len(run.frames) == 81 * VIDEOS
+        loaded = time.process_time()
+        wa.timing(run)
+        seconds.append((loaded - start, time.process_time() - start))
+    loading, in_all = np.min(seconds, axis=0)
+    ratio = in_all / loading
+    print(f"{VIDEOS:,} videos of 81 frames, CPU time: run.frames {loading:.2f} s, and with wa.timing {in_all:.2f} s")
+    print(f"  ×{ratio:.2f} (at most ×{MOST_TIME_RATIO})   {'met' if ratio <= MOST_TIME_RATIO else 'MISSED'}")
+
+
+def main(parts: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        if "real" in parts:
+            real(Path(name))
+            known_rhythm()
+        if "power" in parts:
+            power()
+        if "false" in parts:
+            false_findings()
+        if "speed" in parts:
+            speed(Path(name))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["real", "power", "false", "speed"])
