@@ -56,6 +56,6 @@ def test_the_corpus_of_another_release_is_drawn_again(drawn, tmp_path, monkeypat
     older = tmp_path / video.relative_to(drawn)
     older.parent.mkdir(parents=True)
     older.write_bytes(b"an older video")
-    (tmp_path / "manifest.jsonl").write_text("an older manifest")
+    (tmp_path / "manifest.jsonl").write_text('{"source_name": "wa_lab synthetic demo"}')
     draw_corpus(tmp_path)
     assert older.read_bytes() == video.read_bytes()
