@@ -10,7 +10,10 @@ import numpy as np
 
 #: Pixels that the round trip removes from every edge of both fields.
 CROP = 15
-SSIM_WINDOW, SSIM_SIGMA, SSIM_K1, SSIM_K2 = 11, 1.5, 0.01, 0.03
+SSIM_WINDOW = 11
+SSIM_SIGMA = 1.5
+SSIM_K1 = 0.01
+SSIM_K2 = 0.03
 
 
 def round_trip_error(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
@@ -22,8 +25,10 @@ def round_trip_error(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
     height, width = there.shape[:2]
     column = np.rint(there[..., 0] + np.arange(width)).clip(0, width - 1)
     row = np.rint(there[..., 1] + np.arange(height)[:, None]).clip(0, height - 1)
-    there += backward[CROP:-CROP, CROP:-CROP].reshape(-1, 2).take((row * width + column).astype(np.intp), axis=0)
-    return np.sqrt(there[..., 0] ** 2 + there[..., 1] ** 2)
+    targets = (row * width + column).astype(np.intp)
+    back = backward[CROP:-CROP, CROP:-CROP].reshape(-1, 2).take(targets, axis=0)
+    miss = np.add(there, back, out=there)
+    return np.sqrt(miss[..., 0] ** 2 + miss[..., 1] ** 2)
 
 
 def median_magnitude(flow: np.ndarray, scale: tuple[float, float] = (1.0, 1.0)) -> float:

@@ -275,6 +275,19 @@ def test_animated_and_still_pictures_are_told_apart(tmp_path):
     ]
 
 
+def test_an_animations_thumbnail_is_no_video(tmp_path):
+    clip = moving_clip(3)
+    for thumbnail in write_frames(tmp_path, clip, "{}.png").glob("*.png"):
+        write_animation(thumbnail.with_suffix(".webp"), clip)
+    found = find_videos(tmp_path)
+    assert ([video.path.suffix for video in found.videos], found.left_out) == ([".webp"] * 3, [])
+
+
+def test_a_damaged_png_among_animated_ones_is_not_passed_over(tmp_path):
+    write_animation(tmp_path / "out_1.png", moving_clip(3))
+    assert [video.case for video in find_videos(touch(tmp_path, "out_2.png")).videos] == ["out_1", "out_2"]
+
+
 def test_linked_folders_are_followed_and_loops_are_not(tree):
     root = tree("store/x.mp4", "all/a/x.mp4") / "all"
     for link, target in {"b": "../store", "c": "a", "a/up": "../..", "a/again": ".", "self": "self"}.items():

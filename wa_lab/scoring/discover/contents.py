@@ -61,16 +61,21 @@ def candidates_in(folder: Folder, pattern: Pattern | None) -> list[Candidate]:
 
 def _classify(folder: Folder) -> _Files:
     videos = [name for name in folder.files if name.lower().endswith(_ALWAYS_VIDEO)]
-    video_stems = {stem_of(name) for name in videos}
+    beside_videos = bool(videos)
     picture_names = [name for name in folder.files if name.lower().endswith(series.PICTURE_SUFFIXES)]
-    pictures: list[str] = []
     stills: list[str] = []
+    still_families = []
     for family in series.families(picture_names):
-        animations = _animations(folder.real_path, family, beside_videos=bool(video_stems))
+        animations = _animations(folder.real_path, family, beside_videos=beside_videos)
         if animations:
             videos += sorted(animations)
             stills += [name for name in family if name not in animations]
-            continue
+        else:
+            still_families.append(family)
+
+    video_stems = {stem_of(name) for name in videos}
+    pictures: list[str] = []
+    for family in still_families:
         are_thumbnails = all(stem_of(name) in video_stems for name in family)
         if are_thumbnails:
             continue
@@ -81,7 +86,7 @@ def _classify(folder: Folder) -> _Files:
 
 
 def _animations(folder: Path, family: list[str], *, beside_videos: bool) -> set[str]:
-    """Those of a family of pictures that are videos, as a PNG or a WebP can be.
+    """Those of a family of pictures that are videos, as a PNG or a WebP can be. A damaged one among them will fail.
 
     To spare opening every frame, a family is judged by its first and last picture unless videos lie beside it.
     """
@@ -90,28 +95,23 @@ def _animations(folder: Path, family: list[str], *, beside_videos: bool) -> set[
     if not is_webp and not is_png:
         return set()
 
-    animated = {name: is_animated(folder / name) for name in {family[0], family[-1]}}  # None for a damaged file
-    if not beside_videos and _are_stills(set(animated.values()), is_webp):
+    ends = {is_animated(folder / name) for name in {family[0], family[-1]}}
+    if not beside_videos and _are_stills(ends, is_webp):
         return set()
-    for name in family:
-        if name not in animated:
-            animated[name] = is_animated(folder / name)
+    animated = {name: is_animated(folder / name) for name in family}
     if _are_stills(set(animated.values()), is_webp):
         return set()
-
-    damaged = {name for name in family if animated[name] is None}
-    moving = {name for name in family if animated[name]}
-    return moving | damaged if is_webp else moving
+    return {name for name in family if animated[name] is not False}
 
 
 def _are_stills(answers: set[bool | None], is_webp: bool) -> bool:
-    """Whether these answers of ``is_animated`` show no video among the pictures.
+    """Whether these answers of ``is_animated``, with None for a damaged file, show no video among the pictures.
 
-    A damaged WebP is a video that will fail, unless it lies among still frames.
+    Where all are damaged, PNG files are taken for frames and WebP files for videos.
     """
-    if True in answers:
-        return False
-    return False in answers or not is_webp
+    if answers == {None}:
+        return not is_webp
+    return True not in answers
 
 
 def _series_in(folder: Folder, files: _Files, pattern: Pattern | None) -> list[Candidate]:
