@@ -23,7 +23,7 @@ class Stages:
         network: Any = meter.network  # type: ignore[attr-defined]
         self.watch("scoring", meter, "_batch")
         self.watch("frame features", meter, "_encode")
-        if meter.metric == "aepe":
+        if meter.metric.name == "aepe":
             self.watch("refinement and upsampling", network, "both_ways")
             self.watch("context encoder", network.cnet, "forward")
             for function in ("correlate", "look_up"):

@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 import weakref
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -201,6 +202,30 @@ def test_two_frames_are_too_short_for_a_metric_over_three(window, cause):
     assert len(meter.measure(panning(3, 40, 40))["level"]) == 1
     with pytest.raises(VideoError, match=f"too short.*{cause}"):
         meter.measure(panning(2, 40, 40))
+
+
+class EveryFrame(ArrayMeter):
+    def _rows(self, frames, scale):
+        for frame in frames:
+            yield [frame.mean()]
+
+
+@pytest.mark.parametrize(
+    ("fields", "allowed"),
+    [({"first": 1}, 4), ({"stride": 2}, 3), ({"window": 3}, 3), ({"first": 1, "stride": 2, "window": 3}, 2)],
+)
+def test_a_meter_may_not_yield_more_values_than_its_metric_has_places_for(fields, allowed):
+    metric = replace(further(None), first=0)
+    frames = panning(5, 40, 40)
+    assert len(EveryFrame(CLASSICAL, metric).measure(frames)["level"]) == 5
+    with pytest.raises(WaLabError, match=f"gave 5 values for 5 frames, but first=.* allow {allowed}[.]"):
+        EveryFrame(CLASSICAL, replace(metric, **fields)).measure(frames)
+
+
+def test_a_video_that_ends_before_the_first_value_is_too_short():
+    metric = replace(further(None, window=1), first=3)
+    with pytest.raises(VideoError, match="needs 4 frames, and there are 2"):
+        EveryFrame(CLASSICAL, metric).measure(panning(2, 40, 40))
 
 
 def test_an_estimator_that_returns_several_flows_is_told_the_shape():

@@ -140,11 +140,19 @@ def cublas_fails():
     raise RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`")
 
 
+def cudnn_fails(status):
+    """Fail as torch does, with the status under its name in cuDNN 9's cudnn_graph.h."""
+    raise RuntimeError(f"cuDNN error: CUDNN_STATUS_{status}")
+
+
 @pytest.mark.parametrize(
     ("failure", "raised", "message"),
     [
         (lambda: torch.empty(2**60, dtype=torch.uint8), VideoError, "out of memory on cpu for SEA-RAFT at 247×275"),
         (cublas_fails, VideoError, "out of memory on cpu for SEA-RAFT at 247×275"),
+        (lambda: cudnn_fails("INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED"), VideoError, "out of memory on cpu"),
+        (lambda: cudnn_fails("INTERNAL_ERROR_HOST_ALLOCATION_FAILED"), VideoError, "out of memory on cpu"),
+        (lambda: cudnn_fails("INTERNAL_ERROR"), RuntimeError, "cuDNN error"),
         (lambda: torch.ones(2) + torch.ones(3), RuntimeError, "must match"),
     ],
 )
@@ -153,6 +161,12 @@ def test_only_lack_of_memory_for_one_step_is_the_videos_failure(meters, monkeypa
     monkeypatch.setattr(meter, "_encode", lambda frames: failure())
     with pytest.raises(raised, match=message):
         meter.measure(clip("clip_b")[0])
+
+
+def test_a_network_that_does_not_fit_on_the_device_is_refused(small_weights, monkeypatch):
+    monkeypatch.setattr("wa_lab.metrics.backends.official.meters.tune", lambda *arguments: cublas_fails())
+    with pytest.raises(WaLabError, match="not enough memory on cpu to load SEA-RAFT"):
+        open_meter("aepe", weights=small_weights, device="cpu")
 
 
 @pytest.mark.parametrize(("metric", "layer"), [("aepe", "flow_head"), ("smoothness", "unet")])
@@ -210,7 +224,7 @@ def test_provenance_names_only_the_metrics_own_weights(meters):
     stored = json.loads(json.dumps(smoothness.provenance))
     assert [file["name"] for file in stored["weights"]] == ["VFIMamba", "AlexNet"]
     assert [file["name"] for file in flow.provenance["weights"]] == ["SEA-RAFT"]
-    assert stored["scan"] == "cpu_scan"
+    assert (stored["scan"], stored["warp"]) == ("cpu_scan", "cpu_warp")
     assert len({flow.weights, smoothness.weights, "published"}) == 3
     assert flow.weights.isalnum()
 
@@ -234,7 +248,7 @@ def test_the_callers_settings_neither_change_nor_change_the_values(small_weights
             yield frame
 
     with devices.exact_float32(torch.device("cpu")), torch.autocast("cpu"), torch.device("meta"):
-        torch.backends.cudnn.allow_tf32 = True  # the first of these contexts undoes the three settings
+        torch.backends.fp32_precision = "tf32"  # the first of these contexts undoes the three settings
         torch.set_float32_matmul_precision("medium")
         torch.set_default_dtype(torch.float64)
         before = callers_state()
@@ -243,7 +257,7 @@ def test_the_callers_settings_neither_change_nor_change_the_values(small_weights
         watched.register_forward_hook(lambda *_: during.append(precision_settings()))
         values = meter.measure(generated())
         assert [*between, callers_state()] == 4 * [before]
-    assert {tuple(settings) for settings in during} == {("ieee", "ieee", "ieee", "ieee", "highest", False)}
+    assert {tuple(settings[:5]) for settings in during} == {("ieee", "ieee", "ieee", "ieee", "highest")}
     assert_golden(values, expected[network])
 
 

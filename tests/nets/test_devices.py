@@ -1,8 +1,11 @@
 """Choosing a device on machines whose card torch cannot use, and torch's settings while the networks run."""
 
 import re
+import subprocess
+import sys
 import threading
 import warnings
+from pathlib import Path
 
 import pytest
 import torch
@@ -12,6 +15,7 @@ from tests.nets.helpers import fake_nvidia_smi, precision_settings
 from wa_lab.errors import WaLabError, WaLabWarning
 from wa_lab.nets import devices
 
+ROOT = Path(__file__).parents[2]
 CPU = torch.device("cpu")
 INSTALL = r"`pip install torch==[\d.]+\+{0} torchvision==[\d.]+\+{0} --index-url https://download.pytorch.org/whl/{0}`"
 
@@ -41,6 +45,22 @@ def test_an_idle_card_draws_a_warning_with_the_cause_and_the_cure(machine, drive
     machine(driver, build)
     with pytest.warns(WaLabWarning, match=f"run on the CPU.*{message}"):
         assert devices.choose_device(None) == CPU
+
+
+@pytest.mark.parametrize(
+    ("driver", "installed", "advised"),
+    [
+        ("535.183.01", ("2.11.0+cu130", "0.26.0+cu130"), "torch==2.11.0+cu126 torchvision==0.26.0+cu126"),
+        ("535.183.01", ("2.15.0", "0.30.0"), "torch==2.14.1+cu126 torchvision==0.29.1+cu126"),
+        ("535.183.01", ("3.0.0.dev20270101", "1.0.0.dev20270101"), "torch==2.14.1+cu126 torchvision==0.29.1+cu126"),
+        ("580.65.06", ("2.15.0+cpu", "0.30.0+cpu"), "torch==2.15.0+cu130 torchvision==0.30.0+cu130"),
+    ],
+)
+def test_the_cure_names_a_release_that_has_the_build(machine, monkeypatch, driver, installed, advised):
+    machine(driver, build=None)
+    monkeypatch.setattr(devices, "version", dict(zip(("torch", "torchvision"), installed, strict=True)).get)
+    with pytest.warns(WaLabWarning, match=re.escape(f"pip install {advised} ")):
+        devices.choose_device(None)
 
 
 @pytest.mark.parametrize("why", ["no card", "no driver", "hidden", "asked for"])
@@ -81,22 +101,11 @@ def test_the_weights_command_prints_the_device_and_the_cause_before_anything_can
     assert "file is not a folder" in err
 
 
-@pytest.mark.parametrize("switch", ["none", "older", "newer"])
-def test_tf32_is_off_inside_and_as_it_was_afterwards(switch):
-    matmul, conv = torch.backends.cuda.matmul, torch.backends.cudnn.conv
-    with devices.exact_float32(CPU):  # undoes what this test sets
-        torch.backends.cudnn.allow_tf32 = True
-        if switch == "older":
-            torch.set_float32_matmul_precision("medium")
-        if switch == "newer":
-            matmul.fp32_precision, conv.fp32_precision = "tf32", "ieee"
-        before = precision_settings()
-        with pytest.raises(KeyboardInterrupt), devices.exact_float32(CPU):
-            inside = precision_settings()
-            raise KeyboardInterrupt
-        assert precision_settings() == before
-    assert inside[:4] == ["ieee"] * 4 != before[:4]
-    assert switch == "newer" or inside[4:] == ["highest", False]
+@pytest.mark.slow
+def test_tf32_is_off_inside_and_as_it_was_afterwards():
+    """It takes a new process, since torch's first settings cannot be brought back."""
+    done = subprocess.run([sys.executable, "-m", "tests.nets.run_tf32"], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_threads_do_not_put_back_each_others_settings():

@@ -28,6 +28,7 @@ def unchecked(monkeypatch):
     """As in a new process, where no kernel has been tried yet."""
     monkeypatch.setattr(scan, "kernel_works", scan.kernel_works.__wrapped__)
     monkeypatch.setattr(layers, "winograd_works", layers.winograd_works.__wrapped__)
+    monkeypatch.setattr(warping, "warp_works", warping.warp_works.__wrapped__)
 
 
 def uses_winograd():
@@ -57,6 +58,22 @@ def test_a_faulty_winograd_kernel_gives_way(monkeypatch, fault, message):
     monkeypatch.setattr(winograd, "_convolve", lambda x, *rest: convolve(x * fault, *rest))
     with pytest.warns(WaLabWarning, match=f"The Winograd kernel {message}"):
         assert not uses_winograd()
+
+
+def test_a_right_warp_kernel_is_used_and_its_check_draws_no_random_numbers():
+    state = torch.get_rng_state()
+    assert warping.warp_for(CPU) is warping.cpu_warp
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+@pytest.mark.parametrize(("fault", "message"), [(1.001, "differs"), (torch.nan, "differs"), (None, "cannot run")])
+def test_a_faulty_warp_kernel_gives_way(monkeypatch, fault, message):
+    warp_rows = warping._warp_rows
+    monkeypatch.setattr(warping, "_warp_rows", lambda cells, *rest: warp_rows(cells * fault, *rest))
+    maps = torch.rand(1, 3, 4, 5)
+    with pytest.warns(WaLabWarning, match=f"The warp kernel {message}"):
+        warped = warping.warp(maps, torch.zeros(1, 2, 4, 5))
+    torch.testing.assert_close(warped, maps)
 
 
 def test_the_kernels_can_be_switched_off(monkeypatch):

@@ -40,6 +40,7 @@ class FlowMaps:
 class FlowMeter(Meter):
     """Measures AEPE and motion magnitude for each of the N − 1 steps. ``scale`` puts magnitude in source pixels."""
 
+    metric = AEPE
     names = tuple(AEPE.raw)
     min_frames = AEPE.min_frames
 

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 Scale = tuple[float, float]
 
 
+class OutOfMemoryError(VideoError):
+    """A video cannot be measured for lack of memory, which says more about this machine than about the video."""
+
+
 @dataclass(frozen=True)
 class Value:
     """One raw value of a metric. A video's is the mean of its frames'."""
@@ -69,7 +73,8 @@ class Metric:
     @property
     def min_frames(self) -> int:
         """The fewest frames that can give a value."""
-        return self.window or max(self.first, self.stride) + 1
+        window = self.window or self.stride + 1
+        return max(window, self.first + 1)
 
     @property
     def has_legacy(self) -> bool:
@@ -80,10 +85,17 @@ class Metric:
         """Return the frame that carries the value at ``place`` in a meter's answer."""
         return self.first + self.stride * place
 
+    def most_values(self, frame_count: int) -> int:
+        """Return how many values a video can have: each needs a frame to carry it, and a whole window."""
+        carriers = range(self.first, frame_count, self.stride)
+        window_starts = range(0, frame_count - (self.window or 1) + 1, self.stride)
+        return min(len(carriers), len(window_starts))
+
 
 class Meter(ABC):
     """Measures one metric on any number of videos. Frames are uint8 RGB, H×W×3."""
 
+    metric: Metric
     #: ``protocol.PUBLISHED``, ``protocol.NO_WEIGHTS`` or a digest of the tensors.
     weights: str
     #: Device, origin of the weights and library versions, fit for JSON.
@@ -100,15 +112,16 @@ class Meter(ABC):
         Only a batch of frames is held at a time. They are read to the end even when the video is refused, so that a
         decoder's complaint about a cut file comes first.
         """
-        frames = iter(frames)
+        counted = _CountedFrames(frames)
         try:
-            rows = list(self._rows(self._checked(frames), scale))
+            rows = list(self._rows(self._checked(counted), scale))
         except VideoError:
-            _read_to_the_end(frames)
+            counted.read_to_the_end()
             raise
-        _read_to_the_end(frames)
+        counted.read_to_the_end()
         if not rows:
             raise VideoError(f"too short: {self.title} has no value for so few frames")
+        self._check_count(len(rows), counted.count)
 
         columns = np.array(rows, dtype=np.float64).T.copy()
         values = dict(zip(self.names, columns, strict=True))
@@ -135,6 +148,16 @@ class Meter(ABC):
         if count < self.min_frames:
             raise VideoError(f"too short: {self.title} needs {self.min_frames} frames, and there are {count}")
 
+    def _check_count(self, values: int, frame_count: int) -> None:
+        """Refuse more values than the metric has places for. They would be stored on frames that do not exist."""
+        metric = self.metric
+        most = metric.most_values(frame_count)
+        if values > most:
+            raise WaLabError(
+                f"The meter of {self.title} gave {values} values for {frame_count} frames, but first={metric.first}, "
+                f"stride={metric.stride} and window={metric.window} allow {most}. Correct the meter or the Metric."
+            )
+
     def _check_frame(self, frame: np.ndarray) -> None:
         if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3:
             raise VideoError(f"frames must be uint8 RGB, H×W×3, but one is {frame.dtype} of shape {frame.shape}")
@@ -153,8 +176,9 @@ class ArrayMeter(Meter):
 
     def __init__(self, backend: Backend, metric: Metric) -> None:
         self.backend = backend
-        self.title = f"{backend.name} {metric.title}"
+        self.metric = metric
         self.min_frames = metric.min_frames
+        self.title = f"{backend.name} {metric.title}"
         self.min_side = backend.min_side
         self.weights = backend.weights_label
         self.provenance = backend.provenance
@@ -197,6 +221,18 @@ def _size(frame: np.ndarray) -> str:
     return f"{frame.shape[1]}×{frame.shape[0]}"
 
 
-def _read_to_the_end(frames: Iterator[np.ndarray]) -> None:
-    for _ in frames:
-        pass
+class _CountedFrames(Iterator[np.ndarray]):
+    """One pass of frames, with the number that have been read."""
+
+    def __init__(self, frames: Iterable[np.ndarray]) -> None:
+        self._frames = iter(frames)
+        self.count = 0
+
+    def __next__(self) -> np.ndarray:
+        frame = next(self._frames)
+        self.count += 1
+        return frame
+
+    def read_to_the_end(self) -> None:
+        for _ in self:
+            pass

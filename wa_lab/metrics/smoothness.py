@@ -46,6 +46,7 @@ class SmoothnessMaps:
 class SmoothnessMeter(Meter):
     """Measures the errors of each of the ⌊(N − 1)/2⌋ odd frames when it is rebuilt from its neighbours."""
 
+    metric = SMOOTHNESS
     names = tuple(SMOOTHNESS.raw)
     min_frames = SMOOTHNESS.min_frames
 

@@ -7,9 +7,8 @@ import platform
 import subprocess
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
-from typing import Any
 
 import torch
 
@@ -17,6 +16,25 @@ from wa_lab.errors import WaLabError, warn
 
 #: The oldest NVIDIA driver that runs each generation of CUDA.
 OLDEST_DRIVER = {12: 525, 13: 580}
+#: Later releases have no build for CUDA 12.6.
+LAST_WITH_CUDA_12 = {"torch": "2.14.1", "torchvision": "0.29.1"}
+#: torch's switches for TF32 and bfloat16, as backend and operation. Each stands after those that it inherits from.
+_PRECISION_SWITCHES = (
+    ("generic", "all"),
+    ("cuda", "all"),
+    ("cuda", "matmul"),
+    ("mkldnn", "all"),
+    ("mkldnn", "matmul"),
+    ("mkldnn", "conv"),
+)
+#: What libraries say in a plain ``RuntimeError`` when memory runs out.
+_OUT_OF_MEMORY = (
+    "can't allocate memory",  # the CPU's allocator
+    "not enough memory",  # the same on Windows
+    "out of memory",  # CUDA's runtime, and Apple's GPUs
+    "STATUS_ALLOC_FAILED",  # cuBLAS, and cuDNN 8
+    "_ALLOCATION_FAILED",  # cuDNN 9, for the device or the host
+)
 _settings_lock = threading.RLock()
 
 
@@ -80,8 +98,17 @@ def nvidia_driver() -> str | None:
 
 
 def _install(build: str) -> str:
-    pins = (f"{name}=={version(name).partition('+')[0]}+{build}" for name in ("torch", "torchvision"))
-    return f"pip install {' '.join(pins)} --index-url https://download.pytorch.org/whl/{build}"
+    """The command that installs this build: of the installed versions, or of the last ones that have it."""
+    versions = {name: version(name).partition("+")[0] for name in LAST_WITH_CUDA_12}
+    if build == "cu126" and _series(versions["torch"]) > _series(LAST_WITH_CUDA_12["torch"]):
+        versions = LAST_WITH_CUDA_12
+    pins = " ".join(f"{name}=={number}+{build}" for name, number in versions.items())
+    return f"pip install {pins} --index-url https://download.pytorch.org/whl/{build}"
+
+
+def _series(number: str) -> tuple[int, int]:
+    major, minor, *_ = number.split(".")
+    return int(major), int(minor)
 
 
 @contextmanager
@@ -90,24 +117,34 @@ def exact_float32(device: torch.device) -> Iterator[None]:
 
     Most of these settings belong to the process, so threads take turns, and each is put back afterwards.
     """
-    backends: Any = torch.backends
-    cudnn, mkldnn = backends.cudnn, backends.mkldnn
     with _settings_lock, torch.autocast(device.type, enabled=False), ExitStack() as restore:
         restore.callback(torch.set_default_dtype, torch.get_default_dtype())
         torch.set_default_dtype(torch.float32)
-        operations = (backends.cuda.matmul, cudnn.conv, cudnn.rnn, mkldnn.matmul, mkldnn.conv)
-        for operation in operations:
-            restore.callback(setattr, operation, "fp32_precision", operation.fp32_precision)
-        # torch has older switches for the same, and refuses to read them while the two sets disagree.
-        with suppress(RuntimeError):
-            restore.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
-            torch.set_float32_matmul_precision("highest")
-        with suppress(RuntimeError):
-            restore.callback(setattr, cudnn, "allow_tf32", cudnn.allow_tf32)
-            cudnn.allow_tf32 = False
-        for operation in operations:
-            operation.fp32_precision = "ieee"
+        _switch_tf32_off(restore)
         yield
+
+
+def _switch_tf32_off(restore: ExitStack) -> None:
+    """Set torch's tree of precision switches to IEEE, so that ``restore`` leaves those that inherit still inheriting.
+
+    Reading a switch gives the value in effect, which is its own only while those above it are unset. So they are
+    cleared from the top down. ``torch.backends`` wraps these two functions, but its setter for oneDNN sets the top one.
+    """
+    read, write = torch._C._get_fp32_precision_getter, torch._C._set_fp32_precision_setter
+
+    def change(backend: str, operation: str, value: str) -> None:
+        restore.callback(write, backend, operation, read(backend, operation))
+        write(backend, operation, value)
+
+    for backend, operation in _PRECISION_SWITCHES:
+        change(backend, operation, "none")
+    write("generic", "all", "ieee")
+    # cuDNN's switch starts in a state that follows the others and cannot be set again, so that one is left alone.
+    if read("cuda", "conv") != "ieee":
+        change("cuda", "conv", "ieee")
+    # torch refuses to read cuBLAS's setting while this older switch disagrees with the others.
+    restore.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+    torch.set_float32_matmul_precision("highest")
 
 
 def device_name(device: torch.device) -> str:
@@ -133,6 +170,6 @@ def free_memory(device: torch.device) -> int:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    # cuBLAS, cuDNN and the allocators of the CPU and of Apple's GPUs raise a plain RuntimeError.
-    phrases = ("can't allocate memory", "not enough memory", "out of memory", "STATUS_ALLOC_FAILED")
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(phrase in str(error) for phrase in phrases)
+    if isinstance(error, torch.OutOfMemoryError | MemoryError):
+        return True
+    return any(phrase in str(error) for phrase in _OUT_OF_MEMORY)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -22,8 +24,29 @@ def warp(maps: Tensor, flow: Tensor) -> Tensor:
 
     The arithmetic is float32 whatever the maps' type. The result is in channels-last memory.
     """
-    sample = cpu_warp if maps.device.type == "cpu" and kernels.switched_on() else plain_warp
+    sample = warp_for(maps.device)
     return sample(maps.float(), flow).to(maps.dtype, memory_format=torch.channels_last)
+
+
+def warp_for(device: torch.device) -> Callable[[Tensor, Tensor], Tensor]:
+    """The kernel on a CPU if it is switched on and right, and otherwise the plain warp."""
+    usable = device.type == "cpu" and kernels.switched_on() and warp_works()
+    return cpu_warp if usable else plain_warp
+
+
+@cache
+def warp_works() -> bool:
+    """Try the kernel on sizes that end in a part task and a part vector, with flow that crosses every border."""
+
+    def trial() -> tuple[Tensor, Tensor]:
+        generator = torch.Generator().manual_seed(0)
+        shape = (2, 2 + LANES + 3, ROWS_PER_TASK + 5, 13)
+        values = torch.randn(shape, generator=generator, dtype=torch.float32, device="cpu")
+        flow = 4 * values[:, :2]
+        maps = values[:, 2:]
+        return cpu_warp(maps, flow), plain_warp(maps.double(), flow.double())
+
+    return kernels.passes("The warp kernel", trial)
 
 
 def plain_warp(maps: Tensor, flow: Tensor) -> Tensor:

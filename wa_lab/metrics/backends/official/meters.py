@@ -18,6 +18,7 @@ from wa_lab.nets.layers import resize, to_cells, unpad
 from wa_lab.nets.scan import scan_for
 from wa_lab.nets.tuning import tune
 from wa_lab.nets.vfimamba import VfiMamba
+from wa_lab.nets.vfimamba.warping import warp_for
 from wa_lab.nets.weights.checkpoints import ALEXNET, SEA_RAFT, VFIMAMBA
 
 
@@ -25,8 +26,6 @@ class OfficialFlowMeter(NetworkMeter, FlowMeter):
     """As in the benchmark, SEA-RAFT sees frames at half size, and its fields are doubled."""
 
     title = "SEA-RAFT"
-    metric = AEPE.name
-    stride = AEPE.stride
     checkpoints = (SEA_RAFT,)
     min_side = 2 * sea_raft.MIN_SIDE
 
@@ -81,8 +80,6 @@ class OfficialSmoothnessMeter(NetworkMeter, SmoothnessMeter):
     """As in the benchmark, VFIMamba and LPIPS both see BGR in 0…1."""
 
     title = "VFIMamba with LPIPS"
-    metric = SMOOTHNESS.name
-    stride = SMOOTHNESS.stride
     checkpoints = (VFIMAMBA, ALEXNET)
     min_side = lpips.MIN_SIDE
 
@@ -91,6 +88,7 @@ class OfficialSmoothnessMeter(NetworkMeter, SmoothnessMeter):
         self.network: VfiMamba = tune(interpolator, self.device, self.dtype)
         self.lpips = tune(lpips.Lpips(alexnet), self.device, self.dtype)
         self.provenance["scan"] = scan_for(self.device).__name__
+        self.provenance["warp"] = warp_for(self.device).__name__
 
     def _bytes_per_step(self, pixels: int) -> int:
         return 4000 * pixels

@@ -14,9 +14,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wa_lab.errors import VideoError
+from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike
-from wa_lab.metrics.base import Meter, Scale
+from wa_lab.metrics.base import Meter, OutOfMemoryError, Scale
 from wa_lab.nets import devices
 from wa_lab.nets.cpu.winograd import WinogradConv
 from wa_lab.nets.layers import to_maps
@@ -49,16 +49,25 @@ class NetworkMeter(Meter):
     Each step begins on the frame where the last one ended, so every frame is encoded once.
     """
 
-    metric: str
-    stride: int
     checkpoints: tuple[Checkpoint, ...]
     network: torch.nn.Module
 
     def __init__(self, *, weights: PathLike | None, device: str | None, precision: str) -> None:
         self.device = devices.choose_device(device)
-        self.dtype = devices.number_format(self.metric, self.device, precision)
-        with devices.exact_float32(self.device), torch.device("cpu"):
-            self._open(weights)
+        self.dtype = devices.number_format(self.metric.name, self.device, precision)
+        try:
+            with devices.exact_float32(self.device), torch.device("cpu"):
+                self._open(weights)
+        except (RuntimeError, MemoryError) as error:
+            if not devices.is_out_of_memory(error):
+                raise
+            raise WaLabError(
+                f"There is not enough memory on {self.device} to load {self.title}. Free some, or use another device."
+            ) from error
+
+    @property
+    def stride(self) -> int:
+        return self.metric.stride
 
     def estimate(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
         """Return the network's answer for two frames, as a backend's ``flow`` or ``interpolate`` does."""
@@ -145,10 +154,10 @@ class NetworkMeter(Meter):
                 raise self._out_of_memory(held[0])
         yield from pending.tolist()
 
-    def _out_of_memory(self, frame: np.ndarray) -> VideoError:
+    def _out_of_memory(self, frame: np.ndarray) -> OutOfMemoryError:
         """Return the error to raise. Raise it outside ``except``, so that no traceback keeps the tensors alive."""
         height, width = frame.shape[:2]
-        return VideoError(f"out of memory on {self.device} for {self.title} at {width}×{height}")
+        return OutOfMemoryError(f"out of memory on {self.device} for {self.title} at {width}×{height}")
 
     def _upload(self, frames: list[np.ndarray]) -> Tensor:
         """Return the frames as N×3×H×W uint8 on the device, in channels-last memory."""
