@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import imageio.v3 as iio
+import pandas as pd
 import pytest
 
 import wa_lab as wa
@@ -16,6 +17,8 @@ from tests.seeded import GOLDENS
 from wa_lab.calibration.verify.api import recheck_sample
 from wa_lab.calibration.verify.recheck import LikelyCause
 from wa_lab.calibration.verify.text import cause_in_words
+from wa_lab.metrics.base import OutOfMemoryError
+from wa_lab.nets.vfimamba import VfiMamba
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 
@@ -227,6 +230,50 @@ def test_lost_videos_are_said_and_nothing_is_no_pass(rows, wa_lab, tmp_path):
     for source in (report, "values.csv"):
         status, out, err = wa_lab("verify", source)
         assert (status, out, "Nothing was verified" in err) == (2, "", True)
+
+
+@pytest.mark.slow
+def test_a_card_that_runs_out_of_memory_is_no_mismatch(wa_lab, small_weights, tmp_path, monkeypatch):
+    """The real meters run, and VFIMamba fails on wide frames as cuDNN 9 does."""
+    options = {"weights": small_weights, "device": "cpu", "metrics": "smoothness"}
+    videos = []
+    for width in (32, 64):
+        path = tmp_path / f"{width}.mp4"
+        write_video(path, clip(frames=3, size=(width, 32)))
+        videos.append(wa.measure(path, **options).values)
+    table = pd.DataFrame(videos)
+    table.to_csv("both.csv", index=False)
+    table[1:].to_csv("wide.csv", index=False)
+    encode = VfiMamba.encode
+
+    def encode_narrow(network, frames):
+        if frames.shape[-1] > 32:
+            raise RuntimeError("cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED")
+        return encode(network, frames)
+
+    monkeypatch.setattr(VfiMamba, "encode", encode_narrow)
+    status, out, err = wa_lab("verify", "both.csv", "--weights", small_weights, "--device", "cpu")
+    assert (status, out.endswith("of 1 video match.\n")) == (0, True)
+    assert "1 of 2 videos did not fit in memory" in err
+    status, out, err = wa_lab("verify", "wide.csv", "--weights", small_weights, "--device", "cpu")
+    wa.release()
+    assert (status, out) == (2, "")
+    assert "Nothing was verified: 1 of 1 video did not fit in memory" in err
+
+
+@pytest.mark.parametrize("error", [MemoryError(), OutOfMemoryError("out of memory on cuda:0")])
+def test_a_video_is_not_verified_by_the_one_metric_that_fits(rows, published, tmp_path, monkeypatch, error):
+    measure = published.measure
+
+    def measure_only_flow(meter, frames, **options):
+        values = measure(meter, frames, **options)
+        if "mse" in values:
+            raise error
+        return values
+
+    monkeypatch.setattr(published, "measure", measure_only_flow)
+    with pytest.raises(wa.WaLabError, match=r"Nothing was verified: 3 of 3 videos did not fit in memory.*--device"):
+        verified(rows, tmp_path)
 
 
 @pytest.mark.slow

@@ -9,10 +9,11 @@ from tqdm import tqdm
 
 from wa_lab.calibration.verify import eligible, text
 from wa_lab.calibration.verify.diagnosis import diagnosed
-from wa_lab.calibration.verify.recheck import Recheck
+from wa_lab.calibration.verify.recheck import Recheck, Shortage
 from wa_lab.calibration.verify.remeasure import Remeasurer
 from wa_lab.errors import WaLabError, warn
 from wa_lab.files import PathLike
+from wa_lab.metrics.base import OutOfMemoryError
 from wa_lab.metrics.settings import Settings
 from wa_lab.runs.run import Run
 
@@ -38,7 +39,7 @@ def verify(
 
     Returns a row for each video and raw ``value``: ``stored``, ``ours``, their ``difference``, its ``tolerance``,
     whether it ``matches`` and otherwise the likely ``cause``, with the ``weights`` and ``device`` that we used.
-    Videos that cannot be found are warned of. If none can be compared, that is an error.
+    Videos that cannot be found, or do not fit in memory, are warned of. If none can be compared, that is an error.
 
     >>> bool(wa.verify(run, videos=1, progress=False).matches.all())
     True
@@ -62,11 +63,26 @@ def recheck_sample(
         raise WaLabError(f"videos is a whole number from 1, and seed from 0; not {videos!r} and {seed!r}.")
     settings = _settings_by_protocol(run, weights, device)
     sample = eligible.even_sample(_at_hand(run.videos, settings), videos, seed)
-    remeasurer = Remeasurer(settings)
+    return diagnosed(_recheck_each(sample, Remeasurer(settings), progress))
+
+
+def _recheck_each(sample: pd.DataFrame, remeasurer: Remeasurer, progress: bool) -> list[Recheck]:
+    """Return the rechecks of each video that fits in memory, and warn of the others.
+
+    Such a video is left out whole, so that one metric's matches cannot pass for those of both.
+    """
     rechecks = []
+    shortages = []
     for row in tqdm(sample.to_dict("records"), "Verifying", unit="video", disable=not progress):
-        rechecks += remeasurer.rechecks(row)
-    return diagnosed(rechecks)
+        try:
+            rechecks += remeasurer.rechecks(row)
+        except (OutOfMemoryError, MemoryError) as error:
+            shortages.append(Shortage(row["path"], str(error)))
+    if len(shortages) == len(sample):
+        raise WaLabError(text.none_fitted(shortages))
+    if shortages:
+        warn(text.some_did_not_fit(shortages, len(sample)))
+    return rechecks
 
 
 def _settings_by_protocol(run: Run, weights: PathLike | None, device: object) -> dict[str, Settings]:

@@ -88,3 +88,11 @@ class Recheck:
     @property
     def matches(self) -> bool:
         return abs(self.difference) <= self.tolerance
+
+
+class Shortage(NamedTuple):
+    """A video that could not be measured again for lack of memory."""
+
+    path: str
+    #: What the error said. Python's own says nothing.
+    detail: str

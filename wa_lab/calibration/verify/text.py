@@ -6,13 +6,14 @@ from collections import defaultdict
 
 import pandas as pd
 
-from wa_lab.calibration.verify.recheck import LikelyCause, Recheck, tolerance_of
+from wa_lab.calibration.verify.recheck import LikelyCause, Recheck, Shortage, tolerance_of
 from wa_lab.display.words import aligned, number
 from wa_lab.names import counted, listing
 from wa_lab.protocol import NO_WEIGHTS, PUBLISHED
 from wa_lab.table import video_names
 
 NOTHING_MEASURED = "Nothing was verified: the run holds no per-video values that can be measured again."
+_FIND_MEMORY = "Free some memory, or choose another --device."
 
 #: For each kind of cause. The fields are those of ``LikelyCause``, and ``or_size``.
 _CAUSES = {
@@ -44,6 +45,20 @@ def _cannot_be_found(lost: pd.DataFrame, total: int) -> str:
     paths = lost.path.dropna()
     example = paths.iloc[0] if len(paths) else f"{video_names(lost, 1)}, which has no path"
     return f"{len(lost):,} of {counted(total, 'video')} cannot be found, such as {example}"
+
+
+def some_did_not_fit(shortages: list[Shortage], total: int) -> str:
+    return f"{_did_not_fit(shortages, total)}. Only the others are verified. {_FIND_MEMORY}"
+
+
+def none_fitted(shortages: list[Shortage]) -> str:
+    return f"Nothing was verified: {_did_not_fit(shortages, len(shortages))}. {_FIND_MEMORY}"
+
+
+def _did_not_fit(shortages: list[Shortage], total: int) -> str:
+    path, detail = shortages[0]
+    example = f"{path} ({detail})" if detail else path
+    return f"{len(shortages):,} of {counted(total, 'video')} did not fit in memory, such as {example}"
 
 
 def cause_in_words(cause: LikelyCause) -> str:
