@@ -5,7 +5,7 @@ A *measurement* is whatever has a status of its own: a metric, or a raw value th
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -92,6 +92,13 @@ def video_names(videos: pd.DataFrame, most: int = 5) -> str:
     return listing(keys, most)
 
 
+def mapped(text: pd.Series, mapping: Mapping[str, object] | pd.Series) -> pd.Series:
+    """``text.map(mapping)``, which for a long column of few distinct texts is several times quicker this way."""
+    codes, distinct = pd.factorize(text)
+    values = pd.Series(distinct).map(mapping).array
+    return pd.Series(values.take(codes, allow_fill=True), text.index)
+
+
 # From a reader's table to ours
 
 
@@ -149,7 +156,7 @@ def in_order(table: pd.DataFrame) -> pd.DataFrame:
 
     def places(names: pd.Series) -> pd.Series:
         ordered = sorted(names.unique(), key=natural)
-        return names.map({name: place for place, name in enumerate(ordered)})
+        return mapped(names, {name: place for place, name in enumerate(ordered)})
 
     return table.sort_values(KEY, key=places, ignore_index=True)
 

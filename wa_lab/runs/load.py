@@ -19,7 +19,7 @@ from wa_lab.runs.relocate import relocated
 from wa_lab.runs.run import Run
 from wa_lab.runs.sources import read_sources
 from wa_lab.store.records import STORED_KEY
-from wa_lab.table import conform, in_order
+from wa_lab.table import conform, in_order, mapped
 from wa_lab.worldatlas import case_ids, held_bounds
 from wa_lab.worldatlas.published import PUBLISHED_COLUMNS
 
@@ -66,7 +66,7 @@ def load(
     published = pd.concat(contents.means) if contents.means else pd.DataFrame(columns=PUBLISHED_COLUMNS)
 
     new_names = _new_names({*table.model.unique(), *published.model}, names or {})
-    table["model"] = table.model.map(new_names).astype("str")
+    table["model"] = mapped(table.model, new_names).astype("str")
     published["model"] = published.model.map(new_names)
     published = published.drop_duplicates(["suite", "model", "measure"], keep="last")
     by_image = case_ids.ids_by_image(table)  # before a new root shortens the images' paths

@@ -16,6 +16,7 @@ from wa_lab.table import (
     VIDEO_NUMBERS,
     VIDEO_TEXT,
     facts_of,
+    mapped,
     metric_scores,
     own_labels,
     video_names,
@@ -46,15 +47,15 @@ def merge(table: pd.DataFrame) -> Merged:
     if rivals.empty:
         return Merged(table, dict.fromkeys(MEASUREMENTS, 0))
 
-    strength = pd.DataFrame({name: rivals[f"{name}_status"].map(_STRENGTH) for name in MEASUREMENTS})
+    strength = pd.DataFrame({name: mapped(rivals[f"{name}_status"], _STRENGTH) for name in MEASUREMENTS})
     facts = [*CASE_FACTS, *VIDEO_TEXT, *VIDEO_NUMBERS, *own_labels(table)]
-    merged = _weakest_first(rivals, strength.max(axis=1)).groupby(KEY)[facts].last()
+    merged = _weakest_first(rivals[KEY + facts], strength.max(axis=1)).groupby(KEY)[facts].last()
     merged["rescoring_failed"] = False
     replaced = {}
     surprises = {}
     for name, values in MEASUREMENTS.items():
         _refuse_official_against_proxy(rivals, name)
-        ranked = _weakest_first(rivals, strength[name])
+        ranked = _weakest_first(rivals[KEY + values + facts_of(name)], strength[name])
         beaten = ranked.duplicated(KEY, keep="last")
         winners = ranked[~beaten].set_index(KEY)
         merged = merged.join(winners[values + facts_of(name)])

@@ -12,7 +12,7 @@ from wa_lab.metrics import METRICS, RAW
 from wa_lab.names import KEY, listing, together
 from wa_lab.protocol import MEASURED, NO_WEIGHTS, UNSTATED, WRAPPED, Protocol
 from wa_lab.runs.cells import Cells, has_decimal_commas, read_cells
-from wa_lab.table import COLUMNS, DERIVED, MEASURED_BY, MEASUREMENTS, NUMBERS, STATUSES, conform
+from wa_lab.table import COLUMNS, DERIVED, MEASURED_BY, MEASUREMENTS, NUMBERS, STATUSES, conform, mapped
 from wa_lab.worldatlas.spec import NAMES
 
 #: Our name for each of the benchmark's metrics.
@@ -247,7 +247,7 @@ def _implied_protocol(videos: pd.DataFrame, name: str, stated: pd.Series, wrappe
 def _status_of(protocol: pd.Series) -> pd.Series:
     """The status that follows from each protocol."""
     statuses = {text: Protocol.parse(text).status for text in protocol.dropna().unique()}
-    return protocol.map(statuses).astype("str")
+    return mapped(protocol, statuses).astype("str")
 
 
 def _rescoring_failed(videos: pd.DataFrame, cells: Cells) -> pd.Series:

@@ -15,7 +15,7 @@ from wa_lab.errors import WaLabError, warn
 from wa_lab.names import listing
 from wa_lab.protocol import SUITES
 from wa_lab.schema import read_json_lines
-from wa_lab.table import CASE_FACTS, conform
+from wa_lab.table import CASE_FACTS, conform, mapped
 from wa_lab.worldatlas.spec import ManifestRow
 
 ID_KINDS = ("legacy", "current")
@@ -100,7 +100,7 @@ class _Numbering(NamedTuple):
         # A case that has another legacy id is not the one that is meant.
         unchanged = unchanged.mask(ids.isin(self.renumbered))
         one_each = self.renumbered[~self.renumbered.index.duplicated()]
-        return ids.map(one_each).astype("str").fillna(unchanged)
+        return mapped(ids, one_each).astype("str").fillna(unchanged)
 
 
 def identify(
