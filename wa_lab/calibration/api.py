@@ -22,7 +22,7 @@ from wa_lab.calibration.rules import DEFAULT_Q, BoundRule, OwnRule
 from wa_lab.calibration.saving import as_saved, save_bounds
 from wa_lab.display.html import result_html
 from wa_lab.display.words import TITLES, marks
-from wa_lab.errors import WaLabError, warn
+from wa_lab.errors import WaLabError, quoted, warn
 from wa_lab.files import PathLike, user_path
 from wa_lab.metrics import METRIC_OF, METRICS
 from wa_lab.names import counted, listing, pick
@@ -63,7 +63,9 @@ def calibrate(
     """
     method = BoundRule.of(rule, q)
     if not isinstance(q, float | np.floating) or not 0 < q < 1:
-        raise WaLabError(f"q must lie between 0 and 1, such as 0.95, not {q!r}; for the worst video use the rule max.")
+        raise WaLabError(
+            f"q must lie between 0 and 1, such as 0.95, not {quoted(q)}; for the worst video use the rule max."
+        )
     if not _is_whole(resamples, least=2) or not _is_whole(seed, least=0):
         raise WaLabError("The bootstrap needs at least 2 resamples and a whole seed that is not negative.")
     if component == ALL and method.function:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from wa_lab import names
 from wa_lab.bounds import Bounds
-from wa_lab.errors import WaLabError, warn
+from wa_lab.errors import WaLabError, quoted, warn
 from wa_lab.files import PathLike, absolute
 from wa_lab.inspection import text
 from wa_lab.inspection.decompose import TimePattern
@@ -178,7 +178,7 @@ def explore(
     defect = names.pick(defect, DEFECTS, "defect")
     settings = Settings.of(backend=backend, weights=weights, device=device or None, max_side=max_side)
     if not isinstance(frames, Integral) or frames < _FEWEST_FRAMES:
-        raise WaLabError(f"Exploring needs at least {_FEWEST_FRAMES} frames, not {frames!r}.")
+        raise WaLabError(f"Exploring needs at least {_FEWEST_FRAMES} frames, not {quoted(frames)}.")
     source = _open_clip(clip, layout, value_range)
     shrunk = list(settings.choice.apply(islice(source.frames, frames)))
     if len(shrunk) < _FEWEST_FRAMES:

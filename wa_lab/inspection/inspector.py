@@ -13,7 +13,7 @@ from wa_lab.display import html
 from wa_lab.display.html import tag
 from wa_lab.display.player import Scene, Screen, View
 from wa_lab.display.style import model_colours
-from wa_lab.errors import WaLabError, warn
+from wa_lab.errors import WaLabError, quoted, warn
 from wa_lab.files import PathLike
 from wa_lab.inspection import moments, picker, text
 from wa_lab.inspection.figures import timelines
@@ -98,7 +98,7 @@ class Inspector(View):
         self._raise_any_problem()
         steps = self._picked.steps
         if frame not in steps:
-            raise WaLabError(f"Maps exist for frames 0 to {len(steps) - 1}, not {frame!r}.")
+            raise WaLabError(f"Maps exist for frames 0 to {len(steps) - 1}, not {quoted(frame)}.")
         return self._picked.moment(int(frame))
 
     def compute(self, path: PathLike | None = None, backend: str | Backend | None = None) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 from numbers import Integral
 from typing import Any
 
-from wa_lab.errors import WaLabError, require
+from wa_lab.errors import WaLabError, quoted, require
 from wa_lab.files import PathLike, absolute
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.backends import BUILT_IN, OFFICIAL, Backend, backend_of
@@ -45,7 +45,9 @@ class Settings:
         names = _metric_names(metrics, backend)
         require("precision", precision, PRECISIONS)
         if not isinstance(max_side, Integral) or max_side < 32:
-            raise WaLabError(f"The size cap (max side) is a whole number of pixels, at least 32; not {max_side!r}.")
+            raise WaLabError(
+                f"The size cap (max side) is a whole number of pixels, at least 32; not {quoted(max_side)}."
+            )
         for option in choice:
             require("option", option, [field.name for field in fields(Choice)])
         return cls(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from wa_lab.errors import WaLabError, require, warn
+from wa_lab.errors import WaLabError, quoted, require, warn
 from wa_lab.video.source import Pixels, check_length, check_size, to_pixels
 
 LAYOUTS = ("THWC", "TCHW", "CTHW")
@@ -144,7 +144,7 @@ def _black_and_white(values: np.ndarray, given: Sequence[float] | None) -> tuple
         raise WaLabError("The clip holds NaN or infinite values.")
     if given is not None:
         if np.shape(given) != (2,) or not given[0] < given[1]:
-            raise WaLabError(f"value_range is the values of black and of white, such as (-1, 1); not {given!r}.")
+            raise WaLabError(f"value_range is the values of black and of white, such as (-1, 1); not {quoted(given)}.")
         black, white = map(float, given)
         _warn_of_misfit(least, most, black, white)
         return black, white

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
 
-from wa_lab.errors import VideoError, WaLabError
+from wa_lab.errors import VideoError, WaLabError, quoted
 from wa_lab.protocol import BENCHMARK_MAX_SIDE, Protocol
 from wa_lab.video.oddity import Oddity, warning_text
 from wa_lab.video.rates import frame_step, thinned
@@ -127,13 +127,13 @@ def _frame_range(given: Any) -> FrameRange | None:
         return None
     match = _match(_FRAMES, given)
     if match is None:
-        raise WaLabError(f"Frames are A:B, from frame A up to but without B, such as 4:20 or 4:; not {given!r}.")
+        raise WaLabError(f"Frames are A:B, from frame A up to but without B, such as 4:20 or 4:; not {quoted(given)}.")
     start = int(match[1] or 0)
     if not match[2]:
         return FrameRange(start, None) if start else None
     stop = int(match[2])
     if stop <= start:
-        raise WaLabError(f"The frames {given!r} are none: B must exceed A.")
+        raise WaLabError(f"The frames {quoted(given)} are none: B must exceed A.")
     return FrameRange(start, stop)
 
 
@@ -145,7 +145,7 @@ def _rate(given: Any) -> float | None:
     except (TypeError, ValueError):
         rate = math.nan
     if not 0 < rate < math.inf:
-        raise WaLabError(f"A frame rate is a number above 0, such as 8; not {given!r}.")
+        raise WaLabError(f"A frame rate is a number above 0, such as 8; not {quoted(given)}.")
     return rate
 
 
@@ -154,7 +154,7 @@ def _crop(given: Any) -> Crop | None:
         return None
     match = _match(_CROP, given)
     if match is None:
-        raise WaLabError(f"A crop is W:H:X:Y in pixels, such as 640:360:0:60; not {given!r}.")
+        raise WaLabError(f"A crop is W:H:X:Y in pixels, such as 640:360:0:60; not {quoted(given)}.")
     return Crop(*map(int, match.groups()))
 
 

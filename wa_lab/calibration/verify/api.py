@@ -11,7 +11,7 @@ from wa_lab.calibration.verify import eligible, text
 from wa_lab.calibration.verify.diagnosis import diagnosed
 from wa_lab.calibration.verify.recheck import Recheck, Shortage
 from wa_lab.calibration.verify.remeasure import Remeasurer
-from wa_lab.errors import WaLabError, warn
+from wa_lab.errors import WaLabError, quoted, warn
 from wa_lab.files import PathLike
 from wa_lab.metrics.base import OutOfMemoryError
 from wa_lab.metrics.settings import Settings
@@ -60,7 +60,7 @@ def recheck_sample(
 ) -> list[Recheck]:
     """Return the records behind the table of ``verify``, whose arguments it takes."""
     if not isinstance(videos, Integral) or not isinstance(seed, Integral) or videos < 1 or seed < 0:
-        raise WaLabError(f"videos is a whole number from 1, and seed from 0; not {videos!r} and {seed!r}.")
+        raise WaLabError(f"videos is a whole number from 1, and seed from 0; not {quoted(videos)} and {quoted(seed)}.")
     settings = _settings_by_protocol(run, weights, device)
     sample = eligible.even_sample(_at_hand(run.videos, settings), videos, seed)
     return diagnosed(_recheck_each(sample, Remeasurer(settings), progress))

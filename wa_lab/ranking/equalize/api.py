@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from wa_lab.errors import VideoError, WaLabError, warn
+from wa_lab.errors import VideoError, WaLabError, quoted, warn
 from wa_lab.files import PathLike, absolute
 from wa_lab.metrics.backends import Backend
 from wa_lab.metrics.settings import Settings
@@ -106,9 +106,9 @@ def _check_arguments(run: Run, cases: object, seed: object, backend: object) -> 
     if isinstance(run, EqualizedRun):
         raise WaLabError("This run is on equal terms already: pass it to wa.compare.")
     if not isinstance(cases, Integral) or int(cases) < MIN_CASES:
-        raise WaLabError(f"cases is a whole number, at least {MIN_CASES}; not {cases!r}.")
+        raise WaLabError(f"cases is a whole number, at least {MIN_CASES}; not {quoted(cases)}.")
     if not isinstance(seed, Integral):
-        raise WaLabError(f"seed is a whole number, not {seed!r}.")
+        raise WaLabError(f"seed is a whole number, not {quoted(seed)}.")
     if backend is not None and not isinstance(backend, Backend):
         raise WaLabError(f"Equal terms use the run's backend. backend= is for your own wa.Backend, not {backend!r}.")
 
