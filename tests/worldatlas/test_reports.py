@@ -130,3 +130,13 @@ def test_any_field_may_hold_anything(tmp_path_factory, data):
         assert scores.between(0, 1).all()
     except wa.WaLabError as error:
         assert ROWS in str(error)
+
+
+@pytest.mark.parametrize(("report", "mse", "status"), [(C, 900, "failed"), (A, 900, "official"), (A, 1e6, "failed")])
+def test_an_impossible_mse_is_a_failure(tmp_path, report, mse, status):
+    def set_mse(row):
+        if row["sample_id"].startswith("image_dynamic_photorealistic_rigid"):
+            row["metrics"]["motion_smoothness"]["raw"]["mse"] = mse
+
+    videos = wa.load(edited(report, tmp_path / "report", set_mse)).videos
+    assert videos.smoothness_status[videos.case == RIGID].tolist() == [status]

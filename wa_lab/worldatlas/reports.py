@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from functools import cache
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from wa_lab.errors import WaLabError, warn
+from wa_lab.metrics import RAW
 from wa_lab.names import counted, listing
 from wa_lab.protocol import BENCHMARK_BACKEND, BENCHMARK_MAX_SIDE, FIRST, PUBLISHED, WRAPPED, Protocol
 from wa_lab.schema import read_json, read_json_lines
@@ -169,17 +169,18 @@ def _add_result(cells: dict[str, Any], name: str, result: MetricResult) -> None:
         cells["width"], cells["height"] = details.source_resolution
 
     values = vars(result.raw).copy() if isinstance(result.raw, Components) else {name: result.raw}
+    version = FIRST
+    if name == "smoothness":
+        version = details.motion_smoothness_scoring_version or WRAPPED
+    if version == WRAPPED and "mse" in values:
+        values["mse_wrapped"] = values.pop("mse")
+
     unusable = _why_unusable(name, result, values)
     if unusable:
         cells[f"{name}_status"] = unusable.status
         cells[f"{name}_error"] = unusable.reason
         return
 
-    version = FIRST
-    if name == "smoothness":
-        version = details.motion_smoothness_scoring_version or WRAPPED
-    if version == WRAPPED:
-        values["mse_wrapped"] = values.pop("mse")
     cells.update(values)
     max_side = details.frame_max_side or BENCHMARK_MAX_SIDE
     cells[f"{name}_status"], cells[f"{name}_protocol"] = _status_and_protocol(max_side, version)
@@ -210,9 +211,7 @@ def _why_unusable(name: str, result: MetricResult, values: dict[str, Any]) -> _U
 
 
 def _is_possible(name: str, value: float | None) -> bool:
-    if value is None or not math.isfinite(value):
-        return False
-    return value >= 0 or name == "ssim"
+    return value is not None and RAW[name].allows(value)
 
 
 @cache
