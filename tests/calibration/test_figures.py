@@ -36,3 +36,10 @@ def test_robustness_does_with_one_video_and_without_scores(columns):
     assert result.robustness.kind == "unsettled"
     assert wa.plot.robustness(result).layout.yaxis.ticktext == ("old bound", "quantile 0.95", "max")
     assert "nan" not in result.change_note
+
+
+def test_the_ranks_figure_shows_the_published_scores_where_they_are_known():
+    result = wa.calibrate(wa.load(VALUES.assign(status="official")), resamples=2)
+    assert list(next(wa.plot.ranks(result).select_traces({"name": "published"})).x) == result.ranks.published.tolist()
+    unknown = wa.calibrate(wa.load(VALUES.drop(columns="mse_wrapped").assign(status="official")), resamples=2)
+    assert not list(wa.plot.ranks(unknown).select_traces({"name": "published"}))

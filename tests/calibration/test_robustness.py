@@ -43,3 +43,5 @@ def test_the_ranks_at_a_bound_are_the_leaderboards():
         board = board.set_index("model")
         assert ranks.low[ranks.bound == bound].to_dict() == board.smoothness_rank_low.to_dict()
         assert ranks.high[ranks.bound == bound].to_dict() == board.smoothness_rank_high.to_dict()
+    assert "provisional" in next(wa.plot.robustness(result).select_annotations({"name": "marks"})).text
+    assert "provisional" in result.change_note

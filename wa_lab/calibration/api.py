@@ -145,7 +145,8 @@ class Calibration(FittedBound):
         own = [text.objection_in_words(caveat) for caveat in caveats(self)]
         further = []
         for other in self._others:
-            further += [f"{TITLES[other.component]}: {each}" for each in other.warnings if each not in own]
+            theirs = [text.objection_in_words(caveat) for caveat in caveats(other)]
+            further += [f"{TITLES[other.component]}: {sentence}" for sentence in theirs if sentence not in own]
         return own + further
 
     @property
@@ -156,7 +157,7 @@ class Calibration(FittedBound):
     @property
     def change_note(self) -> str:
         """Plain text to paste: what was wrong, the rule, the corpus, the bound with its interval, and the effect."""
-        return text.change_note(self)
+        return text.change_note(self, self.marks)
 
     @property
     def marks(self) -> tuple[str, str]:

@@ -42,7 +42,9 @@ _THIN_LINE = {"color": GREY, "width": 1}
 _MARKERS: dict[str, dict[str, Any]] = {
     "old": {"symbol": "circle-open", "size": 13, "line_width": 2},
     "new": {"size": 9},
+    "published": {"symbol": "line-ns-open", "size": 14, "line_width": 2},
 }
+_MARKER_NAMES = {"old": "under the old bound", "new": "under the new bound", "published": "published"}
 #: From the first rank to the last.
 _RANK_SHADES = {"colorscale": ["rgba(46, 157, 107, 0.5)", "rgba(230, 134, 46, 0.5)"], "line": _THIN_LINE}
 #: The mean of d² mod 256 over all differences d: where wrapped MSE ends up for unrelated frames.
@@ -171,7 +173,8 @@ def robustness(result: Calibration) -> go.Figure:
     figure.update_xaxes(**axis.layout())
     figure.update_xaxes(title_text=_bound_title(result), row=len(heights))
     figure.update_layout(barmode="overlay", bargap=0.1, uniformtext={"minsize": 11, "mode": "hide"})
-    return _finished(figure, result)
+    _, new_marks = result.marks
+    return marked(finish(figure, figure.layout.height), [new_marks, result.estimate], result.corpus.run.models)
 
 
 class _BoundAxis:
@@ -220,7 +223,7 @@ def _add_rank_ranges(figure: go.Figure, panel: int, ranks: pd.DataFrame, models:
         row=panel,
         col=1,
     )
-    figure.update_yaxes(**row_labels(models), row=panel)
+    figure.update_yaxes(**row_labels(models), showgrid=False, row=panel)
 
 
 def sensitivity(result: Calibration) -> go.Figure:
@@ -437,25 +440,12 @@ def _add_ranks(figure: go.Figure, panel: int, result: Calibration, rows: pd.Data
         col=1,
     )
     _add_moves(figure, panel, rows, rows.model, _colours(result, rows.model))
-    if rows.published.notna().any():
-        figure.add_scatter(
-            x=rows.published,
-            y=list(range(len(rows))),
-            name="published",
-            mode="markers",
-            marker={"symbol": "line-ns-open", "size": 14, "color": GREY, "line_width": 2},
-            text=[plain(model) for model in rows.model],
-            hovertemplate="%{text}, published: %{x}<extra></extra>",
-            showlegend=not any(trace.name == "published" for trace in figure.data),
-            row=panel,
-            col=1,
-        )
     title = f"{TITLES[result.metric]}, and new rank"
     figure.update_xaxes(range=[-4, _END_OF_SCORES], tickformat=".0f", hoverformat=".2f", title_text=title, row=panel)
 
 
 def _add_moves(figure: go.Figure, panel: int, rows: pd.DataFrame, names: pd.Series, colour: str | list[str]) -> None:
-    """Draw a row for each name, with a line from a ring at ``old`` to a dot at ``new``."""
+    """Draw a row for each name: a line from a ring at ``old`` to a dot at ``new``, and a tick at any ``published``."""
     places = np.arange(len(rows))
     already_in_legend = any(trace.showlegend for trace in figure.data)
     figure.add_scatter(
@@ -469,14 +459,16 @@ def _add_moves(figure: go.Figure, panel: int, rows: pd.DataFrame, names: pd.Seri
         col=1,
     )
     for age, marker in _MARKERS.items():
+        if age not in rows or rows[age].isna().all():
+            continue
         figure.add_scatter(
             x=rows[age],
             y=places,
-            name=f"under the {age} bound",
+            name=_MARKER_NAMES[age],
             mode="markers",
             marker={"color": colour, **marker},
             text=[plain(name) for name in names],
-            hovertemplate=f"%{{text}}, {age} bound: %{{x}}<extra></extra>",
+            hovertemplate=f"%{{text}}, {_MARKER_NAMES[age]}: %{{x}}<extra></extra>",
             showlegend=not already_in_legend,
             row=panel,
             col=1,

@@ -299,8 +299,9 @@ def rounded(bound: float) -> str:
 # The change note
 
 
-def change_note(result: FittedBound) -> str:
+def change_note(result: FittedBound, marks: tuple[str, str]) -> str:
     """Plain text for a changelog or a pull request: a title, and five short paragraphs."""
+    _, new_marks = marks
     summary = BoundSummary(result, digits=6)
     corpus = result.corpus
     ranks = summary.change_from_published or f"Rank changes: {summary.rank_changes}."
@@ -309,7 +310,7 @@ def change_note(result: FittedBound) -> str:
         f"Rule: {_rule_and_interval(result)}",
         f"Corpus: {_corpus_in_words(result)}",
         f"Bound: {_paragraph(''.join(summary.statement()), *_earlier_statements(result))}",
-        f"Effect: {_paragraph(ranks, summary.clipping, robustness_in_words(result))}",
+        f"Effect: The new scores are {new_marks}. {ranks} {summary.clipping} {robustness_in_words(result)}",
     ]
     if corpus.status != "official":
         paragraphs.append(not_for_the_benchmark(corpus.status))
