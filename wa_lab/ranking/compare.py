@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from wa_lab.metrics import METRICS
 from wa_lab.names import natural, pick
 from wa_lab.ranking.audit import checks
 from wa_lab.ranking.audit.finding import Finding
-from wa_lab.ranking.leaderboard import tabulate
+from wa_lab.ranking.leaderboard import ranked_models
 from wa_lab.ranking.ratios import case_errors, ratio_of
 from wa_lab.ranking.verdict import MetricVerdict, judge
 from wa_lab.runs.cases import CaseTable, labelled, pooled
@@ -122,7 +123,7 @@ def rivals(run: Run, *named: str) -> list[str]:
     """
     shared = pd.concat([_shared_cases(run.videos, metric) for metric in METRICS]).groupby(["model", "rival"]).max()
     most = shared.groupby("model").max()
-    ranked = [model for model in tabulate(run, run.videos).model.unique() if model in most]
+    ranked = [model for model in ranked_models(run) if model in most]
     ranked.sort(key=lambda model: most[model] < MIN_CASES)
     models = list(named) or ranked[:1]
     if models:
@@ -203,13 +204,19 @@ class _Pairing:
 
     def _sides(self, case_means: pd.Series) -> tuple[pd.Series, pd.Series]:
         """A's and B's part of ``case_means``, by suite and case."""
-        both = case_means.droplevel("protocol").unstack("model")
-        return both[self._model_a], both[self._model_b]
+        a, b = (case_means.iloc[self._places[model]] for model in (self._model_a, self._model_b))
+        return a.set_axis(self.cases.index), b.set_axis(self.cases.index)
+
+    @cached_property
+    def _places(self) -> pd.DataFrame:
+        """Where each model's value for each of ``cases`` stands among the table's case means."""
+        index = self._table.points.index.droplevel("protocol")
+        return pd.Series(np.arange(len(index)), index).unstack("model").reindex(self.cases.index)
 
     def _rows(self, points: pd.Series, **more: object) -> pd.DataFrame:
         a, b = self._sides(points)
         table = pd.DataFrame({"metric": self.metric, "a": a, "b": b, "difference": a - b, **more})
-        return table.join(self.cases).reset_index()
+        return table.assign(**self.cases).reset_index()
 
 
 def _had_by_all(videos: pd.DataFrame, metric: str, run: Run | None) -> pd.DataFrame:

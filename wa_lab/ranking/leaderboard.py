@@ -56,6 +56,16 @@ def tabulate(
     return _in_order(_completed(board), motion.field)
 
 
+def ranked_models(run: Run) -> list[str]:
+    """The models that have a score, in the order in which the leaderboard first lists them."""
+    columns: dict[str, pd.Series] = {}
+    for metric in METRICS:
+        places = CaseTable.of(run.videos, metric).ranks
+        columns |= {metric: places["mean"], f"{metric}_rank": places["rank"]}
+    board = pd.DataFrame(columns).reset_index()
+    return _in_order(board, ["suite"]).model.unique().tolist()
+
+
 def by_category(run: Run, by: str | None = None, *, shared: bool = False, ranked: bool = True) -> pd.DataFrame:
     """The leaderboard for each ``category``: the values of the label ``by``, or else the styles and categories."""
     boards = []

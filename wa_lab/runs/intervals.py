@@ -79,7 +79,7 @@ def cases_needed(differences: pd.Series, *, among: int = 1) -> float:
     if len(values) < MIN_CASES or _intervals(now, among)["p"].item() < ALPHA:
         return np.nan
 
-    sizes = _SIZES[len(values) < _SIZES]
+    sizes = _SIZES[len(values) < _SIZES].astype(float)
     error = now.error * np.sqrt(len(values) / sizes)
     unlucky_mean = np.maximum(abs(now.mean) - special.ndtri(_POWER) * error, 0)
     later = _Moments(sizes, unlucky_mean, error, now.skew * np.sign(now.mean))
