@@ -183,5 +183,6 @@ def test_motion_is_also_given_at_a_common_size():
     board = wa.leaderboard(wa.load(pd.DataFrame(rows).assign(width=[1280, 640], height=[720, 360])), quiet=True)
     assert board.set_index("model").magnitude_scaled.to_dict() == {"large": 1.5, "small": 2}
     assert "3.00 (1.50 scaled)" in leaderboard_text(board)
+    assert "(2.00 scaled)" not in leaderboard_text(board)
     equal = wa.leaderboard(wa.load(pd.DataFrame(rows).assign(width=640, height=360)), quiet=True)
     assert equal.magnitude_scaled.isna().all()

@@ -68,6 +68,12 @@ def test_a_comparison_words_the_same_decisions(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_group_that_is_all_too_close_is_named_once():
+    run = aepe_run(a=[0.1, 0.3, 0.2, None], b=[0.3, 0.1, 0.3, None], c=[None, None, None, 0.9])
+    assert "needs 3. a and b are too close to call" in headline(run)[0]
+
+
+@pytest.mark.slow
 def test_motion_that_was_not_measured_is_not_called_slow():
     with pytest.warns(wa.WaLabWarning, match="motion was not measured for a and b"):
         assert wa.leaderboard(aepe_run(a=[0.1], b=[0.2]), min_motion=0.25).empty

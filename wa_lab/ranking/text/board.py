@@ -132,7 +132,7 @@ def _score_cell(row: pd.Series, metric: str, leads: bool) -> Cell:
 def _motion_cell(row: pd.Series) -> Cell:
     if row.magnitude_status == "published":
         return Cell(number(row.magnitude_score, ".2f"), (_MOTION_SCORE,))
-    if pd.notna(row.magnitude_scaled):
+    if _scaling_shows(row):
         return Cell(number(row.magnitude_scaled, ".2f"), ("Scaled to the smallest video of each case.",))
     return Cell(number(row.magnitude, ".2f"))
 
@@ -184,5 +184,10 @@ def _motion(row: pd.Series) -> str:
     if row.magnitude_status == "published":
         return f"– (score {row.magnitude_score:.2f})"
     motion = number(row.magnitude, ".2f")
+    return f"{motion} ({row.magnitude_scaled:.2f} scaled)" if _scaling_shows(row) else motion
+
+
+def _scaling_shows(row: pd.Series) -> bool:
+    """Whether the row's scaled motion differs from its own in the digits that are given."""
     scaled = row.get("magnitude_scaled")
-    return motion if pd.isna(scaled) else f"{motion} ({scaled:.2f} scaled)"
+    return pd.notna(scaled) and f"{scaled:.2f}" != f"{row.magnitude:.2f}"

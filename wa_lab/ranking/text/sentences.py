@@ -185,6 +185,8 @@ def _group(group: Group) -> str:
         outcome = f"{duel.model} is {_points(duel.difference)} ahead of {duel.rival} {_evidence(duel)}."
     elif verdict.kind == "clipped":
         outcome = "the best scores are mostly clipped to 0."
+    elif len(verdict.models) == len(group.models):  # the sentence names them all
+        return _too_close(verdict, duel)
     else:
         outcome = _too_close(verdict, duel)
     return f"Among {some(group.models)}, {outcome}"
