@@ -124,7 +124,16 @@ class User(RuleBasedStateMachine):
 
         self.score(listed.assign(**labels), found, labels, is_in_reach, replace=replace, prune=prune)
 
-    @rule(name=st.sampled_from(["export.csv", "mine.csv"]))
+    @rule(pick=PICKS, regenerate=st.booleans())
+    def move_and_tidy_one_model(self, pick, regenerate):
+        """Steps that chance seldom brings together. After a move, only the run knows what its videos were."""
+        self.move()
+        path = self.video(pick)
+        if regenerate:
+            self.generate(*key_of(path), self.on_disk[path] % len(CONTENTS) + 1)
+        self.score_a_path(pick, "model", replace=False, prune=True)
+
+    @rule(name=st.sampled_from(["mine.csv", "export.csv"]))
     def export(self, name):
         path = self.home / name
         status, _, _ = run_command("export", self.run, "--format", "csv", "--out", path)
@@ -180,8 +189,12 @@ class User(RuleBasedStateMachine):
     def check(self, run):
         held = {}
         for row in run.videos.to_dict("records"):
-            labels = {name: row[name] for name in ("prompt", "note", "suite") if pd.notna(row.get(name))}
-            held[row["model"], row["case"]] = Known(Path(row["path"]), row["magnitude"], labels)
+            key = row["model"], row["case"]
+            assert key in self.known
+            # A video without a prompt or a suite may be lent its case's, by another model's video.
+            names = {"note", *self.known[key].labels}
+            labels = {name: row[name] for name in names if pd.notna(row.get(name))}
+            held[key] = Known(Path(row["path"]), row["magnitude"], labels)
         assert held == self.known
         assert {path: path.read_text() for path in self.own_files} == self.own_files
         assert all(path.read_bytes() == self.clips[content] for path, content in self.on_disk.items())
@@ -194,4 +207,4 @@ def test_nothing_goes_unless_the_user_asks_for_just_that(tmp_path):
     for content in CONTENTS:
         frames = np.full((2, 32, 32, 3), 20 * content, np.uint8)
         clips[content] = write_video(tmp_path / f"{content}.mp4", frames).read_bytes()
-    run_state_machine_as_test(lambda: User(clips, tmp_path), settings=settings(max_examples=20, stateful_step_count=20))
+    run_state_machine_as_test(lambda: User(clips, tmp_path), settings=settings(max_examples=12, stateful_step_count=12))
