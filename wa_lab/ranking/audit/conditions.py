@@ -79,9 +79,10 @@ def findings(suite: AuditedSuite) -> Iterator[Finding]:
         remedy = condition.remedy(_able_to_set_terms(videos, levels))
         departing = suite.spread(levels[departures.row])
         all_levels = departing.where(departing.notna(), suite.spread(levels))
+        terms = videos[["model", *condition.columns]]
         for _, own in departures.groupby("model"):
-            odd = videos.loc[own.row.iloc[0]]
-            usual = videos.loc[own.usual_row.iloc[0]]
+            odd = terms.loc[own.row.iloc[0]]
+            usual = terms.loc[own.usual_row.iloc[0]]
             finding = _unequal(kind, odd, usual, own.case.nunique())
             doubt = _doubt(condition, own, departing[odd.model], all_levels)
             own_remedy = remedy

@@ -55,8 +55,11 @@ def findings(suite: AuditedSuite) -> Iterator[Finding]:
             yield from passed_over(kind, videos, known)
             yield from _too_few_cases(kind, videos.model[known], table)
             table = table[table.cases >= MIN_CASES]
+        if not table.clear.any():
+            continue
+        has_no_edge = _mean_gaps(logs) > np.log(quantity.limit)
         for model in table.index[table.clear]:
-            have_as_little = _have_as_little(logs, model, quantity)
+            have_as_little = has_no_edge.loc[model]
             doubt = Doubt("flatters", suite.whole(have_as_little))
             have_more = have_as_little.index[~have_as_little]
             remedy = None if quantity.is_setting else remedies.equal_terms(suite, model, have_more)
@@ -164,10 +167,11 @@ def _against_others(logs: pd.DataFrame, quantity: Quantity) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _have_as_little(logs: pd.DataFrame, model: str, quantity: Quantity) -> pd.Series:
-    """For each model, whether ``model`` is within the quantity's limit of it or above, and so has no edge over it."""
-    gaps = (logs[[model]].to_numpy() - logs).mean()
-    return gaps > np.log(quantity.limit)
+def _mean_gaps(logs: pd.DataFrame) -> pd.DataFrame:
+    """The mean of each model (a row) less each other (a column), over the cases that both have."""
+    is_known = logs.notna().astype(float)
+    sums = logs.fillna(0).T @ is_known
+    return (sums - sums.T) / (is_known.T @ is_known)
 
 
 def _median_of_others(table: pd.DataFrame) -> pd.DataFrame:

@@ -22,6 +22,9 @@ from wa_lab.video.rates import frame_step, is_multiple
 _SLOWEST_RATE = 4  # a common divisor of the frame rates is no remedy below this
 _FEWEST_FRAMES = 3  # smoothness needs a frame between two others
 _SMALLEST_CROP = 32
+_PROTOCOLS = [f"{metric}_protocol" for metric in METRICS]
+#: What ``without_borders`` reads of the videos that have borders.
+CROP_COLUMNS = ("width", "height", *BORDERS, *_PROTOCOLS)
 
 
 def moving_cases(suite: AuditedSuite) -> Remedy | None:
@@ -37,11 +40,11 @@ def moving_cases(suite: AuditedSuite) -> Remedy | None:
 
 def equal_terms(suite: AuditedSuite, model: str, rivals: Collection[str]) -> Remedy | None:
     """Equalizing ``model`` and the highest of those ``rivals`` with which it shares enough videos on disk."""
-    cases = suite.remeasurable[model]
+    cases = suite.remeasurable[model].to_dict()
     able = [rival for rival in rivals if rival != model and cases[rival] >= MIN_CASES]
     if not able:
         return None
-    return Remedy("equalize", {"model_a": model, "model_b": suite.means[able].idxmax()})
+    return Remedy("equalize", {"model_a": model, "model_b": max(able, key=lambda rival: suite.means[rival])})
 
 
 def without_borders(bordered: pd.DataFrame, videos: pd.DataFrame) -> Remedy | None:
@@ -50,7 +53,7 @@ def without_borders(bordered: pd.DataFrame, videos: pd.DataFrame) -> Remedy | No
     if pd.isna(first.width) or pd.isna(first.height):
         return None
     width, height, x, y = _choice_of(first).crop or (int(first.width), int(first.height), 0, 0)
-    reach = bordered[list(BORDERS)].max() * [width, width, height, height]
+    reach = np.array([bordered[border].max() for border in BORDERS]) * [width, width, height, height]
     left, right, top, bottom = (math.ceil(round(pixels, 3)) for pixels in reach)
 
     width -= left + right
@@ -132,8 +135,8 @@ def _steps(videos: pd.DataFrame) -> pd.Series:
 
 
 def _protocol_of(video: pd.Series) -> Protocol | None:
-    texts = video[[f"{metric}_protocol" for metric in METRICS]].dropna()
-    return Protocol.parse(texts.iloc[0]) if len(texts) else None
+    texts = [video[column] for column in _PROTOCOLS if pd.notna(video[column])]
+    return Protocol.parse(texts[0]) if texts else None
 
 
 def _choice_of(video: pd.Series) -> Choice:

@@ -65,12 +65,12 @@ def _flagged(suite: AuditedSuite, check: str, trips: pd.Series) -> Iterator[Find
     videos = suite.measured
     doubts = Doubt(_FLAWS[check].effect, suite.share(trips)).on_every_metric()
     moving_cases = remedies.moving_cases(suite) if check == "still" else None
-    for model, rows in by_model(videos, trips):
+    columns = remedies.CROP_COLUMNS if check == "border" else ()
+    for model, rows in by_model(videos, trips, *columns):
         figures: dict[str, Any] = {"count": len(rows), "total": int(suite.totals[model]), "examples": first_keys(rows)}
         if check == "border":
-            bordered = videos.loc[rows.index]
-            crop = remedies.without_borders(bordered, videos)
-            extent = float(_border_share(bordered).median())
+            crop = remedies.without_borders(rows, videos)
+            extent = float(_border_share(rows).median())
             yield Bordered(kind=check, model=model, **figures, extent=extent, remedy=crop, doubts=doubts)
         else:
             yield Affected(kind=check, model=model, **figures, remedy=moving_cases, doubts=doubts)

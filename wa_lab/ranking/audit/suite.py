@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,7 @@ from wa_lab.names import KEY, Key
 from wa_lab.protocol import MEASURED, Protocol
 from wa_lab.ranking.audit.finding import NotMade
 from wa_lab.runs.cases import CaseTable
-from wa_lab.table import MEASUREMENTS, key_of
+from wa_lab.table import MEASUREMENTS
 
 _EXAMPLES = 2
 
@@ -45,10 +45,10 @@ class AuditedSuite:
         return self.measured.model.value_counts()
 
     @cached_property
-    def means(self) -> pd.Series:
+    def means(self) -> dict[Hashable, float]:
         """Each model's mean score over its videos and the metrics, to tell a strong rival from a weak one."""
         scores = self.videos[[f"{metric}_score" for metric in METRICS]]
-        return scores.groupby(self.videos.model).mean().mean(axis=1)
+        return scores.groupby(self.videos.model).mean().mean(axis=1).to_dict()
 
     @cached_property
     def remeasurable(self) -> pd.DataFrame:
@@ -122,7 +122,8 @@ def numbered(videos: pd.DataFrame, *columns: str) -> pd.DataFrame:
 
 def first_keys(videos: pd.DataFrame) -> tuple[Key, ...]:
     """The first few of ``videos``, as a finding's examples."""
-    return tuple(map(key_of, videos.head(_EXAMPLES).itertuples()))
+    models, cases, samples = (videos[part].array[:_EXAMPLES] for part in KEY)
+    return tuple(map(Key, models, cases, samples))
 
 
 def first_cases(model: str, cases: pd.Index) -> tuple[Key, ...]:
