@@ -31,6 +31,8 @@ from wa_lab.video.lossless import write_lossless
 from wa_lab.video.source import Pixels, to_pixels
 
 SIDE = 256
+#: SEA-RAFT needs 242 pixels on the shorter side.
+OFFICIAL_SIDE = 448
 FRAMES = 9
 FPS = 8
 #: The largest share of an unearned lead, and the smallest of an earned one, that may remain.
@@ -92,11 +94,11 @@ PAIRINGS = {
 }
 
 
-def read_clips(folder: Path, half: str) -> list[Pixels]:
+def read_clips(folder: Path, half: str, side: int) -> list[Pixels]:
     """Every other clip, in the order of their paths."""
     paths = sorted(path for path in folder.glob("*/*") if path.is_file())
     chosen = paths[0::2] if half == "tuning" else paths[1::2]
-    return [np.stack(list(islice(read_frames(path, max_side=SIDE), 16))) for path in chosen]
+    return [np.stack(list(islice(read_frames(path, max_side=side), 16))) for path in chosen]
 
 
 def write_pairs(pairs: list[tuple[Pixels, Pixels]], folder: Path) -> Path:
@@ -164,12 +166,13 @@ def cost(clips: list[Pixels]) -> list[bool | None]:
     sys.path.insert(0, str(Path(__file__).parents[1]))
     from tests.seeded import write_seeded_checkpoints
 
-    pairs = [PAIRINGS["a little of all three"].pair(clip, 0) for clip in clips[:3]]
+    whole_pairs = [PAIRINGS["a little of all three"].pair(clip, 0) for clip in clips[:3]]
+    pairs = [(a[:3], b[:3]) for a, b in whole_pairs]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         videos = write_pairs(pairs, folder)
         weights = write_seeded_checkpoints(folder / "weights")
-        wa.score(videos / "a" / "case_0.mkv", weights=weights, frames="0:3", progress=False)  # compiles the kernels
+        wa.score(videos / "a" / "case_0.mkv", weights=weights, progress=False)  # compiles the kernels
         start = cpu_seconds()
         run = wa.score(videos, weights=weights, progress=False)
         scoring = cpu_seconds() - start
@@ -199,8 +202,9 @@ def main() -> int:
     parser.add_argument("--cost", action="store_true", help="Measure the cost instead.")
     arguments = parser.parse_args()
 
-    clips = read_clips(arguments.clips, arguments.half)
-    print(f"{len(clips)} clips of the {arguments.half} half, at {SIDE} px")
+    side = OFFICIAL_SIDE if arguments.cost else SIDE
+    clips = read_clips(arguments.clips, arguments.half, side)
+    print(f"{len(clips)} clips of the {arguments.half} half, at {side} px")
     if arguments.cost:
         outcomes = cost(clips)
     else:

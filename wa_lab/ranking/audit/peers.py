@@ -102,10 +102,9 @@ def _comparisons(videos: pd.DataFrame, trips: pd.DataFrame) -> Iterator[tuple[st
 
 
 def _allowing_for_shake(motion: pd.DataFrame, travel: pd.DataFrame) -> pd.DataFrame:
-    """The table of ``motion``, in which a model whose ``travel`` is known has clearly less only if it travels less."""
+    """The table of ``motion``, in which a model whose ``travel`` is known has less only if it clearly travels less."""
     is_unknown = travel.shared < motion.shared.clip(upper=MIN_CASES)
-    travels_less = travel.own / travel.others <= _TRAVEL.limit
-    return motion.assign(clear=motion.clear & (travels_less | is_unknown), may_be_shake=is_unknown)
+    return motion.assign(clear=motion.clear & (travel.clear | is_unknown), may_be_shake=is_unknown)
 
 
 class _Logs:

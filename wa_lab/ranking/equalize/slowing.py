@@ -21,19 +21,28 @@ _NEAR_ENOUGH = 0.95
 
 
 def distances(frames: Iterable[Pixels]) -> np.ndarray:
-    """Return for each frame how far the content has travelled since the first, in pixels of a shrunk frame."""
+    """Return a row for each frame: how far the content has travelled since the first, and how far beyond chance.
+
+    Both are in pixels of a shrunk frame.
+    """
     paths = Paths()
-    found = [0.0]
+    found = [(0.0, 0.0)]
     for before, after in pairwise(map(_small, frames)):
         paths.add(flow(before, after))
-        found.append(paths.steps * paths.travel())
+        travel = paths.travel()
+        beyond_chance = paths.travel_beyond_chance() if paths.steps > 1 else travel
+        found.append((paths.steps * travel, paths.steps * beyond_chance))
     return np.array(found)
 
 
-def speed_for(travelled: np.ndarray, way: float) -> float:
-    """Return the highest speed at which a video goes no further than ``way``, given its ``distances``."""
+def speed_for(own_distances: np.ndarray, way: float) -> float:
+    """Return the highest speed at which a video goes no further than ``way``, given its ``distances``.
+
+    A video is slowed only if it surely goes further. Or shake would have it slowed, and so be smoothed away.
+    """
+    travelled, beyond_chance = own_distances.T
     last = len(travelled) - 1
-    if _NEAR_ENOUGH * travelled[last] <= way:
+    if _NEAR_ENOUGH * beyond_chance[last] <= way:
         return 1.0
     frame = int(np.flatnonzero(travelled <= way)[-1])
     part = (way - travelled[frame]) / (travelled[frame + 1] - travelled[frame])

@@ -108,7 +108,7 @@ def _slowed(footage: Mapping[str, Sequence[Footage]], size: tuple[int, int]) -> 
     assert length is not None
 
     means = {model: np.mean([own[:length] for own in samples], axis=0) for model, samples in travelled.items()}
-    shortest_way = min(own[-1] for own in means.values())
+    shortest_way = min(own[-1, 0] for own in means.values())
     return {model: Treatment(size, length, speed_for(own, shortest_way)) for model, own in means.items()}
 
 

@@ -1,0 +1,46 @@
+"""``wa-lab compare`` on a table of values. tests/ranking/equalize has it with ``--equalize``."""
+
+import io
+
+import pandas as pd
+import pytest
+
+from tests.cases import errors, table
+
+
+@pytest.fixture
+def compare(wa_lab, tmp_path):
+    table(tmp_path / "values.csv", a=errors(8, 0.1), **{"b, large": errors(8, 0.3, 1)}, c=errors(8, 0.6, 2))
+    return lambda *words: wa_lab("compare", "values.csv", *words)
+
+
+@pytest.mark.parametrize("format", ["table", "markdown", "latex"])
+def test_it_says_who_is_ahead(compare, format):
+    status, out, _ = compare("--models", "c, a", "--format", format)
+    assert status == 0
+    assert "points ahead of c on 8 shared cases" in out
+
+
+@pytest.mark.parametrize(
+    ("words", "pair"), [((), ["a", "b, large"]), (("--models", '"b, large",c'), ["b, large", "c"])]
+)
+def test_csv_names_the_models(compare, words, pair):
+    summary = pd.read_csv(io.StringIO(compare(*words, "--format", "csv")[1]))
+    assert summary[["model_a", "model_b"]].values.tolist() == [pair, pair]
+    assert (summary.difference > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (("--models", "a"), "--models names two models"),
+        (("--models", "a,b, large"), "a name with a comma"),
+        (("--models", "a,d"), "no model called 'd'"),
+        (("--cases", "5"), "--cases is an option of --equalize"),
+        (("--equalize",), "whose file is missing"),
+    ],
+)
+def test_refusals(compare, words, message):
+    status, out, err = compare(*words)
+    assert (status, out) == (2, "")
+    assert message in err
