@@ -262,7 +262,7 @@ def test_a_list_names_videos_samples_and_labels(corpus, out, wa_lab):
         ("model,case\nm,c\n", "no column 'path'"),
         ("model,case,path\nm,c,\n", "line 2: path is empty"),
         ("model,case,path\nm,c,nowhere.mp4\n", "None of the videos"),
-        ("model,case,path\nm,c,a/case0.mp4\nm,c,a/case1.mp4\n", "case1.mp4"),
+        ("model,case,path\nm,c,a/case0.mp4\nm,c,a/case1.mp4\n", "lines 2 and 3: both name m/c"),
     ],
 )
 def test_a_bad_list_is_named(corpus, out, text, cause):
