@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -82,7 +83,7 @@ def equalize(
     folder.check_destination()
 
     omitted: list[Omission] = []
-    drawn = []
+    drawn: list[pd.DataFrame] = []
     for suite in common.videos.suite.unique():
         drawn += islice(_intact_cases(common, suite, seed, omitted), cases)
     _require_cases(models, len(drawn), omitted)
@@ -159,7 +160,7 @@ def _copies(
     return copies
 
 
-def _options(settings: Settings, protocols: dict[str, str]) -> dict[str, object]:
+def _options(settings: Settings, protocols: dict[str, str]) -> dict[str, Any]:
     """Return the options of ``wa.score`` that measure the copies as ``settings`` measured the originals."""
     return {
         "metrics": list(protocols),
