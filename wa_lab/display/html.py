@@ -22,6 +22,8 @@ NOTE = "wa_lab_note"
 _VOID = ("img", "input")
 #: The most rows that a result shows of one table.
 _RESULT_ROWS = 60
+#: A table of up to this many rows stands whole. A longer one scrolls, and says so.
+_WHOLE_ROWS = 100
 
 
 # Outputs
@@ -110,6 +112,11 @@ def note(text: object) -> Markup:
     return tag("div", text, cls="wa-note")
 
 
+def for_author(*children: object) -> Markup:
+    """What only the person who runs the notebook can use, such as a command. Reports leave it out."""
+    return tag("aside", *children, cls="wa-author")
+
+
 def badge(text: str, tone: str = "", title: str | None = None) -> Markup:
     """A word in a frame. ``tone`` is "good", "care" or none, and ``title`` shows on hovering."""
     return tag("span", text, cls=f"wa-badge {tone}", title=title)
@@ -167,9 +174,9 @@ def synthetic_note(models: Iterable[str]) -> Markup:
 
 
 def files_written(paths: Iterable[Path]) -> Markup:
-    """A paragraph that names the files at ``paths``."""
+    """A paragraph for the author that names the files at ``paths``."""
     names = [tag("code", path.name, title=path) for path in paths]
-    return tag("p", "Written: ", join(names, ", "), ".")
+    return for_author(tag("p", "Written: ", join(names, ", "), "."))
 
 
 # Controls of a view
@@ -236,9 +243,11 @@ def table(
     element = tag("table", tag("thead", headers), tag("tbody", *rows))
     if short:
         return tag("div", element, cls="wa-scroll short")
-    box = tag("div", element, cls="wa-scroll")
-    explained = glossary(*marks.values())
-    return box + small(" ".join(explained)) if explained else box
+    is_long = len(rows) > _WHOLE_ROWS
+    box = tag("div", element, cls="wa-scroll long" if is_long else "wa-scroll")
+    remarks = [f"The table scrolls: it has {len(rows):,} rows."] if is_long else []
+    remarks += glossary(*marks.values())
+    return box + small(" ".join(remarks)) if remarks else box
 
 
 def _model_cell(name: str, colours: Mapping[str, str]) -> Markup:

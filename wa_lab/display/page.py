@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Any
 
 from markupsafe import escape
@@ -11,6 +12,7 @@ from nbformat import NotebookNode
 
 from wa_lab import __version__
 from wa_lab.display.html import NOTE, Html, style, tag, web_file
+from wa_lab.display.local_paths import without_folders
 from wa_lab.display.player import PLOTLY_MIME, VIEW_MIME
 from wa_lab.display.scripts import packed_plotly, script
 from wa_lab.ownership import Purpose
@@ -22,6 +24,8 @@ PAGE = Purpose("a report", lambda file: SIGNATURE.encode() in file.read_bytes())
 _POLICY = "default-src data: blob: 'unsafe-inline' 'unsafe-eval'"
 #: The tags of cells whose code a page leaves out, since it holds local paths.
 _PARAMETER_TAGS = {"parameters", "injected-parameters"}
+#: What ``html.for_author`` makes.
+_FOR_AUTHOR = re.compile('<aside class="wa-author">.*?</aside>', re.DOTALL)
 _WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 
 
@@ -76,7 +80,7 @@ class _Body:
         if cell.cell_type == "markdown":
             self._add_prose(cell.source)
         elif cell.cell_type == "code" and tags.isdisjoint(_PARAMETER_TAGS):
-            self._held_code.append(cell.source)
+            self._held_code.append(_for_readers(cell.source))
         for output in cell.get("outputs", []):
             self._add_output(output)
 
@@ -116,8 +120,10 @@ class _Body:
 def _output_html(output: NotebookNode) -> str:
     """The richest form of a cell's output that a page can show. It is empty for one that a page leaves out."""
     if output.output_type == "stream":
-        return _preformatted(output.text) if output.name == "stdout" else ""  # standard error carries progress
+        is_progress = output.name == "stderr"
+        return "" if is_progress else _preformatted(_for_readers(output.text))
     data = output.get("data", {})
+    data = {mime: value if mime.startswith("image/") else _for_readers(value) for mime, value in data.items()}
     if VIEW_MIME in data:
         return _embedded("view", data[VIEW_MIME])
     if PLOTLY_MIME in data:
@@ -136,6 +142,17 @@ def _output_html(output: NotebookNode) -> str:
     return ""
 
 
+def _for_readers(content: Any) -> Any:
+    """Text, HTML or parsed JSON without what is the author's own: local paths, and ``html.for_author``."""
+    if isinstance(content, dict):
+        return {key: value if key == "bdata" else _for_readers(value) for key, value in content.items()}  # base64
+    if isinstance(content, list):
+        return [_for_readers(value) for value in content]
+    if isinstance(content, str):
+        return without_folders(_FOR_AUTHOR.sub("", content))
+    return content
+
+
 def _embedded(kind: str, content: Any) -> str:
     """An element that holds a view or a figure, for web/report.js to draw."""
     text = json.dumps(content, separators=(",", ":"))
@@ -145,7 +162,7 @@ def _embedded(kind: str, content: Any) -> str:
 
 def _without_style_sheet(markup: str) -> str:
     """An HTML output without our style sheet, which the page holds once."""
-    if markup == Html()._repr_html_():  # notebook.setup shows nothing else
+    if markup == Html()._repr_html_():  # as from notebook.setup, or after a note for the author
         return ""
     return f'<div class="wa">{markup.replace(style(), "")}</div>'
 
