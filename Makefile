@@ -7,9 +7,10 @@ BIN := $(VENV)/bin
 demo: install
 	$(BIN)/wa-lab demo
 
+# JupyterLab's terminals get its PATH, on which they find wa-lab.
 lab: install
 	$(BIN)/wa-lab notebooks .
-	$(BIN)/jupyter lab
+	PATH="$(abspath $(BIN)):$$PATH" jupyter lab
 
 # Idle OpenMP threads would spin, and take the cores from the other test process. The tests start many processes, which
 # would each compile the package where Python is told to write no bytecode.
