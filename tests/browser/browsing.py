@@ -112,6 +112,14 @@ def saves_svg(figure):
     return saved.value.suggested_filename.endswith(".svg") and saved.value.path().read_bytes().startswith(b"<svg")
 
 
+def scrolling_hints(page):
+    """The text that stands over each table or figure that scrolls sideways."""
+    return page.locator(".wa-plot, .wa-scroll, table.dataframe").evaluate_all(
+        """boxes => boxes.map(box => getComputedStyle(box, '::before'))
+        .filter(hint => hint.display !== 'none').map(hint => hint.content)"""
+    )
+
+
 def too_wide(page):
     """The blocks of a report that make the whole page scroll sideways."""
     return page.locator("main > *").evaluate_all(

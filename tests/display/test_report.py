@@ -8,7 +8,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.browsing import HOSTILE, saves_svg, too_wide
+from tests.browser.browsing import HOSTILE, saves_svg, scrolling_hints, too_wide
 from tests.browser.lab import write_notebook
 from wa_lab.display import report
 from wa_lab.display.execution import ReportKernel
@@ -57,7 +57,7 @@ def test_plain_tables_and_figures_scroll_on_a_phone(own_page, open_report):
     expect(page.locator(".point")).to_have_count(3)
     expect(page.get_by_text("proxy: not the benchmark's networks")).to_have_count(2)  # our two tables explain it
     assert min(page.locator(".nsewdrag").evaluate_all("panels => panels.map(p => p.getBBox().width)")) > 200
-    expect(page.locator(".wa-plot.wide")).to_have_count(1)  # which says that it scrolls
+    assert len(scrolling_hints(page)) == 4
     assert too_wide(page) == []
 
 

@@ -519,13 +519,13 @@ def _by_model(videos: pd.DataFrame, run: Run) -> list[_Coloured]:
     if count > MAX_LEGEND:
         return [_Coloured(f"videos of {count} models", BLUE, videos)]
     names = short_names(run.models)
-    colours = model_colours(run.models)
+    colours = model_colours(run.loaded_models)
     groups = videos.sort_index().groupby("model", sort=False)
     return [_Coloured(names[model], colours[model], rows) for model, rows in groups]
 
 
 def _colours(result: Calibration, models: pd.Series) -> list[str]:
-    return models.map(model_colours(result.corpus.run.models)).tolist()
+    return models.map(model_colours(result.corpus.run.loaded_models)).tolist()
 
 
 def _finished(figure: go.Figure, result: Calibration, *, has_scores: bool = False, legend: bool = False) -> go.Figure:

@@ -70,7 +70,7 @@ def both_leaderboards(result: Calibration) -> Html:
     >>> "New rank" in repr(notebook.both_leaderboards(wa.calibrate(run)))
     True
     """
-    colours = model_colours(result.corpus.run.models)
+    colours = model_colours(result.corpus.run.loaded_models)
     parts = [html.table(rank_cells(result, result.marks), colours, model_columns=["Model"])]
     parts.append(html.small(rank_legend(result)))
     for age, board in (("old", result.old_leaderboard), ("new", result.new_leaderboard)):

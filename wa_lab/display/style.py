@@ -5,8 +5,7 @@ from __future__ import annotations
 import colorsys
 import html
 import json
-import unicodedata
-from collections import Counter
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -15,18 +14,20 @@ import plotly.graph_objects as go
 import plotly.io as pio
 from plotly.subplots import make_subplots
 
+from wa_lab.display.shortening import shortened
 from wa_lab.display.words import is_synthetic, marks
 from wa_lab.metrics import METRICS
 from wa_lab.names import natural
 from wa_lab.protocol import MEASURED
 
-INK = "rgb(121, 129, 143)"  # style.css turns exactly this grey into the theme's text colour
+INK = "rgb(121, 129, 143)"  # on clear paper, style.css turns exactly this grey into the theme's text colour
 GRID = "rgba(128, 136, 150, 0.22)"
 GREY = "#8a93a1"
 RED = "#d1495b"
 BLUE = "#3b82c4"
 _CLEAR = "rgba(0,0,0,0)"
 _PALETTE = [BLUE, "#e6862e", "#2e9d6b", "#c95d9f", "#8a6fd1", "#b5a021", "#2fb3c4", RED, "#9c6b4e", "#7a8a99"]
+_SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "star"]
 
 #: More points than this make a page heavy and show nothing new.
 MAX_POINTS = 4000
@@ -48,8 +49,25 @@ _LOOK = {
     "plot_bgcolor": _CLEAR,
 }
 _AXIS = {"gridcolor": GRID, "zeroline": False, "automargin": True}
+#: A legend never scrolls, since a saved picture would lack the names that are out of sight.
+_LEGEND = {
+    "orientation": "h",
+    "traceorder": "normal",
+    "x": 0,
+    "xref": "container",
+    "yref": "container",
+    "yanchor": "top",
+    "maxheight": 100_000,
+}
 _MARGIN = {"l": 60, "r": 20, "b": 48}
 _TOP_MARGIN = 40
+#: The pixels at the top of a figure that its toolbar takes.
+_TOOLBAR_HEIGHT = 28
+#: In pixels: a legend's line, the key beside each name, a letter, and a narrow figure in a notebook.
+_LEGEND_LINE = 19
+_LEGEND_KEY = 45
+_LETTER = 7
+_NOTEBOOK_WIDTH = 700
 #: The pixels between two stacked panels, for the axis of one and the title of the next.
 _PANEL_GAP = 80
 #: The pixels between two panels that share their x axis.
@@ -60,7 +78,10 @@ _CLOSE_GAP = 24
 
 
 def model_colours(models: Iterable[str]) -> dict[str, str]:
-    """A colour for each model, by its place in natural order."""
+    """A colour for each model, by its place in natural order.
+
+    Give it ``run.loaded_models``, so that leaving a model out changes no colour.
+    """
     ordered = sorted(set(models), key=natural)
     return {model: _colour(place) for place, model in enumerate(ordered)}
 
@@ -74,6 +95,12 @@ def _colour(place: int) -> str:
     return "#" + "".join(f"{round(255 * level):02x}" for level in levels)
 
 
+def model_shapes(models: Iterable[str]) -> dict[str, str]:
+    """A marker's symbol for each model. It changes after every ten, since more colours than that look alike."""
+    ordered = sorted(set(models), key=natural)
+    return {model: _SHAPES[place // len(_PALETTE) % len(_SHAPES)] for place, model in enumerate(ordered)}
+
+
 # Text
 
 
@@ -84,33 +111,9 @@ def plain(text: object) -> str:
 
 
 def short_names(names: Iterable[object], most: int = MAX_NAME) -> dict[str, str]:
-    """Each name as ``plain`` text for a tick or a legend. A long one loses its middle, but no two become alike."""
-    short = {str(name): plain(_shortened(str(name), most)) for name in names}
-    uses = Counter(short.values())
-    alike = [name for name, text in short.items() if uses[text] > 1]
-    if alike:
-        short.update(short_names(alike, most + 6))
-    return short
-
-
-def _shortened(name: str, room: int) -> str:
-    if _letters_that_fit(name, room) == len(name):
-        return name
-    first = _letters_that_fit(name, room // 2)
-    last = _letters_that_fit(reversed(name), room // 2 - 1)
-    return f"{name[:first]}…{name[-last:]}"
-
-
-def _letters_that_fit(letters: Iterable[str], room: int) -> int:
-    """How many of the first ``letters`` fit in ``room`` places. An East Asian letter takes two."""
-    count = 0
-    for letter in letters:
-        is_wide = unicodedata.east_asian_width(letter) in ("W", "F")
-        room -= 2 if is_wide else 1
-        if room < 0:
-            break
-        count += 1
-    return count
+    """Each name as ``plain`` text for a tick or a legend. A long one is cut, but no two become alike."""
+    distinct = tuple(dict.fromkeys(str(name) for name in names))
+    return {name: plain(text) for name, text in shortened(distinct, most).items()}
 
 
 # Marks
@@ -152,7 +155,7 @@ def marked(figure: go.Figure, parts: list[str], models: Iterable[str] = ()) -> g
         yshift=-margin,
     )
     room = 15 * len(lines) + 4
-    return figure.update_layout(height=figure.layout.height + room, margin_b=margin + room)
+    return _grown(figure, "b", room)
 
 
 def _wrapped(parts: list[str]) -> list[str]:
@@ -169,12 +172,15 @@ def _wrapped(parts: list[str]) -> list[str]:
 # Layout
 
 
-def stacked(heights: Sequence[int], titles: Sequence[str] | None = None, *, shared_x: bool = False) -> go.Figure:
+def stacked(
+    heights: Sequence[int], titles: Sequence[str] | None = None, *, shared_x: bool = False, gap: int = _PANEL_GAP
+) -> go.Figure:
     """An empty figure with a panel of each of ``heights``, in pixels, from the top. Its own height is set to fit.
 
-    With ``shared_x`` the panels stand close, over one x axis.
+    The panels are ``gap`` pixels apart. With ``shared_x`` they stand close, over one x axis.
     """
-    gap = _CLOSE_GAP if shared_x else _PANEL_GAP
+    if shared_x:
+        gap = _CLOSE_GAP
     total = sum(heights) + gap * (len(heights) - 1)
     figure = make_subplots(
         rows=len(heights),
@@ -187,7 +193,7 @@ def stacked(heights: Sequence[int], titles: Sequence[str] | None = None, *, shar
 
 
 def finish(figure: go.Figure, height: int, *, legend: bool = False, **layout: Any) -> go.Figure:
-    """Give ``figure`` our look, and then ``layout``, and return it."""
+    """Give ``figure`` our look, and then ``layout``, and return it. A ``legend`` adds to the ``height``."""
     for name in ("plotly_mimetype", "notebook", "browser"):
         renderer = pio.renderers[name]
         renderer.config = TOOLBAR | renderer.config  # the user's own choices stand
@@ -197,7 +203,7 @@ def finish(figure: go.Figure, height: int, *, legend: bool = False, **layout: An
         height=height,
         margin=_MARGIN | {"t": _TOP_MARGIN},
         showlegend=legend,
-        legend={"orientation": "h", "x": 0, "y": 1, "yref": "container", "yanchor": "top", "traceorder": "normal"},
+        legend=_LEGEND,
         hovermode="closest",
         hoverlabel={"align": "left"},
         modebar={"bgcolor": _CLEAR, "color": GREY, "activecolor": BLUE, "remove": ["sendChartToCloud"]},
@@ -207,7 +213,26 @@ def finish(figure: go.Figure, height: int, *, legend: bool = False, **layout: An
     axis = _AXIS | {"title_font_size": 12, "title_standoff": 8}
     figure.update_xaxes(**axis)
     figure.update_yaxes(**axis)
-    return figure
+    if not legend:
+        return _grown(figure, "t", 0)
+    room = _legend_height(figure)
+    figure.update_layout(meta={"legend_height": room})  # web/figures.js corrects it to what the reader's screen needs
+    return _grown(figure, "t", room + _TOOLBAR_HEIGHT // 2)
+
+
+def _legend_height(figure: go.Figure) -> int:
+    """The pixels that the legend needs in a notebook."""
+    names = [html.unescape(trace.name) for trace in figure.data if trace.name and trace.showlegend is not False]
+    widest = _LEGEND_KEY + _LETTER * max(map(len, names), default=0)
+    columns = max(1, _NOTEBOOK_WIDTH // widest)
+    return _LEGEND_LINE * math.ceil(len(names) / columns)
+
+
+def _grown(figure: go.Figure, side: str, pixels: int) -> go.Figure:
+    """``figure`` with ``pixels`` more of margin at the top ("t") or bottom ("b"), and its legend under the toolbar."""
+    height = figure.layout.height + pixels
+    margin = {side: figure.layout.margin[side] + pixels}
+    return figure.update_layout(height=height, margin=margin, legend_y=max(0, 1 - _TOOLBAR_HEIGHT / height))
 
 
 def style_all_figures() -> None:

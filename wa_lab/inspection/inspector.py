@@ -57,7 +57,7 @@ class Inspector(View):
         self._maps = maps
         self._key = pick.text()
         self._search = ""
-        self._colours = model_colours(run.models)
+        self._colours = model_colours(run.loaded_models)
         #: Ties the output of ``finding`` to this inspector, whose header replaces its sentence.
         self._id = uuid.uuid4().hex
         self._ranked = cache(lambda metric: worst_first(run, metric))

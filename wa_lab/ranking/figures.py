@@ -11,6 +11,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from wa_lab.display import style
+from wa_lab.display.shortening import shortened
 from wa_lab.display.style import GREY, error_bars, model_colours, plain, row_labels, short_names
 from wa_lab.display.words import MEANINGS, TITLES, marks, number, standing, with_unit
 from wa_lab.errors import WaLabError
@@ -18,9 +19,9 @@ from wa_lab.metrics import METRICS
 from wa_lab.names import natural, pick
 from wa_lab.ranking.checkpoints import checkpoint_board
 from wa_lab.ranking.compare import Differences
-from wa_lab.ranking.leaderboard import by_category, tabulate
+from wa_lab.ranking.leaderboard import by_category, loaded_models, tabulate
 from wa_lab.ranking.text.board import has_scaled_motion
-from wa_lab.ranking.text.sentences import no_case_moves
+from wa_lab.ranking.text.sentences import in_suite, no_case_moves
 from wa_lab.runs.cases import UNLABELLED, CaseTable, moving
 from wa_lab.runs.intervals import ALPHA
 from wa_lab.runs.run import Run
@@ -29,7 +30,10 @@ from wa_lab.table import MIN_MOTION
 _SLOWEST = 0.01  # px a frame; a log axis has no place for 0
 _SPEEDS = [0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100]
 _MAX_BANDS = 40
-_MAX_NAME_IN_MARKS = 52
+_MAX_NAME_IN_MARKS = 48
+_GRID_ROW = 18
+_ROOM_FOR_COLUMN_NAMES = 130
+_SCORE_COLOURS = {"colorscale": "Viridis", "cmin": 0, "cmax": 100, "showscale": False}
 
 
 class _Panel(NamedTuple):
@@ -53,7 +57,7 @@ def leaderboard(source: Run | pd.DataFrame, metric: str | None = None) -> go.Fig
     if not panels:
         return _blank("No video has a score.")
 
-    colours = model_colours(board.model)
+    colours = model_colours(loaded_models(board))
     counts = [len(panel.table) for panel in panels]
     figure = _stack(panels, [models * max(17, 30 - models) + 8 for models in counts])
     for panel in panels:
@@ -72,7 +76,8 @@ def leaderboard(source: Run | pd.DataFrame, metric: str | None = None) -> go.Fig
 def categories(run: Run, by: str | None = None, metric: str | None = None, *, shared: bool = False) -> go.Figure:
     """A band for each style and category, or for each value of the label ``by``, with a dot for each model.
 
-    ``metric`` keeps one metric, and ``shared`` only the cases that all of a suite's models have.
+    Over twelve models are too many to tell by colour, and get a grid with a row for each. ``metric`` keeps one metric,
+    and ``shared`` only the cases that all of a suite's models have.
 
     >>> figure = wa.plot.categories(run, metric="aepe")
     """
@@ -82,12 +87,15 @@ def categories(run: Run, by: str | None = None, metric: str | None = None, *, sh
     if not panels:
         return _blank("These videos have no labels to group them by.")
 
-    colours = model_colours(run.models)
-    heights = [panel.table.category.nunique() * min(140, 14 + 7 * panel.table.model.nunique()) for panel in panels]
+    remark = f"the {_MAX_BANDS} largest categories" if len(sizes) > _MAX_BANDS else ""
+    if board.model.nunique() > style.MAX_LEGEND:
+        return _grids(panels, remark)
+
+    colours = model_colours(run.loaded_models)
+    heights = [panel.table.category.nunique() * (14 + 7 * panel.table.model.nunique()) for panel in panels]
     figure = _stack(panels, heights)
     for panel in panels:
         _draw_bands(figure, panel, colours)
-    remark = f"the {_MAX_BANDS} largest categories" if len(sizes) > _MAX_BANDS else ""
     return _finish(figure, panels, remark, legend=True)
 
 
@@ -106,7 +114,7 @@ def motion(run: Run, metric: str | None = None, *, min_motion: float | None = No
     if not panels:
         return _blank("These sources hold no motion beside their scores.")
 
-    colours = model_colours(run.models)
+    colours = model_colours(run.loaded_models)
     figure = _stack(panels, [240] * len(panels))
     drawn = style.some_of(chosen.videos).index
     for panel in panels:
@@ -170,7 +178,8 @@ def difference(comparison: Differences, metric: str | None = None) -> go.Figure:
     style.finish(figure, figure.layout.height, legend=True)
 
     models = {"A": comparison.model_a, "B": comparison.model_b}
-    parts = [f"{letter}: {model[:_MAX_NAME_IN_MARKS]}" for letter, model in models.items()]
+    short = shortened(tuple(models.values()), _MAX_NAME_IN_MARKS)
+    parts = [f"{letter}: {short[model]}" for letter, model in models.items()]
     parts += [f"{TITLES[total.metric]}: {marks(total.status, total.provisional)}" for total in totals.itertuples()]
     return style.marked(figure, list(dict.fromkeys(parts)), models.values())
 
@@ -195,6 +204,43 @@ def _draw_bands(figure: go.Figure, panel: _Panel, colours: dict[str, str]) -> No
         figure.add_shape(xref="x domain", x0=0, x1=1, y0=band - 0.5, y1=band + 0.5, row=panel.row, col=1, **shade)
     figure.update_yaxes(**row_labels(bands), showgrid=False, row=panel.row)
     figure.update_xaxes(**_score_axis(panel.metric), row=panel.row)
+
+
+def _grids(panels: list[_Panel], remark: str) -> go.Figure:
+    """A figure with a row for each model and a column for each category, in which a score is a colour."""
+    several_suites = len({panel.suite for panel in panels}) > 1
+    titles = [plain(f"{TITLES[panel.metric]} score{in_suite(panel.suite, several_suites)}") for panel in panels]
+    heights = [_GRID_ROW * panel.table.model.nunique() for panel in panels]
+    figure = style.stacked(heights, titles, gap=_ROOM_FOR_COLUMN_NAMES + 30)
+    for panel in panels:
+        _draw_grid(figure, panel)
+    figure.update_layout(coloraxis=_SCORE_COLOURS, height=figure.layout.height + _ROOM_FOR_COLUMN_NAMES)
+    return _finish(figure, panels, "dark is 0 and light is 100", remark, margin_b=_ROOM_FOR_COLUMN_NAMES)
+
+
+def _draw_grid(figure: go.Figure, panel: _Panel) -> None:
+    """One panel of ``_grids``, with the models by their mean over the categories."""
+    rows = panel.table.drop_duplicates(["model", "category"])
+    models = rows.groupby("model")[panel.metric].mean().sort_values(ascending=False).index
+    columns = list(rows.category.unique())
+    hover = [f"{plain(row.category)}<br>{_hover(row, panel.metric)}" for row in rows.itertuples()]
+    figure.add_heatmap(
+        x=rows.category.map(columns.index),
+        y=models.get_indexer(rows.model),
+        z=rows[panel.metric],
+        hovertext=hover,
+        hoverinfo="text",
+        hoverongaps=False,
+        texttemplate="%{z:.0f}",
+        coloraxis="coloraxis",
+        xgap=1,
+        ygap=1,
+        row=panel.row,
+        col=1,
+    )
+    across = row_labels(columns) | {"range": [-0.5, len(columns) - 0.5]}
+    figure.update_xaxes(**across, showgrid=False, row=panel.row)
+    figure.update_yaxes(**row_labels(models), showgrid=False, row=panel.row)
 
 
 def _draw_level(figure: go.Figure, panel: _Panel, rows: pd.DataFrame, colour: str, span: list[float]) -> None:
@@ -228,9 +274,10 @@ def _draw_videos(figure: go.Figure, panel: _Panel, videos: pd.DataFrame, colours
 def _draw_models(figure: go.Figure, panel: _Panel, colours: dict[str, str]) -> None:
     """A large dot for each model, at its motion in pixels; or, where all means are published, at its motion score."""
     in_pixels = panel.table.magnitude.notna().any()
+    shapes = style.model_shapes(colours)
     for model, rows in panel.table.groupby("model"):
         x = rows.magnitude.clip(lower=_SLOWEST) if in_pixels else rows.magnitude_score
-        _add_scores(figure, panel, rows, colours[str(model)], x=x, marker_size=14)
+        _add_scores(figure, panel, rows, colours[str(model)], shape=shapes[str(model)], x=x, marker_size=14)
     figure.update_yaxes(**_score_axis(panel.metric), row=panel.row)
     if not in_pixels:
         figure.update_xaxes(title_text="Motion score, as published", row=panel.row)
@@ -309,13 +356,19 @@ def _score_axis(metric: str) -> dict[str, Any]:
 
 
 def _add_scores(
-    figure: go.Figure, panel: _Panel, rows: pd.DataFrame, colour: str, name: str | None = None, **options: Any
+    figure: go.Figure,
+    panel: _Panel,
+    rows: pd.DataFrame,
+    colour: str,
+    name: str | None = None,
+    shape: str = "circle",
+    **options: Any,
 ) -> None:
-    """One trace of scores with their intervals, on the axis that ``options`` omit. A published mean is a diamond."""
+    """One trace of scores with their intervals, on the axis that ``options`` omit. A published mean is hollow."""
     metric = panel.metric
     axis = "x" if "y" in options else "y"
     name = name or rows.model.iloc[0]
-    symbols = ["diamond-open" if status == "published" else "circle" for status in rows[f"{metric}_status"]]
+    symbols = [f"{shape}-open" if status == "published" else shape for status in rows[f"{metric}_status"]]
     trace = {
         axis: rows[metric],
         f"error_{axis}": error_bars(rows[metric], rows[f"{metric}_low"], rows[f"{metric}_high"], colour),
@@ -336,29 +389,27 @@ def _hover(row: Any, metric: str) -> str:
     return f"{plain(row.model)}<br>{getattr(row, metric):.2f} ({standing(row, metric)})<br>{basis}"
 
 
-def _finish(figure: go.Figure, panels: list[_Panel], remark: str = "", *, legend: bool = False) -> go.Figure:
-    """The figure in our look, with the marks of the rows that were drawn."""
-    names = _name_traces(figure)
-    legend_height = min(6 * names, 100) if legend else 0
-    style.finish(figure, figure.layout.height + legend_height, legend=legend, legend_maxheight=140)
+def _finish(figure: go.Figure, panels: list[_Panel], *remarks: str, **options: Any) -> go.Figure:
+    """The figure as ``style.finish`` leaves it under ``options``, with the marks of the rows that were drawn."""
+    _name_traces(figure)
+    style.finish(figure, figure.layout.height, **options)
 
     parts = []
     for metric in dict.fromkeys(panel.metric for panel in panels):
         drawn = pd.concat([panel.table for panel in panels if panel.metric == metric])
         parts += style.marks_of(drawn, [metric])
     models = [model for panel in panels for model in panel.table.model]
-    return style.marked(figure, [*parts, remark], models)
+    return style.marked(figure, [*parts, *remarks], models)
 
 
-def _name_traces(figure: go.Figure) -> int:
-    """Put each name into the legend once, shortened and in natural order. Returns how many there are."""
+def _name_traces(figure: go.Figure) -> None:
+    """Put each name into the legend once, shortened and in natural order."""
     named = [trace for trace in figure.data if trace.name]
     short = short_names(sorted({trace.name for trace in named}, key=natural))
     unlisted = {name: place for place, name in enumerate(short)}
     for trace in named:
         place = unlisted.pop(trace.name, None)
         trace.update(name=short[trace.name], showlegend=place is not None, legendrank=place)
-    return len(short)
 
 
 def _blank(reason: str) -> go.Figure:

@@ -53,7 +53,14 @@ def tabulate(
         board = _with_published(board, run.published)
     if ranked:
         board = board.join([_rank_columns(board[name], table) for name, table in tables.items()])
-    return _in_order(_completed(board), motion.field)
+    board = _in_order(_completed(board), motion.field)
+    board.attrs["loaded_models"] = run.loaded_models
+    return board
+
+
+def loaded_models(board: pd.DataFrame) -> list[str]:
+    """The models of a leaderboard, and the others that its run was loaded with."""
+    return [*board.attrs.get("loaded_models", []), *board.model]
 
 
 def ranked_models(run: Run) -> list[str]:

@@ -13,6 +13,7 @@ from wa_lab.display.words import TITLES, metric_marks
 from wa_lab.files import PathLike, user_path
 from wa_lab.metrics import METRICS
 from wa_lab.ranking.audit.api import audit
+from wa_lab.ranking.leaderboard import loaded_models
 from wa_lab.ranking.text.board import SCALED_MOTION, has_scaled_motion, leaderboard_cells
 from wa_lab.ranking.text.sentences import caveats, in_suite, no_case_moves, verdict_sentences
 from wa_lab.ranking.verdict import metric_verdicts
@@ -85,7 +86,7 @@ def scores(board: pd.DataFrame) -> Html:
     wordy = [f"{TITLES[metric]} {part}" for metric in METRICS for part in ("score", "status")]
     for column in cells.columns.intersection(wordy):
         cells[column] = cells[column].map(_unbroken)
-    table = html.table(cells, model_colours(board.model), model_columns=["Model"], marks=metric_marks(board))
+    table = html.table(cells, model_colours(loaded_models(board)), model_columns=["Model"], marks=metric_marks(board))
     return Html(table, html.small(SCALED_MOTION) if has_scaled_motion(board) else "")
 
 

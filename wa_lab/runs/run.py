@@ -46,6 +46,8 @@ class Run:
     backend: Backend | None = None
     #: For each of our run folders among the sources, its videos' keys here beside those that it stores.
     _folders: dict[str, pd.DataFrame] = field(default_factory=dict)
+    #: The models of the run that this one was selected from.
+    _selected_from: tuple[str, ...] = ()
 
     @cached_property
     def videos(self) -> pd.DataFrame:
@@ -66,6 +68,11 @@ class Run:
     def models(self) -> list[str]:
         """The models that have videos or published means, in natural order."""
         return sorted({*self._raw.model.unique(), *self.published.model}, key=natural)
+
+    @property
+    def loaded_models(self) -> list[str]:
+        """``models``, and those that a selection has left out. Colours go by these, so that a selection keeps them."""
+        return sorted({*self.models, *self._selected_from}, key=natural)
 
     @property
     def labels(self) -> list[str]:
@@ -126,7 +133,7 @@ class Run:
         if len(videos) and not kept.any() and published.empty:
             raise WaLabError("No video meets all the conditions of the selection.")
         raw = self._labelled()[kept].reset_index(drop=True)
-        return replace(self, _raw=raw, published=published, expected=expected)
+        return replace(self, _raw=raw, published=published, expected=expected, _selected_from=tuple(self.loaded_models))
 
     def under(self, bounds: PathLike | Bounds | None) -> Run:
         """The same raw values under other bounds: ``Bounds``, a bounds file, or None for the benchmark's."""

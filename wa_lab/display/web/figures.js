@@ -14,16 +14,33 @@ async function unpackPlotly(url) {
 async function plot(target, figure) {
   await window.waPlotly;
   const { data, layout = {}, frames, config } = structuredClone(figure);
-  const width = leastWidth(layout);
   target.style.height = `${layout.height ?? 400}px`;
-  target.style.minWidth = `${width}px`;
+  target.style.minWidth = `${leastWidth(layout)}px`;
   const box = element("div", { className: "wa-plot" });
   target.replaceWith(box);
   box.append(target);
-  followWidth(box, target, width);
+  followWidth(box, target, layout.width !== undefined);
   const isTouchScreen = matchMedia("(pointer: coarse)").matches;
   if (isTouchScreen) layout.dragmode = false; // a finger scrolls the page
-  return Plotly.newPlot(target, { data, layout, frames, config: { ...PLOT_OPTIONS, ...config } });
+  await Plotly.newPlot(target, { data, layout, frames, config: { ...PLOT_OPTIONS, ...config } });
+  await fitLegend(target);
+  return target;
+}
+
+// A legend has more lines on a narrow screen. This makes the figure as much taller, so that its panels keep their size.
+async function fitLegend(target) {
+  const allowed = target.layout?.meta?.legend_height;
+  const needed = Math.round(target.querySelector(".legend .bg")?.getBoundingClientRect().height);
+  if (allowed === undefined || !needed || needed === allowed) return;
+  const { height, margin, legend } = target.layout;
+  const newHeight = height + needed - allowed;
+  target.style.height = `${newHeight}px`;
+  await Plotly.relayout(target, {
+    height: newHeight,
+    "margin.t": margin.t + needed - allowed,
+    "legend.y": 1 - ((1 - legend.y) * height) / newHeight,
+    "meta.legend_height": needed,
+  });
 }
 
 // The pixels that a layout needs across. A single column of panels fits any width.
@@ -35,14 +52,19 @@ function leastWidth(layout) {
   return layout.width ?? needed;
 }
 
-// Redraws the figure in `target` when its width changes, and marks `box` while it is narrower than `least`.
-function followWidth(box, target, least) {
+// Draws a figure at the width of its element.
+async function redraw(target) {
+  await Plotly.relayout(target, { width: target.offsetWidth });
+  await fitLegend(target);
+}
+
+// Redraws the figure in `target` when its width changes, unless that `isFixed`.
+function followWidth(box, target, isFixed) {
   let drawnWidth = target.offsetWidth;
 
   function fit() {
-    box.classList.toggle("wide", box.clientWidth < least);
     const isOnShow = target.offsetWidth > 0 && target.layout;
-    if (isOnShow && target.offsetWidth !== drawnWidth) Plotly.Plots.resize(target);
+    if (isOnShow && target.offsetWidth !== drawnWidth && !isFixed) redraw(target);
     drawnWidth = target.offsetWidth;
   }
 

@@ -56,7 +56,7 @@ def timeline(run: Run, model: str, case: str, sample: str | None = None, *, besi
     if tracks[0].values.empty:
         raise WaLabError(f"{key} has no per-frame values: only videos that wa_lab measured have them.")
     case_name = style.short_names([key.case], 32)[key.case]
-    return curves(tracks, style.model_colours(run.models), run.bounds, f"Frame of {case_name}")
+    return curves(tracks, style.model_colours(run.loaded_models), run.bounds, f"Frame of {case_name}")
 
 
 def curves(tracks: Sequence[Track], colours: dict[str, str], bounds: Bounds, axis: str = "Frame") -> go.Figure:

@@ -39,7 +39,7 @@ def timing(run: Run, value: str = "aepe") -> go.Figure:
     titles = [style.plain(suite) for suite in suites] if len(suites) > 1 else None
     figure = style.stacked([_PANEL] * len(suites), titles)
 
-    colours = style.model_colours(run.models)
+    colours = style.model_colours(run.loaded_models)
     legend = style.short_names([course.model for course in courses], 36)
     are_few = len(legend) <= style.MAX_LEGEND
     named = set()
