@@ -99,8 +99,8 @@ def test_scoring_as_advised_clears_the_finding_and_draws_no_new_one(tmp_path, na
 def test_no_rate_is_advised_that_would_space_frames_unevenly(tmp_path):
     CASES["three_rates"](tmp_path)
     found = [finding for finding in records(measured(tmp_path)) if finding.kind == "fps"]
-    assert [(finding.model, finding.remedy) for finding in found] == [("r24", None), ("r30", None)]
-    assert "No --fps suits every video" in text.message(found[0])
+    assert [(finding.model, finding.remedy.kind) for finding in found] == [("r24", "equalize"), ("r30", "equalize")]
+    assert "--fps" not in text.message(found[0])
 
 
 def ranked_as_advised(run, options):
