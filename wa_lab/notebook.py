@@ -12,7 +12,7 @@ from wa_lab.demo.showcase import demo_clip, demo_run
 from wa_lab.display.outputs import note, say, setup, table
 from wa_lab.display.side_by_side import videos
 from wa_lab.pairs.cards.deck import PairReview
-from wa_lab.pairs.outputs import publish_command, usual_reviews
+from wa_lab.pairs.outputs import publish_command, saved_review, usual_reviews
 from wa_lab.ranking.outputs import headline, save, scores
 
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "publish_command",
     "save",
     "save_calibration",
+    "saved_review",
     "say",
     "scores",
     "setup",

@@ -1,8 +1,13 @@
 import json
+import os
 import shlex
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
+import imageio.v3 as iio
+import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -10,11 +15,9 @@ from playwright.sync_api import expect
 import wa_lab as wa
 from tests.browser import browsing
 from tests.browser.browsing import HOSTILE
-from tests.commands import run_command
 from tests.made_up import A, B
 from tests.pairs.test_review import FOUR, RELEASED, search
 from wa_lab import notebook
-from wa_lab.display.panels import picture_url
 from wa_lab.display.player import REPORT_VARIABLE
 from wa_lab.protocol import Protocol
 from wa_lab.video.decode import read_frames
@@ -55,11 +58,41 @@ def test_cards_give_the_audits_findings_and_the_sample(tmp_path):
 
 def test_the_worst_frame_counts_among_the_measured_frames():
     pairs = wa.load_gap_pairs(RELEASED / "review")
-    side = pairs.pair("kept").low  # its worst frame is 1
+    pair = pairs.pair("kept")
+    side = pair.low  # its worst frame is 1
     side.prediction_path = str(RELEASED / "videos" / side.model / "kept.mp4")
     side.details["protocol"] = str(replace(Protocol.parse(side.details["protocol"]), choice="frames=1:"))
-    shown = [picture_url(frame, lossy=True) in everything(pairs) for frame in read_frames(side.prediction_path)]
-    assert shown == [False, False, True]
+    shown = iio.imread(pairs.review.assets.get(pair, "low_frame")).astype(float)
+    distances = [np.abs(shown - frame).mean() for frame in read_frames(side.prediction_path)]
+    assert np.argmin(distances) == 2
+
+
+def click(cards, pair, action, text="", shown=""):
+    cards._act(action, {"pair": pair.key, "text": text, "shown": shown})
+
+
+def test_a_reason_outlasts_enter_and_a_second_rejection():
+    pairs = search(FOUR)
+    cards = notebook.PairReview(pairs)
+    x, y = pairs.pair("x"), pairs.pair("y")
+    click(cards, x, "observe", "Too dark.")  # Enter
+    click(cards, x, "reject", "Too dark.", shown="Too dark.")
+    pairs.observe(y, "A note.")
+    click(cards, y, "reject", "Too plain.", shown="A note.")
+    click(cards, y, "reject", "A note.", shown="A note.")
+    pairs.reject("y")
+    assert pairs.rejected.reason.tolist() == ["rejected in review: Too dark.", "rejected in review: Too plain."]
+
+
+def test_only_the_author_gets_advice(tmp_path):
+    search([("p", "elsewhere", 0.1), ("q", "elsewhere", 0.5)], tmp_path).accept("elsewhere")
+    cards = notebook.PairReview(search(FOUR, tmp_path, inputs=tmp_path))
+    live, page = (cards._screen("selected", static).html for static in (False, True))
+    assert "There is no input image" in page
+    for advice in ("Set inputs", "this run lacks (elsewhere)"):
+        assert advice in live
+        assert advice not in page
+    assert str(tmp_path) not in page
 
 
 def test_a_stale_card_keeps_another_reviewers_note(tmp_path):
@@ -87,7 +120,8 @@ def test_a_report_looks_for_the_usual_review_and_says_if_there_is_none(tmp_path,
 def test_the_command_quotes_users_text():
     command = notebook.publish_command(["my run"], names={"a": "it's $b"}, models=[], min_motion=0).markup.unescape()
     words = shlex.split(command.removeprefix("<pre>").removesuffix("</pre>"))
-    assert words[6:] == [
+    assert words[3:6] == [sys.executable, "-m", "wa_lab"]
+    assert words[8:] == [
         "my run",
         "--out",
         "reports/pairs",
@@ -101,7 +135,7 @@ def test_the_command_quotes_users_text():
 
 
 @pytest.mark.slow
-def test_from_a_review_in_jupyterlab_to_the_published_page(lab, open_report, monkeypatch):
+def test_from_a_review_in_jupyterlab_to_the_published_page(lab, open_report):
     here = shutil.copytree(RELEASED, lab.folder / "my corpus")
     sources = {"runs": ["my corpus/run"], "root": "my corpus", "inputs": "my corpus/inputs"}
     with lab.run_all("gap_pairs", shortlist=False, **sources) as page:
@@ -124,25 +158,32 @@ def test_from_a_review_in_jupyterlab_to_the_published_page(lab, open_report, mon
         page.get_by_role("button", name="Accepted and proposed pairs").click()
         dropped.get_by_role("button", name="Reject").click()
         expect(dropped).to_contain_text("Rejected: too plain")
-        noted.get_by_role("button", name="Accept").click()
-        expect(noted).to_contain_text("Observation: a dd <b>")
-        expect(headline).to_contain_text("in noted")
-        command = shlex.split(page.locator(".wa pre").inner_text())
+        expect(page.get_by_text("rejected in review: too plain")).to_have_count(1)
 
-    monkeypatch.chdir(command[1])
-    shutil.rmtree(here / "videos")
-    assert shlex.join(command[2:]) == (
-        "'&&' wa-lab report gap_pairs 'my corpus/run' --out reports/pairs -p review results/gap_pairs "
-        "-p root 'my corpus' -p inputs 'my corpus/inputs' -p shortlist false"
-    )
-    status, printed, errors = run_command(
-        *command[4:9], *command[-3:]
-    )  # as the README has it, without naming the review
-    assert status == 0, errors
-    page = open_report(lab.folder / printed.strip(), width=390)
+        noted.get_by_role("textbox").press("Enter")  # the click comes while the note is being saved
+        noted.get_by_role("button", name="Accept").click(delay=150)
+        expect(noted).to_contain_text("Observation: a dd <b>")
+        expect(headline).to_contain_text("accepted and verified pairs")
+        expect(headline).to_contain_text("in noted")
+        command = page.locator(".wa pre").inner_text()
+
+        page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+        page.evaluate("history.replaceState(null, '', '/lab/tree/edited_gap_pairs.ipynb')")
+        page.reload()
+        expect(headline).to_contain_text("in noted")
+        expect(page.get_by_text("No pair has been accepted yet")).to_have_count(0)
+        expect(page.get_by_text("rejected in review: too plain")).to_have_count(1)
+
+    shutil.rmtree(here)
+    terminal = os.environ | {"PATH": os.defpath}  # without the environment that JupyterLab runs in
+    done = subprocess.run(command, shell=True, env=terminal, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    page = open_report(lab.folder / done.stdout.strip(), width=390)
     expect(page.locator(".wa-lead")).to_contain_text("accepted and verified pairs")
     expect(page.locator(".wa-card", has_text="noted ·")).to_contain_text("Observation: a dd <b>")
     expect(page.locator(".wa-card", has_text="dropped ·")).to_have_count(0)
     expect(page.locator(".wa-card video")).to_have_count(6)
+    expect(page.get_by_alt_text("The worst frame")).to_have_count(6)
     assert page.locator(".wa-card video").first.bounding_box()["width"] > 140
     assert not browsing.too_wide(page)
+    assert str(lab.folder) not in page.content()

@@ -322,9 +322,9 @@ def test_taking_over_a_review_leaves_it_alone_and_says_what_is_left_out(tmp_path
     pairs.accept("y")
     before, only_x = (tmp_path / "review" / FILE_NAME).read_bytes(), FOUR[::2]
     with pytest.warns(wa.WaLabWarning) as said:
-        search(only_x, tmp_path / "page", review=tmp_path / "review")
+        taken = search(only_x, tmp_path / "page", review=tmp_path / "review")
     assert "1 decision (y) about videos" in str(said[0].message)
-    assert "hides the models' names" in str(said[1].message)
+    assert not taken.show_names
     assert [example["review_status"] for example in published(tmp_path / "page").values()] == ["accepted"]
     assert (tmp_path / "review" / FILE_NAME).read_bytes() == before
     with pytest.warns(wa.WaLabWarning, match="2 decisions .* another metric"):

@@ -3,12 +3,15 @@ import shutil
 
 import av
 import imageio.v3 as iio
+import nbformat
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import wa_lab as wa
 from tests.made_up import corpus, pan, run_of, write_video
+from wa_lab import notebook
+from wa_lab.files import shipped
 from wa_lab.video.source import video_hash
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
@@ -129,8 +132,9 @@ def test_a_manifest_that_cannot_be_read_is_left_alone(scores, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def saved(scores, tmp_path_factory):
-    return wa.gap_pairs(scores).save(tmp_path_factory.mktemp("pairs")).read_bytes()
+def saved(tmp_path_factory):
+    scores = run_of(tmp_path_factory.mktemp("three"), corpus(cases=3))
+    return wa.gap_pairs(scores, shortlist=False, min_motion=0).save(tmp_path_factory.mktemp("pairs")).read_bytes()
 
 
 @settings(max_examples=100)
@@ -140,7 +144,7 @@ def test_a_damaged_manifest_is_refused_or_still_lists_its_pairs(saved, tmp_path_
     at %= len(saved)
     (path := tmp_path_factory.getbasetemp() / MANIFEST).write_bytes(saved[:at] + junk + saved[at + 2 :])
     try:
-        assert len(wa.load_gap_pairs(path).table) == 3
+        assert len(wa.load_gap_pairs(path).table) >= 3  # a damaged name makes one copy of a pair another pair
     except wa.WaLabError as error:
         assert MANIFEST in str(error)
 
@@ -185,3 +189,18 @@ def test_each_of_many_still_models_is_refused_once_a_case(tmp_path):
     assert set(pairs.rejected.low) == {"m199"}
     assert len(repr(pairs).splitlines()) == 25
     assert "all 398 pairs" in repr(pairs)
+
+
+def test_the_notebooks_rule_is_the_searchs(scores, tmp_path):
+    cells = nbformat.read(shipped("notebooks") / "gap_pairs.ipynb", 4).cells
+    by_hand = "\n".join(cell.source for cell in cells if cell.cell_type == "code" and "gaps" in cell.source)
+    pairs = wa.gap_pairs(scores, min_motion=0)
+    names = {"pairs": pairs, "notebook": notebook}
+    exec(by_hand, names)
+    shortlist = names["gaps"][names["passes"]].nlargest(12, "rank_score")
+    assert shortlist.case.tolist() == pairs.table.case.tolist()
+    assert shortlist.rank_score.tolist() == pytest.approx(pairs.table.rank_score.tolist())
+
+    names["pairs"] = wa.load_gap_pairs(pairs.save(tmp_path))  # a saved review has no scores
+    exec(by_hand, names)
+    assert names["gaps"].empty

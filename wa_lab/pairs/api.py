@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,16 +10,16 @@ import pandas as pd
 
 from wa_lab.display.html import result_html
 from wa_lab.errors import WaLabError, require_number, warn
-from wa_lab.files import PathLike, absolute
+from wa_lab.files import PathLike, absolute, real_path
 from wa_lab.metrics import METRICS
 from wa_lab.names import pick
 from wa_lab.pairs import text
-from wa_lab.pairs.manifest import FILE_NAME, VERSION, Decision, Manifest, Pair, Refusal, Step, manifest_name
+from wa_lab.pairs.contenders import Contenders
+from wa_lab.pairs.manifest import FILE_NAME, Decision, Manifest, Pair, Refusal, SearchOptions, Step, manifest_name
 from wa_lab.pairs.migration import read_manifest
-from wa_lab.pairs.publishing import save_review
+from wa_lab.pairs.publishing import publish_review, replaces, save_review, saved_in, tell_author
 from wa_lab.pairs.review import PairInReview, Review
-from wa_lab.pairs.screening import Screening
-from wa_lab.pairs.search import Search
+from wa_lab.pairs.search import Search, no_gaps
 from wa_lab.runs.run import Run
 from wa_lab.table import MIN_MOTION
 
@@ -83,24 +83,35 @@ class GapPairs:
     0
     """
 
-    def __init__(self, review: Review, show_names: bool) -> None:
+    def __init__(self, review: Review, show_names: bool, unlisted: Collection[str] = ()) -> None:
         self.review = review
         self.show_names = show_names
+        # The keys of the pairs that this object leaves out until they are published.
+        self._unlisted = unlisted
 
     @property
     def candidates(self) -> list[Pair]:
         """The pairs, in the order of ``table``."""
-        return list(self.review.pairs)
+        return [candidate.pair for candidate in self._listed()]
 
     @property
     def table(self) -> pd.DataFrame:
         """A row per candidate, scored 0 to 1. ``review`` is accepted, proposed, candidate, rejected or withheld."""
-        rows = [_Row.of(candidate) for candidate in self.review.candidates()]
+        rows = [_Row.of(candidate) for candidate in self._listed()]
         return pd.DataFrame(rows, columns=_Row._fields)
 
     @property
+    def gaps(self) -> pd.DataFrame:
+        """A row per case that two models share, with what the benchmark's shortlist rule reads.
+
+        ``high`` and ``low`` are its best and worst model's score, from 0 to 1, and ``q10`` to ``q90`` the quantiles
+        of all scores in its suite. A review that was loaded has no run, and so no rows.
+        """
+        return self.review.search.gaps() if self.review.search else no_gaps()
+
+    @property
     def decisions(self) -> pd.DataFrame:
-        """A row per pair that has a verdict or a note, even if it is no candidate now."""
+        """A row per pair that of this run that has a verdict or a note, even if it is no candidate now."""
         rows = []
         for made in self._decisions_in_force():
             models = [video.model for video in made.videos]
@@ -134,7 +145,7 @@ class GapPairs:
         self._decide(self._named(case), steps)
 
     def reject(self, case: str | Pair, reason: str = "") -> None:
-        """Keep the pair out of the manifest's examples, so that the next one is proposed."""
+        """Keep the pair out of the manifest's examples, so that the next is proposed. It keeps an earlier reason."""
         self._decide(self._named(case), [Step(what="rejected", text=reason)])
 
     def observe(self, case: str | Pair, observation: str) -> None:
@@ -154,11 +165,14 @@ class GapPairs:
 
         The decisions and the other metrics that are there already are kept.
         """
-        path = absolute(out)
-        folder = path.parent if path.name == FILE_NAME else path
+        folder = review_folder(out)
         for withdrawn in save_review(self.review, folder, self.show_names):
-            warn(text.shortfall(withdrawn, self.review.search))
+            tell_author(withdrawn)
         return folder / FILE_NAME
+
+    def _listed(self) -> list[PairInReview]:
+        candidates = self.review.candidates()
+        return [each for each in candidates if each.is_published or each.pair.key not in self._unlisted]
 
     def _named(self, case: str | Pair) -> Pair:
         return case if isinstance(case, Pair) else self.pair(case)
@@ -186,8 +200,8 @@ class GapPairs:
     def _summary(self) -> list[str | pd.DataFrame]:
         """The sentences and the table that stand for this object in a notebook or a terminal."""
         parts: list[str | pd.DataFrame] = [text.headline(self.review), *text.caveats(self.review)]
-        if self.review.pairs:
-            parts.append(text.candidate_cells(self.review.candidates(), self.show_names))
+        if self.candidates:
+            parts.append(text.candidate_cells(self._listed(), self.show_names))
             return parts
         refusals = self.review.refusals()
         if misses := refusals[:_REFUSALS_SHOWN] + self.review.near_misses:
@@ -197,7 +211,7 @@ class GapPairs:
         return parts
 
     def __len__(self) -> int:
-        return len(self.review.pairs)
+        return len(self._listed())
 
     def __repr__(self) -> str:
         return "\n".join(part if isinstance(part, str) else part.to_string(index=False) for part in self._summary())
@@ -230,36 +244,53 @@ def gap_pairs(
         min_motion: The pixels a frame that the higher side must move.
         screen_aepe: Whether ``min_motion`` holds for AEPE too.
         show_names: False keeps the models' names out of what is displayed.
-        out: The folder to save in. Decisions saved there before are kept.
-        review: The folder of another review, or a list of them, whose decisions about this run are taken over. It is
-            only read.
+        out: The folder to save in. Decisions saved there before are kept; those about other runs are not shown.
+        review: The folder of another review, or a list of them, which is only read. If it is about this run, its
+            decisions and input checks are taken over, and so is each option above that is left at its default.
 
     >>> wa.gap_pairs(run, shortlist=False, min_motion=0).table.review.tolist()
     ['proposed', 'proposed', 'proposed', 'candidate']
     """
     metric = pick(metric, METRICS, "metric")
     require_number("min_motion", min_motion)
-    if metric == "aepe" and not screen_aepe:
-        min_motion = 0
-    screening = Screening(min_motion, _inputs_folder(inputs))
-    named = _named_models(models, run)
-    other_reviews = _read_reviews(review, out)  # before the search, so that a wrong path is told at once
+    options = SearchOptions(
+        inputs=_inputs_folder(inputs),
+        models=_named_models(models, run),
+        shortlist=bool(shortlist),
+        min_motion=min_motion,
+        screen_aepe=bool(screen_aepe),
+    )
+    contenders = Contenders(run, metric)
+    folder = review_folder(out) if out else None
+    named = _named_reviews(review)
+    own = [file for file in named if folder and real_path(file) == real_path(folder / FILE_NAME)]
+    others = _reviews_about(contenders, [file for file in named if file not in own])  # saving merges the own one
+    for manifest in others.values():
+        options = _completed(options, manifest, contenders)
+        show_names = show_names and manifest.visible_model_names
 
-    search = Search(run, metric, named or run.models, screening, shortlist=shortlist and len(named) != 2)
+    is_page = folder is not None and not own and replaces(folder, has_review=bool(others))
+    checks = [check for manifest in others.values() for check in manifest.input_checks]
+    if folder and not is_page:
+        checks += saved_in(folder).input_checks
+    search = Search(contenders, options, checks)
     if warning := text.protocol_warning(search):
         warn(warning)
 
     pairs = GapPairs(Review.of_search(search), show_names)
-    for folder, manifest in other_reviews:
-        relevant = _relevant_part(manifest, folder, search, show_names)
-        pairs.review.take_in(relevant, folder)
-    if out:
-        pairs.save(out)
+    for other, manifest in others.items():
+        pairs.review.take_in(manifest, other)
+    if folder and is_page:
+        publish_review(pairs.review, folder, show_names)
+    elif folder:
+        pairs.save(folder)
     return pairs
 
 
 def load_gap_pairs(path: PathLike, metric: str | None = None) -> GapPairs:
     """Open the manifest at ``path``, ours or the benchmark's, or its folder. By default every ``metric`` is read.
+
+    It needs neither the run nor the videos. Its ``table`` lists the pairs to publish, as they were last saved.
 
     >>> saved = wa.gap_pairs(run, shortlist=False, min_motion=0).save("results/saved")
     >>> len(wa.load_gap_pairs(saved))
@@ -269,16 +300,24 @@ def load_gap_pairs(path: PathLike, metric: str | None = None) -> GapPairs:
     manifest = read_manifest(file)
     if metric:
         metric = pick(metric, METRICS, "metric")
-    return GapPairs(Review.of_manifest(manifest, file.parent, metric), manifest.visible_model_names)
+    review = Review.of_manifest(manifest, file.parent, metric)
+    unpublished = {pair.key for pair, standing, _ in review.candidates() if standing in ("candidate", "rejected")}
+    return GapPairs(review, manifest.visible_model_names, unlisted=unpublished)
 
 
-def _inputs_folder(inputs: PathLike | None) -> Path | None:
+def review_folder(out: PathLike) -> Path:
+    """The folder to save in, which a user may also name by its manifest."""
+    path = absolute(out)
+    return path.parent if path.name == FILE_NAME else path
+
+
+def _inputs_folder(inputs: PathLike | None) -> str | None:
     if not inputs:
         return None
     folder = absolute(inputs)
     if not folder.is_dir():
         raise WaLabError(f"The inputs folder {folder} does not exist.")
-    return folder
+    return str(folder)
 
 
 def _named_models(models: Sequence[str] | None, run: Run) -> list[str]:
@@ -297,22 +336,30 @@ def _manifest_file(path: PathLike) -> Path:
     return path / FILE_NAME if path.is_dir() else path
 
 
-def _read_reviews(review: PathLike | list[Path] | None, out: PathLike | None) -> list[tuple[Path, Manifest]]:
-    """The folder and manifest of each review to take over. The one in ``out`` is left for saving to merge."""
+def _named_reviews(review: PathLike | list[Path] | None) -> list[Path]:
+    """The manifest of each review, once."""
     paths = review if isinstance(review, list) else [review]
-    files = dict.fromkeys(_manifest_file(path) for path in paths if path)
-    own = absolute(out) if out else None
-    return [(file.parent, read_manifest(file)) for file in files if own not in (file, file.parent)]
+    return list(dict.fromkeys(_manifest_file(path) for path in paths if path))
 
 
-def _relevant_part(manifest: Manifest, folder: Path, search: Search, show_names: bool) -> Manifest:
-    """The part of another review that is about this search's metric and videos. It warns of the rest."""
+def _reviews_about(contenders: Contenders, files: list[Path]) -> dict[Path, Manifest]:
+    """By their folders, those of the manifests in ``files`` that are about this run."""
+    reviews = {}
+    for file in files:
+        if manifest := _part_about(contenders, read_manifest(file), file.parent):
+            reviews[file.parent] = manifest
+    return reviews
+
+
+def _part_about(contenders: Contenders, manifest: Manifest, folder: Path) -> Manifest | None:
+    """The part of a review that is about this metric and these videos, if any. The author is told of the rest."""
+    metric = manifest_name(contenders.metric)
     relevant = []
     of_other_metrics = []
     of_other_videos = []
     for decision in manifest.decisions:
-        same_metric = decision.pair.metric == manifest_name(search.metric)
-        if same_metric and search.rebuild(decision):
+        same_metric = decision.pair.metric == metric
+        if same_metric and contenders.find(decision.pair.case, decision.videos):
             relevant.append(decision)
         elif same_metric and decision.in_force:
             of_other_videos.append(decision)
@@ -321,12 +368,29 @@ def _relevant_part(manifest: Manifest, folder: Path, search: Search, show_names:
 
     holds = f"The review in {folder} holds"
     if of_other_metrics:
-        warn(f"{holds} {text.some_decisions(of_other_metrics)} about another metric; set metric to see them.")
+        tell_author(f"{holds} {text.some_decisions(of_other_metrics)} about another metric. Set metric to see them.")
     if of_other_videos:
-        warn(f"{holds} {text.some_decisions(of_other_videos)} about videos that have changed or are not among these.")
-    if relevant and show_names and not manifest.visible_model_names:
-        warn(f"The review in {folder} hides the models' names; set show_names to false to hide them here too.")
-    return Manifest(version=VERSION, examples=manifest.examples, decisions=relevant)
+        tell_author(f"{holds} {text.some_decisions(of_other_videos)} about videos that this run lacks.")
+
+    pairs = [pair for pair in manifest.pairs if pair.metric == metric]
+    is_about_run = any(contenders.find(pair.sample_id, pair.videos) for pair in pairs)
+    if not pairs and metric in manifest.searches:  # its checks refused every pair
+        is_about_run = manifest.searches[metric].models == contenders.models
+    if not is_about_run and not relevant:
+        return None
+    searches = manifest.searches if is_about_run else {}
+    return manifest.model_copy(update={"decisions": relevant, "searches": searches})
+
+
+def _completed(options: SearchOptions, manifest: Manifest, contenders: Contenders) -> SearchOptions:
+    """``options``, with a review's in the place of those that are at their defaults."""
+    saved = manifest.searches.get(manifest_name(contenders.metric))
+    if saved is None:
+        return options
+    earlier = saved.options.model_dump()
+    if not set(saved.options.models) <= set(contenders.models):  # one has been renamed or left out
+        del earlier["models"]
+    return SearchOptions(**earlier | options.model_dump(exclude_defaults=True))
 
 
 def _refusal_table(refusals: list[Refusal]) -> pd.DataFrame:

@@ -43,6 +43,7 @@ class Contenders:
         self._scores = run.videos[f"{metric}_score"]
         #: A row for each ``Contender``. Of a model's samples of a case, those nearest their mean come first.
         self.table = self._tabulate()
+        self._of_case: dict[str, list[Contender]] = {}
 
     def comparable(self, models: list[str]) -> pd.DataFrame:
         """The rows of ``table`` to search: the sample to show of each of ``models`` in each case, of one protocol.
@@ -61,7 +62,27 @@ class Contenders:
 
     def of_case(self, case: str) -> list[Contender]:
         """Every model's samples of ``case``."""
-        return as_contenders(self.table[self.table.case == case])
+        if case not in self._of_case:
+            self._of_case[case] = as_contenders(self.table[self.table.case == case])
+        return self._of_case[case]
+
+    def find(self, case: str, old: list[Fingerprint]) -> tuple[Contender, Contender] | None:
+        """Today's records of the two videos of an earlier pair, if the run has both under one protocol."""
+        videos = self.of_case(case)
+        first = self._recognize(old[0], videos)
+        second = self._recognize(old[1], [video for video in videos if video is not first])
+        if first is None or second is None or first.protocol != second.protocol:
+            return None
+        return first, second
+
+    def has_replaced(self, case: str, old: list[Fingerprint]) -> bool:
+        """Whether the run has another video under the name of one of an earlier pair's."""
+        videos = self.run.videos
+        hashed = videos[videos.case == case].dropna(subset="sha256")
+        hashes = set(hashed.sha256)
+        names = set(zip(hashed.model, hashed["sample"], strict=True))
+        gone = [video for video in old if video.sha256 and video.sha256 not in hashes]
+        return any((video.model, video.sample) in names for video in gone)
 
     def model_score(self, video: Contender) -> float:
         """The mean score of a video's model in its suite, from 0 to 1."""
@@ -75,8 +96,22 @@ class Contenders:
         (only,) = values.values()
         return only
 
-    def fingerprint(self, video: Contender) -> Fingerprint:
-        return Fingerprint(video.model, video.sha256, video.sample, self.raw(video))
+    @cached_property
+    def models(self) -> list[str]:
+        """All of the run's models."""
+        return self.run.models
+
+    def _recognize(self, old: Fingerprint, videos: list[Contender]) -> Contender | None:
+        """Which of ``videos`` is ``old``. Of several copies, it is the one that still has its name."""
+        copies = []
+        for video in videos:
+            today = Fingerprint(video.model, video.sha256, video.sample, self.raw(video))
+            if old.is_now(today, self.models):
+                copies.append(video)
+        for video in copies:
+            if video.model == old.model and video.sample == old.sample:
+                return video
+        return copies[0] if copies else None
 
     @cached_property
     def _model_scores(self) -> pd.Series:

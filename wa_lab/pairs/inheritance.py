@@ -60,7 +60,7 @@ def _inherit_input_check(pair: Pair, earlier: Pair, freshly_checked: bool) -> No
 def _inherit_side(side: Side, earlier: Side) -> None:
     _fill(side, earlier, ["prediction_sha256", "magnitude", "flags"])
     if side.raw == earlier.raw:
-        _fill(side, earlier, ["per_frame"])
+        _fill(side, earlier, ["per_frame", "frame_asset"])
 
 
 def _fill(new: BaseModel, old: BaseModel, names: Iterable[str]) -> None:

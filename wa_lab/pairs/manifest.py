@@ -16,6 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from wa_lab.pairs.recognition import Fingerprint, RawValues, scored_video
 from wa_lab.schema import check_version
+from wa_lab.table import MIN_MOTION
 from wa_lab.video.match import MIN_INLIERS
 from wa_lab.worldatlas.spec import NAMES
 
@@ -41,6 +42,12 @@ ObjectionKind = Literal[
     # A sentence that no release of ours wrote:
     "unknown",
 ]
+
+
+def our_name(metric: str) -> str:
+    """The name that a manifest's metric has in wa_lab."""
+    ours = {manifest_name(name): name for name in NAMES}
+    return ours.get(metric, metric)
 
 
 def manifest_name(metric: str) -> str:
@@ -92,6 +99,7 @@ class Side(CaseEntry):
     magnitude: float | None = None
     prediction_sha256: str | None = None
     per_frame: dict[int, float] = {}  # AEPE, or for smoothness the MSE
+    frame_asset: str | None = None  # a picture of the worst of those frames
     sample: str = ""  # the one shown; ``normalized`` is the mean over all
     samples: int = 1
     sample_score: float | None = None
@@ -101,9 +109,29 @@ class Side(CaseEntry):
     def fingerprint(self) -> Fingerprint:
         return Fingerprint(self.model, self.prediction_sha256, self.sample, self.raw)
 
+    @property
+    def worst_frame(self) -> int | None:
+        return max(self.per_frame, key=lambda frame: self.per_frame[frame], default=None)
+
     def video(self) -> Path | None:
         """The original video, if it is still there and unchanged."""
         return scored_video(self.prediction_path, self.prediction_sha256)
+
+
+class StartCheck(_Entry):
+    """How well one video's first frame matched its input image. It stands in for the files once they are gone."""
+
+    case: str
+    model: str
+    sample: str = ""
+    sha256: str | None = None
+    image_sha256: str | None = None
+    inliers: int | None = None
+    error: str = ""  # why there is no count
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return Fingerprint(self.model, self.sha256, self.sample)
 
 
 class InputCheck(_Entry):
@@ -190,8 +218,7 @@ class Pair(CaseEntry):
     @property
     def our_metric(self) -> str:
         """The name that the pair's metric has in wa_lab."""
-        ours = {manifest_name(metric): metric for metric in NAMES}
-        return ours.get(self.metric, self.metric)
+        return our_name(self.metric)
 
     def image(self) -> Path | None:
         """The original input image, if it is still there."""
@@ -249,7 +276,8 @@ class Decision(_Entry):
     date: str = ""
 
     steps: list[Step] = []
-    lapsed: bool = False  # one of the videos has been replaced
+    lapsed: bool = False  # the run has another video in the place of one of the two
+    elsewhere: bool = False  # the run lacks one of the videos: the decision is stored, but no part of the review
     example: Pair | None = None  # the pair with its evidence, whether or not it is published
 
     @property
@@ -270,10 +298,10 @@ class Decision(_Entry):
         return [step for step in self.steps if step.what != "undo" and step.id not in undone]
 
     def is_changed_by(self, step: Step) -> bool:
-        """Whether ``step`` does more than repeat the present note or verdict."""
+        """Whether ``step`` does more than repeat the present note or verdict. A verdict keeps its reason."""
         if step.what == "note":
             return step.text != self.observation
-        return step.what != self.verdict or step.text != self.reason
+        return step.what != self.verdict or step.text not in ("", self.reason)
 
     def add(self, *steps: Step) -> None:
         """Append those of ``steps`` that are new, and work out the outcome again."""
@@ -290,6 +318,36 @@ class Decision(_Entry):
             elif step.what in ("accepted", "rejected"):
                 self.verdict = step.what
                 self.reason = step.text
+
+
+class SearchOptions(_Entry):
+    """The arguments of ``wa.gap_pairs`` that decide what it finds."""
+
+    model_config = ConfigDict(allow_inf_nan=True, ser_json_inf_nan="strings")  # min_motion is the user's own
+
+    inputs: str | None = None
+    models: list[str] = []
+    shortlist: bool = True
+    min_motion: float = MIN_MOTION
+    screen_aepe: bool = False
+
+    @property
+    def has_gates(self) -> bool:
+        """Whether the benchmark's quantile gates apply."""
+        return self.shortlist and len(self.models) != 2
+
+    def least_motion(self, metric: str) -> float:
+        """The pixels a frame that the higher side must move in one of our metrics."""
+        return 0 if metric == "aepe" and not self.screen_aepe else self.min_motion
+
+
+class SavedSearch(_Entry):
+    """How one metric was searched and what was found, so that a review needs neither its run nor its videos."""
+
+    options: SearchOptions
+    models: list[str]  # all of the run's
+    candidates: list[Pair] = []
+    near_misses: list[Refusal] = []
 
 
 class Manifest(_Entry):
@@ -313,6 +371,28 @@ class Manifest(_Entry):
     # Ours:
     decisions: list[Decision] = []
     rejected: list[Refusal] = []
+    searches: dict[str, SavedSearch] = {}  # by metric, and the one that was saved last comes last
+    input_checks: list[StartCheck] = []
+
+    @property
+    def metrics(self) -> set[str]:
+        """The metrics of which anything is stored."""
+        metrics = set(self.searches)
+        metrics |= {pair.metric for pair in self.examples}
+        metrics |= {refusal.metric for refusal in self.rejected}
+        return metrics | {decision.pair.metric for decision in self.decisions}
+
+    @property
+    def pairs(self) -> list[Pair]:
+        """The candidates of every search. The benchmark and earlier releases store only the examples."""
+        candidates = [pair for saved in self.searches.values() for pair in saved.candidates]
+        by_key = {pair.key: pair for pair in [*candidates, *self.examples]}
+        return list(by_key.values())
+
+    @property
+    def evidence(self) -> list[Pair]:
+        """Every record of a pair, the decided ones first."""
+        return [decision.example for decision in self.decisions if decision.example] + self.pairs
 
     @field_validator("version")
     @classmethod

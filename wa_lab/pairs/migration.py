@@ -3,14 +3,16 @@
 - The benchmark stores only the pairs that it accepted.
 - Release 1.0 adds the outcome of each decision, but neither its steps nor its pair.
 - Releases 1.0 and 1.1 give the reason of a refusal only in words. This is the one place that reads those.
+- None of them stores its search, and the input checks stand only in the pairs and the refusals.
 """
 
 from __future__ import annotations
 
+import re
 import uuid
 from pathlib import Path
 
-from wa_lab.pairs.manifest import Decision, Manifest, Pair, PairObjection, Step
+from wa_lab.pairs.manifest import Decision, Manifest, Pair, PairObjection, StartCheck, Step
 from wa_lab.schema import read_json
 
 #: How the releases began each reason. These stay as they are when today's wording changes.
@@ -23,6 +25,7 @@ _BY_CHECKS = {
     "the higher side does not start from the input image": PairObjection(kind="other_start", side="high"),
     "the lower side does not start from the input image": PairObjection(kind="other_start", side="low"),
 }
+_FAILED_START = re.compile(r"the (high|low)er side does not start from the input image: (\d+) inliers")
 
 
 def read_manifest(file: Path) -> Manifest:
@@ -36,6 +39,8 @@ def read_manifest(file: Path) -> Manifest:
     for refusal in manifest.rejected:
         if not refusal.objections:
             refusal.objections = _objections_in(refusal.reason)
+    if not manifest.input_checks:
+        manifest.input_checks = _failed_starts(manifest) + _starts_of_pairs(manifest)
     return manifest
 
 
@@ -66,6 +71,35 @@ def _steps_to_outcome(decision: Decision) -> list[Step]:
     for step in steps:
         step.id = uuid.uuid5(uuid.NAMESPACE_OID, f"{step.what} {step.text}").hex
     return steps
+
+
+def _starts_of_pairs(manifest: Manifest) -> list[StartCheck]:
+    checks = []
+    for pair in manifest.evidence:
+        both = pair.input_verification
+        for side, inliers in ((pair.high, both.high_inliers), (pair.low, both.low_inliers)):
+            if inliers is not None:
+                check = StartCheck(
+                    case=pair.sample_id,
+                    model=side.model,
+                    sample=side.sample,
+                    sha256=side.prediction_sha256,
+                    image_sha256=both.source_sha256,
+                    inliers=inliers,
+                )
+                checks.append(check)
+    return checks
+
+
+def _failed_starts(manifest: Manifest) -> list[StartCheck]:
+    checks = []
+    for refusal in manifest.rejected:
+        if "other_start" not in refusal.kinds:  # a reviewer may have written the same words
+            continue
+        for role, inliers in _FAILED_START.findall(refusal.reason):
+            model = refusal.high if role == "high" else refusal.low
+            checks.append(StartCheck(case=refusal.case, model=model, inliers=int(inliers)))
+    return checks
 
 
 def _objections_in(reason: str) -> list[PairObjection]:

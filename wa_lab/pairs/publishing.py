@@ -1,44 +1,93 @@
-"""Writing a review into a folder that others may save into too: the manifest, with its sentences, and the assets."""
+"""Writing a review: into its own folder, where others may save too, or as the copy that lies beside a page."""
 
 from __future__ import annotations
 
+import itertools
+import os
+import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 
-from wa_lab.errors import WaLabError
+from wa_lab.errors import WaLabError, warn
 from wa_lab.files import naming_errors, write_text
+from wa_lab.ownership import Purpose
 from wa_lab.pairs import text
-from wa_lab.pairs.manifest import FILE_NAME, VERSION, Decision, Manifest, Pair, Refusal
+from wa_lab.pairs.assets import asset_names
+from wa_lab.pairs.manifest import FILE_NAME, VERSION, Decision, Manifest, Pair, Refusal, SavedSearch
 from wa_lab.pairs.migration import read_manifest
 from wa_lab.pairs.review import PairInReview, Review
-from wa_lab.pairs.shortfalls import Shortfall, withdrawn
+from wa_lab.pairs.shortfalls import withdrawn
 from wa_lab.ranking.audit.checks import differences
 from wa_lab.ranking.audit.single import flags
 from wa_lab.ranking.audit.text import brief
 
+#: The manifest beside a page, for as long as nobody has added a decision to it.
+_PAGES_COPY = Purpose("the copy of a review")
 
-def save_review(review: Review, folder: Path, show_names: bool) -> list[Shortfall]:
+
+def is_reporting() -> bool:
+    """Whether this is the kernel of ``wa-lab report``, whose outputs become a page."""
+    from wa_lab.display.player import REPORT_VARIABLE  # here, since that module loads IPython and plotly
+
+    return bool(os.environ.get(REPORT_VARIABLE))
+
+
+def tell_author(message: str) -> None:
+    """Warn the person at work. In a report that is done in the terminal, since the page is for others."""
+    if is_reporting():
+        print(message, file=sys.__stderr__, flush=True)
+    else:
+        warn(message)
+
+
+def saved_in(folder: Path) -> Manifest:
+    """The manifest in ``folder``, or else an empty one."""
+    file = folder / FILE_NAME
+    return read_manifest(file) if os.path.exists(file) else _blank()
+
+
+def replaces(folder: Path, *, has_review: bool) -> bool:
+    """Whether writing to ``folder`` replaces what it holds. Only a report does: with a review, or over one's copy."""
+    return (has_review or _PAGES_COPY.owns(folder / FILE_NAME)) and is_reporting()
+
+
+def save_review(review: Review, folder: Path, show_names: bool) -> list[str]:
     """Merge ``review`` with what ``folder`` holds, and write the result there.
 
-    Returns a shortfall for each accepted pair that the folder published until now, and no longer does.
+    Returns a sentence for each accepted pair of this run that the folder published until now, and no longer does.
     """
-    file = folder / FILE_NAME
     with _locked(folder):
-        earlier = read_manifest(file) if file.exists() else Manifest(version=VERSION, examples=[])
+        earlier = saved_in(folder)
         review.take_in(earlier, folder)
-        for candidate in review.candidates():
-            if candidate.is_published or candidate.decision:
-                add_findings(review, candidate.pair)
-                review.assets.save(candidate.pair, folder)
-        manifest = _updated(earlier, review, show_names)
-        write_text(file, manifest.model_dump_json(indent=2) + "\n")
+        _save_assets(review, folder)
+        write_text(folder / FILE_NAME, _as_json(_updated(earlier, review, review.all_decisions, show_names)))
     review.folder = folder
 
     were_published = [review.decision(pair) for pair in earlier.examples if pair.metric in review.metrics]
-    return withdrawn(review, [decision for decision in were_published if decision])
+    lacks = withdrawn(review, [decision for decision in were_published if decision])
+    return [text.shortfall(lack, review) for lack in lacks]
+
+
+def publish_review(review: Review, folder: Path, show_names: bool) -> None:
+    """Write ``review`` alone to ``folder``, in place of what is there. Decisions that would be lost are set aside."""
+    file = folder / FILE_NAME
+    with _locked(folder):
+        earlier = saved_in(folder)
+        _save_assets(review, folder)
+        decisions = [decision for decision in review.decisions if not decision.lapsed]
+        manifest = _updated(_blank(), review, decisions, show_names)
+        manifest.input_checks = [check for check in review.checks if check.model in review.models]
+        if not _PAGES_COPY.owns(file) and not _steps(earlier) <= _steps(manifest):
+            _set_aside(earlier, folder)
+        file.unlink(missing_ok=True)
+        _PAGES_COPY.write({file: _as_json(manifest)})
+        for asset in _asset_files(earlier, folder) - _asset_files(manifest, folder):
+            asset.unlink()
+    review.folder = folder
 
 
 def add_findings(review: Review, pair: Pair) -> None:
@@ -69,22 +118,70 @@ def _locked(folder: Path) -> Iterator[None]:
             yield
 
 
-def _updated(earlier: Manifest, review: Review, show_names: bool) -> Manifest:
+def _blank() -> Manifest:
+    return Manifest(version=VERSION, examples=[])
+
+
+def _as_json(manifest: Manifest) -> str:
+    return manifest.model_dump_json(indent=2) + "\n"
+
+
+def _save_assets(review: Review, folder: Path) -> None:
+    """Complete the evidence of each pair that is published or decided, and save its copies."""
+    for candidate in review.candidates():
+        if candidate.is_published or candidate.decision:
+            add_findings(review, candidate.pair)
+            review.assets.save(candidate.pair, folder)
+
+
+def _steps(manifest: Manifest) -> set[str]:
+    return {step.id for decision in manifest.decisions for step in decision.steps}
+
+
+def _asset_files(manifest: Manifest, folder: Path) -> set[Path]:
+    """The files under ``folder/assets`` that ``manifest`` names. Any other file is not ours."""
+    named = {folder / name for name in asset_names(manifest.evidence)}
+    return named.intersection(folder.glob("assets/*"))
+
+
+def _set_aside(manifest: Manifest, folder: Path) -> None:
+    """Copy the review in ``folder`` to a new folder within it."""
+    places = (folder / f"replaced-{number}" for number in itertools.count(1))
+    place = next(place for place in places if not place.exists())
+    (place / "assets").mkdir(parents=True)
+    for file in [folder / FILE_NAME, *_asset_files(manifest, folder)]:
+        shutil.copy(file, place / file.relative_to(folder))
+    tell_author(f"{folder} held other decisions, which are now in {place}. Delete that folder if they are not needed.")
+
+
+def _updated(earlier: Manifest, review: Review, decisions: list[Decision], show_names: bool) -> Manifest:
     """The ``earlier`` manifest with the review's metrics rewritten. Other metrics, and unknown fields, stay."""
     examples = [_example(candidate) for candidate in review.candidates() if candidate.is_published]
     examples += [pair for pair in earlier.examples if pair.metric not in review.metrics]
     refusals = [_worded(refusal) for refusal in review.refusals()]
     refusals += [refusal for refusal in earlier.rejected if refusal.metric not in review.metrics]
+    searches = {metric: saved for metric, saved in earlier.searches.items() if metric not in review.metrics}
     fields = {
         "version": VERSION,
-        "reviewed_at": _day_of_review(examples, review.all_decisions),
+        "reviewed_at": _day_of_review(examples, decisions),
         "sources": _sources(examples),
         "visible_model_names": show_names,
         "examples": examples,
-        "decisions": review.all_decisions,
+        "decisions": decisions,
         "rejected": refusals,
+        "searches": searches | _searches(review),
+        "input_checks": review.checks,
     }
     return earlier.model_copy(update=fields)
+
+
+def _searches(review: Review) -> dict[str, SavedSearch]:
+    """The review's searches, with the candidates as they now stand."""
+    searches = {}
+    for metric, saved in review.searches.items():
+        candidates = [pair for pair in review.pairs if pair.metric == metric]
+        searches[metric] = saved.model_copy(update={"candidates": candidates})
+    return searches
 
 
 def _example(candidate: PairInReview) -> Pair:
@@ -117,7 +214,8 @@ def _day_of_review(examples: list[Pair], decisions: list[Decision]) -> str | Non
     """The date of the latest acceptance, or None while no example is accepted."""
     if not any(pair.review_status == "accepted" for pair in examples):
         return None
-    dates = [decision.date for decision in decisions if decision.verdict == "accepted" and decision.date]
+    accepted = [decision for decision in decisions if decision.verdict == "accepted" and not decision.elsewhere]
+    dates = [decision.date for decision in accepted if decision.date]
     return max(dates, default=None)
 
 

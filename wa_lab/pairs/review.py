@@ -1,4 +1,8 @@
-"""Candidate pairs and the decisions about them, merged with those that others have saved."""
+"""A review: the candidates that one run gave, and the decisions about them.
+
+A folder may hold decisions about other runs too. A review carries those along, so that saving loses none, but never
+shows them.
+"""
 
 from __future__ import annotations
 
@@ -7,8 +11,20 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from wa_lab.pairs.assets import Assets
+from wa_lab.pairs.contenders import Contenders
 from wa_lab.pairs.inheritance import inherit
-from wa_lab.pairs.manifest import FILE_NAME, Decision, Manifest, Pair, PairObjection, Refusal, Step, manifest_name
+from wa_lab.pairs.manifest import (
+    FILE_NAME,
+    Decision,
+    Manifest,
+    Pair,
+    PairObjection,
+    Refusal,
+    SavedSearch,
+    StartCheck,
+    Step,
+    manifest_name,
+)
 from wa_lab.pairs.migration import read_manifest
 from wa_lab.pairs.recognition import same_videos
 from wa_lab.pairs.search import Search
@@ -42,56 +58,83 @@ class PairInReview(NamedTuple):
 
 
 class Review:
-    """The pairs of some ``metrics``, as a manifest names them, from a ``search`` or from a manifest."""
+    """The pairs of some metrics, either from a search that was just made or as a manifest stores them.
+
+    Args:
+        metrics: As a manifest names them.
+        pairs: The candidates.
+        refused: The pairs that the checks turned down.
+        searches: What is stored of each metric's search. Earlier releases stored nothing.
+    """
 
     def __init__(
-        self, metrics: set[str], pairs: list[Pair], refused: list[Refusal], search: Search | None = None
+        self, metrics: set[str], pairs: list[Pair], refused: list[Refusal], searches: dict[str, SavedSearch]
     ) -> None:
         self.metrics = metrics
         self.pairs = pairs
-        self.search = search
-        #: Today's models, by which a renamed one is recognized.
-        self.models = search.run.models if search else sorted({model for pair in pairs for model in pair.models})
+        self.searches = searches
+        self._refused = refused
+        #: The search itself, with its run. A review that was read from a manifest has none.
+        self.search: Search | None = None
+        #: The run's models, by which a renamed one is recognized.
+        self.models = list(dict.fromkeys(model for saved in searches.values() for model in saved.models))
         #: Where each decision is saved.
         self.folder: Path | None = None
         self.assets = Assets()
-        #: The decisions about every metric, since saving must lose none.
+        #: The decisions about every metric and run.
         self.all_decisions: list[Decision] = []
         #: The keys of the pairs that have been given the audit's findings.
         self.audited: set[str] = set()
-        self._refused = refused
+        self._saved_checks: list[StartCheck] = []
 
     @classmethod
     def of_search(cls, search: Search) -> Review:
-        return cls({manifest_name(search.metric)}, search.found, search.refused, search)
+        metric = manifest_name(search.metric)
+        saved = SavedSearch(options=search.options, models=search.contenders.models, near_misses=search.near_misses)
+        review = cls({metric}, search.found, search.refused, {metric: saved})
+        review.search = search
+        return review
 
     @classmethod
     def of_manifest(cls, manifest: Manifest, folder: Path, metric: str | None) -> Review:
         """The review that is saved in ``folder``, of one of our metrics or by default of all that it holds."""
-        if metric:
-            metrics = {manifest_name(metric)}
-        else:
-            metrics = {pair.metric for pair in manifest.examples}
-            metrics |= {refusal.metric for refusal in manifest.rejected}
-            metrics |= {decision.pair.metric for decision in manifest.decisions}
-        pairs = [pair for pair in manifest.examples if pair.metric in metrics]
+        metrics = {manifest_name(metric)} if metric else manifest.metrics
+        pairs = [pair for pair in manifest.pairs if pair.metric in metrics]
         refused = [refusal for refusal in manifest.rejected if refusal.metric in metrics]
-        review = cls(metrics, pairs, refused)
-        review.take_in(manifest, folder)
+        searches = {name: saved for name, saved in manifest.searches.items() if name in metrics}
+        review = cls(metrics, pairs, refused, searches)
+        review.models = review.models or sorted({model for pair in pairs for model in pair.models})
+        review.all_decisions = manifest.decisions
         review.folder = folder
+        review._gather(manifest, folder)
         return review
 
     # Where things stand
 
     @property
     def decisions(self) -> list[Decision]:
-        """The decisions about this review's metrics."""
+        """The decisions about this review's metrics and run."""
+        return [decision for decision in self._of_our_metrics() if not decision.elsewhere]
+
+    @property
+    def decisions_elsewhere(self) -> list[Decision]:
+        """The verdicts and notes that are only carried along, since the run lacks their videos."""
+        return [decision for decision in self._of_our_metrics() if decision.elsewhere and decision.in_force]
+
+    def _of_our_metrics(self) -> list[Decision]:
         return [decision for decision in self.all_decisions if decision.pair.metric in self.metrics]
 
     @property
     def near_misses(self) -> list[Refusal]:
-        """The best cases that failed the search's gates. A manifest does not store them."""
-        return self.search.near_misses if self.search else []
+        """The best cases that failed the search's gates."""
+        return [miss for saved in self.searches.values() for miss in saved.near_misses]
+
+    @property
+    def checks(self) -> list[StartCheck]:
+        """The newest input check of each video that was ever checked."""
+        own = self.search.screening.made if self.search else []
+        newest = {(check.case, check.fingerprint): check for check in [*own, *self._saved_checks]}
+        return list(newest.values())
 
     def decision(self, about: Pair | Decision) -> Decision | None:
         """The decision about the same videos: under the same names if there is one, else under earlier names."""
@@ -127,7 +170,7 @@ class Review:
 
     def refusals(self) -> list[Refusal]:
         """The pairs that were turned down: first by the reviewer, and then by the checks."""
-        rejections = [decision for decision in self.decisions if decision.verdict == "rejected"]
+        rejections = [decision for decision in self.decisions if decision.verdict == "rejected" and not decision.lapsed]
         refusals = [_rejection(decision.example, decision.reason) for decision in rejections if decision.example]
         # Release 1.0 kept no pair with a rejection, so its entry among the refusals is the only record of the gap.
         without_pair = {decision.subject for decision in rejections if decision.example is None}
@@ -172,72 +215,80 @@ class Review:
             if decision := self.decision(pair):
                 decision.pair = pair.identity
                 decision.example = pair
+                decision.elsewhere = False
 
     # Merging
 
     def take_in(self, manifest: Manifest, folder: Path) -> None:
-        """Merge the decisions and evidence of ``manifest`` with ours. Its accepted pairs join our pairs.
+        """Merge the decisions and evidence of ``manifest``, which lies in ``folder``, with ours."""
+        ours = self.all_decisions
+        self.all_decisions = list(manifest.decisions)
+        for decision in self._of_our_metrics():  # without a run to look in, only the models' names tell
+            decision.elsewhere |= not {video.model for video in decision.videos} <= set(self.models)
+        for decision in ours:
+            if theirs := self.decision(decision):
+                theirs.add(*decision.steps)
+                if decision.pair.metric in self.metrics:
+                    theirs.elsewhere = decision.elsewhere
+            else:
+                self.all_decisions.append(decision)
+        if self.search:
+            for decision in self._of_our_metrics():
+                self._locate(decision, self.search.contenders)
+        self._gather(manifest, folder)
+
+    def _locate(self, decision: Decision, contenders: Contenders) -> None:
+        """Settle whether the run has the videos of ``decision``, others in their place, or neither."""
+        case = decision.pair.case
+        is_here = self._has_pair_of(decision) or contenders.find(case, decision.videos) is not None
+        decision.lapsed = not is_here and contenders.has_replaced(case, decision.videos)
+        decision.elsewhere = not is_here and not decision.lapsed
+
+    def _has_pair_of(self, decision: Decision) -> bool:
+        return any(pair.subject == decision.subject and self.decision(pair) is decision for pair in self.pairs)
+
+    def _gather(self, manifest: Manifest, folder: Path) -> None:
+        """Let the decided pairs that we lack join ours, and give all of them the evidence in ``manifest``.
 
         At the first reading of a folder, our search is newer than what is saved there. At any later one it is older.
         """
         first_reading = folder not in self.assets.folders
         if first_reading:
             self.assets.folders.append(folder)
-        saved_pairs = [decision.example for decision in manifest.decisions if decision.example] + manifest.examples
 
-        self._merge_decisions(manifest.decisions)
         joining = []
         for decision in self.decisions:
             if pair := self._pair_to_join(decision, first_reading):
                 joining.append(pair)
 
+        evidence = manifest.evidence
         for pair in joining:
-            self._inherit(pair, saved_pairs, freshly_checked=True)
+            self._inherit(pair, evidence, freshly_checked=True)
         for pair in self.pairs:
-            self._inherit(pair, saved_pairs, freshly_checked=first_reading)
+            self._inherit(pair, evidence, freshly_checked=first_reading)
+        fresh = self.search.screening.made if self.search and first_reading else []
+        self._saved_checks = [*self.checks, *manifest.input_checks, *fresh]
 
         if first_reading:
             self._make_way_for(joining)
         self.pairs = sorted(joining + self.pairs, key=lambda pair: not pair.input_verification.verified)
         self._update_examples()
 
-    def _merge_decisions(self, saved: list[Decision]) -> None:
-        """Start from the ``saved`` decisions, and add our steps after theirs."""
-        ours = self.all_decisions
-        self.all_decisions = list(saved)
-        for decision in ours:
-            if theirs := self.decision(decision):
-                theirs.add(*decision.steps)
-            else:
-                self.all_decisions.append(decision)
-
     def _pair_to_join(self, decision: Decision, first_reading: bool) -> Pair | None:
-        """The pair of ``decision``, if it is not among ours and should be. A new search also settles ``lapsed``.
+        """The pair of ``decision``, if it is not among ours and should be.
 
-        It should be if it was accepted, or if one of ours shows other samples of the same two models.
+        It should be if it was accepted, or if a new search shows other samples of the same two models.
         """
-        rivals = [pair for pair in self.pairs if pair.subject == decision.subject]
-        is_present = any(self.decision(rival) is decision for rival in rivals)
-        is_accepted = decision.verdict == "accepted"
-        has_samples = first_reading and any(rival.high.samples > 1 or rival.low.samples > 1 for rival in rivals)
-
-        rebuilt = None
-        if self.search and not is_present and (is_accepted or has_samples):
-            rebuilt = self.search.rebuild(decision)
-
-        if self.search and first_reading:
-            if is_present or rebuilt:
-                decision.lapsed = False
-            elif self.search.has_replaced(decision):
-                decision.lapsed = True
-
-        if is_present or decision.lapsed:
+        if decision.lapsed or self._has_pair_of(decision):
             return None
-        if is_accepted:
-            return rebuilt or decision.example
-        if rebuilt and any(rival.models == rebuilt.models for rival in rivals):
-            return rebuilt
-        return None
+        if decision.verdict == "accepted":
+            return self.search.rebuild(decision) if self.search else decision.example
+        if not (self.search and first_reading):
+            return None
+        of_case = [pair for pair in self.pairs if pair.subject == decision.subject]
+        with_samples = [pair.models for pair in of_case if pair.high.samples > 1 or pair.low.samples > 1]
+        rebuilt = self.search.rebuild(decision) if with_samples else None
+        return rebuilt if rebuilt and rebuilt.models in with_samples else None
 
     def _inherit(self, pair: Pair, saved_pairs: list[Pair], *, freshly_checked: bool) -> None:
         for saved in saved_pairs:

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import heapq
+from collections.abc import Iterable
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
+from wa_lab.metrics import METRICS
 from wa_lab.pairs.contenders import Contender, Contenders, as_contenders
-from wa_lab.pairs.manifest import Decision, Pair, PairObjection, Refusal, Side, manifest_name
+from wa_lab.pairs.manifest import Decision, Pair, PairObjection, Refusal, SearchOptions, Side, StartCheck, manifest_name
 from wa_lab.pairs.matchups import Matchup, Matchups
-from wa_lab.pairs.recognition import Fingerprint
 from wa_lab.pairs.screening import Screening
-from wa_lab.pairs.shortlist import Quantiles, best_first, failed_gates, quantiles_of, rank_score
+from wa_lab.pairs.shortlist import PERCENTILES, Quantiles, best_first, failed_gates, quantiles_of, rank_score
 from wa_lab.pairs.write_up import DECIMALS, WriteUp
-from wa_lab.runs.run import Run
+from wa_lab.table import NO_SUITE
 
 SHORTLIST_LENGTH = 12
+GAP_COLUMNS = ["suite", "case", "high", "low", "gap", *(f"q{each}" for each in PERCENTILES), "status", "provisional"]
 _NEAR_MISSES = 5
 #: Later refusals give their first objection only: checking a first frame means encoding the video.
 _FULLY_EXPLAINED = 20
@@ -58,26 +61,26 @@ class Search:
     """One search of a run, which is made at once.
 
     Args:
-        run: The scores.
-        metric: The metric whose gaps count.
-        models: The models to pair.
-        screening: The checks that a pair's videos must pass.
-        shortlist: Whether the benchmark's quantile gates apply.
+        contenders: The run's videos, with their scores in the metric whose gaps count.
+        options: What to search for.
+        earlier: The input checks that reviews have stored, the newest last.
     """
 
-    def __init__(self, run: Run, metric: str, models: list[str], screening: Screening, *, shortlist: bool) -> None:
-        self.run = run
-        self.metric = metric
-        self.models = models
-        self.screening = screening
-        self.shortlist = shortlist
-        self._contenders = Contenders(run, metric)
-        self._write_up = WriteUp(self._contenders, screening, models)
+    def __init__(self, contenders: Contenders, options: SearchOptions, earlier: Iterable[StartCheck]) -> None:
+        self.contenders = contenders
+        self.options = options
+        self.run = contenders.run
+        self.metric = contenders.metric
+        self.models = options.models or contenders.models
+        inputs = Path(options.inputs) if options.inputs else None
+        self.screening = Screening(options.least_motion(self.metric), inputs, earlier)
+        self._write_up = WriteUp(contenders, self.screening, self.models)
 
-        videos = self._contenders.comparable(models)
+        videos = contenders.comparable(self.models)
+        self._videos = videos
         #: How many videos were compared, and how many more have a score of another protocol.
         self.compared = int(videos.samples.sum())
-        self.left_out = self._contenders.scored_videos(models) - self.compared
+        self.left_out = contenders.scored_videos(self.models) - self.compared
         #: The pairs found, the pairs that a check turned down, and the best cases that failed the gates.
         self.found: list[Pair] = []
         self.refused: list[Refusal] = []
@@ -85,35 +88,35 @@ class Search:
         for _, of_suite in videos.groupby("suite", dropna=False):
             self._search_suite(of_suite)
 
+    def gaps(self) -> pd.DataFrame:
+        """What the shortlist's rule reads: each case's highest and lowest score, and its suite's quantiles."""
+        tables = []
+        for suite, videos in self._videos.groupby(self._videos.suite.fillna(NO_SUITE)):
+            rows = self.run.videos.loc[videos.index]
+            table = _extremes(videos).assign(suite=suite, **quantiles_of(videos.score))
+            table["gap"] = table.high - table.low
+            table["status"] = rows[f"{self.metric}_status"].iloc[0]
+            table["provisional"] = METRICS[self.metric].has_legacy and rows.provisional.any()
+            tables.append(table.reset_index()[GAP_COLUMNS])
+        return pd.concat(tables, ignore_index=True) if tables else no_gaps()
+
     def rebuild(self, decision: Decision) -> Pair | None:
         """The pair that ``decision`` is about, with today's scores and input check, if the run has both its videos."""
-        videos = self._contenders.of_case(decision.pair.case)
-        first = self._recognize(decision.videos[0], videos)
-        second = self._recognize(decision.videos[1], [video for video in videos if video is not first])
-        if first is None or second is None or first.protocol != second.protocol:
+        videos = self.contenders.find(decision.pair.case, decision.videos)
+        if videos is None:
             return None
-        if first.score >= second.score:
-            return self._write_up.pair(Matchup(first, second))
-        return self._write_up.pair(Matchup(second, first))
-
-    def has_replaced(self, decision: Decision) -> bool:
-        """Whether the run has another video under the name of one that ``decision`` is about."""
-        videos = self.run.videos
-        hashed = videos[videos.case == decision.pair.case].dropna(subset="sha256")
-        hashes = set(hashed.sha256)
-        names = set(zip(hashed.model, hashed["sample"], strict=True))
-        gone = [old for old in decision.videos if old.sha256 and old.sha256 not in hashes]
-        return any((old.model, old.sample) in names for old in gone)
+        high, low = sorted(videos, key=lambda video: video.score, reverse=True)
+        return self._write_up.pair(Matchup(high, low))
 
     def row_of(self, side: Side, case: str) -> pd.Series | None:
         """The row of ``run.videos`` that a side of a pair shows, if the run has a score for it."""
-        for video in self._contenders.of_case(case):
+        for video in self.contenders.of_case(case):
             if video.model == side.model and video.sample == side.sample:
                 return self.run.videos.loc[video.row]
         return None
 
     def _search_suite(self, videos: pd.DataFrame) -> None:
-        quantiles = quantiles_of(videos.score) if self.shortlist else None
+        quantiles = quantiles_of(videos.score) if self.options.has_gates else None
         queue = self._first_turns(videos, quantiles)
         matchups = self._take_turns(queue, videos, quantiles)
         pairs = [self._write_up.pair(matchup) for matchup in matchups]
@@ -121,17 +124,15 @@ class Search:
 
     def _first_turns(self, videos: pd.DataFrame, quantiles: Quantiles | None) -> list[_Turn]:
         """A turn for each case whose highest and lowest score pass the gates. The best others become near misses."""
-        extremes = videos.groupby("case").score.agg(high="max", low="min", models="size")
-        extremes = extremes[extremes.models > 1]
-        cases = sorted(extremes.itertuples(), key=lambda case: best_first(case.high, case.low, quantiles))
-        with_image = self._cases_with_image(videos)
+        cases = sorted(_extremes(videos).itertuples(), key=lambda case: best_first(case.high, case.low, quantiles))
+        checkable = self._cases_to_check(videos)
 
         turns = []
         misses = 0
         for case, high, low, _ in cases:
             gates = failed_gates(high, low, quantiles)
             if not gates:
-                turns.append(_Turn(case not in with_image, best_first(high, low, quantiles), case))
+                turns.append(_Turn(case not in checkable, best_first(high, low, quantiles), case))
             elif misses < _NEAR_MISSES:
                 misses += 1
                 widest = Matchups(as_contenders(videos[videos.case == case])).widest()
@@ -139,10 +140,10 @@ class Search:
                 self.near_misses.append(self._refusal(widest, gates))
         return turns
 
-    def _cases_with_image(self, videos: pd.DataFrame) -> set[str]:
-        """The cases that may have a pair to check: their input image is there, and the run names a video of them."""
+    def _cases_to_check(self, videos: pd.DataFrame) -> set[str]:
+        """The cases that may have a pair whose input can be checked."""
         located = videos.dropna(subset="path").drop_duplicates(["case", "image"])
-        return {video.case for video in as_contenders(located) if self.screening.present_image(video)}
+        return {video.case for video in as_contenders(located) if self.screening.may_check_case(video)}
 
     def _take_turns(self, queue: list[_Turn], videos: pd.DataFrame, quantiles: Quantiles | None) -> list[Matchup]:
         """The best pairs that pass the checks, one a case. When a pair is refused, its case's next joins the queue."""
@@ -180,14 +181,16 @@ class Search:
             objections=objections,
         )
 
-    def _recognize(self, old: Fingerprint, videos: list[Contender]) -> Contender | None:
-        """Which of ``videos`` is ``old``. Of several copies, it is the one that still has its name."""
-        models = set(self.run.models)
-        copies = [video for video in videos if old.is_now(self._contenders.fingerprint(video), models)]
-        for video in copies:
-            if video.model == old.model and video.sample == old.sample:
-                return video
-        return copies[0] if copies else None
+
+def no_gaps() -> pd.DataFrame:
+    """The table of ``Search.gaps`` without a row."""
+    return pd.DataFrame(columns=GAP_COLUMNS, dtype=float)
+
+
+def _extremes(videos: pd.DataFrame) -> pd.DataFrame:
+    """The ``high`` and ``low`` score of each case that has two or more ``models``."""
+    extremes = videos.groupby("case").score.agg(high="max", low="min", models="size")
+    return extremes[extremes.models > 1]
 
 
 def _ranked(pairs: list[Pair], quantiles: Quantiles | None) -> list[Pair]:

@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 
 from wa_lab.pairs.manifest import Decision, Pair
 from wa_lab.pairs.review import Review
-from wa_lab.pairs.search import Search
 from wa_lab.video.source import exists
 
 ShortfallKind = Literal[
@@ -25,6 +24,8 @@ ShortfallKind = Literal[
     # Pairs are unverified:
     "no_image",
     "no_video",
+    # Decisions are stored that are no part of the review:
+    "other_run",
 ]
 
 
@@ -40,9 +41,12 @@ def shortfalls(review: Review) -> list[Shortfall]:
     found = withdrawn(review, review.decisions)
     if review.pairs and review.featured() is None:
         found.append(Shortfall("all_rejected"))
-    if review.search and not review.pairs:
-        found += _why_none_was_found(review.search)
-    return found + _why_unverified(review.pairs)
+    if review.searches and not review.pairs:
+        found += _why_none_was_found(review)
+    found += _why_unverified(review.pairs)
+    if review.decisions_elsewhere:
+        found.append(Shortfall("other_run", [decision.pair.case for decision in review.decisions_elsewhere]))
+    return found
 
 
 def withdrawn(review: Review, decisions: list[Decision]) -> list[Shortfall]:
@@ -50,7 +54,7 @@ def withdrawn(review: Review, decisions: list[Decision]) -> list[Shortfall]:
     reviewed_again = {decision.subject for decision in review.decisions if decision.verdict and not decision.lapsed}
     found = []
     for decision in decisions:
-        if decision.verdict != "accepted":
+        if decision.verdict != "accepted" or decision.elsewhere:
             continue
         if decision.lapsed:
             if decision.subject not in reviewed_again:
@@ -60,8 +64,8 @@ def withdrawn(review: Review, decisions: list[Decision]) -> list[Shortfall]:
     return found
 
 
-def _why_none_was_found(search: Search) -> list[Shortfall]:
-    objections = {kind for refusal in search.refused for kind in refusal.kinds}
+def _why_none_was_found(review: Review) -> list[Shortfall]:
+    objections = {kind for refusal in review.refusals() for kind in refusal.kinds}
     found = []
     if "still" in objections:
         found.append(Shortfall("all_still"))
@@ -69,8 +73,9 @@ def _why_none_was_found(search: Search) -> list[Shortfall]:
         found.append(Shortfall("inputs_fail"))
     if "same_file" in objections:
         found.append(Shortfall("same_files"))
-    if search.near_misses:
-        found.append(Shortfall("gates_missed" if search.shortlist else "scores_equal"))
+    gates = {kind for miss in review.near_misses for kind in miss.kinds}
+    if gates:
+        found.append(Shortfall("scores_equal" if gates == {"equal_scores"} else "gates_missed"))
     return found or [Shortfall("nothing_shared")]
 
 

@@ -13,13 +13,14 @@ from wa_lab.pairs.manifest import PairObjection
 #: The least gap, as a share of the spread.
 MIN_GAP = 0.45
 _PENALTY = 0.35
+PERCENTILES = (10, 20, 35, 65, 80, 90)
 
 Quantiles = dict[str, float]
 
 
 def quantiles_of(scores: pd.Series) -> Quantiles:
     """The quantiles that the rule reads, from ``q10`` to ``q90``."""
-    return {f"q{percent}": float(np.percentile(scores, percent)) for percent in (10, 20, 35, 65, 80, 90)}
+    return {f"q{percent}": float(np.percentile(scores, percent)) for percent in PERCENTILES}
 
 
 def failed_gates(high: float, low: float, quantiles: Quantiles | None) -> list[PairObjection]:

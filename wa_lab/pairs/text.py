@@ -6,11 +6,12 @@ import pandas as pd
 
 from wa_lab.display.words import TITLES, marks, number
 from wa_lab.names import counted, listing
-from wa_lab.pairs.manifest import Decision, Pair, PairObjection, Refusal, Role
+from wa_lab.pairs.manifest import Decision, Pair, PairObjection, Refusal, Role, our_name
 from wa_lab.pairs.review import PairInReview, Review
 from wa_lab.pairs.search import Search
 from wa_lab.pairs.shortfalls import Shortfall, ShortfallKind, shortfalls
 from wa_lab.pairs.shortlist import MIN_GAP
+from wa_lab.video.match import MIN_INLIERS
 
 SIDES: dict[Role, str] = {"high": "higher", "low": "lower"}
 
@@ -28,26 +29,44 @@ _OBJECTIONS = {
     "unknown": "{detail}",
 }
 
-#: The fields are filled in by ``shortfall``.
-_SHORTFALLS: dict[ShortfallKind, str] = {
-    "video_replaced": "A video of the accepted pair {cases} has changed since; review it again.",
+#: What a page's readers are told, and what only its author is. ``shortfall`` fills in the fields.
+_SHORTFALLS: dict[ShortfallKind, tuple[str, str]] = {
+    "video_replaced": (
+        "",
+        "A video of the accepted pair {cases} has changed, so the pair is left out. To publish it, review it again.",
+    ),
     "input_now_fails": (
-        "The accepted pair {cases} now fails the input check, so it is no longer published. "
-        "The decision is kept: check the input image."
+        "The accepted pair {cases} now fails the input check, so it is left out.",
+        "Check its input image: the pair returns once it passes.",
     ),
-    "all_rejected": "Every candidate is rejected or fails the input check. Undo a rejection, or search other models.",
-    "all_still": "The higher side barely moves in pairs that would qualify. Lower min_motion to allow them.",
-    "inputs_fail": "Pairs that would qualify fail the input check. See that each input image is the case's own.",
-    "same_files": "Two models have the same video file. Check the paths.",
+    "all_rejected": (
+        "Every candidate is rejected or fails the input check.",
+        "Undo a rejection, or search other models.",
+    ),
+    "all_still": ("The higher side barely moves in pairs that would qualify.", "Lower min_motion to allow them."),
+    "inputs_fail": (
+        "Pairs that would qualify fail the input check.",
+        "See that each input image is the case's own.",
+    ),
+    "same_files": ("Two models have the same video file.", "Check the paths."),
     "gates_missed": (
-        "Cases miss the benchmark's quantile gates. Set shortlist to False or name two models to skip them."
+        "Cases miss the benchmark's quantile gates.",
+        "Set shortlist to False or name two models to skip them.",
     ),
-    "scores_equal": "The models' scores are equal on the cases that they share. Try the other metric.",
-    "nothing_shared": "No case has {metric} scores from two models. Score them alike, under the same case names.",
-    "no_image": "There is no input image for {pairs} ({cases}), so it is unverified that both videos start alike.",
+    "scores_equal": ("The models' scores are equal on the cases that they share.", "Try the other metric."),
+    "nothing_shared": ("No case has {metric} scores from two models.", "Score them alike, under the same case names."),
+    "no_image": (
+        "There is no input image for {pairs} ({cases}), so it is unverified that both videos start alike.",
+        "Set inputs to a folder that holds such files as {case}.png, or give the benchmark's manifest.",
+    ),
     "no_video": (
-        "A video is missing or has changed in {pairs} ({cases}). "
-        "Set root to the folder where the videos are now, or score them again."
+        "A video is missing or has changed in {pairs} ({cases}).",
+        "Set root to the folder where the videos are now, or score them again.",
+    ),
+    "other_run": (
+        "",
+        "The folder also holds decisions about {pairs} whose videos this run lacks ({cases}). "
+        "They stay stored, and show again with their own run.",
     ),
 }
 
@@ -72,21 +91,41 @@ def metric_title(pair: Pair) -> str:
     return TITLES.get(pair.our_metric, pair.metric)
 
 
-def caveats(review: Review) -> list[str]:
-    """A sentence for each thing that the review lacks."""
-    return [shortfall(lack, review.search) for lack in shortfalls(review)]
+def caveats(review: Review, *, advice: bool = True) -> list[str]:
+    """A sentence or two for each thing that the review lacks. The readers of a page get no ``advice``."""
+    worded = [shortfall(lack, review, advice=advice) for lack in shortfalls(review)]
+    return [sentences for sentences in worded if sentences]
 
 
-def shortfall(lack: Shortfall, search: Search | None) -> str:
-    """What is lacking, and what to do about it."""
-    sentence = _SHORTFALLS[lack.kind].format(
-        pairs=counted(len(lack.cases), "pair"), cases=listing(lack.cases, 2), metric=search.metric if search else ""
+def shortfall(lack: Shortfall, review: Review, *, advice: bool = True) -> str:
+    """What is lacking, and with ``advice`` what to do about it."""
+    fact, remedy = _SHORTFALLS[lack.kind]
+    template = f"{fact} {remedy}".strip() if advice else fact
+    return template.format(
+        pairs=counted(len(lack.cases), "pair"),
+        cases=listing(lack.cases, 2),
+        case=lack.cases[0] if lack.cases else "",
+        metric=listing([our_name(metric) for metric in sorted(review.metrics)]),
     )
-    if lack.kind != "no_image":
-        return sentence
-    if search and search.screening.inputs:
-        return f"{sentence} {search.screening.inputs} has no such file as {lack.cases[0]}.png."
-    return f"{sentence} Set inputs to a folder of <case>.png files, or give the benchmark's manifest."
+
+
+def method(review: Review) -> list[str]:
+    """How the candidates were chosen, as far as the review stores that."""
+    sentences = []
+    for metric, saved in review.searches.items():
+        options = saved.options
+        models = counted(len(options.models or saved.models), "model")
+        if options.has_gates:
+            order = "by the benchmark's shortlist rule, which prefers a wide gap between typical scores"
+        else:
+            order = "by their gap"
+        sentences.append(f"The {our_name(metric)} pairs among {models} were ranked {order}.")
+        if least := options.least_motion(our_name(metric)):
+            sentences.append(f"The higher side must move {least:g} px a frame, since a still video wins for nothing.")
+    sentences.append(
+        f"A pair is verified if both first frames match the input image, with at least {MIN_INLIERS} SIFT inliers."
+    )
+    return sentences
 
 
 def reason(refusal: Refusal) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -19,7 +18,6 @@ from wa_lab.pairs.matchups import Matchup
 from wa_lab.pairs.screening import Screening
 from wa_lab.protocol import Protocol
 from wa_lab.table import LABELS
-from wa_lab.video.source import video_hash
 from wa_lab.worldatlas.spec import NAMES
 
 #: The benchmark rounds a gap and a rank score to this many decimals.
@@ -102,11 +100,12 @@ class WriteUp:
         check = InputCheck()
         if prompt:
             check.prompt_sha256 = hashlib.sha256(prompt.encode()).hexdigest()
-        with suppress(WaLabError):  # what cannot be read stays unverified
-            if image := self.screening.present_image(matchup.high):
-                check.source_sha256 = video_hash(image)
-            check.high_inliers = self.screening.inliers(matchup.high)
-            check.low_inliers = self.screening.inliers(matchup.low)
+        check.source_sha256 = self.screening.image_hash(matchup.high)
+        if high := self.screening.check(matchup.high):
+            check.high_inliers = high.inliers
+            check.source_sha256 = check.source_sha256 or high.image_sha256
+        if low := self.screening.check(matchup.low):
+            check.low_inliers = low.inliers
         return check
 
     def _motion_screen(self, high: Contender) -> Literal["passed", "unscreened", "off"]:

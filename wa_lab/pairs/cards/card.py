@@ -1,4 +1,4 @@
-"""One pair's card: its heading, case, findings and remarks, and the reviewer's controls."""
+"""One pair's card: its heading, case, findings, pictures and remarks, and the reviewer's controls."""
 
 from __future__ import annotations
 
@@ -7,20 +7,21 @@ from markupsafe import Markup
 from wa_lab.display import html
 from wa_lab.display.html import tag
 from wa_lab.display.words import number
-from wa_lab.pairs import text
-from wa_lab.pairs.manifest import InputCheck, Pair
+from wa_lab.pairs import figures, text
+from wa_lab.pairs.assets import Assets
+from wa_lab.pairs.manifest import InputCheck, Pair, Role, Side
 from wa_lab.pairs.review import PairInReview
 
 _UNDO_LABELS = {"accepted": "Undo acceptance", "rejected": "Undo rejection", "note": "Undo note"}
 
 
-def card(candidate: PairInReview, media: Markup, *footer: Markup) -> Markup:
-    """The card of ``candidate``, around its ``media``."""
+def card(candidate: PairInReview, pictures: Markup, *footer: Markup) -> Markup:
+    """The card of ``candidate``, around its ``pictures``."""
     pair = candidate.pair
     parts = [_heading(candidate), _labels(pair), _prompt(pair)]
     if findings := text.findings(pair):
         parts.append(html.note(" ".join(findings)))
-    parts.append(media)
+    parts.append(pictures)
     if candidate.observation:
         parts.append(tag("p", tag("b", "Observation: "), candidate.observation))
     if candidate.reason:
@@ -28,6 +29,18 @@ def card(candidate: PairInReview, media: Markup, *footer: Markup) -> Markup:
     metric = text.metric_title(pair)
     parts.append(html.small(f"Higher and lower refer to the {metric} score only, not to the videos' overall quality."))
     return tag("div", *parts, *footer, cls="wa-card")
+
+
+def media(pair: Pair, assets: Assets, colours: list[str], show_names: bool) -> Markup:
+    """The input image and both videos, above their curves and worst frames. The higher side's colour comes first."""
+    high_colour, low_colour = colours
+    above = [
+        html.captioned("Input image", _picture(assets.get(pair, "input"), "The input image", "No input image")),
+        _video(pair, "high", assets, high_colour, show_names),
+        _video(pair, "low", assets, low_colour, show_names),
+    ]
+    below = [_curves(pair, colours), _worst_frame(pair, "high", assets), _worst_frame(pair, "low", assets)]
+    return tag("div", *above, cls="wa-grid") + tag("div", *below, cls="wa-grid", style="margin-top: 10px")
 
 
 def controls(candidate: PairInReview) -> Markup:
@@ -84,5 +97,50 @@ def _labels(pair: Pair) -> Markup:
 
 def _prompt(pair: Pair) -> Markup:
     if not pair.prompt:
-        return html.small("No prompt is known; a manifest adds prompts and labels.")
+        return Markup()
     return tag("p", tag("span", pair.prompt, cls="wa-prompt", title=f"From the manifest's {pair.prompt_source}"))
+
+
+def _picture(jpeg: bytes | None, description: str, when_absent: str) -> Markup:
+    if not jpeg:
+        return html.absent(when_absent)
+    return tag("img", src=html.data_url("image/jpeg", jpeg), alt=description)
+
+
+def _video(pair: Pair, role: Role, assets: Assets, colour: str, show_names: bool) -> Markup:
+    side = pair.sides[role]
+    if mp4 := assets.get(pair, role):
+        leads = role == "high" or not assets.get(pair, "high")
+        player = html.video(mp4, leads)
+    else:
+        player = html.absent("The video is missing, changed or unreadable")
+    caption = html.model_name(f"{text.SIDES[role].capitalize()}: {100 * side.normalized:.1f}", colour)
+    return html.captioned(caption, player, _remark(side, show_names))
+
+
+def _worst_frame(pair: Pair, role: Role, assets: Assets) -> Markup:
+    worst = pair.sides[role].worst_frame
+    if worst is None:
+        return tag("div")
+    jpeg = assets.get(pair, "high_frame" if role == "high" else "low_frame")
+    picture = _picture(jpeg, "The worst frame", "No picture was saved")
+    return html.captioned(f"{text.SIDES[role].capitalize()}: worst frame, {worst}", picture)
+
+
+def _remark(side: Side, show_names: bool) -> Markup:
+    """What stands below a video. The model's name is there, where a long one can wrap."""
+    parts: list[str] = []
+    if show_names:
+        parts.append(tag("b", side.model))
+    if side.magnitude is not None:
+        parts.append(f"moves {side.magnitude:.2f} px a frame")
+    if side.samples > 1 and side.sample_score is not None:
+        parts.append(f"mean of {side.samples} samples; this is sample {side.sample}, at {100 * side.sample_score:.1f}")
+    return html.join(parts, " · ")
+
+
+def _curves(pair: Pair, colours: list[str]) -> Markup:
+    figure = figures.pair(pair, colours)
+    if not figure.data:
+        return html.small("No per-frame values were stored.")
+    return tag("div", data_figure=figure.to_json())

@@ -1,8 +1,7 @@
-"""The view of a whole review: the list of candidates, their cards, the headline and the refusals."""
+"""The view of a whole review: its summary, the list of candidates, their cards and the refusals."""
 
 from __future__ import annotations
 
-import uuid
 import warnings
 from collections import Counter
 
@@ -16,10 +15,9 @@ from wa_lab.display.words import Mark
 from wa_lab.errors import WaLabError, WaLabWarning
 from wa_lab.pairs import text
 from wa_lab.pairs.api import GapPairs
-from wa_lab.pairs.cards.card import card, controls
-from wa_lab.pairs.cards.media import Media
+from wa_lab.pairs.cards.card import card, controls, media
 from wa_lab.pairs.manifest import Pair, Refusal
-from wa_lab.pairs.publishing import add_findings
+from wa_lab.pairs.publishing import add_findings, is_reporting
 from wa_lab.pairs.review import PairInReview
 
 #: The key of the screen with the accepted and proposed pairs. Every other screen has the key of its one pair.
@@ -29,7 +27,10 @@ _MODEL_COLUMNS = ["Higher", "Lower"]
 
 
 class PairReview(View):
-    """The cards of ``pairs``, with buttons to review them. What ``finding`` and ``rejected`` show follows the review.
+    """A review as one widget: its summary, its cards with their buttons, and the candidates that were rejected.
+
+    Args:
+        pairs: What ``wa.gap_pairs`` or ``wa.load_gap_pairs`` gave.
 
     >>> from wa_lab import notebook
     >>> cards = notebook.PairReview(wa.gap_pairs(run, shortlist=False))
@@ -39,24 +40,22 @@ class PairReview(View):
         self._pairs = pairs
         self._review = pairs.review
         self._key = _SELECTED
-        self._id = uuid.uuid4().hex
-        self._media = Media(pairs.review.assets)
         # The warnings of each card's last action, by its key. Such a card stays in view, so that it can be undone.
         self._touched: dict[str, list[str]] = {}
 
     def finding(self) -> html.Html:
-        """The headline, the counts, and what is lacking."""
-        return html.Html(tag("div", self._finding(), data_follows=f"{self._id}-finding"))
+        """The summary as it stands now, for the notebooks of earlier releases."""
+        return _snapshot(self._summary(static=is_reporting()))
 
     def rejected(self) -> html.Html:
-        """The pairs that were turned down, with the reasons."""
-        return html.Html(tag("div", self._rejected(), data_follows=f"{self._id}-rejected"))
+        """The rejected candidates as they stand now, for the notebooks of earlier releases."""
+        return _snapshot(self._rejected())
 
-    # The outputs of other cells
+    # What stands around the cards
 
-    def _finding(self) -> Markup:
+    def _summary(self, static: bool) -> Markup:
         lead = html.lead(text.headline(self._review))
-        notes = html.join(html.note(caveat) for caveat in text.caveats(self._review))
+        notes = html.join(html.note(caveat) for caveat in text.caveats(self._review, advice=not static))
         if self._review.pairs:
             return lead + self._counts() + notes + html.synthetic_note(self._colours())
         if misses := self._review.near_misses:
@@ -72,7 +71,7 @@ class PairReview(View):
         return html.tiles(
             ("Candidates", len(pairs), f"{verified} with a verified input"),
             ("Accepted", standings["accepted"], f"by a reviewer{withheld}"),
-            ("Proposed", standings["proposed"], "not reviewed by anyone"),
+            ("Proposed", standings["proposed"], "awaiting a verdict"),
             ("Rejected", len(self._review.refusals()), "by a check or a reviewer"),
         )
 
@@ -91,22 +90,23 @@ class PairReview(View):
 
     def _screen(self, key: str, static: bool) -> Screen:
         candidates = self._review.candidates()
-        if not candidates:
-            return Screen("")
+        parts = [self._summary(static)]
+        if candidates:
+            parts += self._cards_and_listing(candidates, key, static)
+        parts += [_heading("Rejected candidates"), self._rejected(), html.small(" ".join(text.method(self._review)))]
+        return Screen(html.join(parts))
+
+    def _cards_and_listing(self, candidates: list[PairInReview], key: str, static: bool) -> list[Markup]:
+        """A page begins with its cards. A reviewer chooses from the list, so that comes first in a live view."""
         listing = self._listing(candidates, key, static)
         cards = [self._card(candidate, static) for candidate in candidates if self._shows(candidate, key, static)]
         if static:
-            return Screen(html.join([*cards, listing]))
-
+            return [*cards, _heading("All candidates"), listing]
         back = html.bar(
             html.choices({_SELECTED: "Accepted and proposed pairs"}, key),
             tag("span", "or click any candidate", cls="wa-small"),
         )
-        for_other_cells = [
-            tag("template", self._finding(), data_replaces=f"{self._id}-finding"),
-            tag("template", self._rejected(), data_replaces=f"{self._id}-rejected"),
-        ]
-        return Screen(html.join([back, listing, *cards, *for_other_cells]))
+        return [back, listing, *cards]
 
     def _shows(self, candidate: PairInReview, key: str, static: bool) -> bool:
         """Whether the screen ``key`` has a card for ``candidate``."""
@@ -130,11 +130,11 @@ class PairReview(View):
     def _card(self, candidate: PairInReview, static: bool) -> Markup:
         pair = candidate.pair
         add_findings(self._review, pair)
-        media = self._media.grid(pair, self._side_colours(pair), self._pairs.show_names)
+        pictures = media(pair, self._review.assets, self._side_colours(pair), self._pairs.show_names)
         if static:
-            return card(candidate, media)
+            return card(candidate, pictures)
         notes = [html.note(warning) for warning in self._touched.get(pair.key, [])]
-        return card(candidate, media, controls(candidate), *notes)
+        return card(candidate, pictures, controls(candidate), *notes)
 
     def _colours(self) -> dict[str, str]:
         shown = [model for pair in self._review.pairs for model in sorted(pair.models)]
@@ -150,23 +150,37 @@ class PairReview(View):
     # The buttons
 
     def _act(self, name: str, fields: dict[str, str]) -> None:
-        by_key = {pair.key: pair for pair in self._review.pairs}
+        by_key = {candidate.pair.key: candidate for candidate in self._review.candidates()}
         if fields["pair"] not in by_key:
-            raise WaLabError("This pair is no longer a candidate; run the cell again.")
-        pair = by_key[fields["pair"]]
-        # A field that was left as it was shown must not replace a note that someone else has written since.
-        typed = None if fields["text"] == fields["shown"] else fields["text"]
+            raise WaLabError("This pair is no longer a candidate. Run the cell again.")
+        candidate = by_key[fields["pair"]]
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", WaLabWarning)
-            self._decide(pair, name, typed)
-        self._touched[pair.key] = [str(warning.message) for warning in caught if warning.category is WaLabWarning]
+            self._decide(candidate, name, fields)
+        ours = [str(warning.message) for warning in caught if warning.category is WaLabWarning]
+        self._touched[candidate.pair.key] = ours
 
-    def _decide(self, pair: Pair, action: str, typed: str | None) -> None:
+    def _decide(self, candidate: PairInReview, action: str, fields: dict[str, str]) -> None:
+        pair = candidate.pair
+        # A field that was left as it was shown must not replace a note that someone else has written since.
+        typed = None if fields["text"] == fields["shown"] else fields["text"]
         if action == "undo":
             self._pairs.undo(pair)
         elif action == "reject":
-            self._pairs.reject(pair, typed or "")
+            # Enter saves a reason as a note, so a note serves where there is no other.
+            self._pairs.reject(pair, typed or candidate.reason or fields["text"])
         elif action == "accept":
             self._pairs.accept(pair, typed)
         elif typed is not None:
             self._pairs.observe(pair, typed)
+
+
+def _heading(title: str) -> Markup:
+    return tag("h4", title, style="margin-top: 18px")
+
+
+def _snapshot(content: Markup) -> html.Html:
+    """An output that does not follow the review. In JupyterLab it says so."""
+    if is_reporting():
+        return html.Html(content)
+    return html.Html(content, html.small("This is the review when the cell ran. The cards' own output is up to date."))
