@@ -91,6 +91,8 @@ class CaseTable:
         """
         case_of_video, cases = self._cases
         counted = values.to_numpy(float, na_value=np.nan)[self.counts.to_numpy()]
+        if len(counted) == len(cases):  # no case has several samples
+            return pd.Series(counted, cases)
         return pd.Series(counted).groupby(case_of_video).mean().set_axis(cases)
 
     def model_means(self, values: pd.Series) -> pd.Series:
@@ -121,7 +123,8 @@ class CaseTable:
     def standings(self, scores: pd.Series) -> Standings:
         """The ranks that the videos would give with other ``scores``, from 0 to 1, as under other bounds."""
         points = 100 * self.case_means(scores)
-        means = points.groupby(self.entrant).mean()
+        entrant_of_case, entrants = self._entrants
+        means = points.groupby(entrant_of_case).mean().set_axis(entrants)
         order = _order(means, self._grids.duels(points.to_numpy()))
         return Standings(_ranks_in(order, means), order)
 
@@ -174,6 +177,12 @@ class CaseTable:
     def _grids(self) -> _Grids:
         _, cases = self._cases
         return _Grids(cases)
+
+    @cached_property
+    def _entrants(self) -> tuple[np.ndarray, pd.Index]:
+        """The number of each counted case's field and model, and those in that order."""
+        groups = self.samples.groupby(self.entrant)
+        return groups.ngroup().to_numpy(), groups.size().index
 
     @cached_property
     def _cases(self) -> tuple[np.ndarray, pd.Index]:
@@ -309,11 +318,12 @@ def moves(before: Standings, after: Standings) -> pd.Series:
     A swap between two models that are tied both ``before`` and ``after`` is no move.
     """
     old, new = leads(before, after)
-    gained = (old < 0).astype(int) - (new < 0)
+    gained = (old < 0).astype(int) - (new < 0).to_numpy()
     return gained.groupby(old.index.names[:-1]).sum()
 
 
 def leads(before: Standings, after: Standings) -> tuple[pd.Series, pd.Series]:
     """The ``lead`` of each pair ``before`` and ``after``. A pair that is tied both times keeps its order."""
     old, new = before.order.align(after.order, join="inner")
-    return old.lead, new.lead.where(old.settled | new.settled, old.lead)
+    either_is_settled = old.settled.to_numpy() | new.settled.to_numpy()  # as arrays, which need no aligning again
+    return old.lead, pd.Series(np.where(either_is_settled, new.lead, old.lead), old.index)
