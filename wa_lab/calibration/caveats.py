@@ -8,8 +8,6 @@ from wa_lab.calibration.corpus import Corpus
 from wa_lab.calibration.fitted import FittedBound
 from wa_lab.calibration.objection import Objection
 from wa_lab.calibration.uncertainty import more_to_halve
-from wa_lab.metrics import METRICS
-from wa_lab.runs.cases import CaseTable
 
 #: Under this many cases, the default bound rests on fewer than ten.
 _ENOUGH_CASES = 200
@@ -42,7 +40,7 @@ def only_an_estimate(fitted: FittedBound) -> Objection | None:
     if not corpus.is_sample:
         return None
     drawn = len(corpus.videos)
-    due = int((corpus.run.videos[f"{corpus.metric}_status"] == "legacy").sum())
+    due = corpus.still_legacy
     more = more_to_halve(drawn, corpus.total, due) if fitted.interval else None
     return Objection("estimate", {"drawn": drawn, "total": corpus.total, "due": due, "more": more})
 
@@ -62,7 +60,7 @@ def _small_corpus(corpus: Corpus) -> Objection | None:
 
 def _one_model(corpus: Corpus) -> Objection | None:
     """One model made most of the videos."""
-    shares = corpus.videos.model.value_counts(normalize=True)
+    shares = corpus.model_shares
     if shares.max() <= _DOMINANT_SHARE:
         return None
     return Objection("one_model", {"model": shares.idxmax(), "share": shares.max()})
@@ -79,16 +77,8 @@ def _decisive_models(fitted: FittedBound) -> Objection | None:
 
 def _left_out(corpus: Corpus) -> Objection | None:
     """Videos of the corpus's suites have ``failed`` or are ``missing``. Both are counted by model, the most first."""
-    run = corpus.run
-    table = CaseTable.of(run.videos, corpus.metric, expected=run.expected)
-    tally = table.tally[["failed", "missing"]]
-    if METRICS[corpus.metric].has_legacy:  # a video whose rescoring failed still has its legacy value
-        tally = tally.assign(failed=tally.failed + table.videos.groupby(table.entrant).rescoring_failed.sum())
-
-    in_corpus = tally.index.isin(corpus.videos.suite.unique(), level="suite")
-    by_model = tally[in_corpus].groupby("model").sum()
-    failed = _most_first(by_model.failed)
-    missing = _most_first(by_model.missing)
+    failed = _most_first(corpus.left_out.failed)
+    missing = _most_first(corpus.left_out.missing)
     if not failed and not missing:
         return None
     return Objection("left_out", {"failed": failed, "missing": missing})
@@ -101,11 +91,11 @@ def _most_first(counts: pd.Series) -> dict[str, int]:
 
 def _mixed_sizes(corpus: Corpus) -> Objection | None:
     """The videos were measured at several sizes. ``videos`` counts them by width and height."""
-    counts = corpus.videos[["measured_width", "measured_height"]].round().value_counts()
+    counts = corpus.sizes
     return Objection("sizes", {"videos": counts.to_dict()}) if len(counts) > 1 else None
 
 
 def _mixed_frame_rates(corpus: Corpus) -> Objection | None:
     """The videos were measured at several frame rates. ``videos`` counts them by the rounded rate."""
-    counts = corpus.videos.measured_fps.round().value_counts()
+    counts = corpus.frame_rates
     return Objection("frame_rates", {"videos": counts.to_dict()}) if len(counts) > 1 else None

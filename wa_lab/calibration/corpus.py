@@ -13,10 +13,10 @@ from wa_lab.calibration.evenness import unevenness
 from wa_lab.calibration.objection import Objection
 from wa_lab.calibration.plan import in_even_order
 from wa_lab.errors import WaLabError
-from wa_lab.metrics import METRIC_OF, RAW
+from wa_lab.metrics import METRIC_OF, METRICS, RAW
 from wa_lab.names import KEY
 from wa_lab.protocol import MEASURED
-from wa_lab.runs.cases import labelled, pooled
+from wa_lab.runs.cases import CaseTable, labelled, pooled
 from wa_lab.runs.run import Run
 
 #: Each legacy model needs this many rescored videos before the corrected models are cut down to its share.
@@ -64,6 +64,44 @@ class Corpus:
         if further_sample.any():
             rows = rows.assign(**rows.groupby(["model", "case"])[numbers].transform("mean"))
         return rows[~further_sample].reset_index(drop=True)
+
+    # What follows is asked for at every stop of a slider, and so is worked out once.
+
+    @cached_property
+    def scorable(self) -> pd.DataFrame:
+        """The columns of ``videos`` that a score is made from. Their text is categorical, which compares quickly."""
+        text = [f"{self.metric}_status", f"{self.metric}_protocol"]
+        return self.videos[list(RAW)].join(self.videos[text].astype("category"))
+
+    @cached_property
+    def model_shares(self) -> pd.Series:
+        """The share of the videos that each model made."""
+        return self.videos.model.value_counts(normalize=True)
+
+    @cached_property
+    def sizes(self) -> pd.Series:
+        """How many videos were measured at each width and height."""
+        return self.videos[["measured_width", "measured_height"]].round().value_counts()
+
+    @cached_property
+    def frame_rates(self) -> pd.Series:
+        """How many videos were measured at each rounded frame rate."""
+        return self.videos.measured_fps.round().value_counts()
+
+    @cached_property
+    def still_legacy(self) -> int:
+        """How many of the run's videos have not been rescored."""
+        return int((self.run.videos[f"{self.metric}_status"] == "legacy").sum())
+
+    @cached_property
+    def left_out(self) -> pd.DataFrame:
+        """For each model, how many videos of the corpus's suites have ``failed`` or are ``missing``."""
+        table = CaseTable.of(self.run.videos, self.metric, expected=self.run.expected)
+        tally = table.tally[["failed", "missing"]]
+        if METRICS[self.metric].has_legacy:  # a video whose rescoring failed still has its legacy value
+            tally = tally.assign(failed=tally.failed + table.videos.groupby(table.entrant).rescoring_failed.sum())
+        in_corpus = tally.index.isin(self.videos.suite.unique(), level="suite")
+        return tally[in_corpus].groupby("model").sum()
 
     def fingerprint(self, columns: list[str]) -> str:
         """The SHA-256 of the keys and of these raw values, whatever files and order they came in."""

@@ -41,7 +41,7 @@ def component_shares(corpus: Corpus, bounds: Bounds) -> pd.DataFrame:
     """A row per measured ``component`` of the metric, with the share that is clipped ``before`` and ``after``."""
     rows = []
     for component in METRICS[corpus.metric].components:
-        values = scored_value(corpus.videos, component).dropna()
+        values = scored_value(corpus.scorable, component).dropna()
         if len(values):
             old = corpus.run.bounds.range_of(component)
             new = bounds.range_of(component)
@@ -100,7 +100,7 @@ class Ranker:
         return ranks["rank"].where(ranks.low == ranks.high) if self.corpus.is_sample else ranks["rank"]
 
     def _scores(self, bounds: Bounds) -> pd.Series:
-        return metric_scores(self.corpus.videos, self.corpus.metric, bounds)
+        return metric_scores(self.corpus.scorable, self.corpus.metric, bounds)
 
     @cached_property
     def _table(self) -> CaseTable:

@@ -20,7 +20,6 @@ from wa_lab.calibration.robustness import Robustness, sweep_bound
 from wa_lab.calibration.rules import DEFAULT_Q, ERRORS_ON_A_PART, RULES, BoundRule, Fit
 from wa_lab.calibration.uncertainty import Resampling
 from wa_lab.errors import WaLabError
-from wa_lab.names import natural
 from wa_lab.runs.cases import Standings
 from wa_lab.table import video_names
 
@@ -156,17 +155,18 @@ class FittedBound:
     @cached_property
     def leave_one_out(self) -> pd.DataFrame:
         """The ``bound`` with each ``model`` left out, and its relative ``change``. A lone model has no row."""
-        model_of_row, names = pd.factorize(self.fit.rows.model)
-        models = sorted(names, key=natural) if len(names) > 1 else []
-        bounds = np.array([self._bound_of_part(model_of_row != names.get_loc(model)) for model in models], float)
+        if self.q is None:
+            bounds = np.array([self._bound_of_part(weights) for weights in self.fit.without_each_model()], float)
+        else:
+            bounds = self._resampling.quantiles_without_each_model[self.q].to_numpy(float)
         best = self.fit.old.best
         change = (bounds - best) / (self.bound - best) - 1
-        return pd.DataFrame({"model": models, "bound": bounds, "change": change})
+        return pd.DataFrame({"model": self.fit.models_to_leave_out, "bound": bounds, "change": change})
 
-    def _bound_of_part(self, kept: np.ndarray) -> float:
-        """The bound of the fit's ``kept`` rows; NaN where a user's rule misses a row or a group that it names."""
+    def _bound_of_part(self, weights: np.ndarray) -> float:
+        """The bound of a part of the fit's rows; NaN where a user's rule misses a row or a group that it names."""
         try:
-            return self.fit.refit(kept.astype(np.int64), self.method)
+            return self.fit.refit(weights, self.method)
         except ERRORS_ON_A_PART:
             return math.nan
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Real
 
 import numpy as np
@@ -14,7 +15,7 @@ from numpy.typing import ArrayLike
 from wa_lab.bounds import WRAPPED_MSE_BOUND, Range
 from wa_lab.calibration.bootstrap import Integers, weighted_quantile
 from wa_lab.errors import WaLabError
-from wa_lab.names import pick
+from wa_lab.names import natural, pick
 from wa_lab.runs.intervals import Floats
 
 RULES = ("quantile", "matched", "baseline", "max")
@@ -79,6 +80,18 @@ class Fit:
     def each_once(self) -> Integers:
         """The weights of the corpus itself."""
         return np.ones(len(self.rows), np.int64)
+
+    @cached_property
+    def models_to_leave_out(self) -> list[str]:
+        """The models in natural order; none if there is only one."""
+        models = self.rows.model.unique()
+        return sorted(models, key=natural) if len(models) > 1 else []
+
+    def without_each_model(self) -> Iterator[Integers]:
+        """The weights of the corpus without each of ``models_to_leave_out`` in turn."""
+        model_of_row, names = pd.factorize(self.rows.model)
+        for model in self.models_to_leave_out:
+            yield (model_of_row != names.get_loc(model)).astype(np.int64)
 
     def bound(self, rule: BoundRule) -> float:
         """The bound of all the rows. A user's function gets them in the corpus's order."""

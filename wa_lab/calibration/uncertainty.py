@@ -50,6 +50,12 @@ class Resampling:
         low, high = np.where(too_few, np.nan, ends)
         return pd.DataFrame({"q": self.quantiles, "bound": bounds, "low": low, "high": high})
 
+    @cached_property
+    def quantiles_without_each_model(self) -> pd.DataFrame:
+        """The quantile rule's bound, with a row for each model that is left out and a column for each quantile."""
+        bounds = [self.fit.quantile(weights, self.quantiles) for weights in self.fit.without_each_model()]
+        return pd.DataFrame(bounds, columns=self.quantiles)
+
     def interval(self, rule: BoundRule, bound: float) -> tuple[float, float] | Objection:
         """The 95 % interval around the ``bound`` that a rule gave, or the reason why it would cover too seldom."""
         objection = self._objection_in_advance(rule)
