@@ -103,7 +103,7 @@ class ComparisonView(View):
 
 
 class CalibrationPage:
-    """The ``recalibrate`` notebook of release 1.0. Each method gives a section, for the bound that the slider shows."""
+    """The ``recalibrate`` notebook of release 1.0. Each method gives a snapshot of the slider's bound."""
 
     def __init__(self, result: Calibration) -> None:
         self._slider = QuantileSlider(result)

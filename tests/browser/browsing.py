@@ -67,7 +67,7 @@ def move_the_quantile(page):
     expect(scene).to_have_attribute("data-index", "45")
 
     def state():
-        return *figure.evaluate("f => [f.layout.shapes[1].x0, f.data[0].text[1]]"), scene.locator("b").inner_text()
+        return *figure.evaluate("f => [f.layout.shapes[1].x0, f.data[0].text[1]]"), scene.locator(".wa-lead b").inner_text()
 
     before = state()
     page.get_by_role("slider", name="Quantile").press("Home")

@@ -40,7 +40,7 @@ def test_a_sample_gives_only_the_ranks_that_it_settles():
     assert set(zip(result.ranks.new_low, result.ranks.new_high, strict=True)) == {(1, 6)}
     assert np.isnan(result.kendall_tau["image_dynamic"])
     assert result.robustness.kind == "unsettled"
-    assert "Rank changes: not known" in result._repr_html_()
+    assert "<b>not known</b>" in result._repr_html_()
     assert all(text.endswith("#1–6") for text in wa.plot.ranks(result).data[0].text)
 
     nearly_all = wa.calibrate(wa.load(OLD, TRUE[1:]), resamples=2)

@@ -55,7 +55,7 @@ def test_a_rule_of_ones_own_has_the_same_interval_and_evidence(run):
     for name in ("leave_one_out", "clipped", "ranks", "sensitivity"):
         pd.testing.assert_frame_equal(getattr(own, name), getattr(ours, name))
     assert (own.rule, own.q, own.bounds.mse.calibration.rule) == ("custom high", None, "custom high")
-    assert f"{own.bound:.4g} (95 % interval" in own._repr_html_()
+    assert f"{own.bound:.4g}</b> (95 % interval" in own._repr_html_()
 
     of_one = wa.calibrate(run, rule=lambda videos: videos.groupby("model").mse.median()["poor"], resamples=20)
     assert of_one.leave_one_out.bound.isna().tolist() == [False, False, True]

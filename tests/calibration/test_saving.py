@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 import wa_lab as wa
+from tests.calibration.helpers import contents
 from tests.cases import CASES
 from tests.made_up import MADE_UP, A, C, corpus
 from wa_lab import notebook
@@ -44,6 +45,17 @@ def test_another_components_bound_stays(fitted, tmp_path, save):
     assert (bounds.mse, bounds.ssim) == (fitted["mse"].bounds.mse, fitted["ssim"].bounds.ssim)
     assert not bounds.provisional
     assert "earlier" not in str(names(tmp_path))
+
+
+@pytest.mark.parametrize("mine", ["ranks.csv", "change_note.txt", "bounds.benchmark.yaml"])
+@pytest.mark.slow
+def test_a_refused_file_stops_the_whole_save(fitted, tmp_path, mine):
+    notebook.save_calibration(fitted["mse"], tmp_path)
+    (tmp_path / mine).write_text("mine")
+    before = contents(tmp_path)
+    with pytest.raises(wa.WaLabError, match=f"{mine} has been changed"):
+        notebook.save_calibration(fitted["mse"].at(0.5), tmp_path)
+    assert contents(tmp_path) == before
 
 
 def test_snippets_describe_the_whole_file(fitted, tmp_path):

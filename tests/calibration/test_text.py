@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
         ("estimate", {"drawn": 240, "total": 1440, "due": 1000, "more": 330}, "330 more would halve the interval, and"),
         ("estimate", {"drawn": 60, "total": 100, "due": 40, "more": None}, "Rescoring the 40 that are still legacy"),
         ("nothing_clipped", {}, "clipped none"),
-        ("small_corpus", {"cases": 40, "enough": 200}, "too small: with 40 cases"),
+        ("small_corpus", {"cases": 40, "enough": 200}, "has only 40 cases"),
         ("decisive_models", {"changes": {"poor": -0.5}, "limit": 0.25}, "over 25% without poor (-50%)"),
         (
             "left_out",
@@ -28,7 +28,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
         (
             "too_few",
             {"unit": "case", "count": 39, "needed": 40},
-            "to cover 90 % of the time, and there are 39",
+            "needs 40 cases for one that can be trusted, and the corpus has 39",
         ),
         ("models_untouched", {"models": list("bcdef")}, "no video of b, c, d and 2 more"),
         ("group_share", {"group": "a", "share": 1, "overall": 0.2}, "100% of the videos of a, against 20% of all"),
@@ -51,7 +51,8 @@ def test_every_place_gives_the_same_summary():
     slider = notebook.QuantileSlider(result)
     scene = slider._scene(slider._key, slider._index, False).html.striptags()
     assert statement in repr(slider.headline())
-    for shown in (result._repr_html_(), for_the_terminal(result, result.marks, []), scene):
+    assert result._repr_html_() == slider.headline()._repr_html_()
+    for shown in (for_the_terminal(result, result.marks, []), scene):
         assert statement in shown
         assert effects in shown
 

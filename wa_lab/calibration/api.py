@@ -16,11 +16,10 @@ from wa_lab.calibration.bootstrap import RESAMPLES
 from wa_lab.calibration.caveats import caveats, only_an_estimate
 from wa_lab.calibration.corpus import Corpus, Mixture, choose_corpus
 from wa_lab.calibration.fitted import FittedBound
-from wa_lab.calibration.objection import Objection
 from wa_lab.calibration.plan import has_file, in_even_order, to_choose_from, to_score
 from wa_lab.calibration.rules import DEFAULT_Q, BoundRule, OwnRule
 from wa_lab.calibration.saving import as_saved, save_bounds
-from wa_lab.display.html import result_html
+from wa_lab.display.html import Html
 from wa_lab.display.words import TITLES, marks
 from wa_lab.errors import WaLabError, quoted, warn
 from wa_lab.files import PathLike, user_path
@@ -129,6 +128,16 @@ class Calibration(FittedBound):
         return text.rule_label(self.method)
 
     @property
+    def fitted_name(self) -> str:
+        """The component, or ``all`` where several were fitted together."""
+        return ALL if self._others else self.component
+
+    @property
+    def headline(self) -> Html:
+        """The bound and what it changes, as a notebook shows this result."""
+        return text.headline(self, self.marks)
+
+    @property
     def estimate(self) -> str:
         """``estimated from 1,600 of 32,560 videos`` for a sample; otherwise empty."""
         return text.estimate(self.corpus)
@@ -187,8 +196,7 @@ class Calibration(FittedBound):
     @cached_property
     def bounds(self) -> Bounds:
         """``base`` with the fitted bounds put in. They score this metric under the corpus's protocol only."""
-        fitted = ALL if self._others else self.component
-        name = f"{fitted}-{self.method.kind}-{self.status}-{self.fingerprint[:8]}"
+        name = f"{self.fitted_name}-{self.method.kind}-{self.status}-{self.fingerprint[:8]}"
         if self.corpus.is_sample:
             name += "-estimate"
         changes: dict[str, object] = {
@@ -230,15 +238,7 @@ class Calibration(FittedBound):
         return "".join(text.BoundSummary(self, digits=6).statement())
 
     def _repr_html_(self) -> str:
-        summary = text.BoundSummary(self)
-        old_marks, new_marks = self.marks
-        paragraphs = [
-            "".join(summary.statement()),
-            f"{summary.effects} Old scores: {old_marks}. New scores: {new_marks}.",
-        ]
-        if isinstance(self.certainty, Objection):
-            paragraphs.append(text.objection_in_words(self.certainty))
-        return result_html(*paragraphs)
+        return self.headline._repr_html_()
 
 
 class MixedCorpusError(WaLabError):

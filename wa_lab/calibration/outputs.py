@@ -8,17 +8,29 @@ import pandas as pd
 
 from wa_lab.calibration.api import Calibration, MixedCorpusError, corpora_of
 from wa_lab.calibration.rules import RULES, BoundRule
-from wa_lab.calibration.text import RULE_MEANINGS, BoundSummary, not_for_the_benchmark, rank_cells, rank_legend
+from wa_lab.calibration.saving import SavedBounds, check_bounds, save_bounds
+from wa_lab.calibration.text import (
+    RULE_MEANINGS,
+    BoundSummary,
+    bold,
+    not_for_the_benchmark,
+    rank_cells,
+    rank_legend,
+    saving_warnings,
+)
 from wa_lab.display import html
 from wa_lab.display.html import Html, tag
 from wa_lab.display.style import model_colours
 from wa_lab.display.words import TITLES, metric_marks
-from wa_lab.errors import WaLabError
+from wa_lab.errors import WaLabError, warn
 from wa_lab.files import PathLike, user_path
+from wa_lab.ownership import Purpose
 from wa_lab.ranking.text import leaderboard_cells
 from wa_lab.runs.csv_output import write_csv_files
 from wa_lab.runs.run import Run
 from wa_lab.worldatlas.snippets import MIGRATION_NOTE
+
+_CHANGE_NOTE = Purpose("a change note")
 
 
 def videos_to_fit(run: Run, component: str, out: PathLike) -> pd.DataFrame:
@@ -81,33 +93,61 @@ def both_leaderboards(result: Calibration) -> Html:
 
 
 def save_calibration(result: Calibration, out: PathLike) -> Html:
-    """Write ``bounds.json``, its snippets and the tables of ``result`` into the folder ``out``, and say what they hold.
+    """Write ``bounds.json``, its snippets, the tables and the change note, and say which bound they hold.
+
+    Args:
+        result: What ``wa.calibrate`` returned.
+        out: The folder. If any file there may not be replaced, none is written.
 
     >>> from wa_lab import notebook
     >>> "bounds.json" in repr(notebook.save_calibration(wa.calibrate(run), "results/recalibrate"))
     True
     """
-    folder = user_path(out)
-    bounds_file, *snippets = result.save(folder / "bounds.json")
-    tables = _write_tables(result.within(bounds_file), folder)
-
-    parts = []
-    for component, part in result.parts.items():
-        bound = tag("b", BoundSummary(part).bound)
-        parts.append(tag("p", f"Saved the {TITLES[component]} bound ", bound, f" ({result.label})."))
-    parts.append(html.files_written([bounds_file, *snippets, *tables]))
-    if result.status != "official":
-        parts.append(tag("p", not_for_the_benchmark(result.status)))
-    if snippets:
-        parts.append(html.note(MIGRATION_NOTE))
-    for path in snippets:
+    saved, receipt = write_folder(result, user_path(out))
+    for sentence in saving_warnings(saved):
+        warn(sentence)
+    parts = [receipt]
+    if saved.snippets:
+        parts.append(tag("p", MIGRATION_NOTE))
+    for path in saved.snippets:
         parts += [html.small(path.name), tag("pre", path.read_text(encoding="utf-8"))]
     return Html(*parts)
 
 
-def _write_tables(result: Calibration, folder: Path) -> list[Path]:
-    """Write each table of ``result``, with its status, as a CSV file. Returns the files."""
-    tables = {
+def write_folder(result: Calibration, folder: Path) -> tuple[SavedBounds, str]:
+    """Write the files of ``save_calibration``. Returns what became of the bounds, and markup that names the files.
+
+    Everything is worked out and checked before the first write, and the bounds file is written after its evidence.
+    """
+    bounds_file = folder / "bounds.json"
+    note_file = folder / "change_note.txt"
+    inputs = result.corpus.run.sources
+    check_bounds(result.bounds, bounds_file, inputs)
+    as_saved = result.within(bounds_file)
+    note = f"{as_saved.change_note}\n"
+    _CHANGE_NOTE.check(note_file, inputs, note)
+    tables = {folder / name: table for name, table in _tables(as_saved).items()}
+
+    write_csv_files(tables, "a calibration's table", inputs)  # it refuses before it writes
+    _CHANGE_NOTE.write({note_file: note})
+    saved = save_bounds(result.bounds, bounds_file, inputs)
+    return saved, _receipt(result, [bounds_file, *saved.snippets, note_file, *tables])
+
+
+def _receipt(result: Calibration, files: list[Path]) -> str:
+    parts = []
+    for component, part in result.parts.items():
+        bound = bold(BoundSummary(part).bound)
+        parts.append(tag("p", f"Saved the {TITLES[component]} bound ", bound, f" ({result.label})."))
+    parts.append(html.files_written(files))
+    if result.status != "official":
+        parts.append(tag("p", not_for_the_benchmark(result.status)))
+    return html.join(parts)
+
+
+def _tables(result: Calibration) -> dict[str, pd.DataFrame]:
+    """Each table of ``result``, with its status, by the name of its file."""
+    return {
         "sensitivity.csv": result.sensitivity.assign(status=result.status),
         "leave_one_out.csv": result.leave_one_out.assign(status=result.status),
         "clipped.csv": result.clipped.assign(status=result.status),
@@ -116,6 +156,3 @@ def _write_tables(result: Calibration, folder: Path) -> list[Path]:
         "old_leaderboard.csv": result.old_leaderboard,
         "new_leaderboard.csv": result.new_leaderboard,
     }
-    by_file = {folder / name: table for name, table in tables.items()}
-    write_csv_files(by_file, "a calibration's table", result.corpus.run.sources)
-    return list(by_file)

@@ -40,25 +40,34 @@ def save_bounds(bounds: Bounds, path: PathLike, inputs: Sequence[Path] = ()) -> 
         inputs: Files that must not be written over.
     """
     path = user_path(path)
-    _BOUNDS_FILE.check(path, inputs)
+    check_bounds(bounds, path, inputs)
     earlier = _held_by(path)
     merged = as_saved(bounds, path)
-    texts = {beside(path, ending): text for ending, text in snippets(merged).items()}
-    earlier_snippets = _snippets_of(path)
-    if texts or earlier_snippets:
-        _refuse_twin(path)
-    for file, text in texts.items():
-        _SNIPPET.check(file, inputs, text)
+    texts = _snippet_texts(merged, path)
 
     replaced = _only_in(earlier, merged)
     copy = _keep_copy(path) if replaced else None
     if merged != earlier:
-        for file in earlier_snippets:
+        for file in _snippets_of(path):
             if file not in texts:
                 file.unlink()
     write_text(path, merged.model_dump_json(indent=2) + "\n")
     _SNIPPET.write(texts)
     return SavedBounds(path, list(texts), kept=_only_in(merged, bounds), replaced=replaced, copy=copy)
+
+
+def check_bounds(bounds: Bounds, path: Path, inputs: Sequence[Path]) -> None:
+    """Raise the error with which ``save_bounds`` would refuse, and write nothing."""
+    _BOUNDS_FILE.check(path, inputs)
+    texts = _snippet_texts(as_saved(bounds, path), path)
+    if texts or _snippets_of(path):
+        _refuse_twin(path)
+    for file, text in texts.items():
+        _SNIPPET.check(file, inputs, text)
+
+
+def _snippet_texts(bounds: Bounds, path: Path) -> dict[Path, str]:
+    return {beside(path, ending): text for ending, text in snippets(bounds).items()}
 
 
 def _held_by(path: Path) -> Bounds:

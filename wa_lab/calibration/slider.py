@@ -1,35 +1,36 @@
-"""The quantile slider, and the headline that follows it."""
+"""The quantile slider, with the headline, the warnings and the Save button of the bound that it shows."""
 
 from __future__ import annotations
 
-from typing import Any
-
-from IPython.display import DisplayHandle, display
+from pathlib import Path
 
 from wa_lab.calibration.api import Calibration
 from wa_lab.calibration.figures import BoundFigure
-from wa_lab.calibration.text import BoundSummary, rule_in_words
+from wa_lab.calibration.outputs import write_folder
+from wa_lab.calibration.text import BoundSummary, bold, saving_warnings
 from wa_lab.display import html
 from wa_lab.display.html import Html, tag
 from wa_lab.display.player import Scene, Screen, View
-from wa_lab.display.words import with_unit
-from wa_lab.errors import WaLabError
+from wa_lab.files import PathLike, user_path
 from wa_lab.table import NO_SUITE
 
 
 class QuantileSlider(View):
-    """A slider over the quantile. ``result`` is the calibration that it shows, and ``headline()`` follows it.
+    """A slider over the quantile, which shows each bound with its effects and warnings. No other output follows it.
 
     Args:
         result: Where it starts. A rule other than ``quantile`` has the last stop.
+        out: With a folder, it has a Save button in JupyterLab. That writes what ``save_calibration`` does into a
+            folder in ``out`` that is named after the bound on show, such as ``mse-quantile-0.8``.
 
     >>> from wa_lab import notebook
-    >>> notebook.QuantileSlider(wa.calibrate(run, q=0.9)).result.q
+    >>> notebook.QuantileSlider(wa.calibrate(run, q=0.9), "results/recalibrate").result.q
     0.9
     """
 
-    def __init__(self, result: Calibration) -> None:
+    def __init__(self, result: Calibration, out: PathLike | None = None) -> None:
         self._first = result
+        self._out = None if out is None else user_path(out)
         self._quantiles: list[float] = result.sensitivity.q.tolist()
         self._stops = {index: f"q = {q:g}" for index, q in enumerate(self._quantiles)}
         if result.q is None:
@@ -39,12 +40,13 @@ class QuantileSlider(View):
             self._index = self._quantiles.index(result.q)
         #: The calibration at each stop that has been asked for.
         self._results = {self._index: result}
+        #: What the Save button has to say at each stop where it has been pressed.
+        self._receipts: dict[int, str] = {}
 
         # Each suite has a screen, whose key is its name.
         suites = result.ranks.suite.unique().tolist() or [NO_SUITE]
         self._figures = {suite: BoundFigure(result, suite) for suite in suites}
         self._key = suites[0]
-        self._headlines: list[DisplayHandle] = []
 
     @property
     def result(self) -> Calibration:
@@ -52,8 +54,8 @@ class QuantileSlider(View):
         return self._at(self._index)
 
     def headline(self) -> Html:
-        """The bound and what it changes, as a cell's last line."""
-        return _Following(_headline(self.result), self._headlines)
+        """The bound where the slider stands now, and what it changes. The output does not follow the slider."""
+        return self.result.headline
 
     def _at(self, index: int) -> Calibration:
         if index not in self._results:
@@ -62,12 +64,6 @@ class QuantileSlider(View):
 
     def _moved(self, key: str, index: int) -> None:
         self._index = index
-        try:
-            markup = _headline(self.result)
-        except WaLabError as error:  # a low quantile can give a bound that is no worse than a perfect value
-            markup = html.note(str(error))
-        for handle in self._headlines:
-            handle.update(Html(markup))
 
     def _static_keys(self) -> list[str]:
         return list(self._figures)
@@ -80,40 +76,30 @@ class QuantileSlider(View):
     def _scene(self, key: str, index: int, static: bool) -> Scene:
         result = self._at(index)
         summary = BoundSummary(result, suite=key)
-        markup = tag("p", *summary.statement(_bold), " ", summary.effects)
+        parts: list[str] = [html.lead(*summary.statement(bold)), tag("p", summary.effects)]
+        parts += [html.note(sentence) for sentence in result.warnings]
         if static:
-            saved = BoundSummary(self._first).bound
-            markup += html.small(f"The rest of this page, and its files, are for the bound {saved}.")
-        return Scene(markup, update=self._figures[key].update(result))
+            first = f"{BoundSummary(self._first).bound} ({self._first.label})"
+            parts.append(html.small(f"The rest of this page, and its files, are for the bound {first}."))
+        elif self._out is not None:
+            parts += [self._save_button(index), self._receipts.get(index, "")]
+        return Scene(html.join(parts), update=self._figures[key].update(result))
 
+    def _save_button(self, index: int) -> str:
+        """The button carries its stop, so it saves the bound that it names wherever else the slider has been moved."""
+        bound = BoundSummary(self._at(index)).bound
+        stop = tag("input", type="hidden", name="stop", value=index)
+        button = tag("button", f"Save {bound}", data_act="save")
+        return html.bar(stop, button, tag("span", "into ", tag("code", self._folder(index)), cls="wa-small"))
 
-class _Following(Html):
-    """An output that leaves a handle in ``handles``, through which it can be replaced."""
+    def _folder(self, index: int) -> Path:
+        assert self._out is not None
+        result = self._at(index)
+        return self._out / f"{result.fitted_name}-{result.label.replace(' ', '-')}"
 
-    def __init__(self, markup: str, handles: list[DisplayHandle]) -> None:
-        super().__init__(markup)
-        self._handles = handles
-
-    def _ipython_display_(self, **_: Any) -> None:
-        self._handles.append(display(Html(self.markup), display_id=True))
-
-
-def _bold(text: str) -> str:
-    return tag("b", text)
-
-
-def _headline(result: Calibration) -> str:
-    """The summary as a lead sentence and three tiles, above what it takes to reproduce the bound."""
-    summary = BoundSummary(result)
-    lead = html.lead(*summary.statement(_bold), " ", html.status_badges(result.status))
-    tiles = html.tiles(
-        (f"Bound on {with_unit(result.component)}", f"{summary.old_bound} → {summary.bound}", summary.interval),
-        ("Videos clipped", f"{summary.old_clipped} → {summary.clipped}", f"of {summary.videos}"),
-        ("Models that change rank", summary.rank_changes, summary.agreement),
-    )
-    effects = tag("p", summary.change_from_published, " ", summary.other_bounds)
-    method = html.small(
-        f"{rule_in_words(result.method)} Protocol {result.corpus.protocol}; corpus {result.fingerprint[:12]}; "
-        f"{result.resamples:,} resamples, seed {result.seed}."
-    )
-    return html.join([lead, tiles, effects, method, html.synthetic_note(result.origin.models)])
+    def _act(self, name: str, fields: dict[str, str]) -> None:
+        index = int(fields["stop"])
+        self._receipts.pop(index, None)
+        saved, receipt = write_folder(self._at(index), self._folder(index))
+        notes = [html.note(sentence) for sentence in saving_warnings(saved)]
+        self._receipts[index] = html.join([receipt, *notes])

@@ -16,7 +16,8 @@ from wa_lab.calibration.fitted import FittedBound
 from wa_lab.calibration.objection import Objection
 from wa_lab.calibration.rules import BoundRule
 from wa_lab.calibration.saving import SavedBounds
-from wa_lab.display.words import TITLES, aligned, interval_in_words, is_synthetic, number
+from wa_lab.display import html
+from wa_lab.display.words import TITLES, aligned, interval_in_words, is_synthetic, number, with_unit
 from wa_lab.metrics import METRICS
 from wa_lab.names import counted, listing, together
 from wa_lab.table import video_names
@@ -148,6 +149,31 @@ class BoundSummary:
             suite = self.suite or next(iter(taus), "")
             values = number(taus.get(suite), ".2f")
         return f"Kendall's tau {values}"
+
+
+def bold(text: str) -> str:
+    return html.tag("b", text)
+
+
+def headline(result: FittedBound, marks: tuple[str, str]) -> html.Html:
+    """The summary as a lead sentence and three tiles, above what it takes to reproduce the bound."""
+    summary = BoundSummary(result)
+    lead = html.lead(*summary.statement(bold), " ", html.status_badges(result.status))
+    tiles = html.tiles(
+        (f"Bound on {with_unit(result.component)}", f"{summary.old_bound} → {summary.bound}", summary.interval),
+        ("Videos clipped", f"{summary.old_clipped} → {summary.clipped}", f"of {summary.videos}"),
+        ("Models that change rank", summary.rank_changes, summary.agreement),
+    )
+    effects = html.tag("p", _paragraph(summary.change_from_published, summary.other_bounds))
+    old_marks, new_marks = marks
+    method = _paragraph(
+        rule_in_words(result.method),
+        objection_in_words(result.certainty) if isinstance(result.certainty, Objection) else "",
+        f"Old scores: {old_marks}. New scores: {new_marks}.",
+        f"Protocol {result.corpus.protocol}; corpus {result.fingerprint[:12]};",
+        f"{result.resamples:,} resamples, seed {result.seed}.",
+    )
+    return html.Html(lead, tiles, effects, html.small(method), html.synthetic_note(result.corpus.videos.model.unique()))
 
 
 def _paragraph(*sentences: str) -> str:
@@ -382,12 +408,12 @@ def saving_warnings(saved: SavedBounds) -> list[str]:
     sentences = []
     if saved.kept:
         sentences.append(
-            f"{saved.path} keeps what it held for another component ({_bounds(saved.kept)}), "
+            f"{saved.path.name} keeps what it held for another component ({_bounds(saved.kept)}), "
             "which this result's scores do not use."
         )
     if saved.copy:
         sentences.append(
-            f"{saved.path} held another bound ({_bounds(saved.replaced)}). That file is kept as {saved.copy.name}."
+            f"{saved.path.name} held another bound ({_bounds(saved.replaced)}). That file is kept as {saved.copy.name}."
         )
     return sentences
 
@@ -431,12 +457,15 @@ def _estimate(drawn: int, total: int, due: int, more: int | None) -> str:
 
 
 def _small_corpus(cases: int, enough: int) -> str:
-    return f"The corpus is too small: with {counted(cases, 'case')} (under {enough}), few decide the bound."
+    return (
+        f"The corpus has only {counted(cases, 'case')}, so the bound rests on a few of them. "
+        f"Use {enough} or more for a bound that you publish."
+    )
 
 
 def _decisive_models(changes: Mapping[str, float], limit: float) -> str:
     models = listing(f"{model} ({change:+.0%})" for model, change in changes.items())
-    return f"One model dominates the bound: it moves by over {limit:.0%} without {models}."
+    return f"The bound depends on the choice of models: it moves by over {limit:.0%} without {models}."
 
 
 def _left_out(failed: Mapping[str, int], missing: Mapping[str, int]) -> str:
@@ -483,8 +512,8 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     "frame_rates": _frame_rates,
     "extreme_value": "There is no interval: the bound is an extreme value, which no resample can exceed.",
     "too_few": (
-        "There is no interval: under this rule one needs {needed:,} {unit}s to cover 90 % of the time, "
-        "and there are {count:,}."
+        "There is no interval: this rule needs {needed:,} {unit}s for one that can be trusted, "
+        "and the corpus has {count:,}."
     ),
     "rule_raised": _rule_raised,
     "rule_not_finite": "There is no interval: on a resample, your rule returned no finite number.",
