@@ -142,7 +142,7 @@ def _describe(logs: Floats, noise: Floats, correlation: float) -> _Description:
         return _whitened(columns, correlation) / noise[:, None]
 
     length = logs.shape[1]
-    line, _ = np.linalg.qr(standardized(np.vander(np.arange(length), 2)))
+    line, _ = np.linalg.qr(standardized(np.column_stack([np.ones(length), np.arange(length)])))
 
     def beyond_a_line(columns: Floats) -> Floats:
         columns = standardized(columns)

@@ -60,6 +60,7 @@ class Inspector(View):
         self._colours = model_colours(run.loaded_models)
         #: Ties the output of ``finding`` to this inspector, whose header replaces its sentence.
         self._id = uuid.uuid4().hex
+        #: ``run.videos``, worst first under a metric.
         self._ranked = cache(lambda metric: worst_first(run, metric))
         self._live_row = lru_cache(8)(self._make_row)
         self._report_row = cache(self._make_row)
@@ -83,10 +84,9 @@ class Inspector(View):
     @property
     def worst_frame(self) -> int:
         """Where the video's MSE (or, when inspecting by AEPE, its AEPE) is largest."""
-        worst = self._worst_frames(self._pick.video, self._pick.metric)
-        if not worst:
+        if not self._picked.metrics:  # the values of a video that has moved are still known
             self._raise_any_problem()
-        return worst[0]
+        return self._picked.worst_frames(self._pick.metric, self._run.bounds)[0]
 
     def maps(self, frame: int) -> Moment:
         """The video's per-pixel maps at ``frame``. The mean of each is that frame's raw value.
@@ -154,29 +154,26 @@ class Inspector(View):
         best_first = of_case.sort_values(f"{pick.metric}_score", ascending=False, kind="stable")
         return [key for key in keys_of(best_first) if key != pick.video]
 
-    def _worst_frames(self, key: Key, metric: str) -> list[int]:
-        return self._maps[key].worst_frames(metric, self._run.bounds)
-
-    def _worst_steps(self, key: Key, metric: str) -> list[int]:
-        """Return the steps that show those frames. A value on the last frame belongs to the step that ends there."""
-        last_step = len(self._maps[key].steps) - 1
-        steps = [min(frame, last_step) for frame in self._worst_frames(key, metric)]
-        return list(dict.fromkeys(steps))
+    def _worst_steps(self, pick: Pick) -> list[int]:
+        return self._maps[pick.video].worst_steps(pick.metric, self._run.bounds)
 
     def _steps(self, pick: Pick) -> range:
         """Return the steps of the longer of the videos that have frames to show."""
         videos = [self._maps[key] for key in pick.videos]
-        return max((video.steps for video in videos if not video.problem), key=len, default=range(0))
+        steps = [video.steps for video in videos if not video.problem]
+        return max(steps, key=len, default=range(0))
 
     def _summary(self, pick: Pick) -> Markup:
         video = self._maps[pick.video]
         metrics = metrics_from(pick.metric)
-        worst = {metric: self._worst_frames(pick.video, metric)[0] for metric in metrics if metric in video.metrics}
+        measured = [metric for metric in metrics if metric in video.metrics]
+        worst = {metric: video.worst_frames(metric, self._run.bounds)[0] for metric in measured}
         return text.summary(video, metrics, worst)
 
     # A screen is a pick.
 
     def _act(self, name: str, fields: dict[str, str]) -> None:
+        """Answer one of the header's two buttons: filter the table, or take the video from a location."""
         if name == "filter":
             self._search = fields["text"]
             self._kept_screen.cache_clear()
@@ -200,7 +197,7 @@ class Inspector(View):
         steps = self._steps(pick)
         shown = sorted(self._steps_in_report(pick)) if static else steps
         stops = {index: f"{index} → {index + 1}" for index in shown if index in steps}
-        worst = self._worst_steps(pick.video, pick.metric)
+        worst = self._worst_steps(pick)
         ranked = [index for index in worst if index in stops]
         return Screen(header, figure, label="Frame", stops=stops, start=worst[0], timeline=True, ranked=ranked)
 
@@ -241,18 +238,20 @@ class Inspector(View):
     def _layout(self, pick: Pick) -> list[tuple[Key, str]]:
         """Return the video and the metric of each row. The two videos' rows of one metric stand together."""
         shown = [key for key in pick.videos if not self._maps[key].problem]
-        return [(key, metric) for metric in METRICS for key in shown if metric in moments.drawn(self._maps[key])]
+        drawn = {key: moments.drawn(self._maps[key]) for key in shown}
+        return [(key, metric) for metric in METRICS for key in shown if metric in drawn[key]]
 
     def _make_row(self, key: Key, metric: str, index: int, most: int | None, maps: bool = True) -> PanelRow:
         return moments.row(self._maps[key], metric, index, self._colours[key.model], most, maps=maps)
 
     def _likely_next(self, pick: Pick, index: int) -> list[int | str]:
         """Return the steps that the user is likely to look at next, and then the screen of the next worst video."""
-        next_worst = _after(self._worst_steps(pick.video, pick.metric), index)
+        next_worst = _after(self._worst_steps(pick), index)
         steps = self._steps(pick)
         likely = [step for step in (index + 1, next_worst, index + 2, index - 1) if step in steps]
         listed = keys_of(self._ranked(pick.metric).head(_ROWS_LISTED))
-        return [*likely, pick.alone(_after(listed, pick.video))]
+        next_video = _after(listed, pick.video)
+        return [*likely, pick.alone(next_video)]
 
     # A report holds a selection of screens and scenes.
 
@@ -281,21 +280,24 @@ class Inspector(View):
         for step in self._nearest_the_worst(pick)[: room.moments]:
             for row in self._report_rows(pick, step):
                 assets.update(panel["data"] for panel in row.panels)
-            if held and sum(len(asset) for asset in assets) > room.size:
+            size = sum(len(asset) for asset in assets)
+            if held and size > room.size:
                 break
             held.append(step)
         return held
 
     def _nearest_the_worst(self, pick: Pick) -> list[int]:
         """Return the worst step, and then the others by their distance from any metric's worst."""
-        opening = self._worst_steps(pick.video, pick.metric)[0]
-        peaks = [self._worst_steps(pick.video, metric)[0] for metric in self._maps[pick.video].metrics]
+        opening = self._worst_steps(pick)[0]
+        video = self._maps[pick.video]
+        peaks = [video.worst_steps(metric, self._run.bounds)[0] for metric in video.metrics]
         others = [step for step in self._steps(pick) if step != opening]
         others.sort(key=lambda step: min(abs(step - peak) for peak in peaks))
         return [opening, *others]
 
     def _report_rows(self, pick: Pick, index: int) -> list[PanelRow]:
-        is_opening = pick.video == self._pick.video and index == self._worst_steps(pick.video, pick.metric)[0]
+        """Return the rows of a step in a report. The moment that the page opens on has finer maps."""
+        is_opening = pick.video == self._pick.video and index == self._worst_steps(pick)[0]
         most = _OPENING_VALUES if is_opening else _REPORT_VALUES
         return [self._report_row(video, metric, index, most) for video, metric in self._layout(pick)]
 

@@ -140,6 +140,12 @@ class VideoMaps:
             metric = self.metrics[0]
         return worst_frames(self.curve(metric), bounds)
 
+    def worst_steps(self, metric: str, bounds: Bounds) -> list[int]:
+        """Return the steps that show ``worst_frames``. The last frame is shown by the step that ends there."""
+        last_step = len(self.steps) - 1
+        steps = [min(frame, last_step) for frame in self.worst_frames(metric, bounds)]
+        return list(dict.fromkeys(steps))
+
     def choice(self, metric: str) -> Choice:
         """Return the frames and pixels that ``metric`` was measured on."""
         return Choice.of_protocol(self.protocols[metric])

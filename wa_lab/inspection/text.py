@@ -174,7 +174,7 @@ def pattern(course: ErrorCourse, found: TimePattern) -> str:
     if pd.notna(found.low):
         evidence = f"95 % interval {found.low:.2f} to {found.high:.2f}, {evidence}"
     sentences = [f"{course.model} {claim} ({evidence})."]
-    if found.kind == "rhythm" and found.period % 2 and course.metric.stride == 2:
+    if found.period and found.period % 2 and course.metric.stride == 2:
         sentences.append(f"{course.metric.title} sees only odd frames, so the period may be {found.period}.")
     if frames:
         sentences.append(_in_the_files(course, frames))

@@ -81,7 +81,7 @@ def maps(
     if video.problem:
         raise WaLabError(f"There are no maps of {key}. {text.cause(video.problem)}")
     if frame is None:
-        frame = min(video.worst_frames("smoothness", run.bounds)[0], video.steps[-1])
+        frame = video.worst_steps("smoothness", run.bounds)[0]
     if not isinstance(frame, Integral) or frame not in video.steps:
         raise WaLabError(f"Maps of {key} exist for frames 0 to {video.steps[-1]}, not {quoted(frame)}.")
 
@@ -120,7 +120,7 @@ def _map_tile(values: np.ndarray, scale: ColourScale, step: str = "", margin: in
     badness = (values - scale["best"]) / (scale["worst"] - scale["best"])
     levels = to_pixels(255 * np.sqrt(badness.clip(0, 1)))
     colours = cv2.cvtColor(cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO), cv2.COLOR_BGR2RGB)
-    framed = np.pad(colours, ((margin, margin), (margin, margin), (0, 0)), constant_values=255)
+    framed = np.pad(colours.astype(np.uint8), ((margin, margin), (margin, margin), (0, 0)), constant_values=255)
     title = f"{scale['title']}{step}: mean {values.mean(dtype=float):.4g}"
     if scale["unit"] != scale["title"]:
         title += f" {scale['unit']}"
