@@ -2,7 +2,7 @@
 
     python benchmarks/calibration.py [sample|cases] [TRIALS]
 
-All values are invented, and log-normal. The figures in docs/calibration.md come from here.
+All values are invented, and log-normal. The figures in docs/methods.md come from here.
 """
 
 import argparse

@@ -4,7 +4,7 @@
     python -m benchmarks.speed --against ../older_checkout --skip baseline fast
 
 The ways take turns, each in a process of its own, on seeded weights, which take as long as the published ones.
-Needs Linux. Exits with 1 if a target is missed. docs/networks.md explains the method.
+Needs Linux. Exits with 1 if a target is missed. docs/methods.md explains the method.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """Which findings the audit draws for each way of fooling the metrics: python benchmarks/tricks.py CLIPS OUT
 
 Every video under CLIPS is one case. Each trick makes a model of them in OUT, which is scored with the classical
-backend and audited beside the untouched clips. The result is the table in docs/audit.md. A second call resumes.
+backend and audited beside the untouched clips. The result is the table in docs/methods.md. A second call resumes.
 """
 
 from __future__ import annotations

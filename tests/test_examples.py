@@ -15,7 +15,8 @@ from tests.made_up import pan, write_video
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 ROOT = Path(__file__).parents[1]
-PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+FILES = (ROOT / "README.md", ROOT / "data/README.md", *sorted(ROOT.glob("docs/**/*.md")))
+PAGES = {file.relative_to(ROOT).as_posix(): file for file in FILES}
 BLOCKS = {name: re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL) for name, page in PAGES.items()}
 MODULES = [
     ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
@@ -61,7 +62,7 @@ def test_a_pages_python(page, names, monkeypatch):
         monkeypatch.setattr(Raft_Small_Weights, "get_state_dict", lambda *_, **__: raft_small().state_dict())
     for block in BLOCKS[page]:
         exec(compile(block, page, "exec"), names)
-    if page == "recipes.md":
+    if page == "docs/how-to/recipes.md":
         assert names["mine"].videos.aepe_protocol.tolist() == ["raft-small/none/1920/reference/v1"]
         assert names["mine"].videos.aepe.notna().all()
         assert [type(value) for value in names["logged"].values()] == [float] * 5
@@ -74,14 +75,26 @@ def test_a_public_function_has_its_arguments_and_an_example(name):
     function = getattr(*PUBLIC[name])
     assert ">>> " in function.__doc__
     assert [word for word in inspect.signature(function).parameters if word not in function.__doc__] == []
-    assert re.search(rf"[`.]{PUBLIC[name][1]}[`(]", PAGES["api.md"].read_text("utf-8"))
+    assert re.search(rf"[`.]{PUBLIC[name][1]}[`(]", PAGES["docs/reference/python.md"].read_text("utf-8"))
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_a_pages_links_lead_somewhere(page):
     for target, section in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page].read_text("utf-8")):
-        file = PAGES[page].parent / (target or page)
+        file = PAGES[page].parent / target if target else PAGES[page]
         assert file.exists(), target
         if section:
             titles = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.MULTILINE)
             assert section in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles], target
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\((docs/[^)#]*\.md)", PAGES["README.md"].read_text("utf-8")))
+    assert linked == {page for page in PAGES if page.startswith("docs/")}
+
+
+def test_the_pages_that_the_code_names_exist():
+    sources = [*ROOT.glob("wa_lab/**/*.py"), *ROOT.glob("benchmarks/*.py"), *ROOT.glob("notebooks/*.ipynb")]
+    named = {page for source in sources for page in re.findall(r"docs/[\w/-]+\.md", source.read_text("utf-8"))}
+    assert named
+    assert named <= set(PAGES)

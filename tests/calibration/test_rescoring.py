@@ -1,4 +1,4 @@
-"""The commands of docs/rescoring.md, as the page writes them, on full synthetic legacy reports."""
+"""The commands of docs/how-to/rescoring.md, as the page writes them, on full synthetic legacy reports."""
 
 import json
 import random
@@ -17,7 +17,7 @@ from tests.made_up import pan, write_video
 from tests.worldatlas import full_reports
 from tests.worldatlas.full_reports import smoothness_score, stored_summaries, summaries_of, write_full_report
 
-PAGE = (Path(__file__).parents[2] / "docs/rescoring.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/how-to/rescoring.md").read_text("utf-8")
 COMMANDS = [shlex.split(line)[1:] for line in re.findall(r"^wa-lab .*", PAGE, re.MULTILINE)]
 MODELS = ("model_a", "model_b")
 CASES = 6

@@ -50,7 +50,7 @@ def calibrate(
         run: The corpus. A model's samples of one case are averaged first.
         component: mse, ssim, lpips or aepe; or all, for those of smoothness together. The result is then that of MSE,
             with scores under all the new bounds, and its ``parts`` hold each component's.
-        rule: quantile, matched, baseline or max (docs/calibration.md explains each), or your own function from a
+        rule: quantile, matched, baseline or max (see docs/reference/calibration.md), or your own function from a
             table, with a row per model and case, to the bound. It is called again for every resample.
         q: The share of the videos that the quantile rule leaves unclipped.
         resamples: How many resamples the bootstrap draws.

@@ -115,7 +115,7 @@ def timing(run: Run, value: str = "aepe") -> pd.DataFrame:
     ``kind`` is "rhythm", with its ``period`` and its first worst ``frame``; "spike", with its ``frame``; or "drift".
     ``ratio`` is the error at those frames over the error elsewhere, and for drift at the end over the start. ``low``
     to ``high`` is its 95 % interval over ``cases``. Frames are numbered as in ``run.frames``. A model that cannot be
-    tested, as with fewer than three cases, is named in a warning. docs/timing.md has the method.
+    tested, as with fewer than three cases, is named in a warning. docs/methods.md has the method.
 
     Args:
         run: A run that wa_lab measured; imported reports have no per-frame values.

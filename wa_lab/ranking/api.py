@@ -46,7 +46,7 @@ def leaderboard(
     """A row per suite and model: mean scores (0 to 100) and ranks with 95 % intervals, counts, and motion.
 
     Each video is clipped to its bounds, samples are averaged within their case, and then cases are averaged. Failures
-    are counted, not averaged. Ranks rest on paired differences. docs/ranking.md explains the columns.
+    are counted, not averaged. Ranks rest on paired differences. docs/reference/ranking.md explains the columns.
 
     Args:
         run: What ``wa.load`` returned.
@@ -79,7 +79,7 @@ def verdicts(run: Run, shared: bool = False) -> pd.DataFrame:
 
     ``kind`` is "leads", "too_close", "not_comparable", "clipped" or "alone", and ``models`` lists who may be first.
     ``difference``, its 95 % interval ``low`` to ``high``, and ``cases`` are of the first of them against its closest
-    rival. ``status`` and ``provisional`` are the marks of the scores. docs/ranking.md explains the kinds.
+    rival. ``status`` and ``provisional`` are the marks of the scores. docs/reference/ranking.md explains the kinds.
 
     Args:
         run: What ``wa.load`` returned.

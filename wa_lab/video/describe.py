@@ -81,7 +81,7 @@ class Describer:
         self._count += 1
 
     def facts(self) -> dict[str, float | None]:
-        """A value for each of ``FACTS``, or None where the frames do not tell. docs/audit.md defines them."""
+        """A value for each of ``FACTS``, or None where the frames do not tell. docs/methods.md defines them."""
         facts: dict[str, float | None] = dict.fromkeys(FACTS)
         if self._count:
             facts["contrast"] = self._contrast_sum / self._count

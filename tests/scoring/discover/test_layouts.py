@@ -12,7 +12,7 @@ from wa_lab.errors import WaLabError, WaLabWarning
 from wa_lab.scoring.discover.find import find_videos
 from wa_lab.video.decode import read_frames
 
-MANUAL = (Path(__file__).parents[3] / "docs/videos.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[3] / "docs/reference/videos.md").read_text(encoding="utf-8")
 WORLDSCORE = "{model}/worldscore_output/dynamic/{style}/{motion_category}/{case}/frames"
 
 

@@ -18,7 +18,7 @@ class Tolerance(NamedTuple):
         return self.share * abs(stored) + self.amount
 
 
-# docs/rescoring.md gives the sources of these figures.
+# docs/methods.md gives the sources of these figures.
 _ROUNDING = 5e-5  # reports store the smoothness components to four decimals
 _FLOAT32_FLOW = 2e-4
 _FLOAT16_DRIFT = 7e-4  # the benchmark computes flow in float16

@@ -26,7 +26,7 @@ def audit(run: Run, shared: bool = False) -> pd.DataFrame:
 
     ``matters`` says whether the finding could overturn a verdict. ``brief`` is the finding as a phrase to follow the
     model's name, and ``kind`` tells apart the findings of one check. A check that lacked its data has a row in which
-    ``made`` is False and ``model`` is empty. docs/audit.md explains the checks.
+    ``made`` is False and ``model`` is empty. docs/reference/audit.md explains the checks.
 
     Args:
         run: The run to audit.

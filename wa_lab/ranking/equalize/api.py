@@ -52,7 +52,7 @@ def equalize(
 
     In each case, both models' videos are brought down to the lesser of the two in size, length, travel, sharpness and
     contrast, and measured as the run's were. ``wa.compare`` of the result says how much of a lead remains, and so
-    whether it could have been had by slowing, blurring or fading. docs/equal-terms.md has the method and its limits.
+    whether it could have been had by slowing, blurring or fading. docs/reference/equal-terms.md has the limits.
 
     Args:
         run: What ``wa.score`` or ``wa.load`` returned. It does not change.
