@@ -1,4 +1,4 @@
-"""The first hour on a GPU in one command: the CUDA goldens, then the speed benchmark, and one table to pass on.
+"""Check and time a GPU in one command: the CUDA goldens, then the speed benchmark, and one table to pass on.
 
     python -m benchmarks.gpu
 
@@ -17,28 +17,31 @@ from xml.etree import ElementTree
 
 import torch
 
-from benchmarks import speed
+from benchmarks.harness import ROOT, FrameSize
+from benchmarks.speed.rounds import METRICS, WAYS, measure
+from benchmarks.speed.summary import report
 from wa_lab.errors import WaLabError
 from wa_lab.nets import devices
 
-SIZES = ("1280x720", "1920x1080")
+SIZES = (FrameSize(1280, 720), FrameSize(1920, 1080))
 TESTS = ("tests/nets", "tests/metrics", "-k", "cuda")
 
 
 def run_goldens() -> tuple[str, bool]:
-    """The outcome in words, and whether all tests passed. pytest's own output goes to standard error."""
+    """Return the outcome in words, and whether all tests passed. pytest's own output goes to standard error."""
     with tempfile.TemporaryDirectory() as scratch:
         results = Path(scratch, "results.xml")
         command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={results}", *TESTS]
-        status = subprocess.run(command, cwd=speed.ROOT, stdout=sys.__stderr__).returncode
+        status = subprocess.run(command, cwd=ROOT, stdout=sys.__stderr__).returncode
         if not results.exists():
             return "pytest did not run; install the dev extra", False
         cases = list(ElementTree.parse(results).iter("testcase"))
     failed = [case.attrib["name"] for case in cases if {part.tag for part in case} & {"failure", "error"}]
-    # The golden of a real clip is skipped wherever that clip is absent, which says nothing about the card.
     skipped = [case.attrib["name"] for case in cases if case.find("skipped") is not None]
     outcome = f"{len(cases) - len(failed) - len(skipped)} passed, {len(skipped)} skipped, {len(failed)} failed"
-    return " ".join([outcome, *failed]), status == 0 and all("real_clip" in name for name in skipped)
+    # The golden of a real clip is skipped wherever that clip is absent, which says nothing about the card.
+    all_ran = all("real_clip" in name for name in skipped)
+    return " ".join([outcome, *failed]), status == 0 and all_ran
 
 
 def machine(device: torch.device) -> dict[str, object]:
@@ -62,11 +65,12 @@ def main() -> int:
         return 2
     goldens, passed = run_goldens()
     try:
-        table = speed.measure(device, SIZES, speed.METRICS, speed.WAYS, rounds=2)
+        table = measure(device, SIZES, METRICS, WAYS, rounds=2)
     finally:  # a benchmark that fails still leaves these to report
         for name, value in (machine(device) | {"goldens": goldens}).items():
             print(f"{name:8}{value}")
-    return 0 if speed.report(table, "cuda") and passed else 1
+    status = report(table, "cuda", devices.device_name(device))
+    return status if passed else 1
 
 
 if __name__ == "__main__":

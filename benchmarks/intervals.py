@@ -1,90 +1,69 @@
-"""How often the 95 % intervals and the cases needed are right, on synthetic values with a known truth."""
+"""How often the 95 % intervals and the cases needed are right, on synthetic values with a known truth.
+
+    python -m benchmarks.intervals [--trials 10000]
+
+Simulations that are slower take a share of the trials.
+"""
 
 from __future__ import annotations
-
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from wa_lab.runs.intervals import ALPHA, cases_needed, duels, mean_intervals, ratio_interval
+from benchmarks.harness import parser_of
+from tests.runs.coverage import ERRORS, SCORES, Draw, coverage, ratio_coverage, settled_as_advised
+from wa_lab.runs.intervals import ALPHA, duels, mean_intervals
 
-Draw = Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
-
-SCORES: dict[str, Draw] = {
-    "beta(5, 5)": lambda rng, shape: rng.beta(5, 5, shape),
-    "beta(5, 2)": lambda rng, shape: rng.beta(5, 2, shape),
-    "beta(8, 1)": lambda rng, shape: rng.beta(8, 1, shape),
-    "beta(2, 0.5)": lambda rng, shape: rng.beta(2, 0.5, shape),
-    "lognormal errors, 0.6": lambda rng, shape: np.clip(1 - rng.lognormal(-1.7, 0.6, shape), 0, 1),
-    "lognormal errors, 0.9": lambda rng, shape: np.clip(1 - rng.lognormal(-1.7, 0.9, shape), 0, 1),
-}
 #: Beyond what the intervals promise: a few cases of a sample cannot show an outcome that none of them had.
 RARE: dict[str, Draw] = {"one in ten scores 0": lambda rng, shape: rng.beta(40, 4, shape) * (rng.random(shape) > 0.1)}
-#: Lognormal raw errors: σ of a case's hardness, σ of each model's own luck, and the share of cases without any error.
-ERRORS = [(0.7, 0.3, 0.0), (1.2, 0.5, 0.0), (1.5, 1.0, 0.0), (1.0, 0.5, 0.3)]
 SIZES = (3, 4, 6, 12, 30, 100)
+SKEWED = SCORES["beta(8, 1)"]
 
 
-def coverage(draw: Draw, cases: int, trials: int = 10_000) -> float:
-    rng = np.random.default_rng(cases)
-    truth = draw(rng, (200_000,)).mean()
-    table = mean_intervals(pd.DataFrame(draw(rng, (cases, trials)))).dropna()
-    return float(((table.low <= truth) & (truth <= table.high)).mean())
-
-
-def rank_coverage(models: int, cases: int, trials: int = 200) -> float:
-    """The hardest case: all but equal models, of which the truly best must keep rank 1, and the worst the last."""
-    rng, right = np.random.default_rng(0), []
+def rank_coverage(models: int, cases: int, trials: int) -> float:
+    """Return how often a model's range holds every rank when all models are equal, which is the hardest case."""
+    rng = np.random.default_rng(0)
+    holds_every_rank = []
     for _ in range(trials):
-        scores = pd.DataFrame(SCORES["beta(8, 1)"](rng, (cases, models))).add_prefix("m")
-        right += list(duels(scores).outcome.eq(0).groupby("model").all())
-    return float(np.mean(right))
+        scores = pd.DataFrame(SKEWED(rng, (cases, models))).add_prefix("m")
+        is_open = duels(scores).outcome == 0
+        holds_every_rank.extend(is_open.groupby("model").all())
+    return float(np.mean(holds_every_rank))
 
 
-def false_categories(categories: int, cases: int, among: int, trials: int = 2000) -> float:
-    """How often some category stands out between two equal models."""
-    a, b = SCORES["beta(8, 1)"](np.random.default_rng(0), (2, cases, trials * categories))
-    p = mean_intervals(pd.DataFrame(a - b), among=among).p.to_numpy().reshape(trials, categories)
-    return float((p < ALPHA).any(axis=1).mean())
+def false_categories(categories: int, cases: int, among: int, trials: int) -> float:
+    """Return how often some category stands out between two equal models."""
+    a, b = SKEWED(np.random.default_rng(0), (2, cases, trials * categories))
+    tests = mean_intervals(pd.DataFrame(a - b), among=among)
+    stands_out = tests.p.to_numpy().reshape(trials, categories) < ALPHA
+    return float(stands_out.any(axis=1).mean())
 
 
-def ratio_coverage(cases: int, hardness: float, own: float, zeros: float, trials: int = 4000) -> float:
-    """How often a ratio's interval holds the true 0.5, where there is one. The arguments are a row of ``ERRORS``."""
-    rng = np.random.default_rng(cases)
-    level = rng.lognormal(0, hardness, (trials, cases)) * (rng.random((trials, cases)) >= zeros)
-    a, b = level * rng.lognormal(0, own, (2, trials, cases))
-    _, low, high = np.array([ratio_interval(0.5 * x, y) for x, y in zip(a, b, strict=True)]).T
-    return float(((low <= 0.5) & (high >= 0.5))[np.isfinite(low)].mean())
+def main() -> None:
+    parser = parser_of(__doc__)
+    parser.add_argument("--trials", type=int, default=10_000, help="At least 50.")
+    trials = parser.parse_args().trials
 
+    for name, draw in (SCORES | RARE).items():
+        skew = stats.skew(draw(np.random.default_rng(0), (200_000,)))
+        shares = [f"{cases} cases {coverage(draw, cases, trials):.1%}" for cases in SIZES]
+        print(f"{name} (skew {skew:.1f}):", "; ".join(shares))
 
-def settled_as_advised(effect: float, pilot: int, *, as_seen: bool, trials: int = 1000) -> float:
-    """How often a new sample of ``cases_needed`` settles a difference that ``pilot`` cases left open.
+    print(f"Ranks of 10 equal models on 30 cases: {rank_coverage(10, 30, trials // 50):.1%} hold every rank.")
+    plain = false_categories(30, 20, among=1, trials=trials // 5)
+    corrected = false_categories(30, 20, among=30, trials=trials // 5)
+    print(f"Some of 30 categories of 20 cases stands out: {plain:.1%} uncorrected, {corrected:.1%} corrected.")
 
-    ``effect`` is the true difference in standard deviations. With ``as_seen``, the new sample has the pilot's own.
-    """
-    rng = np.random.default_rng(pilot)
-    settled = []
-    while len(settled) < trials:
-        first = pd.Series(rng.normal(effect, 1, pilot))
-        needed = cases_needed(first)
-        if np.isfinite(needed):
-            truth = first.mean() / first.std() if as_seen else effect
-            second = pd.DataFrame(rng.normal(truth, 1, int(needed)))
-            settled.append(mean_intervals(second).p[0] < ALPHA)
-    return float(np.mean(settled))
+    for errors in ERRORS:
+        shares = [f"{cases} cases {ratio_coverage(cases, *errors, trials * 2 // 5):.1%}" for cases in SIZES]
+        print(f"Ratios {errors}:", "; ".join(shares))
+
+    for effect, pilot in ((0.5, 6), (0.3, 30), (0.1, 30)):
+        seen = settled_as_advised(effect, pilot, as_seen=True, trials=trials // 10)
+        true = settled_as_advised(effect, pilot, as_seen=False, trials=trials // 10)
+        print(f"cases_needed from {pilot} cases at {effect} σ settles {seen:.0%} as seen, and {true:.0%} in truth.")
 
 
 if __name__ == "__main__":
-    for name, draw in (SCORES | RARE).items():
-        skew = stats.skew(draw(np.random.default_rng(0), (200_000,)))
-        print(f"{name} (skew {skew:.1f}):", *(f"{cases} cases {coverage(draw, cases):.1%};" for cases in SIZES))
-    print(f"Ranks of 10 equal models on 30 cases: {rank_coverage(10, 30):.1%} hold every rank.")
-    plain, corrected = (false_categories(30, 20, among) for among in (1, 30))
-    print(f"Some of 30 categories of 20 cases stands out: {plain:.1%} uncorrected, {corrected:.1%} corrected.")
-    for errors in ERRORS:
-        print(f"Ratios {errors}:", *(f"{cases} cases {ratio_coverage(cases, *errors):.1%};" for cases in SIZES))
-    for effect, pilot in ((0.5, 6), (0.3, 30), (0.1, 30)):
-        seen, true = (settled_as_advised(effect, pilot, as_seen=as_seen) for as_seen in (True, False))
-        print(f"cases_needed from {pilot} cases at {effect} σ settles {seen:.0%} as seen, and {true:.0%} in truth.")
+    main()

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import wa_lab as wa
-from benchmarks.growth import write_run
+from benchmarks.scale.invented import write_run
 from tests.inspection import simulated
 from tests.inspection.simulated import drift, found_in, noise, rhythm, spike
 from wa_lab.inspection.decompose import aligned, find_patterns

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.intervals import ERRORS, SCORES, coverage, ratio_coverage, settled_as_advised
+from tests.runs.coverage import ERRORS, SCORES, coverage, ratio_coverage, settled_as_advised
 from wa_lab.runs.intervals import cases_needed, duels, mean_intervals, ratio_interval
 
 

@@ -35,7 +35,8 @@ def download(maps: Tensor) -> np.ndarray:
 
 class FlowBaseline:
     def __init__(self, weights: Path, device: torch.device) -> None:
-        self.device, self.network = device, load_network(SEA_RAFT, weights)[0].to(device)
+        self.device = device
+        self.network = load_network(SEA_RAFT, weights)[0].to(device)
 
     def flow(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         halved = [resize(upload(frame, self.device), 0.5) for frame in (first, second)]
@@ -54,7 +55,8 @@ class FlowBaseline:
 
 class SmoothnessBaseline:
     def __init__(self, weights: Path, device: torch.device) -> None:
-        self.device, self.network = device, load_network(VFIMAMBA, weights)[0].to(device)
+        self.device = device
+        self.network = load_network(VFIMAMBA, weights)[0].to(device)
         self.lpips = Lpips(load_network(ALEXNET, weights)[0]).to(device)
 
     @torch.inference_mode()
@@ -70,3 +72,6 @@ class SmoothnessBaseline:
             values["ssim"].append(arithmetic.ssim_map(rebuilt, truth).mean(dtype=np.float64))
             values["lpips"].append(sum(layer.mean().item() for layer in distances))
         return values
+
+
+BASELINES = {"aepe": FlowBaseline, "smoothness": SmoothnessBaseline}

@@ -1,11 +1,15 @@
 """The benchmarks' own arithmetic, and the GPU command on a faked card."""
 
+from pathlib import Path
+
 import pytest
 import torch
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks import gpu, speed, speed_floor
+from benchmarks import gpu
+from benchmarks.speed import floor, rounds
+from benchmarks.speed.__main__ import main
 from tests.nets.helpers import fake_nvidia_smi
 from wa_lab.nets import devices
 
@@ -22,7 +26,7 @@ from wa_lab.nets import devices
 )
 @pytest.mark.slow
 def test_the_floor_counts_the_multiplications_that_are_needed(layer, multiplications):
-    mapping = {torch.ops.aten.convolution: speed_floor.convolution_flop}
+    mapping = {torch.ops.aten.convolution: floor.convolution_flop}
     with FlopCounterMode(display=False, custom_mapping=mapping) as counter:
         layer(torch.zeros(1, 2, 20, 20))
     assert counter.get_total_flops() == pytest.approx(2 * multiplications)
@@ -30,7 +34,7 @@ def test_the_floor_counts_the_multiplications_that_are_needed(layer, multiplicat
 
 def test_a_folder_that_is_no_checkout_is_refused(tmp_path, capsys):
     with pytest.raises(SystemExit):
-        speed.main(["--against", str(tmp_path)])
+        main(["--against", str(tmp_path)])
     assert "is not a checkout of wa_lab" in capsys.readouterr().err
 
 
@@ -57,16 +61,17 @@ def test_the_gpu_command_prints_the_machine_the_goldens_and_the_times(monkeypatc
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda device: "NVIDIA H100")
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (0, 80 * 2**30))
     monkeypatch.setattr(torch.backends.cudnn, "version", lambda: 91002)
-    fakes = {"take_turns": turns, "ceiling": lambda *_: 1000, "needed_gflop": lambda *_: 5}
-    for name, fake in (fakes | {"write_clip": lambda *_: None, "write_seeded_checkpoints": type(tmp_path)}).items():
-        monkeypatch.setattr(speed, name, fake)
+    monkeypatch.setattr(rounds, "take_turns", turns)
+    monkeypatch.setattr(rounds, "ceiling", lambda *_: 1000)
+    monkeypatch.setattr(rounds, "needed_gflop", lambda *_: 5)
+    monkeypatch.setattr(rounds, "write_clip", lambda *_: None)
+    monkeypatch.setattr(rounds, "write_seeded_checkpoints", Path)
 
     assert gpu.main() == 1
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert lines[:2] == ["card NVIDIA H100, 80 GiB", "driver 535.183.01"]
     assert f"torch {torch.__version__}" in lines
     assert "goldens 1 passed, 0 skipped, 1 failed test_wrong" in lines
-    assert "1280x720 aepe baseline 0.2 40 20 20.00 to 20.00 1 9 0 0.9 triton_scan" in lines
-    assert [line for line in lines if line.startswith("Missed")] == [
-        "Missed: 1280x720 smoothness baseline has × reference 2.00, and the target is from 3 to inf."
-    ]
+    assert "1280x720 aepe baseline 0.2 40 20 20.00 to 20.00 1 1 9 0 0.9 triton_scan" in lines
+    assert "On NVIDIA H100, aepe at 1280x720 is 20.00 times as fast as the original's schedule." in lines
+    assert [line for line in lines if "MISSED" in line] == ["smoothness at 1280x720, gain: 2 × (at least 3: MISSED)"]

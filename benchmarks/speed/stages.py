@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -20,7 +21,7 @@ class Stages:
         self.on_cuda = meter.device.type == "cuda"
         self.open = ["decoding and upload"]
         self.marks: list[tuple[str, Any]] = []
-        network: Any = meter.network  # type: ignore[attr-defined]
+        network: Any = meter.network
         self.watch("scoring", meter, "_batch")
         self.watch("frame features", meter, "_encode")
         if meter.metric.name == "aepe":
@@ -64,6 +65,6 @@ class Stages:
         if self.on_cuda:
             torch.cuda.synchronize()
         spent: dict[str, float] = defaultdict(float)
-        for (stage, start), (_, end) in zip(self.marks, self.marks[1:], strict=False):
+        for (stage, start), (_, end) in pairwise(self.marks):
             spent[stage] += start.elapsed_time(end) if self.on_cuda else end - start
         return {stage: part / sum(spent.values()) for stage, part in spent.items()}

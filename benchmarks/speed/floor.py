@@ -23,27 +23,31 @@ WINOGRAD = {(3, 1): 36 / 16, (3, 2): 121 / 25, (4, 2): 36 / 25}
 
 
 def ceiling(device: torch.device, dtype: torch.dtype) -> float:
-    """The best GFLOP/s that one of torch's own 3 × 3 convolutions reaches, on shapes that suit it."""
+    """Return the best GFLOP/s that one of torch's own 3 × 3 convolutions reaches, on shapes that suit it."""
     rates = []
     for channels, height, width in ((128, 60, 104), (256, 30, 52)):
         layer = conv(channels, channels).requires_grad_(False).to(device, dtype, memory_format=torch.channels_last)
-        maps = torch.randn(2 if device.type == "cpu" else 128, channels, height, width).to(device, dtype)
+        batch = 2 if device.type == "cpu" else 128
+        maps = torch.randn(batch, channels, height, width).to(device, dtype)
         maps = maps.contiguous(memory_format=torch.channels_last)
+        gflop = 2 * 9 * channels * maps.numel() / 1e9
         for _ in range(30):
             start = time.perf_counter()
-            layer(maps)[0, 0, 0, 0].item()
-            rates.append(2 * 9 * channels * maps.numel() / (time.perf_counter() - start) / 1e9)
+            layer(maps)[0, 0, 0, 0].item()  # waits for a GPU
+            rates.append(gflop / (time.perf_counter() - start))
     return max(rates)
 
 
 def convolution_flop(x: Any, weight: Any, bias: Any, stride: Any, *options: Any, out_shape: Any, **_: Any) -> float:
-    groups, side = options[-1], weight[-1]
+    """Return the operations of a convolution, given the shapes of the arguments of ``aten.convolution``."""
+    groups = options[-1]
+    side = weight[-1]
     each = WINOGRAD.get((side, stride[0]), side**2) if groups == 1 else side**2
     return 2 * math.prod(out_shape) * x[1] // groups * each
 
 
 def needed_gflop(metric: str, width: int, height: int) -> float:
-    """Two for each multiplication in a step's convolutions, matrix products and scans, counted on empty tensors."""
+    """Count two operations for each multiplication in a step's convolutions, matrix products and scans."""
     scans = []
 
     def count_scan(inputs: ScanInputs) -> Tensor:
@@ -53,7 +57,9 @@ def needed_gflop(metric: str, width: int, height: int) -> float:
 
     counter = FlopCounterMode(display=False, custom_mapping={torch.ops.aten.convolution: convolution_flop})
     with torch.device("meta") as meta, torch.no_grad(), patch.object(mixing, "selective_scan", count_scan):
-        flow, interpolator, alexnet = tune(SeaRaft(), meta, torch.float32), VfiMamba(), AlexNet()
+        flow = tune(SeaRaft(), meta, torch.float32)
+        interpolator = VfiMamba()
+        alexnet = AlexNet()
         with counter:
             if metric == "aepe":
                 encoded = flow.encode(torch.empty(1, 3, height // 2, width // 2))
