@@ -7,6 +7,7 @@ import wa_lab as wa
 from tests.inspection.simulated import noise, rhythm, spike, stored, videos_of
 from tests.made_up import corpus, run_of
 from wa_lab.video.choice import Choice
+from wa_lab.video.chosen import chosen_frames
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -64,7 +65,7 @@ def test_smoothness_doubles_an_odd_period_and_misses_a_period_of_two(tmp_path):
 def test_a_choice_of_frames_is_traced_to_the_files(tmp_path):
     run = stored(tmp_path / "run", videos_of(beat=beating()), stored_fps=24.0, frames="5:", fps=16)
     numbered = (np.full((1, 1, 3), number, np.uint8) for number in range(40))
-    kept = [frame[0, 0, 0] for frame in Choice.of(64, frames="5:", fps=16).apply(numbered, 24.0)]
+    kept = [frame[0, 0, 0] for frame in chosen_frames(Choice.of(64, frames="5:", fps=16), numbered, 24.0)]
     assert findings(run) == [["beat", "rhythm", 4, 3]]
     assert wa.timing(run).message[0].endswith(f"in the files that is frames {kept[3]}, {kept[7]}, {kept[11]}, ….")
     assert "frames=5:,fps=16" in marks(wa.plot.timing(run))

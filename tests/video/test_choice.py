@@ -9,6 +9,7 @@ import wa_lab as wa
 from tests.made_up import pan, write_video
 from wa_lab.metrics.settings import Settings
 from wa_lab.video.choice import Choice
+from wa_lab.video.chosen import chosen_frames
 from wa_lab.video.decode import read_frames
 
 NUMBERED = np.arange(30, dtype=np.uint8)[:, None, None, None] * np.ones((1, 4, 6, 3), np.uint8)
@@ -27,7 +28,7 @@ NUMBERED = np.arange(30, dtype=np.uint8)[:, None, None, None] * np.ones((1, 4, 6
 )
 def test_which_frames_are_kept(options, rate, kept):
     choice = Choice.of(1920, **options)
-    assert [frame[0, 0, 0] for frame in choice.apply(NUMBERED, rate)] == kept
+    assert [frame[0, 0, 0] for frame in chosen_frames(choice, NUMBERED, rate)] == kept
     assert bool(choice.warning(rate)) == (options.get("fps") == 16)
 
 

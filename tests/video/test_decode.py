@@ -16,7 +16,7 @@ from wa_lab.video import source
 from wa_lab.video.decode import probe, read_frames
 from wa_lab.video.oddity import Oddity, oddities
 from wa_lab.video.pictures import read_picture
-from wa_lab.video.shrink import capped_size
+from wa_lab.video.sizes import capped_size
 from wa_lab.video.source import video_hash
 
 CLIP = moving_clip(12)

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from skimage import data
 
 from wa_lab.video.defects import apply_defect
-from wa_lab.video.describe import BORDERS, FACTS, Describer
+from wa_lab.video.describe import Describer
+from wa_lab.video.facts import BORDERS, FACTS
 
 PHOTO = data.coffee()
 PAN = np.stack([PHOTO[100:228, 150 + 3 * t : 342 + 3 * t] for t in range(9)])

@@ -6,6 +6,7 @@ import pytest
 import wa_lab as wa
 from tests.cases import CASES
 from wa_lab.video.choice import Choice
+from wa_lab.video.chosen import chosen_frames
 from wa_lab.video.rates import frame_step, is_multiple, same_rate, thinned
 
 
@@ -53,7 +54,7 @@ def test_thinning_keeps_the_nearest_frames():
 @pytest.mark.parametrize("hundredths", [12, 13])
 def test_a_gif_saved_at_the_chosen_rate_loses_no_frame(hundredths):
     choice = Choice.of(1920, fps=8)
-    assert len(list(choice.apply(np.zeros((40, 4, 4, 3), np.uint8), gif(hundredths)))) == 40
+    assert len(list(chosen_frames(choice, np.zeros((40, 4, 4, 3), np.uint8), gif(hundredths)))) == 40
     assert choice.warning(gif(hundredths)) is None
 
 

@@ -33,6 +33,7 @@ from wa_lab.runs.run import Run
 from wa_lab.table import key_of
 from wa_lab.video.arrays import as_frames
 from wa_lab.video.choice import Choice
+from wa_lab.video.chosen import chosen_frames
 from wa_lab.video.decode import probe, read_frames
 from wa_lab.video.defects import DEFECTS
 from wa_lab.video.preview import DEFAULT_FPS
@@ -180,7 +181,7 @@ def explore(
     if not isinstance(frames, Integral) or frames < _FEWEST_FRAMES:
         raise WaLabError(f"Exploring needs at least {_FEWEST_FRAMES} frames, not {quoted(frames)}.")
     source = _open_clip(clip, layout, value_range)
-    shrunk = list(settings.choice.apply(islice(source.frames, frames)))
+    shrunk = list(chosen_frames(settings.choice, islice(source.frames, frames)))
     if len(shrunk) < _FEWEST_FRAMES:
         raise WaLabError(
             f"Exploring needs at least {_FEWEST_FRAMES} frames, and the clip ({source.name}) has {len(shrunk)}."

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from wa_lab.errors import WaLabError
 from wa_lab.video.choice import Choice
+from wa_lab.video.chosen import chosen_frames
 from wa_lab.video.decode import read_frames
 from wa_lab.video.source import Pixels
 
@@ -63,5 +64,5 @@ def _measured_frames(path: str, fps: float | None, choice: Choice) -> Iterator[M
             read += 1
             yield pixels
 
-    for pixels in choice.apply(counted(), fps):
+    for pixels in chosen_frames(choice, counted(), fps):
         yield MeasuredFrame(pixels, place=read - 1)

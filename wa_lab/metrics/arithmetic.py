@@ -5,7 +5,6 @@ Flows are H×W×2 float32 (x then y, in pixels). Pictures are H×W×3 uint8, in 
 
 from __future__ import annotations
 
-import cv2
 import numpy as np
 
 #: Pixels that the round trip removes from every edge of both fields.
@@ -72,4 +71,6 @@ def ssim_map(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 def _blur(picture: np.ndarray) -> np.ndarray:
+    import cv2  # whatever reads a stored run imports this module, through the table of metrics
+
     return cv2.GaussianBlur(picture, (SSIM_WINDOW, SSIM_WINDOW), SSIM_SIGMA, borderType=cv2.BORDER_REFLECT_101)

@@ -16,6 +16,7 @@ from wa_lab.files import replacing
 from wa_lab.pairs.manifest import Pair, Side
 from wa_lab.protocol import Protocol
 from wa_lab.video.choice import Choice
+from wa_lab.video.chosen import chosen_frames
 from wa_lab.video.decode import probe, read_frames
 from wa_lab.video.match import web_picture
 from wa_lab.video.preview import web_copy
@@ -110,7 +111,7 @@ def _worst_frame(side: Side, video: Path) -> bytes | None:
     if side.worst_frame is None or "protocol" not in side.details:
         return None
     choice = Choice.of_protocol(Protocol.parse(side.details["protocol"]))
-    measured = choice.apply(read_frames(video), probe(video).fps)
+    measured = chosen_frames(choice, read_frames(video), probe(video).fps)
     frame = next(islice(measured, side.worst_frame, None), None)
     if frame is None:
         return None

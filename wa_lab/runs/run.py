@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -17,11 +17,13 @@ from wa_lab.display.words import marks
 from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike
 from wa_lab.metrics import METRICS
-from wa_lab.metrics.backends import Backend
 from wa_lab.names import counted, natural, pick
 from wa_lab.runs.per_frame import read_frame_values
 from wa_lab.store.folder import RunFolder
 from wa_lab.table import LABELS, NO_SUITE, own_labels, scored
+
+if TYPE_CHECKING:
+    from wa_lab.metrics.backends import Backend
 
 Names = str | Iterable[str] | None
 

@@ -11,6 +11,7 @@ from wa_lab.errors import VideoError
 from wa_lab.metrics.base import Meter
 from wa_lab.store.records import Result
 from wa_lab.video.choice import Choice
+from wa_lab.video.chosen import chosen_frames
 from wa_lab.video.decode import probe, read_frames
 from wa_lab.video.describe import Describer
 from wa_lab.video.source import Pixels, VideoInfo
@@ -54,7 +55,7 @@ class Clip:
         is_first_pass = "frame_count" not in self.facts
         describer = Describer() if self._describe and is_first_pass else None
         count = 0
-        for frame in self._choice.apply(self._read(), self._fps):
+        for frame in chosen_frames(self._choice, self._read(), self._fps):
             count += 1
             if describer:
                 describer.add(frame)

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, NamedTuple
 
 from wa_lab.errors import VideoError, WaLabError, quoted
 from wa_lab.protocol import BENCHMARK_MAX_SIDE, Protocol
 from wa_lab.video.oddity import Oddity, warning_text
-from wa_lab.video.rates import frame_step, thinned
-from wa_lab.video.shrink import capped_size, resize
-from wa_lab.video.source import Pixels
+from wa_lab.video.rates import frame_step
+from wa_lab.video.sizes import capped_size
 
 _FRAMES = re.compile(r"(\d{0,9}):(\d{0,9})", re.ASCII)
 _CROP = re.compile(r"([1-9]\d{0,5}):([1-9]\d{0,5}):(\d{1,6}):(\d{1,6})", re.ASCII)
@@ -67,7 +64,7 @@ class Choice:
     def __str__(self) -> str:
         """Its part of a protocol, such as ``frames=0:16,fps=8``. The size cap has a place of its own there."""
         options = {"frames": self.frames, "fps": self.fps, "crop": self.crop}
-        return ",".join(f"{name}={_option_text(value)}" for name, value in options.items() if value)
+        return ",".join(f"{name}={option_text(value)}" for name, value in options.items() if value)
 
     def size(self, width: int, height: int) -> tuple[int, int]:
         """The measured size of frames that are stored at ``width`` × ``height``."""
@@ -82,24 +79,15 @@ class Choice:
 
     def warning(self, fps: float | None) -> str | None:
         """The text to store for a video of this rate, if thinning it spaces the frames unevenly."""
-        if not self.fps or not fps or self._step(fps).is_integer():
+        if not self.fps or not fps or self.step(fps).is_integer():
             return None
         return warning_text([Oddity.of("uneven_thinning", stored_fps=fps, wanted_fps=self.fps)])
-
-    def apply(self, frames: Iterable[Pixels], fps: float | None = None) -> Iterator[Pixels]:
-        """The frames to measure, of all a video's frames at their stored size and rate."""
-        step = self._step(fps)
-        if self.frames:
-            frames = islice(frames, *self.frames)
-        for frame in thinned(frames, step):
-            height, width = frame.shape[:2]
-            yield resize(self._cropped(frame), *self.size(width, height))
 
     def _box(self, width: int, height: int) -> Crop:
         """The part that is measured of a frame of this size."""
         return self.crop or Crop(width, height, 0, 0)
 
-    def _step(self, fps: float | None) -> float:
+    def step(self, fps: float | None) -> float:
         """The number of stored frames to a measured one. Refuses a video that cannot be thinned to the chosen rate."""
         if self.fps is None:
             return 1.0
@@ -109,16 +97,6 @@ class Choice:
         if step < 1:
             raise VideoError(f"it has {fps:.4g} fps, and frames are only ever dropped: choose at most that")
         return step
-
-    def _cropped(self, frame: Pixels) -> Pixels:
-        if self.crop is None:
-            return frame
-        height, width = frame.shape[:2]
-        right = self.crop.left + self.crop.width
-        bottom = self.crop.top + self.crop.height
-        if right > width or bottom > height:
-            raise VideoError(f"the crop {_option_text(self.crop)} reaches beyond its {width}×{height} pixels")
-        return frame[self.crop.top : bottom, self.crop.left : right].copy()
 
 
 def _frame_range(given: Any) -> FrameRange | None:
@@ -159,10 +137,10 @@ def _crop(given: Any) -> Crop | None:
 
 
 def _match(form: re.Pattern[str], given: Any) -> re.Match[str] | None:
-    return form.fullmatch(_option_text(given).replace(" ", ""))
+    return form.fullmatch(option_text(given).replace(" ", ""))
 
 
-def _option_text(value: Any) -> str:
+def option_text(value: Any) -> str:
     """An option's value as the command line has it."""
     if isinstance(value, tuple | list):
         return ":".join("" if part is None else str(part) for part in value)

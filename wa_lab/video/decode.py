@@ -8,7 +8,8 @@ from pathlib import Path
 from wa_lab.errors import VideoError
 from wa_lab.files import PathLike
 from wa_lab.video import containers, pictures
-from wa_lab.video.shrink import capped_size, resize
+from wa_lab.video.shrink import resize
+from wa_lab.video.sizes import capped_size
 from wa_lab.video.source import Pixels, VideoInfo, is_frames
 
 

@@ -14,7 +14,8 @@ from numpy.random import Generator
 
 from wa_lab.errors import WaLabError
 from wa_lab.video.preview import DEFAULT_FPS, encode_mp4
-from wa_lab.video.shrink import resize, scaled_size
+from wa_lab.video.shrink import resize
+from wa_lab.video.sizes import scaled_size
 from wa_lab.video.source import Pixels, to_pixels
 
 _MIN_FRAMES = 3  # the fewest that both metrics can score

@@ -5,14 +5,11 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from wa_lab.video.facts import BORDERS, FACTS
 from wa_lab.video.repeats import RepeatFinder, grey_cells
 from wa_lab.video.shrink import fit
 from wa_lab.video.source import Pixels
 from wa_lab.video.travel import Paths, stretched
-
-#: How far a constant strip reaches into the frame from each side, as a share of the width or height.
-BORDERS = ("border_left", "border_right", "border_top", "border_bottom")
-FACTS = ("repeated_share", "sharpness", "contrast", "constant_share", "cuts", *BORDERS, "travel")
 
 _STRIDE = 3  # sharpness is taken on every third frame: many generators decode four at a time, and those differ
 _DETAIL_SIDE = 512  # larger frames are shrunk to this side first, so that sizes compare

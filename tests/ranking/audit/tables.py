@@ -4,7 +4,7 @@ import pandas as pd
 
 import wa_lab as wa
 from wa_lab.ranking.audit import checks
-from wa_lab.video.describe import FACTS
+from wa_lab.video.facts import FACTS
 
 PLAIN = dict.fromkeys(FACTS, 0.0) | {"sharpness": 0.6, "contrast": 50, "magnitude": 2.0, "aepe": 0.1}
 PLAIN |= {"travel": None}

@@ -16,7 +16,7 @@ from wa_lab.ranking.audit.suite import AuditedSuite
 from wa_lab.runs.intervals import MIN_CASES
 from wa_lab.table import MIN_MOTION
 from wa_lab.video.choice import Choice
-from wa_lab.video.describe import BORDERS
+from wa_lab.video.facts import BORDERS
 from wa_lab.video.rates import frame_step, is_multiple
 
 _SLOWEST_RATE = 4  # a common divisor of the frame rates is no remedy below this

@@ -10,7 +10,7 @@ import pandas as pd
 from wa_lab.ranking.audit import remedies
 from wa_lab.ranking.audit.finding import Affected, Bordered, Doubt, Effect, Finding
 from wa_lab.ranking.audit.suite import AuditedSuite, by_model, first_keys, passed_over
-from wa_lab.video.describe import BORDERS
+from wa_lab.video.facts import BORDERS
 
 MIN_CONTRAST = 2.0  # levels of 255
 MAX_BORDER_SHARE = 0.15

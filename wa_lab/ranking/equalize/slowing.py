@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 
 from wa_lab.nets.classical import flow
-from wa_lab.video.shrink import resize, scaled_size
+from wa_lab.video.shrink import resize
+from wa_lab.video.sizes import scaled_size
 from wa_lab.video.source import Pixels, to_pixels
 from wa_lab.video.travel import Paths, stretched
 

@@ -17,9 +17,11 @@ from scipy import optimize
 from wa_lab.errors import VideoError
 from wa_lab.ranking.equalize.slowing import distances, frames_at, speed_for
 from wa_lab.video.choice import Choice
+from wa_lab.video.chosen import chosen_frames
 from wa_lab.video.decode import probe, read_frames
 from wa_lab.video.describe import contrast_of, sharpness_of
-from wa_lab.video.shrink import resize, scaled_size
+from wa_lab.video.shrink import resize
+from wa_lab.video.sizes import scaled_size
 from wa_lab.video.source import Pixels, to_pixels
 
 #: Sharpness and contrast are matched on at most this many frames of each video.
@@ -47,7 +49,7 @@ class Footage:
         wide, high = scaled_size(own_width, own_height, scale)
         left = (wide - width) // 2
         top = (high - height) // 2
-        for frame in self._choice.apply(read_frames(self.path), self._info.fps):
+        for frame in chosen_frames(self._choice, read_frames(self.path), self._info.fps):
             yield np.ascontiguousarray(resize(frame, wide, high)[top : top + height, left : left + width])
 
 
