@@ -6,6 +6,7 @@ import pytest
 import wa_lab as wa
 from tests.cases import CASES
 from tests.made_up import REPORTS, corpus
+from tests.ranking.audit.tables import load, rows
 from tests.ranking.test_verdict import aepe_run, load_case
 from wa_lab.notebook import headline
 
@@ -124,3 +125,32 @@ def test_a_comparison_says_what_the_winner_has_less_of():
         "a is smoother, but moves half as much, is 40 % less sharp and runs at 16 fps rather than 8 fps."
     ]
     assert all(sentence in repr(comparison) + comparison._repr_html_() for sentence in comparison.sentences)
+
+
+def test_less_motion_is_worded_in_the_means_of_the_table():
+    run = load(rows("a", 12, magnitude=[0.02, 0.02, *[2.024] * 10]), rows("b", 12, magnitude=2.59))
+    assert wa.leaderboard(run, quiet=True).magnitude.round(2).tolist() == [1.69, 2.59]
+    [message] = wa.audit(run).query("check == 'motion'").message
+    assert message.startswith("a moves 35 % less: on average 1.69 px a frame, against 2.59 for the other models")
+
+
+def test_less_motion_that_one_case_hides_in_the_mean_gets_no_percentage():
+    run = load(rows("a", 20, magnitude=[40.0, *[1.0] * 19]), rows("b", 20))
+    assert wa.audit(run).query("check == 'motion'").brief.tolist() == ["has less motion in a typical case"]
+
+
+@pytest.mark.parametrize(("others", "where"), [([], ""), (["image_static"], " outside the suites")])
+def test_no_sentence_says_in_no_suite(others, where):
+    plain = [rows("Sora 2", magnitude=1.0), rows("b")]
+    in_suites = [table.assign(suite=suite, case=list("uvwxyz")) for suite in others for table in plain]
+    run = load(*plain, *in_suites)
+    assert f"Sora 2 moves half as much{where}." in wa.compare(run, "Sora 2", "b").sentences
+    assert "no suite" not in " ".join(headline(run))
+
+
+@pytest.mark.parametrize(("few", "many"), [(1, 2), (1, 6), (3, 40)])
+def test_the_default_comparison_is_of_models_that_share_many_cases(few, many):
+    run = load(rows("best", few, aepe=0.05), rows("good", many), rows("poor", many, aepe=0.3))
+    comparison = wa.compare(run)
+    assert (comparison.model_a, comparison.model_b) == ("good", "poor")
+    assert wa.compare(run, "poor").model_b == "good"

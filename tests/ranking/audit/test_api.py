@@ -56,7 +56,7 @@ FAULTS = [
         "border",
         "cover 25 % of the frame. No one --crop removes them and suits every",
     ),
-    ({"magnitude": 1.0}, "motion", "moves half as much: typically 1 px a frame, against 2"),
+    ({"magnitude": 1.0}, "motion", "moves half as much: on average 1 px a frame, against 2"),
     ({"sharpness": 0.36}, "sharpness", "is 40 % less sharp"),
     ({"contrast": 25}, "contrast", "has 50 % less contrast"),
     ({"aepe": [0.1, 0.1, 9, 9, 9, 9]}, "clipped", "has its AEPE clipped to 0 in 4 of 6 cases"),
@@ -170,7 +170,7 @@ def test_contrasts_speak_of_the_first_model_even_for_one_case():
         "runs at 16 fps rather than 8 fps",
     ]
     assert contrasts(run, "a", "b", ["c5"])[0] == "is 40 % less sharp"
-    assert contrasts(run, "a", "b")[0] == "moves 44 % less"
+    assert contrasts(run, "a", "b")[0] == "moves 42 % less"
     assert contrasts(run, "b", "a") == ["runs at 8 fps rather than 16 fps"]
     assert contrasts(run, "a", "b", []) == []
 

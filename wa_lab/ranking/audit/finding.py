@@ -162,7 +162,7 @@ class OtherProtocol(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class Less(Finding):
-    """The model has clearly less of a quantity than the others. Both values are geometric means over ``cases``."""
+    """The model has clearly less of a quantity than the others. Both values are means over ``cases``."""
 
     own: float
     others: float

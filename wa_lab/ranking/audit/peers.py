@@ -78,7 +78,7 @@ def differences(videos: pd.DataFrame, model: str) -> Iterator[Less]:
 
 def _less(kind: str, model: str, table: pd.DataFrame) -> Less:
     row = table.loc[model]
-    less = Less(kind=kind, model=model, own=float(row.own), others=float(row.others), cases=int(row.cases))
+    less = Less(kind=kind, model=model, own=float(row.own), others=float(row.others), cases=int(row.shared))
     return replace(less, may_be_shake=bool(row.get("may_be_shake", False)))
 
 
@@ -142,10 +142,11 @@ def _cell_means(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, width
 
 
 def _against_others(logs: pd.DataFrame, quantity: Quantity) -> pd.DataFrame:
-    """A row per model: geometric means of its values and of the others' medians, and whether it has clearly less.
+    """A row per model: the means of its values and of the others' medians, and whether it has clearly less.
 
-    That takes a ratio under the quantity's limit, and a 95 % t interval of the log ratios below 0. Where there are too
-    few cases for an interval, every one must be under the limit.
+    The means are plain ones, as in the leaderboard, and decide nothing. Clearly less takes a geometric mean ratio
+    under the quantity's limit, and a 95 % t interval of the log ratios below 0. Where there are too few cases for an
+    interval, every one must be under the limit.
     """
     others = _median_of_others(logs)
     above_noise = np.maximum(logs, others) >= np.log(10 * quantity.floor)  # or their ratio says nothing
@@ -159,8 +160,8 @@ def _against_others(logs: pd.DataFrame, quantity: Quantity) -> pd.DataFrame:
     columns = {
         "shared": others.count(),
         "cases": count,
-        "own": np.exp(logs.where(gaps.notna()).mean()),
-        "others": np.exp(others.where(gaps.notna()).mean()),
+        "own": np.exp(logs.where(others.notna())).mean(),
+        "others": np.exp(others).mean(),
         "clear": (gaps.mean() <= limit) & supported,
     }
     return pd.DataFrame(columns)

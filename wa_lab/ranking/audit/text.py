@@ -46,6 +46,9 @@ _TERMS = {
     "length": ("has", "{frame_count:.0f} frames"),
     "codec": ("is stored as", "{codec} ({pixel_format})"),
 }
+_QUANTITIES = {"motion": "motion", "sharpness": "sharpness", "contrast": "contrast", "bits": "data per pixel"}
+#: Above this ratio of means, a few cases hide that a model has less in the others.
+_HIDDEN_IN_THE_MEAN = 0.9
 _UNITS = {"motion": " px a frame", "contrast": " levels of 255"}
 
 #: Why each kind of finding is a reason for distrust.
@@ -164,9 +167,9 @@ def _evidence(finding: Finding) -> str:
     """What follows the brief in the first sentence."""
     match finding:
         case Less():
-            own = f"{finding.own:.2g}{_UNITS.get(finding.kind, '')}"
+            own = f"{finding.own:.3g}{_UNITS.get(finding.kind, '')}"
             cases = counted(finding.cases, "case")
-            return f": typically {own}, against {finding.others:.2g} for the other models on the same {cases}"
+            return f": on average {own}, against {finding.others:.3g} for the other models on the same {cases}"
         case OtherProtocol():
             own = _values_of(finding.protocol) if finding.protocol else "a published mean"
             return f": {own}, against {_values_of(finding.usual)} for {listing(finding.usual_models, 3)}"
@@ -206,6 +209,8 @@ def _csv_cell(name: str) -> str:
 
 
 def _how_much_less(finding: Less) -> str:
+    if finding.ratio > _HIDDEN_IN_THE_MEAN:
+        return f"has less {_QUANTITIES[finding.kind]} in a typical case"
     less = _percent(min(1 - finding.ratio, 0.99))
     if finding.kind == "motion" and abs(finding.ratio - 0.5) < 0.03:
         return "moves half as much"

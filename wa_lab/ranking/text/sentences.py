@@ -18,6 +18,7 @@ from wa_lab.ranking.ratios import Ratio
 from wa_lab.ranking.verdict import Duel, Group, MetricVerdict, Obstacle, Verdict
 from wa_lab.runs.intervals import ALPHA, MIN_CASES
 from wa_lab.runs.run import Run
+from wa_lab.table import NO_SUITE
 
 _MODELS_TOLD = 6
 _GROUPS_TOLD = 3
@@ -79,7 +80,10 @@ def no_case_moves(run: Run, min_motion: float | None) -> str:
 
 
 def in_suite(suite: str, several_suites: bool) -> str:
-    return f" in {suite}" if several_suites else ""
+    """What follows a name to say which suite is meant, with its space. It is empty where there is only one."""
+    if not several_suites:
+        return ""
+    return " outside the suites" if suite == NO_SUITE else f" in {suite}"
 
 
 def some(models: Sequence[str]) -> str:
