@@ -152,8 +152,16 @@ class Player {
   // Requests. The source answers those that change the screen by calling `load`.
 
   request(message) {
-    if (!this.stopped) this.say("");
+    this.forgetError();
+    return this.send(message);
+  }
+
+  send(message) {
     return this.wait(() => this.source.ask(message));
+  }
+
+  forgetError() {
+    if (!this.stopped) this.say("");
   }
 
   open(key) {
@@ -165,7 +173,8 @@ class Player {
   act(name, bar) {
     const message = { act: name, fields: fieldsOf(bar) };
     this.tellPosition();
-    this.actions = this.actions.then(() => this.request(message));
+    this.forgetError(); // now, so that the error of an action that is still under way stays on show
+    this.actions = this.actions.then(() => this.send(message));
   }
 
   // Tells the source where the slider is, unless it knows.
