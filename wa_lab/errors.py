@@ -25,6 +25,10 @@ class VideoError(WaLabError):
     """One video cannot be read or measured. Scoring records it as ``failed`` and goes on."""
 
 
+class LackingDataError(WaLabError):
+    """Nothing was mistyped, but the data cannot answer: there is one model, say, or a video is gone."""
+
+
 class WaLabWarning(UserWarning):
     """A result stands, but something about it should be known."""
 

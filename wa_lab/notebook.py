@@ -9,11 +9,11 @@ from wa_lab.calibration.outputs import (
 from wa_lab.calibration.slider import QuantileSlider
 from wa_lab.compat import CalibrationPage, LeaderboardPage, show_warnings_as_notes
 from wa_lab.demo.showcase import demo_clip, demo_run
-from wa_lab.display.outputs import note, say, setup, table
+from wa_lab.display.outputs import if_possible, note, say, setup, table
 from wa_lab.display.side_by_side import videos
 from wa_lab.pairs.cards.deck import PairReview
 from wa_lab.pairs.outputs import publish_command, saved_review, usual_reviews
-from wa_lab.ranking.outputs import headline, save, scores
+from wa_lab.ranking.outputs import findings, headline, save, scores, scores_by_category
 
 __all__ = [
     "CalibrationPage",
@@ -23,7 +23,9 @@ __all__ = [
     "both_leaderboards",
     "demo_clip",
     "demo_run",
+    "findings",
     "headline",
+    "if_possible",
     "note",
     "other_rules",
     "publish_command",
@@ -32,6 +34,7 @@ __all__ = [
     "saved_review",
     "say",
     "scores",
+    "scores_by_category",
     "setup",
     "show_warnings_as_notes",
     "table",

@@ -50,7 +50,7 @@ def read_the_first_screen(page):
 def read_the_diagnosis(page):
     expect(page.get_by_text("nothing remains on equal terms")).to_be_visible()
     expect(page.get_by_text("synthetic-morphing has a rhythm of 4 frames")).to_be_visible()
-    expect(page.locator(".wa-card video")).to_have_count(4)
+    expect(page.locator(".wa-card video")).to_have_count(6)
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,13 @@ import pandas as pd
 import plotly.graph_objects as go
 import plotly.io as pio
 import pytest
+from IPython.display import display
 from markupsafe import Markup
 
 import wa_lab as wa
 from tests.cases import CASES
 from tests.made_up import REPORTS, corpus
+from tests.ranking.audit.tables import load, rows
 from wa_lab.display.style import model_colours, short_names
 from wa_lab.files import shipped
 
@@ -123,8 +125,8 @@ def test_a_table_for_a_paper_sends_what_matters_to_standard_error(wa_lab, tmp_pa
     assert (findings.count("failed on 20 of 60 videos"), "failed on" in markdown) == (1, False)
 
 
-def code_of_the_notebook():
-    cells = nbformat.read(shipped("notebooks") / "leaderboard.ipynb", 4).cells
+def code_of_the_notebook(name="leaderboard"):
+    cells = nbformat.read(shipped("notebooks") / f"{name}.ipynb", 4).cells
     return [cell.source for cell in cells if cell.cell_type == "code"]
 
 
@@ -153,18 +155,56 @@ def test_tables_for_papers_keep_marks_and_names(wa_lab):
     assert "provisional: corrected MSE" in latex
 
 
+def sparse_source(kind, folder):
+    means = '{"suites": {"image_dynamic": {"models": {"older": {"scores": {"optical_flow_aepe": 0.5}}}}}}'
+    (folder / "published.json").write_text(means)
+    (folder / "one.csv").write_text("model,case,aepe,status\n=m,x,0.1,official\n")
+    return {"one video": folder / "one.csv", "published": folder / "published.json", "imported": REPORTS}[kind]
+
+
+def run_the_notebook(name, **given):
+    """The names that a notebook leaves behind."""
+    parameters, *cells = code_of_the_notebook(name)
+    names = {"display": display}
+    exec(parameters, names)
+    names |= given
+    exec("\n".join(cells), names)
+    return names
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("source", ["one video", "published"])
 def test_the_notebook_runs_on_sparse_sources(source, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(go.Figure, "show", go.Figure.to_json)
-    (tmp_path / "one video.csv").write_text("model,case,aepe,status\n=m,x,0.1,official\n")
-    means = '{"suites": {"image_dynamic": {"models": {"older": {"scores": {"optical_flow_aepe": 0.5}}}}}}'
-    (tmp_path / "published.json").write_text(means)
-    parameters, *cells = code_of_the_notebook()
-    path = next(tmp_path.glob(f"{source}.*"))
-    names = {}
-    exec("\n".join([parameters, f"runs = [{str(path)!r}]", *cells]), names)
+    names = run_the_notebook("leaderboard", runs=[sparse_source(source, tmp_path)])
     assert wa.verdicts(names["run"]).kind.tolist() == ["alone"]
     written = pd.read_csv("results/leaderboard/leaderboard.csv").model[0]
     assert written == {"one video": "'=m", "published": "older"}[source]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
+@pytest.mark.parametrize(
+    ("source", "lack"),
+    [("one video", "nothing to compare"), ("published", "nothing to compare"), ("imported", "whose file is missing")],
+)
+def test_a_diagnosis_says_what_the_data_lack(source, lack, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(go.Figure, "show", go.Figure.to_json)
+    run_the_notebook("diagnose", runs=[sparse_source(source, tmp_path)])
+    said = capsys.readouterr().out
+    assert lack in said
+    assert "no per-frame values" in said
+    assert (tmp_path / "results/diagnose/lead.csv").exists() == (source == "imported")
+
+
+@pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
+def test_a_diagnosis_stops_at_a_mistake():
+    with pytest.raises(wa.WaLabError, match="no model called 'typo'"):
+        run_the_notebook("diagnose", runs=[REPORTS], model_a="typo")
+
+
+def test_the_motion_figure_gives_the_rank_correlation():
+    run = load(*(rows(f"m{speed}", magnitude=speed, aepe=speed / 10) for speed in (1, 2, 3)))
+    assert wa.plot.motion(run).layout.annotations[0].text == "rank correlation −1.00 over 3 models"
+    assert "correlation" not in wa.plot.motion(run.select(models=["m1", "m2"])).to_json()

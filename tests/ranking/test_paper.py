@@ -95,7 +95,7 @@ def test_a_comparison_on_equal_terms_shows_the_difference_before():
     comparison = wa.compare(aepe_run(a=[0.1, 0.2, 0.1], b=[0.3, 0.3, 0.4]))
     comparison.summary["before"] = 52.8  # as for a run from wa.equalize
     assert "| Before equal terms |  |  | 52.80 |" in comparison_markdown(comparison)
-    assert "52.8<" in comparison._repr_html_()
+    assert "52.80<" in comparison._repr_html_()
 
 
 def test_greek_names_compile_and_fit(wa_lab, complaints, tmp_path):

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import pandas as pd
 from IPython import get_ipython
@@ -12,7 +14,7 @@ from wa_lab.display import html
 from wa_lab.display.failed_cells import guard_against_older_data
 from wa_lab.display.html import Html
 from wa_lab.display.style import style_all_figures
-from wa_lab.errors import show_warnings_with
+from wa_lab.errors import LackingDataError, show_warnings_with
 
 
 def setup() -> None:
@@ -62,6 +64,22 @@ def note(text: str) -> None:
     """
     if text:
         display(Html(html.note(text)))
+
+
+@contextmanager
+def if_possible() -> Iterator[None]:
+    """Begin a block that the data may not allow. Then a note says what they lack, and the notebook goes on.
+
+    A mistake, such as an unknown name, is an error as ever.
+
+    >>> with if_possible():
+    ...     wa.compare(run.select(models="model_a"))
+    There is nothing to compare: no two models share a case that was scored under one protocol.
+    """
+    try:
+        yield
+    except LackingDataError as lack:
+        note(str(lack))
 
 
 def table(frame: pd.DataFrame) -> None:

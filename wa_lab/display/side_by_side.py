@@ -30,7 +30,9 @@ def videos(groups: Mapping[str, pd.DataFrame]) -> View:
     """
     count = sum(len(rows) for rows in groups.values())
     if count > MAX_VIDEOS:
-        raise WaLabError(f"There are {count:,} videos to play, and the limit is {MAX_VIDEOS}: select one case.")
+        raise WaLabError(
+            f"There are {count:,} videos to play, and the limit is {MAX_VIDEOS}: select one case, and one sample of it."
+        )
     return _SideBySide(groups)
 
 
@@ -52,7 +54,8 @@ class _SideBySide(View):
             for metric in METRICS
             if pd.notna(video[f"{metric}_score"])
         ]
-        return html.captioned(video.model, self._player(video.path), " · ".join(scores))
+        maker = f"{video.model}, sample {video['sample']}" if video["sample"] else video.model
+        return html.captioned(maker, self._player(video.path), " · ".join(scores))
 
     def _player(self, path: object) -> Markup:
         """The video at ``path``, or why it is absent. The first one that plays gets the controls."""

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from wa_lab.errors import WaLabError
+from wa_lab.errors import LackingDataError
 from wa_lab.inspection.decompose import FEWEST_PLACES, TimePattern, aligned, find_patterns, testable
 from wa_lab.inspection.judging import as_error, negligible
 from wa_lab.metrics import METRICS, RAW
@@ -122,7 +122,7 @@ def courses_of(run: Run, value: str) -> tuple[list[ErrorCourse], list[Untested]]
         elif testable(logs).shape[1] < FEWEST_PLACES:
             untested.append(Untested("short", suite, model))
     if all(each.kind == "no_frames" for each in untested) and not courses:
-        raise WaLabError(
+        raise LackingDataError(
             f"This run has no per-frame values of {RAW[value].title}. Imported reports and tables hold only means; "
             "wa.score stores every frame of what its backend measures."
         )
@@ -144,7 +144,7 @@ def _errors_by_video(run: Run, value: str) -> tuple[Floats, pd.Series]:
 
     keys = frames[KEY].take(np.flatnonzero(begins)).assign(row=np.arange(len(errors)))
     measured = keys[np.isfinite(errors[:, 0])]
-    return errors, run.videos[KEY].join(measured.set_index(KEY), on=KEY).row
+    return errors, run.videos[KEY].merge(measured, how="left").row.set_axis(run.videos.index)
 
 
 def _case_logs(errors: Floats, cases: pd.Series) -> Floats:

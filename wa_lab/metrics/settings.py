@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 from numbers import Integral
 from typing import Any
 
-from wa_lab.errors import WaLabError, quoted, require
+from wa_lab.errors import LackingDataError, WaLabError, quoted, require
 from wa_lab.files import PathLike, absolute
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.backends import BUILT_IN, OFFICIAL, Backend, backend_of
@@ -76,7 +76,7 @@ class Settings:
         known = {backend.name: backend} if backend else {}
         known |= BUILT_IN
         if protocol.backend not in known:
-            raise WaLabError(f"These values are from the backend {protocol.backend!r}: pass that as backend=.")
+            raise LackingDataError(f"These values are from the backend {protocol.backend!r}: pass that as backend=.")
         backend = known[protocol.backend]
         return cls.of(
             backend=backend,

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from functools import cached_property
 
 import pandas as pd
 
-from wa_lab.display.html import result_html
 from wa_lab.display.words import TITLES
 from wa_lab.errors import WaLabError, warn
 from wa_lab.metrics import METRICS
@@ -16,9 +14,10 @@ from wa_lab.names import counted
 from wa_lab.protocol import MEASURED
 from wa_lab.ranking.audit.api import audit
 from wa_lab.ranking.compare import Differences, pair_off, two_models
-from wa_lab.ranking.equalize.leads import EqualizedRun, summary_with_before
+from wa_lab.ranking.equalize.leads import EqualizedRun, with_before
 from wa_lab.ranking.leaderboard import label_of, tabulate
 from wa_lab.ranking.text import comparison_latex, leaderboard_latex
+from wa_lab.ranking.text.comparison import comparison_html
 from wa_lab.ranking.text.sentences import comparison_sentences, no_case_moves
 from wa_lab.ranking.verdict import MetricVerdict, metric_verdicts
 from wa_lab.runs.cases import moving
@@ -105,11 +104,7 @@ class Comparison(Differences):
         return "\n".join([f"{self.model_a} − {self.model_b}", table, *self.sentences])
 
     def _repr_html_(self) -> str:
-        names = {"a": f"A: {self.model_a}", "b": f"B: {self.model_b}"}
-        figures = ["cases", "a", "b", "before", "difference", "low", "high"]
-        scores = self.summary.filter(["suite", "metric", *figures, "status", "provisional"])
-        raw = self.raw[["suite", "value", "a", "b", "ratio", "low", "high", "status"]]
-        return result_html(*self.sentences, scores.rename(columns=names), raw.rename(columns=names))
+        return comparison_html(self)
 
 
 def compare(
@@ -152,7 +147,7 @@ def compare(
         if cases:
             warn(f"The {metric} comparison leaves out {counted(cases, 'shared case')}: the protocols differ.")
     if isinstance(chosen, EqualizedRun):
-        found = replace(found, summary=summary_with_before(found, chosen, pool=pool))
+        found = with_before(found, chosen, pool=pool)
     return Comparison(**vars(found))
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from wa_lab.errors import WaLabError
+from wa_lab.errors import LackingDataError, WaLabError
 from wa_lab.metrics import METRICS
 from wa_lab.names import natural, pick
 from wa_lab.ranking.audit import checks
@@ -80,7 +80,7 @@ def pair_off(
     if not pairings and among is not None:
         raise WaLabError("No case is shared by all of the run's models. Leave out shared, to compare these two alone.")
     if not pairings:
-        raise WaLabError(f"{model_a} and {model_b} share no case that was scored under one protocol.")
+        raise LackingDataError(f"{model_a} and {model_b} share no case that was scored under one protocol.")
 
     cases = pd.concat([pairing.by_case() for pairing in pairings], ignore_index=True)
     components = pd.concat([table for pairing in pairings for table in pairing.by_component(run)], ignore_index=True)
@@ -108,7 +108,9 @@ def two_models(run: Run, model_a: str | None, model_b: str | None) -> tuple[str,
     named = [pick(model, run.models, "model") for model in (model_a, model_b) if model]
     models = named if len(named) == 2 else rivals(run, *named)
     if len(models) < 2:
-        raise WaLabError("There is nothing to compare: no two models share a case that was scored under one protocol.")
+        raise LackingDataError(
+            "There is nothing to compare: no two models share a case that was scored under one protocol."
+        )
     first, second = models[:2]
     if first == second:
         raise WaLabError(f"Name two different models to compare, not {first} twice.")
@@ -119,17 +121,24 @@ def two_models(run: Run, model_a: str | None, model_b: str | None) -> tuple[str,
 def rivals(run: Run, *named: str) -> list[str]:
     """``named``, or else the highest model that can be compared; then its rivals, and then the rest, highest first.
 
-    Among the rivals, those that share enough cases with it for an interval come first.
+    Models that share few cases, where others share many, come last.
     """
     shared = pd.concat([_shared_cases(run.videos, metric) for metric in METRICS]).groupby(["model", "rival"]).max()
     most = shared.groupby("model").max()
     ranked = [model for model in ranked_models(run) if model in most]
-    ranked.sort(key=lambda model: most[model] < MIN_CASES)
-    models = list(named) or ranked[:1]
+    models = list(named) or _well_shared_first({model: most[model] for model in ranked})[:1]
     if models:
-        with_first = {model: shared.get((models[0], model), 0) for model in ranked}
-        models += sorted(ranked, key=lambda model: -min(with_first[model], MIN_CASES))
+        models += _well_shared_first({model: shared.get((models[0], model), 0) for model in ranked})
     return list(dict.fromkeys(models))
+
+
+def _well_shared_first(cases: dict[str, float]) -> list[str]:
+    """The models that have enough ``cases``, in their order, and then the others by their cases.
+
+    Enough is as many as an interval needs, and half as many as any model has.
+    """
+    enough = max(MIN_CASES, max(cases.values(), default=0) / 2)
+    return sorted(cases, key=lambda model: -min(cases[model], enough))
 
 
 def _shared_cases(videos: pd.DataFrame, metric: str) -> pd.Series:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from wa_lab.ranking.checkpoints import checkpoint_board
 from wa_lab.ranking.compare import Differences
 from wa_lab.ranking.leaderboard import by_category, loaded_models, tabulate
 from wa_lab.ranking.text.board import has_scaled_motion
-from wa_lab.ranking.text.sentences import in_suite, no_case_moves
+from wa_lab.ranking.text.sentences import no_case_moves
 from wa_lab.runs.cases import UNLABELLED, CaseTable, moving
 from wa_lab.runs.intervals import ALPHA
 from wa_lab.runs.run import Run
@@ -31,7 +32,10 @@ _SLOWEST = 0.01  # px a frame; a log axis has no place for 0
 _SPEEDS = [0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100]
 _MAX_BANDS = 40
 _MAX_NAME_IN_MARKS = 48
+# A grid's measures, in pixels.
 _GRID_ROW = 18
+_GRID_COLUMN = 20
+_ROOM_FOR_ROW_NAMES = 180
 _ROOM_FOR_COLUMN_NAMES = 130
 _SCORE_COLOURS = {"colorscale": "Viridis", "cmin": 0, "cmax": 100, "showscale": False}
 
@@ -103,6 +107,7 @@ def motion(run: Run, metric: str | None = None, *, min_motion: float | None = No
     """Score against motion: small dots are videos and large ones are models. ``metric`` keeps one metric.
 
     ``min_motion`` and ``shared`` choose the cases, as in ``wa.leaderboard``. Published means have a motion score.
+    Over each panel stands the rank correlation of the models' scores and motion scores.
 
     >>> figure = wa.plot.motion(run, "smoothness")
     """
@@ -115,7 +120,7 @@ def motion(run: Run, metric: str | None = None, *, min_motion: float | None = No
         return _blank("These sources hold no motion beside their scores.")
 
     colours = model_colours(run.loaded_models)
-    figure = _stack(panels, [240] * len(panels))
+    figure = _stack(panels, [240] * len(panels), [_correlation(panel) for panel in panels])
     drawn = style.some_of(chosen.videos).index
     for panel in panels:
         cases = CaseTable.of(chosen.videos, panel.metric, shared=shared)
@@ -208,13 +213,14 @@ def _draw_bands(figure: go.Figure, panel: _Panel, colours: dict[str, str]) -> No
 
 def _grids(panels: list[_Panel], remark: str) -> go.Figure:
     """A figure with a row for each model and a column for each category, in which a score is a colour."""
-    several_suites = len({panel.suite for panel in panels}) > 1
-    titles = [plain(f"{TITLES[panel.metric]} score{in_suite(panel.suite, several_suites)}") for panel in panels]
     heights = [_GRID_ROW * panel.table.model.nunique() for panel in panels]
-    figure = style.stacked(heights, titles, gap=_ROOM_FOR_COLUMN_NAMES + 30)
+    titles = [f"{TITLES[panel.metric]} score" for panel in panels]
+    figure = _stack(panels, heights, titles, gap=_ROOM_FOR_COLUMN_NAMES + 30)
     for panel in panels:
         _draw_grid(figure, panel)
     figure.update_layout(coloraxis=_SCORE_COLOURS, height=figure.layout.height + _ROOM_FOR_COLUMN_NAMES)
+    columns = max(panel.table.category.nunique() for panel in panels)
+    figure.update_layout(meta={"least_width": _ROOM_FOR_ROW_NAMES + _GRID_COLUMN * columns})
     return _finish(figure, panels, "dark is 0 and light is 100", remark, margin_b=_ROOM_FOR_COLUMN_NAMES)
 
 
@@ -251,6 +257,16 @@ def _draw_level(figure: go.Figure, panel: _Panel, rows: pd.DataFrame, colour: st
     low, high = rows[[f"{panel.metric}_low", f"{panel.metric}_high"]].iloc[0]
     if pd.notna(low):
         figure.add_hrect(low, high, fillcolor=colour, opacity=0.12, line_width=0, layer="below", row=panel.row, col=1)
+
+
+def _correlation(panel: _Panel) -> str:
+    """How closely the models' scores follow their motion, if three of each differ."""
+    scores = panel.table[panel.metric]
+    moves = panel.table.magnitude_score
+    if min(scores.nunique(), moves.nunique()) < 3:
+        return ""
+    correlation = f"{scores.corr(moves, method='spearman'):+.2f}".replace("-", "−")
+    return f"rank correlation {correlation} over {len(scores)} models"
 
 
 def _draw_videos(figure: go.Figure, panel: _Panel, videos: pd.DataFrame, colours: dict[str, str]) -> None:
@@ -345,10 +361,14 @@ def _panels(board: pd.DataFrame, metric: str | None) -> list[_Panel]:
     return panels
 
 
-def _stack(panels: list[_Panel], heights: list[int]) -> go.Figure:
-    """Empty panels of these heights in pixels, under their suites' names if there are several."""
-    suites = [plain(panel.suite) for panel in panels]
-    return style.stacked(heights, suites if len(set(suites)) > 1 else None)
+def _stack(panels: list[_Panel], heights: list[int], remarks: Sequence[str] = (), **options: Any) -> go.Figure:
+    """Empty panels of these heights in pixels. Over each stand its suite, if there are several, and its remark."""
+    several_suites = len({panel.suite for panel in panels}) > 1
+    titles = []
+    for panel, remark in zip_longest(panels, remarks):
+        parts = [panel.suite if several_suites else "", remark]
+        titles.append(plain(": ".join(part for part in parts if part)))
+    return style.stacked(heights, titles, **options)
 
 
 def _score_axis(metric: str) -> dict[str, Any]:

@@ -43,13 +43,13 @@ async function fitLegend(target) {
   });
 }
 
-// The pixels that a layout needs across. A single column of panels fits any width.
+// The pixels that a layout needs across. A single column of panels fits any width, unless it says otherwise.
 function leastWidth(layout) {
   const axes = Object.keys(layout).filter((name) => name.startsWith("xaxis"));
   const leftEdges = axes.map((name) => layout[name].domain?.[0] ?? 0);
   const columns = new Set(leftEdges).size;
   const needed = columns > 1 ? (columns + 0.5) * PANEL_PIXELS : 0;
-  return layout.width ?? needed;
+  return layout.width ?? layout.meta?.least_width ?? needed;
 }
 
 // Draws a figure at the width of its element.

@@ -14,7 +14,7 @@ import plotly.graph_objects as go
 
 from wa_lab.display import style
 from wa_lab.display.panels import ColourScale, picture_url
-from wa_lab.errors import WaLabError, quoted
+from wa_lab.errors import LackingDataError, WaLabError, quoted
 from wa_lab.files import PathLike
 from wa_lab.inspection import text
 from wa_lab.inspection.maps import VideoMaps
@@ -79,7 +79,7 @@ def maps(
     key = key_of(run.video(model, case, sample))
     video = RunMaps(run, backend, weights, device)[key]
     if video.problem:
-        raise WaLabError(f"There are no maps of {key}. {text.cause(video.problem)}")
+        raise LackingDataError(f"There are no maps of {key}. {text.cause(video.problem)}")
     if frame is None:
         frame = video.worst_steps("smoothness", run.bounds)[0]
     if not isinstance(frame, Integral) or frame not in video.steps:

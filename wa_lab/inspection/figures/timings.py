@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from wa_lab.display import style
-from wa_lab.errors import WaLabError
+from wa_lab.errors import LackingDataError
 from wa_lab.inspection import text
 from wa_lab.inspection.timing import ErrorCourse, courses_of
 from wa_lab.names import listing
@@ -34,7 +34,7 @@ def timing(run: Run, value: str = "aepe") -> go.Figure:
     """
     courses, untested = courses_of(run, value)
     if not courses:
-        raise WaLabError(" ".join(text.untested(untested, value, name_suites=False)))
+        raise LackingDataError(" ".join(text.untested(untested, value, name_suites=False)))
     suites = sorted({course.suite for course in courses})
     titles = [style.plain(suite) for suite in suites] if len(suites) > 1 else None
     figure = style.stacked([_PANEL] * len(suites), titles)

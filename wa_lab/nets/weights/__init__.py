@@ -10,7 +10,7 @@ from pathlib import Path
 
 from torch import nn
 
-from wa_lab.errors import WaLabError, warn
+from wa_lab.errors import LackingDataError, WaLabError, warn
 from wa_lab.files import PathLike, absolute, file_hash, replacing
 from wa_lab.nets.weights.checkpoints import CHECKPOINTS, Checkpoint, build_network, read_tensors, tensor_digest
 from wa_lab.nets.weights.publishers import TOO_MANY_REQUESTS
@@ -91,7 +91,7 @@ def _download(checkpoint: Checkpoint) -> Path:
         reason = str(cause).strip().partition("\n")[0].rstrip(".") or type(cause).__name__
         busy = getattr(getattr(cause, "response", None), "status_code", None) == TOO_MANY_REQUESTS
         first = "The hub limits how often it is asked: try again in a few minutes, or put" if busy else "Put"
-        raise WaLabError(
+        raise LackingDataError(
             f"{checkpoint.name}'s weights cannot be downloaded from {checkpoint.source} ({reason}). "
             f"{first} {' or '.join(checkpoint.file_names)} in a folder and pass --weights DIR, "
             "or measure without weights with --backend classical."

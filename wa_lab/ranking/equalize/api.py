@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from wa_lab.errors import VideoError, WaLabError, quoted, warn
+from wa_lab.errors import LackingDataError, VideoError, WaLabError, quoted, warn
 from wa_lab.files import PathLike, absolute
 from wa_lab.metrics.backends import Backend
 from wa_lab.metrics.settings import Settings
@@ -119,7 +119,7 @@ def _common(both: Run, models: tuple[str, str]) -> Common:
     common = Common.of(both.videos)
     reasons = [text.passed_over(metric, reason) for metric, reason in common.passed_over.items()]
     if not common.protocols:
-        raise WaLabError(" ".join(reasons) or text.too_few_cases(models, 0, []))
+        raise LackingDataError(" ".join(reasons) or text.too_few_cases(models, 0, []))
     for reason in reasons:
         warn(reason)
     return common
@@ -136,7 +136,7 @@ def _intact_cases(common: Common, suite: str, seed: int, omitted: list[Omission]
 
 def _require_cases(models: tuple[str, str], count: int, omitted: list[Omission]) -> None:
     if count < MIN_CASES:
-        raise WaLabError(text.too_few_cases(models, count, omitted))
+        raise LackingDataError(text.too_few_cases(models, count, omitted))
 
 
 def _of_copies(protocol: Protocol, treatment: str) -> str:
@@ -184,5 +184,6 @@ def _beside_originals(scored: Run, both: Run, keys: pd.DataFrame, protocols: dic
     # Bounds that are for one protocol hold for the copies of its videos too, or a lead could not be set beside itself.
     required = {metric: protocols.get(metric, protocol) for metric, protocol in both.bounds.protocols.items()}
     bounds = both.bounds.model_copy(update={"protocols": required})
-    parts = vars(replace(scored, _raw=copies.assign(**of_originals[labels]), bounds=bounds))
-    return EqualizedRun(**parts, original=original)
+    labelled = copies.assign(**of_originals[labels])
+    equal = replace(scored, _raw=labelled, bounds=bounds, _selected_from=tuple(both.loaded_models))
+    return EqualizedRun(**vars(equal), original=original)

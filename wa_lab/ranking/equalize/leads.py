@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pandas as pd
@@ -12,6 +12,7 @@ from wa_lab.ranking.compare import Differences, pair_off
 from wa_lab.runs.run import Run
 
 _SUBJECT = ["suite", "metric"]
+_Kind = Literal["remains", "grows", "reverses", "unsettled", "no_lead"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,7 +28,8 @@ class Remainder:
     """What remains on equal terms of the lead of ``model``, which had the higher mean on the same cases before."""
 
     #: "remains", "grows" and "reverses" are of a lead that was there; "no_lead" is of equal means.
-    kind: Literal["remains", "grows", "reverses", "no_lead"]
+    #: "unsettled" is where the interval takes in both all of the lead and none of it.
+    kind: _Kind
     suite: str
     metric: str
     model: str
@@ -45,15 +47,16 @@ def only(run: Run, videos: pd.DataFrame) -> Run:
     return run.select(where=pd.Series(is_kept, run.videos.index))
 
 
-def summary_with_before(differences: Differences, run: EqualizedRun, *, pool: bool) -> pd.DataFrame:
-    """Return the summary of a comparison in ``run``, with the difference ``before`` on exactly the same cases."""
+def with_before(differences: Differences, run: EqualizedRun, *, pool: bool) -> Differences:
+    """Return a comparison in ``run`` whose summary and cases have the difference ``before``, on the same cases."""
     # The bounds may have been changed with ``under``. Their ranges count, and not the protocol that they are for.
     bounds = run.bounds.model_copy(update={"protocols": run.original.bounds.protocols})
     kept = only(run.original.under(bounds), run.videos)
     earlier = pair_off(kept, differences.model_a, differences.model_b, pool=pool).cases
-    same_cases = earlier.merge(differences.cases[[*_SUBJECT, "case"]])
-    before = same_cases.groupby(_SUBJECT).difference.mean().rename("before")
-    return differences.summary.join(before, on=_SUBJECT)
+    earlier = earlier[[*_SUBJECT, "case", "difference"]].rename(columns={"difference": "before"})
+    cases = differences.cases.merge(earlier, how="left")
+    summary = differences.summary.join(cases.groupby(_SUBJECT).before.mean(), on=_SUBJECT)
+    return replace(differences, summary=summary, cases=cases)
 
 
 def remainders(differences: Differences) -> list[Remainder]:
@@ -68,13 +71,15 @@ def remainders(differences: Differences) -> list[Remainder]:
         else:
             models = differences.model_b, differences.model_a
             figures = -row["before"], -row["difference"], -row["high"], -row["low"]
-        found.append(Remainder(_kind(*figures[:2]), row["suite"], row["metric"], *models, *figures))
+        found.append(Remainder(_kind(*figures), row["suite"], row["metric"], *models, *figures))
     return found
 
 
-def _kind(before: float, after: float) -> Literal["remains", "grows", "reverses", "no_lead"]:
+def _kind(before: float, after: float, low: float, high: float) -> _Kind:
     if before == 0:
         return "no_lead"
+    if low < 0 and before < high:
+        return "unsettled"
     if after < 0:
         return "reverses"
     return "grows" if after > before else "remains"

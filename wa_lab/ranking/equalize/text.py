@@ -35,6 +35,8 @@ def remainder_sentence(found: Remainder) -> str:
     lead = f"{found.model}'s lead of {_number(found.before)} points"
     if found.kind == "no_lead":
         return f"{found.model} and {found.rival} were level, and differ by {after} points on equal terms{interval}."
+    if found.kind == "unsettled":
+        return f"Of {lead}, these cases do not settle how much remains on equal terms: it becomes {after}{interval}."
     if found.kind == "reverses":
         return f"Of {lead}, nothing remains on equal terms: it becomes {after}{interval}."
     if found.kind == "grows":

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
+from wa_lab.display import html
 from wa_lab.display.words import TITLES, Mark, aligned, glossary, marks
 from wa_lab.ranking.text.board import PAPER_SCALE, synthetic_note
 from wa_lab.ranking.text.sentences import error_title, ratio_text
@@ -35,6 +36,14 @@ def comparison_text(comparison: Comparison) -> str:
     header, *rows = _with_marks(comparison)
     table = aligned(pd.DataFrame(rows, columns=header))
     return "\n".join([*comparison.sentences, "", table, "", *_notes(comparison), *_glossary(comparison)])
+
+
+def comparison_html(comparison: Comparison) -> str:
+    """A comparison for a notebook: its sentences, its table and the notes."""
+    header, *rows = _with_marks(comparison)
+    table = html.table(pd.DataFrame(rows, columns=header), marks={"Status": [line.mark for line in _lines(comparison)]})
+    sentences = [html.lead(sentence) for sentence in comparison.sentences]
+    return html.Html(*sentences, html.small(" ".join(_notes(comparison))), table)._repr_html_()
 
 
 def comparison_markdown(comparison: Comparison) -> str:
