@@ -21,7 +21,8 @@ from wa_lab.ranking import figures as plot
 from wa_lab.ranking.api import compare, leaderboard
 from wa_lab.ranking.compare import rivals
 from wa_lab.ranking.leaderboard import by_category
-from wa_lab.ranking.outputs import headline, save, scores
+from wa_lab.ranking.outputs import save, scores
+from wa_lab.ranking.text.headline import headline
 from wa_lab.runs.run import Run
 from wa_lab.table import MIN_MOTION
 

@@ -13,7 +13,8 @@ from wa_lab.display.outputs import if_possible, note, say, setup, table
 from wa_lab.display.side_by_side import videos
 from wa_lab.pairs.cards.deck import PairReview
 from wa_lab.pairs.outputs import publish_command, saved_review, usual_reviews
-from wa_lab.ranking.outputs import findings, headline, save, scores, scores_by_category
+from wa_lab.ranking.outputs import findings, save, scores, scores_by_category
+from wa_lab.ranking.text.headline import headline
 
 __all__ = [
     "CalibrationPage",

@@ -47,8 +47,8 @@ def print_leaderboard(
     run: Run, *, by: str | None = None, min_motion: float | None = None, shared: bool = False
 ) -> None:
     """Print the headline, and the leaderboard under it."""
-    from wa_lab.ranking.outputs import headline
     from wa_lab.ranking.text import leaderboard_text
+    from wa_lab.ranking.text.headline import headline
 
     board = wa.leaderboard(run, by=by, min_motion=min_motion, shared=shared, quiet=True)
     if board.empty:
