@@ -6,8 +6,8 @@ import json
 
 import plotly.graph_objects as go
 
-from wa_lab.calibration import figures
 from wa_lab.calibration.api import Calibration
+from wa_lab.calibration.figures import evidence
 from wa_lab.calibration.outputs import both_leaderboards, other_rules, save_calibration
 from wa_lab.calibration.slider import QuantileSlider
 from wa_lab.display import html
@@ -113,16 +113,16 @@ class CalibrationPage:
         return self._slider.headline()
 
     def wrap_around(self) -> go.Figure:
-        return figures.wrap_around(self._slider.result.corpus.run)
+        return evidence.wrap_around(self._slider.result.corpus.run)
 
     def slider(self) -> QuantileSlider:
         return self._slider
 
     def sensitivity(self) -> go.Figure:
-        return figures.sensitivity(self._slider.result)
+        return evidence.sensitivity(self._slider.result)
 
     def clipped(self) -> go.Figure:
-        return figures.clipped(self._slider.result)
+        return evidence.clipped(self._slider.result)
 
     def rules(self) -> Html:
         return other_rules(self._slider.result)

@@ -1,6 +1,9 @@
 """Every figure of the reports: a run, a table or a result in, a plain plotly figure out."""
 
-from wa_lab.calibration.figures import clipped, distribution, ranks, robustness, sensitivity, wrap_around
+from wa_lab.calibration.figures.evidence import clipped, sensitivity, wrap_around
+from wa_lab.calibration.figures.histogram import distribution
+from wa_lab.calibration.figures.rank_ranges import robustness
+from wa_lab.calibration.figures.score_changes import ranks
 from wa_lab.inspection.figures.sheet import maps
 from wa_lab.inspection.figures.sweeps import sweep
 from wa_lab.inspection.figures.timelines import timeline

@@ -83,7 +83,11 @@ def both_leaderboards(result: Calibration) -> Html:
     True
     """
     colours = model_colours(result.corpus.run.loaded_models)
-    parts = [html.table(rank_cells(result, result.marks), colours, model_columns=["Model"])]
+    cells = rank_cells(result, result.marks)
+    for header in ("Old rank", "New rank"):
+        unbroken = [tag("span", rank, style="white-space: nowrap") for rank in cells[header]]
+        cells[header] = pd.Series(unbroken, dtype=object)  # as text they would cease to be markup
+    parts = [html.table(cells, colours, model_columns=["Model"])]
     parts.append(html.small(rank_legend(result)))
     for age, board in (("old", result.old_leaderboard), ("new", result.new_leaderboard)):
         title = tag("summary", f"The {age} leaderboard, with intervals")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from wa_lab.calibration.api import Calibration
-from wa_lab.calibration.figures import BoundFigure
+from wa_lab.calibration.figures.histogram import BoundFigure
 from wa_lab.calibration.outputs import write_folder
 from wa_lab.calibration.text import BoundSummary, bold, saving_warnings
 from wa_lab.display import html

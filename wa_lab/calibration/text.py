@@ -92,7 +92,7 @@ class BoundSummary:
         """The sentence on the share that each of the score's bounds clips."""
         shares = []
         for row in self.result.components.itertuples():
-            shares.append(f"{row.after:.1%} on {TITLES[row.component]} ({row.bound:.{self.digits}g})")
+            shares.append(f"{row.after:.1%} on {TITLES[row.component]} ({rounded(row.bound, self.digits)})")
         return f"The share of videos that is now clipped is {together(shares)}."
 
     @property
@@ -107,11 +107,11 @@ class BoundSummary:
 
     @property
     def bound(self) -> str:
-        return f"{self.result.bound:.{self.digits}g}"
+        return rounded(self.result.bound, self.digits)
 
     @property
     def old_bound(self) -> str:
-        return f"{self.result.old_bound:.{self.digits}g}"
+        return rounded(self.result.old_bound, self.digits)
 
     @property
     def interval(self) -> str:
@@ -317,9 +317,9 @@ def robustness_in_words(result: FittedBound) -> str:
     return f"{order} holds for {title} bounds {span}, {rules}; {'; '.join(reversals)}."
 
 
-def rounded(bound: float) -> str:
-    """A bound to four digits, as 18000 rather than 1.8e+04."""
-    return f"{float(f'{bound:.4g}'):g}"
+def rounded(bound: float, digits: int = 4) -> str:
+    """A bound to at most six significant ``digits``, as 18000 rather than 1.8e+04."""
+    return f"{float(f'{bound:.{digits}g}'):g}"
 
 
 # The change note
@@ -353,7 +353,8 @@ def _fault(result: FittedBound) -> str:
     changed = [*_earlier_fits(result), *result.parts]
     old = result.components[result.components.component.isin(changed)]
     shares = [f"{row.before:.1%} on {TITLES[row.component]} ({row.old_bound:.6g})" for row in old.itertuples()]
-    clipped = f"Of these videos, the old {'bounds clip' if len(old) > 1 else 'bound clips'} {together(shares)}."
+    bounds_clip = "bounds clip" if len(old) > 1 else "bound clips"
+    clipped = f"Of the corpus's videos, the old {bounds_clip} {together(shares)}."
     if "mse" not in changed or not result.corpus.run.bounds.provisional:
         return clipped
     return (
