@@ -25,7 +25,7 @@ from wa_lab.worldatlas.snippets import MIGRATION_NOTE
 
 RULE_MEANINGS = {
     "quantile": "the value that a chosen share of the videos stay within",
-    "matched": "the value that clips the same share of the videos as the old bound did",
+    "matched": "the value that clips as many videos as the old bound did on the values that it was made for",
     "baseline": "the mean error of blending the two neighbouring frames, with no interpolator at all",
     "max": "the worst video's value, so that none is clipped",
 }

@@ -46,7 +46,7 @@ def row_axis(names: Collection[str]) -> dict[str, Any]:
     return axis | {
         "ticktext": [short[name] for name in names],
         "ticklabelposition": "inside",
-        "ticklabelshift": 15,
+        "ticklabelshift": 16,
         "ticklabeloverflow": "allow",
         "range": [len(names) - 0.6, -0.7],
     }

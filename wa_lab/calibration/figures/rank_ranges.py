@@ -61,7 +61,8 @@ def robustness(result: Calibration) -> go.Figure:
         figure.add_shape(type="line", x0=x, x1=x, y0=0, y1=1, xref="x", yref="paper", line=line, opacity=0.6)
     figure.update_xaxes(**axis.layout())
     figure.update_xaxes(title_text=bound_title(result), row=len(heights))
-    figure.update_layout(barmode="overlay", uniformtext={"minsize": 11, "mode": "hide"})
+    # A bar that is too short for its ranks hides them. So would every bar, if the least size were too high for a row.
+    figure.update_layout(barmode="overlay", uniformtext={"minsize": 9, "mode": "hide"})
     _, new_marks = result.marks
     return marked(finish(figure, figure.layout.height), [new_marks, result.estimate], result.corpus.run.models)
 
@@ -102,7 +103,7 @@ def _add_rank_ranges(figure: go.Figure, panel: int, ranks: pd.DataFrame, models:
         base=left,
         x=bars.most.map(axis.right) - left,
         y=pd.Index(models).get_indexer(bars.model),
-        width=0.45 if names_stand_above(models) else 0.9,
+        width=0.48 if names_stand_above(models) else 0.95,
         orientation="h",
         text=texts,
         textposition="inside",
