@@ -119,7 +119,7 @@ def test_a_report_looks_for_the_usual_review_and_says_if_there_is_none(tmp_path,
 
 def test_the_command_quotes_users_text():
     command = notebook.publish_command(["my run"], names={"a": "it's $b"}, models=[], min_motion=0).markup.unescape()
-    words = shlex.split(command.removeprefix("<pre>").removesuffix("</pre>"))
+    words = shlex.split(command.partition("<pre>")[2].partition("</pre>")[0])
     assert words[3:6] == [sys.executable, "-m", "wa_lab"]
     assert words[8:] == [
         "my run",

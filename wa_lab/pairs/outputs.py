@@ -98,7 +98,7 @@ def publish_command(runs: PathLike | list[PathLike] | None = None, **parameters:
         if value not in (defaults.get(name), None, [], {}):
             words += ["-p", name, _as_typed(value)]
     command = f"cd {shlex.quote(os.getcwd())} && {shlex.join(words)}"
-    return html.Html(tag("pre", command))
+    return html.Html(html.for_author(tag("pre", command)))
 
 
 def _as_typed(value: Any) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 import pandas as pd
 
 from wa_lab.display.words import TITLES, marks, number
@@ -27,6 +29,15 @@ _OBJECTIONS = {
     "unreadable": "the {side} side cannot be checked: {detail}",
     "reviewer": "rejected in review: {detail}",
     "unknown": "{detail}",
+}
+
+#: What follows a number of rejected pairs.
+_GROUNDS = {
+    "reviewer": "by a reviewer",
+    "still": "because the higher side barely moves",
+    "other_start": "because a video does not start from the input image",
+    "unreadable": "because a file cannot be read",
+    "same_file": "because both sides are the same file",
 }
 
 #: What a page's readers are told, and what only its author is. ``shortfall`` fills in the fields.
@@ -88,7 +99,12 @@ def headline(review: Review) -> str:
 
 
 def metric_title(pair: Pair) -> str:
-    return TITLES.get(pair.our_metric, pair.metric)
+    return _title(pair.metric)
+
+
+def _title(metric: str) -> str:
+    """The title of a metric that is named as in a manifest."""
+    return TITLES.get(our_name(metric), metric)
 
 
 def caveats(review: Review, *, advice: bool = True) -> list[str]:
@@ -119,13 +135,22 @@ def method(review: Review) -> list[str]:
             order = "by the benchmark's shortlist rule, which prefers a wide gap between typical scores"
         else:
             order = "by their gap"
-        sentences.append(f"The {our_name(metric)} pairs among {models} were ranked {order}.")
+        sentences.append(f"The {_title(metric)} pairs among {models} were ranked {order}.")
         if least := options.least_motion(our_name(metric)):
             sentences.append(f"The higher side must move {least:g} px a frame, since a still video wins for nothing.")
     sentences.append(
         f"A pair is verified if both first frames match the input image, with at least {MIN_INLIERS} SIFT inliers."
     )
     return sentences
+
+
+def rejections(refusals: list[Refusal]) -> str:
+    """How many pairs were rejected on each ground. A pair counts under its first."""
+    if not refusals:
+        return "No pair was rejected."
+    grounds = Counter(_GROUNDS.get(refusal.kinds[0], "on other grounds") for refusal in refusals)
+    counts = [f"{count:,} {ground}" for ground, count in grounds.most_common()]
+    return f"Rejected: {'; '.join(counts)}."
 
 
 def reason(refusal: Refusal) -> str:

@@ -22,7 +22,9 @@ from wa_lab.pairs.review import PairInReview
 
 #: The key of the screen with the accepted and proposed pairs. Every other screen has the key of its one pair.
 _SELECTED = "selected"
+#: How many refusals are listed at all, and how many of those without a click.
 _REFUSALS_LISTED = 200
+_REFUSALS_IN_SIGHT = 5
 _MODEL_COLUMNS = ["Higher", "Lower"]
 
 
@@ -77,14 +79,18 @@ class PairReview(View):
 
     def _rejected(self) -> Markup:
         refusals = self._review.refusals()
-        return self._refusal_table(refusals) if refusals else tag("p", "No pair was rejected.")
+        parts = [tag("p", text.rejections(refusals))]
+        if refusals:
+            parts.append(self._refusal_table(refusals[:_REFUSALS_IN_SIGHT]))
+        if further := refusals[_REFUSALS_IN_SIGHT:_REFUSALS_LISTED]:
+            parts.append(tag("details", tag("summary", f"Show {len(further)} more"), self._refusal_table(further)))
+        if len(refusals) > _REFUSALS_LISTED:
+            parts.append(html.small(f"The manifest lists all {len(refusals):,}."))
+        return html.join(parts)
 
     def _refusal_table(self, refusals: list[Refusal]) -> Markup:
-        cells = text.refusal_cells(refusals[:_REFUSALS_LISTED], self._pairs.show_names)
-        table = html.table(cells, self._colours(), model_columns=_MODEL_COLUMNS)
-        if len(refusals) > _REFUSALS_LISTED:
-            return table + html.small(f"The manifest lists all {len(refusals):,}.")
-        return table
+        cells = text.refusal_cells(refusals, self._pairs.show_names)
+        return html.table(cells, self._colours(), model_columns=_MODEL_COLUMNS)
 
     # The screens
 
