@@ -135,7 +135,7 @@ class GapPairs:
         of_this_search = [pair for pair in of_case if self.review.could_choose(pair)]
         found = of_this_search or of_case
         if len(found) > 1:
-            raise WaLabError(f"{case} has several pairs: load the manifest with metric=, or name one of .candidates.")
+            raise WaLabError(f"{case} has several pairs. In place of the case, pass one of pairs.candidates.")
         return found[0]
 
     def accept(self, case: str | Pair, observation: str | None = None) -> None:
@@ -195,7 +195,7 @@ class GapPairs:
             save_review(self.review, self.review.folder, self.show_names)
         if contested:
             _, case = about.subject
-            warn(f"Another review has also decided on {case}. Yours is the later; undo brings theirs back.")
+            warn(f"Another review has also decided on {case}. Your decision replaces theirs, which undo restores.")
 
     def _summary(self) -> list[str | pd.DataFrame]:
         """The sentences and the table that stand for this object in a notebook or a terminal."""
@@ -316,7 +316,7 @@ def _inputs_folder(inputs: PathLike | None) -> str | None:
         return None
     folder = absolute(inputs)
     if not folder.is_dir():
-        raise WaLabError(f"The inputs folder {folder} does not exist.")
+        raise WaLabError(f"The inputs folder {folder} does not exist. Name a folder of <case>.png files.")
     return str(folder)
 
 
@@ -327,7 +327,7 @@ def _named_models(models: Sequence[str] | None, run: Run) -> list[str]:
     known = run.models
     named = {pick(model, known, "model") for model in models or []}
     if len(named) == 1:
-        raise WaLabError("A pair needs two models; name at least two, or none for all.")
+        raise WaLabError("A pair needs two models, but models names one. Name more, or leave it out to search all.")
     return sorted(named)
 
 
@@ -375,7 +375,7 @@ def _part_about(contenders: Contenders, manifest: Manifest, folder: Path) -> Man
     pairs = [pair for pair in manifest.pairs if pair.metric == metric]
     is_about_run = any(contenders.find(pair.sample_id, pair.videos) for pair in pairs)
     if not pairs and metric in manifest.searches:  # its checks refused every pair
-        is_about_run = manifest.searches[metric].models == contenders.models
+        is_about_run = manifest.searches[metric].models == contenders.run.loaded_models
     if not is_about_run and not relevant:
         return None
     searches = manifest.searches if is_about_run else {}

@@ -112,7 +112,7 @@ def _locked(folder: Path) -> Iterator[None]:
     """Let one review at a time read, merge and write."""
     with naming_errors(folder, "used for the review"):
         if folder.is_file():
-            raise WaLabError(f"The review cannot be saved in the folder {folder}: it is a file.")
+            raise WaLabError(f"The review cannot be saved in the folder {folder}: it is a file. Name a folder.")
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".review.lock"):
             yield

@@ -26,7 +26,7 @@ from wa_lab.pairs.manifest import (
     manifest_name,
 )
 from wa_lab.pairs.migration import read_manifest
-from wa_lab.pairs.recognition import same_videos
+from wa_lab.pairs.recognition import Fingerprint, same_videos
 from wa_lab.pairs.search import Search
 
 #: Undecided pairs are proposed until a suite has this many pairs to publish in a metric.
@@ -85,12 +85,12 @@ class Review:
         self.all_decisions: list[Decision] = []
         #: The keys of the pairs that have been given the audit's findings.
         self.audited: set[str] = set()
-        self._saved_checks: list[StartCheck] = []
+        self._saved_checks: dict[tuple[str, Fingerprint], StartCheck] = {}
 
     @classmethod
     def of_search(cls, search: Search) -> Review:
         metric = manifest_name(search.metric)
-        saved = SavedSearch(options=search.options, models=search.contenders.models, near_misses=search.near_misses)
+        saved = SavedSearch(options=search.options, models=search.run.loaded_models, near_misses=search.near_misses)
         review = cls({metric}, search.found, search.refused, {metric: saved})
         review.search = search
         return review
@@ -131,10 +131,9 @@ class Review:
 
     @property
     def checks(self) -> list[StartCheck]:
-        """The newest input check of each video that was ever checked."""
-        own = self.search.screening.made if self.search else []
-        newest = {(check.case, check.fingerprint): check for check in [*own, *self._saved_checks]}
-        return list(newest.values())
+        """The input check of each video that was ever checked. Those that our search made replace the saved ones."""
+        made = self.search.screening.made if self.search else []
+        return list((self._saved_checks | _by_video(made)).values())
 
     def decision(self, about: Pair | Decision) -> Decision | None:
         """The decision about the same videos: under the same names if there is one, else under earlier names."""
@@ -221,21 +220,31 @@ class Review:
 
     def take_in(self, manifest: Manifest, folder: Path) -> None:
         """Merge the decisions and evidence of ``manifest``, which lies in ``folder``, with ours."""
-        ours = self.all_decisions
-        self.all_decisions = list(manifest.decisions)
-        for decision in self._of_our_metrics():  # without a run to look in, only the models' names tell
-            decision.elsewhere |= not {video.model for video in decision.videos} <= set(self.models)
-        for decision in ours:
-            if theirs := self.decision(decision):
-                theirs.add(*decision.steps)
-                if decision.pair.metric in self.metrics:
-                    theirs.elsewhere = decision.elsewhere
-            else:
-                self.all_decisions.append(decision)
+        self._merge_decisions(manifest.decisions)
         if self.search:
             for decision in self._of_our_metrics():
                 self._locate(decision, self.search.contenders)
         self._gather(manifest, folder)
+
+    def _merge_decisions(self, saved: list[Decision]) -> None:
+        """Start from the ``saved`` decisions, and add our steps after theirs.
+
+        Another run may have saved them, so their ``elsewhere`` is not ours. A decision that we know keeps our mark,
+        and a new one can be about our run only if it names our models.
+        """
+        ours = self.all_decisions
+        self.all_decisions = list(saved)
+        for decision in self._of_our_metrics():
+            if any(video.model not in self.models for video in decision.videos):
+                decision.elsewhere = True
+        for decision in ours:
+            theirs = self.decision(decision)
+            if theirs is None:
+                self.all_decisions.append(decision)
+                continue
+            theirs.add(*decision.steps)
+            if decision.pair.metric in self.metrics:
+                theirs.elsewhere = decision.elsewhere
 
     def _locate(self, decision: Decision, contenders: Contenders) -> None:
         """Settle whether the run has the videos of ``decision``, others in their place, or neither."""
@@ -266,8 +275,7 @@ class Review:
             self._inherit(pair, evidence, freshly_checked=True)
         for pair in self.pairs:
             self._inherit(pair, evidence, freshly_checked=first_reading)
-        fresh = self.search.screening.made if self.search and first_reading else []
-        self._saved_checks = [*self.checks, *manifest.input_checks, *fresh]
+        self._saved_checks |= _by_video(manifest.input_checks)
 
         if first_reading:
             self._make_way_for(joining)
@@ -309,6 +317,10 @@ def _as_decided(pair: Pair, decision: Decision | None) -> PairInReview:
     if decision.verdict == "accepted" and (decision.lapsed or pair.input_verification.failed):
         return PairInReview(pair, "withheld", decision)
     return PairInReview(pair, decision.verdict, decision)
+
+
+def _by_video(checks: list[StartCheck]) -> dict[tuple[str, Fingerprint], StartCheck]:
+    return {(check.case, check.fingerprint): check for check in checks}
 
 
 def _section(pair: Pair) -> tuple[str | None, str]:

@@ -61,13 +61,13 @@ _SHORTFALLS: dict[ShortfallKind, tuple[str, str]] = {
     ),
     "same_files": ("Two models have the same video file.", "Check the paths."),
     "gates_missed": (
-        "Cases miss the benchmark's quantile gates.",
-        "Set shortlist to False or name two models to skip them.",
+        "Cases fail the benchmark's shortlist rule.",
+        "To rank by gap alone, set shortlist to False or name two models.",
     ),
     "scores_equal": ("The models' scores are equal on the cases that they share.", "Try the other metric."),
     "nothing_shared": ("No case has {metric} scores from two models.", "Score them alike, under the same case names."),
     "no_image": (
-        "There is no input image for {pairs} ({cases}), so it is unverified that both videos start alike.",
+        "There is no input image for {pairs} ({cases}), so nothing has checked that both videos start from it.",
         "Set inputs to a folder that holds such files as {case}.png, or give the benchmark's manifest.",
     ),
     "no_video": (
@@ -130,12 +130,12 @@ def method(review: Review) -> list[str]:
     sentences = []
     for metric, saved in review.searches.items():
         options = saved.options
-        models = counted(len(options.models or saved.models), "model")
+        among = f" among {len(options.models)} chosen models" if options.models else ""
         if options.has_gates:
             order = "by the benchmark's shortlist rule, which prefers a wide gap between typical scores"
         else:
             order = "by their gap"
-        sentences.append(f"The {_title(metric)} pairs among {models} were ranked {order}.")
+        sentences.append(f"The {_title(metric)} pairs{among} were ranked {order}.")
         if least := options.least_motion(our_name(metric)):
             sentences.append(f"The higher side must move {least:g} px a frame, since a still video wins for nothing.")
     sentences.append(
@@ -175,10 +175,10 @@ def _objection(objection: PairObjection) -> str:
 def protocol_warning(search: Search) -> str | None:
     """That a search could compare nothing, or left videos out; None if it compared all."""
     if not search.compared:
-        return f"No case has {search.metric} scores of one protocol from two models."
+        return f"No case has {search.metric} scores of one protocol from two models. Score the models alike."
     if search.left_out:
         videos = counted(search.left_out, "video")
-        return f"Left out {videos} whose {search.metric} was measured under another protocol."
+        return f"Left out {videos} whose {search.metric} was measured under another protocol. Score them alike."
     return None
 
 
