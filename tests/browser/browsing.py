@@ -57,7 +57,7 @@ def use_the_inspector(page):
     model, case, *_ = row.locator("td").all_inner_texts()
     row.click()
     expect(page.locator(".wa h4")).to_contain_text(case)
-    expect(page.locator("[data-follows]")).to_contain_text(f"{model} on {case} has")
+    expect(page.locator(".wa-lead")).to_contain_text(f"{model} on {case} has")
     expect(scene.locator("figure > canvas")).to_have_count(8)
 
 

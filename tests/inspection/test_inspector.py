@@ -143,9 +143,13 @@ def test_a_moved_video_is_checked_can_be_corrected_and_keeps_the_size_cap(tmp_pa
         inspector.compute("~/absent.mp4")
     with pytest.warns(wa.WaLabWarning, match="other.mp4 is not the video that was scored as m/c"):
         inspector.compute("~/other.mp4")
-    assert all(words in header(inspector) for words in ("is not the video", 'name="path"', "It has AEPE"))
+    assert all(words in header(inspector) for words in ("is not the video", 'name="path"', "The run has AEPE"))
     assert inspector.maps(3).smoothness.ssim.shape == (64, 64)
-    inspector._act("compute", {"path": " ~/moved.mp4 ", "backend": "classical"})
+    for use in (lambda: inspector.video, lambda: inspector.frames, lambda: inspector.maps(0)):
+        with pytest.warns(wa.WaLabWarning, match="these values are not that model's"):
+            use()
+    assert "is not the video" in repr(inspector.finding())
+    inspector.compute("~/moved.mp4")
     assert "is not the video" not in header(inspector)
     pd.testing.assert_frame_equal(inspector.frames, run.frames.set_index("frame"))
     assert inspector.maps(0).flow.aepe == run.frames.aepe[0]

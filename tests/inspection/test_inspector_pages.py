@@ -25,7 +25,7 @@ def shown(tmp_path_factory):
     write_video(folder / "videos/longer/c.mp4", pan(frames=5, size=(WIDTH + 2, HEIGHT + 1)))
     run = wa.score(folder / "videos", backend="classical", crop=f"{WIDTH}:{HEIGHT}:0:0", progress=False)
     inspector = wa.inspect(run, LONG, "c", beside="longer")
-    data = {"text/html": inspector.finding()._repr_html_()}, {VIEW_MIME: inspector._static()}
+    data = [{VIEW_MIME: inspector._static()}]
     cell = nbformat.v4.new_code_cell(outputs=[nbformat.v4.new_output("display_data", each) for each in data])
     (page := folder / "page.html").write_text(notebook_page(nbformat.v4.new_notebook(cells=[cell]), "page"), "utf-8")
     return inspector, page

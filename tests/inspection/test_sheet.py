@@ -57,7 +57,7 @@ def test_an_even_frame_shows_its_own_step_and_its_neighbours_twin(run):
 
 @pytest.mark.parametrize("frame", [5, -1, 1.0, "1"])
 def test_a_frame_without_maps_is_refused(run, frame):
-    with pytest.raises(wa.WaLabError, match="exist for frames 0 to 4"):
+    with pytest.raises(wa.WaLabError, match="Choose from frames 0 to 4"):
         wa.plot.maps(run, "<b>m", "boat", frame)
 
 

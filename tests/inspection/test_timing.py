@@ -74,7 +74,7 @@ def test_a_choice_of_frames_is_traced_to_the_files(tmp_path):
 def test_many_samples_of_two_cases_claim_nothing(tmp_path):
     videos = {("beat", f"c{number % 2}", str(number)): own for number, own in enumerate(beating(20))}
     run = stored(tmp_path / "run", videos)
-    with pytest.warns(wa.WaLabWarning, match="not tested for beat: that needs at least 3 cases"):
+    with pytest.warns(wa.WaLabWarning, match="not tested for beat: the test needs at least 3 cases"):
         assert wa.timing(run).empty
     band, line = wa.plot.timing(run).data
     assert (len(band.x), len(line.x), max(line.marker.size)) == (0, 12, 0)
@@ -98,7 +98,7 @@ def test_repeated_frames_are_a_rhythm_of_two(tmp_path):
 def test_videos_may_differ_in_length(tmp_path):
     cases = [own[: 6 + 3 * number] for number, own in enumerate(beating(steps=40))]
     run = stored(tmp_path / "run", videos_of(beat=cases, short=errors(steps=3)))
-    with pytest.warns(wa.WaLabWarning, match="short: that needs videos of at least 5 frames"):
+    with pytest.warns(wa.WaLabWarning, match="short: the test needs videos of at least 5 frames"):
         assert findings(run) == [["beat", "rhythm", 4, 3]]
     band, line = wa.plot.timing(run).data[:2]
     assert (max(band.x), max(line.x)) == (32, 38)
@@ -125,7 +125,7 @@ def test_runs_without_frames_say_so(tmp_path, run):
         assert findings(wa.load(*run.sources, *imported.sources)) == findings(run)
     with pytest.raises(wa.WaLabError, match="no per-frame values of LPIPS"):
         wa.timing(run, "lpips")
-    with pytest.raises(wa.WaLabError, match="no raw value called 'smoothness'; choose from .*mse"):
+    with pytest.raises(wa.WaLabError, match=r"no raw value called 'smoothness'; choose from .*mse"):
         wa.timing(run, "smoothness")
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-import uuid
-from functools import cache, lru_cache
+import json
+from collections.abc import Collection
+from functools import cache, cached_property, lru_cache
+from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
 import pandas as pd
@@ -13,7 +15,7 @@ from wa_lab.display import html
 from wa_lab.display.html import tag
 from wa_lab.display.player import Scene, Screen, View
 from wa_lab.display.style import model_colours
-from wa_lab.errors import WaLabError, quoted, warn
+from wa_lab.errors import WaLabError, warn
 from wa_lab.files import PathLike
 from wa_lab.inspection import moments, picker, text
 from wa_lab.inspection.figures import timelines
@@ -50,16 +52,19 @@ _OPENING_VALUES = 110_000
 
 
 class Inspector(View):
-    """Display it in a notebook. Its attributes and methods are about the video that is picked there."""
+    """Display it in a notebook, and pick videos there.
+
+    Its attributes and methods are about the video that ``wa.inspect`` opened, whatever is picked, so a cell that uses
+    them follows only its parameters.
+    """
 
     def __init__(self, run: Run, pick: Pick, maps: RunMaps) -> None:
         self._run = run
         self._maps = maps
+        self._first = pick
         self._key = pick.text()
         self._search = ""
         self._colours = model_colours(run.loaded_models)
-        #: Ties the output of ``finding`` to this inspector, whose header replaces its sentence.
-        self._id = uuid.uuid4().hex
         #: ``run.videos``, worst first under a metric.
         self._ranked = cache(lambda metric: worst_first(run, metric))
         self._live_row = lru_cache(8)(self._make_row)
@@ -69,24 +74,24 @@ class Inspector(View):
     @property
     def table(self) -> pd.DataFrame:
         """``run.videos``, worst first."""
-        return self._ranked(self._pick.metric).copy()
+        return self._ranked(self._first.metric).copy()
 
     @property
     def video(self) -> pd.Series:
         """The video's row of ``run.videos``."""
-        return self._picked.row
+        return self._checked().row.copy()
 
     @property
     def frames(self) -> pd.DataFrame:
         """The video's rows of ``run.frames``, indexed by frame."""
-        return self._picked.values.copy()
+        return self._checked().values.copy()
 
     @property
     def worst_frame(self) -> int:
         """Where the video's MSE (or, when inspecting by AEPE, its AEPE) is largest."""
-        if not self._picked.metrics:  # the values of a video that has moved are still known
+        if not self._opened.metrics:  # the values of a video that has moved are still known
             self._raise_any_problem()
-        return self._picked.worst_frames(self._pick.metric, self._run.bounds)[0]
+        return self._checked().worst_frames(self._first.metric, self._run.bounds)[0]
 
     def maps(self, frame: int) -> Moment:
         """The video's per-pixel maps at ``frame``. The mean of each is that frame's raw value.
@@ -96,10 +101,9 @@ class Inspector(View):
         (1, 2)
         """
         self._raise_any_problem()
-        steps = self._picked.steps
-        if frame not in steps:
-            raise WaLabError(f"Maps exist for frames 0 to {len(steps) - 1}, not {quoted(frame)}.")
-        return self._picked.moment(int(frame))
+        if frame not in self._opened.steps:
+            raise WaLabError(text.no_such_frame(self._opened, frame))
+        return self._checked().moment(int(frame))
 
     def compute(self, path: PathLike | None = None, backend: str | Backend | None = None) -> None:
         """Take the video from ``path``, and measure it if its per-frame values are not known. The run does not change.
@@ -109,43 +113,53 @@ class Inspector(View):
 
         >>> wa.inspect(run, "model_a", "boat").compute("videos/model_a/boat.mp4")
         """
-        self._locate(path, backend)
-        if caution := text.another_video(self._picked):
-            warn(caution)
+        self._opened = self._locate(self._first.video, path, backend)
+        self._checked()
         self._refresh()
 
     def finding(self) -> html.Html:
-        """The video's scores and worst frames, in a sentence that follows the pick.
+        """The video's scores and worst frames, in a sentence.
 
         >>> print(wa.inspect(run, "model_a", "boat").finding())  # doctest: +ELLIPSIS
         model_a on boat has Smoothness score ...
         """
-        return html.Html(tag("div", self._summary(self._pick), data_follows=self._id))
+        cautions = [html.note(sentence) for sentence in text.not_the_runs(self._opened)]
+        return html.Html(self._summary(self._opened, self._first.metric), *cautions)
 
     def __repr__(self) -> str:
-        if self._picked.problem:
-            return text.problem(self._picked.problem)
+        if self._opened.problem:
+            return text.problem(self._opened.problem)
         return repr(self.finding())
 
-    # The videos and their frames
+    # The video of the attributes
+
+    @cached_property
+    def _opened(self) -> VideoMaps:
+        """The video that ``wa.inspect`` opened. Only ``compute`` replaces it."""
+        return self._maps.unlocated(self._first.video)
+
+    def _checked(self) -> VideoMaps:
+        """Return the opened video, with a warning if its file is not the one that was scored."""
+        if caution := text.another_video(self._opened):
+            warn(caution)
+        return self._opened
+
+    def _raise_any_problem(self) -> None:
+        if self._opened.problem:
+            raise WaLabError(text.problem(self._opened.problem))
+
+    # The videos on show, and their frames
 
     @property
     def _pick(self) -> Pick:
         return Pick.parse(self._key)
 
-    @property
-    def _picked(self) -> VideoMaps:
-        return self._maps[self._pick.video]
-
-    def _raise_any_problem(self) -> None:
-        if self._picked.problem:
-            raise WaLabError(text.problem(self._picked.problem))
-
-    def _locate(self, path: PathLike | None, backend: str | Backend | None) -> None:
-        self._maps.locate(self._pick.video, path, backend)
+    def _locate(self, key: Key, path: PathLike | None, backend: str | Backend | None) -> VideoMaps:
+        video = self._maps.locate(key, path, backend)
         self._live_row.cache_clear()
         self._report_row.cache_clear()
         self._kept_screen.cache_clear()
+        return video
 
     def _rivals(self, pick: Pick) -> list[Key]:
         """Return the other videos of this case, best first."""
@@ -163,9 +177,8 @@ class Inspector(View):
         steps = [video.steps for video in videos if not video.problem]
         return max(steps, key=len, default=range(0))
 
-    def _summary(self, pick: Pick) -> Markup:
-        video = self._maps[pick.video]
-        metrics = metrics_from(pick.metric)
+    def _summary(self, video: VideoMaps, first_metric: str) -> Markup:
+        metrics = metrics_from(first_metric)
         measured = [metric for metric in metrics if metric in video.metrics]
         worst = {metric: video.worst_frames(metric, self._run.bounds)[0] for metric in measured}
         return text.summary(video, metrics, worst)
@@ -173,12 +186,13 @@ class Inspector(View):
     # A screen is a pick.
 
     def _act(self, name: str, fields: dict[str, str]) -> None:
-        """Answer one of the header's two buttons: filter the table, or take the video from a location."""
+        """Answer one of the header's two buttons: filter the table, or take a video from a location."""
         if name == "filter":
             self._search = fields["text"]
             self._kept_screen.cache_clear()
         else:
-            self._locate(fields["path"].strip(), fields["backend"])
+            key = Key(*json.loads(fields["video"]))
+            self._locate(key, fields["path"].strip(), fields["backend"])
 
     def _screen(self, key: str, static: bool) -> Screen:
         return self._kept_screen(Pick.parse(key), static)
@@ -198,23 +212,25 @@ class Inspector(View):
         shown = sorted(self._steps_in_report(pick)) if static else steps
         stops = {index: f"{index} → {index + 1}" for index in shown if index in steps}
         worst = self._worst_steps(pick)
-        ranked = [index for index in worst if index in stops]
+        ranked = self._ranked_in_report(pick, stops) if static else worst
         return Screen(header, figure, label="Frame", stops=stops, start=worst[0], timeline=True, ranked=ranked)
 
     def _header(self, pick: Pick, static: bool) -> Markup:
         videos = [self._maps[key] for key in pick.videos]
         rows = _ROWS_IN_REPORT if static else _ROWS_LISTED
         parts = [
-            tag("template", self._summary(pick), data_replaces=self._id),
             picker.video_list(self._ranked(pick.metric), pick, self._search, self._colours, rows),
             picker.title(pick, self._rivals(pick), self._colours),
         ]
         prompt = self._run.video(*pick.video).prompt
         if pd.notna(prompt):
             parts.append(html.small(tag("span", prompt, cls="wa-prompt")))
-        parts += [html.note(sentence) for sentence in text.notes(videos)]
-        if videos[0].problem or pick.video in self._maps.located:
-            parts.append(picker.location(videos[0].row, self._maps.backend_names(pick.video)))
+        parts.append(self._summary(videos[0], pick.metric))
+        parts += [html.note(sentence) for sentence in text.notes(videos, folders=not static)]
+        for key, video in zip(pick.videos, videos, strict=True):
+            if not static and (video.problem or key in self._maps.located):
+                parts.append(picker.location(video.row, self._maps.backend_names(key)))
+        parts.append(text.means(videos))
         return html.join(parts)
 
     # A scene is one step of it.
@@ -270,14 +286,14 @@ class Inspector(View):
         return pick._replace(beside=rivals[0]) if rivals else pick
 
     def _steps_in_report(self, pick: Pick) -> list[int]:
-        """Return the steps nearest the worst frames, as many as there is room for, and at least one."""
+        """Return the steps that matter most, as many as there is room for, and at least one."""
         room = _ROOM_OF_OTHERS
         if pick.video == self._pick.video:  # both its screens hold the same steps, and so share their pictures
             pick = self._paired()
             room = _ROOM_OF_CHOSEN
         held: list[int] = []
         assets: set[str] = set()
-        for step in self._nearest_the_worst(pick)[: room.moments]:
+        for step in self._by_interest(pick)[: room.moments]:
             for row in self._report_rows(pick, step):
                 assets.update(panel["data"] for panel in row.panels)
             size = sum(len(asset) for asset in assets)
@@ -286,14 +302,19 @@ class Inspector(View):
             held.append(step)
         return held
 
-    def _nearest_the_worst(self, pick: Pick) -> list[int]:
-        """Return the worst step, and then the others by their distance from any metric's worst."""
-        opening = self._worst_steps(pick)[0]
+    def _by_interest(self, pick: Pick) -> list[int]:
+        """Return each metric's worst step, then those that are worse than the mean, then the nearest to a worst."""
         video = self._maps[pick.video]
-        peaks = [video.worst_steps(metric, self._run.bounds)[0] for metric in video.metrics]
-        others = [step for step in self._steps(pick) if step != opening]
-        others.sort(key=lambda step: min(abs(step - peak) for peak in peaks))
-        return [opening, *others]
+        peaks = [video.worst_steps(metric, self._run.bounds)[0] for metric in metrics_from(pick.metric)]
+        bad = video.bad_steps(pick.metric, self._run.bounds)
+        nearest_first = sorted(self._steps(pick), key=lambda step: min(abs(step - peak) for peak in peaks))
+        return list(dict.fromkeys([*peaks, *bad, *nearest_first]))
+
+    def _ranked_in_report(self, pick: Pick, held: Collection[int]) -> list[int]:
+        """Return the steps of "Next worst". They end before the first that is not ``held``, so that none is skipped."""
+        bad = self._maps[pick.video].bad_steps(pick.metric, self._run.bounds)
+        ranked = list(takewhile(lambda step: step in held, bad))
+        return ranked if len(ranked) > 1 else []
 
     def _report_rows(self, pick: Pick, index: int) -> list[PanelRow]:
         """Return the rows of a step in a report. The moment that the page opens on has finer maps."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from wa_lab.bounds import Bounds
@@ -23,6 +24,8 @@ from wa_lab.video.choice import Choice
 from wa_lab.video.source import exists, video_hash
 
 _MAPS_KEPT = 4
+#: The share of a map's pixels that count as its worst.
+WORST_PIXELS = 0.05
 
 
 class Moment(NamedTuple):
@@ -31,6 +34,16 @@ class Moment(NamedTuple):
     flow: FlowMaps | None
     rebuilt_frame: int | None
     smoothness: SmoothnessMaps | None
+
+
+def share_in_worst_pixels(errors: np.ndarray) -> float:
+    """Return the share of a map's sum that lies in its ``WORST_PIXELS``. It is NaN for a map without any error."""
+    total = errors.sum(dtype=float)
+    if total == 0:
+        return np.nan
+    count = max(1, round(WORST_PIXELS * errors.size))
+    worst = np.partition(errors.ravel(), -count)[-count:]
+    return float(worst.sum(dtype=float) / total)
 
 
 @dataclass(frozen=True)
@@ -67,7 +80,9 @@ class Equipment:
         backend = self.backends.get(protocol.backend)
         settings = Settings.of_protocol(str(protocol), backend=backend, weights=self.weights, device=self.device)
         if metric not in settings.metrics:
-            raise WaLabError(f"The backend {protocol.backend!r} needs {METRICS[metric].needs}= for these maps.")
+            raise WaLabError(
+                f"The backend {protocol.backend!r} has no {METRICS[metric].needs}= function, which these maps need."
+            )
         meter = settings.meter(metric)
         if meter.weights != protocol.weights:
             raise WaLabError(
@@ -136,14 +151,28 @@ class VideoMaps:
 
     def worst_frames(self, metric: str, bounds: Bounds) -> list[int]:
         """Return its frames, worst first under ``metric``, or under another if it lacks that."""
-        if self.metrics and metric not in self.metrics:
-            metric = self.metrics[0]
-        return worst_frames(self.curve(metric), bounds)
+        return worst_frames(self._ordering_curve(metric), bounds)
 
     def worst_steps(self, metric: str, bounds: Bounds) -> list[int]:
-        """Return the steps that show ``worst_frames``. The last frame is shown by the step that ends there."""
+        """Return the steps that show ``worst_frames``."""
+        return self._steps_showing(self.worst_frames(metric, bounds))
+
+    def bad_steps(self, metric: str, bounds: Bounds) -> list[int]:
+        """Return the first of ``worst_steps``: those that are worse than the video's mean."""
+        curve = self._ordering_curve(metric)
+        higher_is_better = bounds.range_of(str(curve.name)).higher_is_better
+        is_bad = curve < curve.mean() if higher_is_better else curve > curve.mean()
+        return self._steps_showing(worst_frames(curve[is_bad], bounds))
+
+    def _ordering_curve(self, metric: str) -> pd.Series:
+        if self.metrics and metric not in self.metrics:
+            metric = self.metrics[0]
+        return self.curve(metric)
+
+    def _steps_showing(self, frames: list[int]) -> list[int]:
+        """Return the step of each frame, once. The last frame is shown by the step that ends there."""
         last_step = len(self.steps) - 1
-        steps = [min(frame, last_step) for frame in self.worst_frames(metric, bounds)]
+        steps = [min(frame, last_step) for frame in frames]
         return list(dict.fromkeys(steps))
 
     def choice(self, metric: str) -> Choice:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import pandas as pd
+from markupsafe import Markup
 
 from wa_lab.display import html
 from wa_lab.display.panels import ColourScale, Encoder, Panel
@@ -57,7 +58,21 @@ def row(video: VideoMaps, metric: str, index: int, colour: str, most: int | None
             panels.append(panel)
     except WaLabError as error:  # as without the weights: the frames that came before it are still worth seeing
         caption.append(html.note(str(error)))
+    else:
+        caption.append(_value_and_map(video, metric, index, maps))
     return PanelRow(html.join(caption), panels)
+
+
+def _value_and_map(video: VideoMaps, metric: str, index: int, maps: bool) -> Markup:
+    """Return small print on the frame's value, and with ``maps`` on the map whose mean it is."""
+    if metric not in _PANELS:
+        return Markup()
+    frame = index if metric == "aepe" else video.rebuilt_near(index)
+    sentences = [text.value_at(video.curve(metric), frame)]
+    if maps:
+        errors = video.flow(frame).error if metric == "aepe" else video.rebuilt(frame).squared_error
+        sentences.append(text.spread(errors))
+    return html.small(" ".join(sentences))
 
 
 def flow_maps(encoder: Encoder, maps: FlowMaps) -> list[Panel]:

@@ -103,16 +103,19 @@ def title(pick: Pick, rivals: list[Key], colours: dict[str, str]) -> Markup:
 
 
 def location(row: pd.Series, backends: list[str]) -> Markup:
-    """Return the field for where a video is now. The first of ``backends`` is chosen."""
+    """Return the field for where the video of ``row`` is now. The first of ``backends`` is chosen."""
+    key = key_of(row)
+    whose = tag("input", type="hidden", name="video", value=json.dumps(key))
     options = [tag("option", name) for name in backends]
     field = tag(
         "input",
         type="text",
         name="path",
         value=row.path if pd.notna(row.path) else "",
-        data_draft=f"location of {key_of(row)}",
+        data_draft=f"location of {key}",
         data_enter=True,
         placeholder="The video's location",
     )
     button = tag("button", "Compute per-frame values", data_act="compute")
-    return html.bar("backend", tag("select", *options, name="backend"), field, button, live=True)
+    backend = tag("select", *options, name="backend", aria_label="Backend")
+    return html.bar(f"Location of {key}", whose, field, button, "with the backend", backend, live=True)

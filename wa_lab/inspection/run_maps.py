@@ -30,12 +30,13 @@ class RunMaps:
         self._chosen = backend_of(backend) if backend else None
         given = {each.name: each for each in (run.backend, self._chosen) if each}
         self._equipment = Equipment(BUILT_IN | given, weights or weights_folder(run), device or None)
-        self._opened = lru_cache(_VIDEOS_KEPT)(self._open)
+        #: Returns a video from where the run has it, whatever location was given since.
+        self.unlocated = lru_cache(_VIDEOS_KEPT)(self._open)
         #: The videos whose location the user gave.
         self.located: dict[Key, VideoMaps] = {}
 
     def __getitem__(self, key: Key) -> VideoMaps:
-        return self.located.get(key) or self._opened(key)
+        return self.located.get(key) or self.unlocated(key)
 
     def backend_names(self, key: Key) -> list[str]:
         """Return the names of the backends that can measure a video, beginning with the one to use."""
@@ -46,10 +47,10 @@ class RunMaps:
         """Take the video ``key`` from ``path`` from now on, and return it."""
         path = path or self[key].row.path
         if pd.isna(path):
-            raise WaLabError("Give the video's location.")
+            raise WaLabError(f"The run names no file for {key}. Give the video's path.")
         path = absolute(path)
         if not exists(path):
-            raise WaLabError(f"There is no video at {path}; give its location.")
+            raise WaLabError(f"There is no video at {path}. Give the path at which {key} is now.")
         known = self._equipment.backends
         if isinstance(backend, Backend):
             known[backend.name] = backend

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
 from wa_lab.display import html
 from wa_lab.display.html import tag
 from wa_lab.display.words import TITLES, mark_of, number
+from wa_lab.errors import quoted
 from wa_lab.inspection.decompose import FEWEST_PLACES, TimePattern
 from wa_lab.inspection.judging import Effect, SweepVerdict
-from wa_lab.inspection.maps import VideoMaps, VideoProblem
+from wa_lab.inspection.maps import WORST_PIXELS, VideoMaps, VideoProblem, share_in_worst_pixels
 from wa_lab.inspection.sweep import Experiment
 from wa_lab.inspection.timing import ErrorCourse, Untested, metric_of
 from wa_lab.names import Key, counted, listing
@@ -28,26 +31,28 @@ EXPLORER_IN_REPORT = "In this page the video is compressed, and maps hold means 
 
 #: Why a video has no frames to show, and what to do about it wherever that is met.
 _CAUSES = {
-    "no_path": "No video is known for this row.",
-    "moved": "The video is no longer at {path}. Load the run with root= set to where the videos are now.",
+    "no_path": "This row's source names no video file.",
+    "moved": "{path} is no longer at its place. Load the run with root= set to where the videos are now.",
     "unreadable": "{error}",
     "changed": "{path} has changed since it was scored. Run wa-lab score again.",
     "failed": "This video has no per-frame values: {error}",
     "no_frames": "This row has no per-frame values (imported reports store none). Score the video.",
 }
-#: What else can be done in the inspector.
+#: What else can be done with an inspector in code.
 _OFFERS = {
-    "no_path": " Give its location to compute per-frame values.",
-    "moved": " Or give this one's location.",
-    "changed": " Or compute its values here.",
-    "no_frames": " Or compute them here.",
+    "no_path": " Pass its path to inspector.compute().",
+    "moved": " Or pass this one's path to inspector.compute().",
+    "changed": " Or call inspector.compute() to measure it as it is now.",
+    "no_frames": " Or call inspector.compute() to measure only this one.",
 }
+#: The raw values that are errors, and so have a sum of which a frame has a share.
+_ERRORS = ("aepe", "mse", "lpips")
 
 _UNTESTED = {
     "no_frames": "there are no per-frame values of {title}. Score the videos with wa.score",
     "no_error": "no video has any error in {title}, as when they are still",
-    "few_cases": "that needs at least {cases} cases, not counting still ones. wa.plot.timing still draws the curve",
-    "short": "that needs videos of at least {frames} frames. wa.plot.timing still draws the curve",
+    "few_cases": "the test needs at least {cases} cases, not counting still ones. wa.plot.timing still draws the curve",
+    "short": "the test needs videos of at least {frames} frames. wa.plot.timing still draws the curve",
 }
 #: So many of a rhythm's worst frames are named.
 _BEATS_NAMED = 3
@@ -86,6 +91,49 @@ def _peak(curve: pd.Series, frame: int) -> str:
     return f"its {TITLES[curve.name]} is worst at frame {frame} ({curve[frame]:.4g}; mean {curve.mean():.4g})"
 
 
+def means(videos: Sequence[VideoMaps]) -> Markup:
+    """Return a table of how the frames of each video make up its errors, or nothing if it has no frames."""
+    rows = []
+    for video in videos:
+        for name in _ERRORS:
+            errors = video.values[name].dropna()
+            if len(errors):
+                rows.append(_mean_row(video, errors))
+    return html.table(pd.DataFrame(rows)) if rows else Markup()
+
+
+def _mean_row(video: VideoMaps, errors: pd.Series) -> dict[str, str]:
+    name = maker(key_of(video.row))
+    if another_video(video):
+        name = f"{Path(video.row.path).name}, given for {name}"
+    return {
+        "Video": name,
+        "Error": TITLES[str(errors.name)],
+        "Mean of frames": f"{errors.mean():.4g}",
+        "Median": f"{errors.median():.4g}",
+        "Worst frame": str(errors.idxmax()),
+        "Its share": f"{errors.max() / errors.sum():.0%}" if errors.any() else "–",
+    }
+
+
+def value_at(curve: pd.Series, frame: int) -> str:
+    """Return one point of the timeline in words."""
+    return f"{TITLES[str(curve.name)]} is {curve[frame]:.4g} at frame {frame}."
+
+
+def spread(errors: np.ndarray) -> str:
+    """Return how much of a map's error lies in its worst pixels."""
+    share = share_in_worst_pixels(errors)
+    if np.isnan(share):
+        return "No pixel has any error."
+    return f"The worst {WORST_PIXELS:.0%} of pixels hold {share:.0%} of it."
+
+
+def no_such_frame(video: VideoMaps, frame: object) -> str:
+    """Return the error for a frame that has no maps."""
+    return f"{key_of(video.row)} has no maps at frame {quoted(frame)}. Choose from frames 0 to {video.steps[-1]}."
+
+
 def cause(found: VideoProblem) -> str:
     """Return why a video has no frames to show, and what to do."""
     return _CAUSES[found.kind].format(path=found.path, error=found.error)
@@ -99,23 +147,42 @@ def problem(found: VideoProblem) -> str:
 def another_video(video: VideoMaps) -> str | None:
     """Return a warning if the file is not the one that was scored."""
     if video.remeasuring and video.remeasuring.is_another_video:
-        return f"{video.row.path} is not the video that was scored as {key_of(video.row)}: its contents differ."
+        return (
+            f"{video.row.path} is not the video that was scored as {key_of(video.row)}, so these values are not that "
+            "model's. Give the path of the video that was scored."
+        )
     return None
 
 
-def notes(videos: Sequence[VideoMaps]) -> list[str]:
-    """Return all that a viewer should know of the videos on show, each sentence once."""
-    sentences: list[str | None] = []
+def not_the_runs(video: VideoMaps) -> list[str]:
+    """Return what must stand beside values that were not taken from the run."""
+    return [sentence for sentence in (another_video(video), _computed_here(video)) if sentence]
+
+
+def notes(videos: Sequence[VideoMaps], folders: bool) -> list[str]:
+    """Return all that a viewer should know of the videos on show. Without ``folders``, their files go by name alone."""
+    sentences = []
     for video in videos:
-        if video.problem:
-            sentences.append(problem(video.problem))
-        sentences.append(another_video(video))
-        sentences.append(_computed_here(video))
-        if pd.notna(video.row.warning):
-            sentences.append(video.row.warning)
-        if not video.problem:
-            sentences.extend(_measured_on(video, metric) for metric in video.metrics)
-    sentences.append(_unequal_rates(videos))
+        own = _notes_on(video)
+        if not folders and pd.notna(video.row.path):
+            own = [sentence.replace(video.row.path, Path(video.row.path).name) for sentence in own]
+        if len(videos) > 1:
+            own = [f"{maker(key_of(video.row))}: {sentence}" for sentence in own]
+        sentences += own
+    if rates := _unequal_rates(videos):
+        sentences.append(rates)
+    return sentences
+
+
+def _notes_on(video: VideoMaps) -> list[str]:
+    """Return the notes on one video, each once."""
+    sentences: list[str | None] = [*not_the_runs(video)]
+    if video.problem:
+        sentences.append(cause(video.problem))
+    else:
+        sentences.extend(_measured_on(video, metric) for metric in video.metrics)
+    if pd.notna(video.row.warning):
+        sentences.append(video.row.warning)
     return [sentence for sentence in dict.fromkeys(sentences) if sentence]
 
 
@@ -128,7 +195,7 @@ def _computed_here(video: VideoMaps) -> str | None:
         f"{TITLES[name]} {value:.4g} (here {video.row[name]:.4g})" for name, value in video.remeasuring.stored.items()
     ]
     if stored:
-        sentence += f" It has {', '.join(stored)}."
+        sentence += f" The run has {', '.join(stored)}."
     return sentence
 
 
@@ -144,7 +211,7 @@ def _measured_on(video: VideoMaps, metric: str) -> str | None:
     if not options:
         return None
     return (
-        f"{maker(key_of(video.row))} was measured with {' '.join(options)}. These are the frames that were "
+        f"This video was measured with {' '.join(options)}. These are the frames that were "
         f"measured, at {width}×{height}, counted from 0."
     )
 

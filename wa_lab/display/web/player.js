@@ -7,7 +7,6 @@
 //   data-enter                   Enter in this field presses the button after it
 //   data-draft                   text typed in this field outlasts a redrawing
 //   data-figure                  it holds a plotly figure
-//   data-replaces, data-follows  this template replaces the content of an element in another output
 
 const PLAY_MILLISECONDS = 160;
 // How long the slider must rest before the player works ahead.
@@ -18,13 +17,6 @@ function fieldsOf(bar) {
   const fields = {};
   for (const field of bar.querySelectorAll("[name]")) fields[field.name] = field.value;
   return fields;
-}
-
-function updateOtherOutputs(header) {
-  for (const template of header.querySelectorAll("template[data-replaces]")) {
-    const followers = document.querySelectorAll(`[data-follows="${template.dataset.replaces}"]`);
-    for (const follower of followers) follower.innerHTML = template.innerHTML;
-  }
 }
 
 // Lets the user type on in a redrawn field: it gets the text, the caret and the focus of the one that it replaces.
@@ -239,7 +231,6 @@ class Player {
   startHeader(focused) {
     const { header } = this;
     this.source.prepare?.(header);
-    updateOtherOutputs(header);
     for (const field of header.querySelectorAll("[data-draft]")) {
       if (field.dataset.draft === focused?.dataset.draft) {
         takeOverTyping(field, focused);

@@ -14,7 +14,7 @@ import plotly.graph_objects as go
 
 from wa_lab.display import style
 from wa_lab.display.panels import ColourScale, picture_url
-from wa_lab.errors import LackingDataError, WaLabError, quoted
+from wa_lab.errors import LackingDataError, WaLabError
 from wa_lab.files import PathLike
 from wa_lab.inspection import text
 from wa_lab.inspection.maps import VideoMaps
@@ -83,7 +83,7 @@ def maps(
     if frame is None:
         frame = video.worst_steps("smoothness", run.bounds)[0]
     if not isinstance(frame, Integral) or frame not in video.steps:
-        raise WaLabError(f"Maps of {key} exist for frames 0 to {video.steps[-1]}, not {quoted(frame)}.")
+        raise WaLabError(text.no_such_frame(video, frame))
 
     figure = _laid_out(list(_tiles(video, int(frame))))
     marks = [f"{text.maker(key)} on {key.case}", *style.marks_of(pd.DataFrame([video.row]))]
