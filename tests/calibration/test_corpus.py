@@ -35,12 +35,12 @@ def test_samples_are_averaged_within_their_case_first(run):
 @pytest.mark.slow
 def test_wrapped_and_corrected_rows_are_never_pooled(tmp_path):
     for sources in ((A, C), (C,)):
-        with pytest.raises(wa.WaLabError, match=r"Rescore 4 videos.*model_c/image_dynamic.*wrapped") as refusal:
+        with pytest.raises(wa.WaLabError, match=r"MSE of 4 videos.*model_c/image_dynamic.*wrapped") as refusal:
             wa.calibrate(wa.load(*sources))
         assert refusal.value.mixture.kind == "wrapped"
         assert set(refusal.value.videos.model) == {"model_c"}
     mixed = VALUES.assign(status=np.where(VALUES.model == "good", "official", "proxy"))
-    with pytest.raises(wa.WaLabError, match=r"Rescore 80 videos.*never pooled"):
+    with pytest.raises(wa.WaLabError, match=r"protocol of 80 videos.*Rescore them"):
         wa.calibrate(run_of(tmp_path, mixed))
     assert wa.calibrate(wa.load(A, C), "aepe").status == "official"
 

@@ -36,7 +36,7 @@ def test_the_evidence(run):
         ({"rule": "baseline", "component": "aepe"}, "for mse only"),
         ({"q": 95}, "between 0 and 1"),
         ({"q": "high"}, "between 0 and 1"),
-        ({"seed": "a"}, "whole seed"),
+        ({"seed": "a"}, "seed must be a whole number from 0, not 'a'"),
         ({"rule": "median"}, "no rule called"),
         ({"rule": lambda videos: videos.mse}, "returned Series"),
         ({"rule": lambda videos: np.nan}, "returned nan"),

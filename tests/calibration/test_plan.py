@@ -76,7 +76,7 @@ def test_a_rescored_video_meets_its_legacy_row_though_ids_collide(wa_lab, tmp_pa
     assert "3 of the 3 planned videos" in wa_lab("plan", "old", "--out", "lists/plan.csv")[2]
     assert wa_lab("plan", "old", "--out", "lists/plan.csv", "--videos", 1, "--root", "moved")[0] == 0
     status, _, said = wa_lab("calibrate", "old", "--out", "lists/b.json", "--root", "moved")
-    assert (status, "listed in lists/b.rescore.csv" in said) == (2, True)
+    assert (status, "lists/b.rescore.csv lists them all" in said) == (2, True)
     for name, count in (("plan.csv", 1), ("b.rescore.csv", 3)):
         listed = pd.read_csv(f"lists/{name}")
         wa.score(f"lists/{name}", "new", backend="classical", metrics="smoothness", progress=False)

@@ -101,7 +101,7 @@ def test_bounds_of_two_protocols_do_not_share_a_metric(fitted, tmp_path):
 def test_bounds_files_never_share_snippets(fitted, tmp_path):
     written = [path for name in ("b.v1", "b.v2", "b.json") for path in fitted["mse"].save(tmp_path / name)]
     assert len(set(written)) == 9
-    with pytest.raises(wa.WaLabError, match="would share its snippets"):
+    with pytest.raises(wa.WaLabError, match=r"snippets of .* would replace"):
         fitted["aepe"].save(tmp_path / "b")
 
 
@@ -141,7 +141,7 @@ def test_matched_reads_the_wrapped_mse_of_the_legacy_report(wa_lab, tmp_path):
 
 def test_the_notebook_lists_every_video_that_cannot_be_pooled(tmp_path):
     run = wa.load(MADE_UP / "reports")
-    with pytest.raises(wa.WaLabError, match=r"no conversion.*no video of model_c.*listed in .*rescore\.csv"):
+    with pytest.raises(wa.WaLabError, match=r"cannot be converted.*no video of model_c.*rescore\.csv lists them"):
         notebook.videos_to_fit(run, "mse", tmp_path)
     assert pd.read_csv(tmp_path / "rescore.csv").model.tolist() == ["model_c"] * 4
 

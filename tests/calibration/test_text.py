@@ -5,7 +5,7 @@ import wa_lab as wa
 from tests.calibration.corpora import VALUES
 from wa_lab import notebook
 from wa_lab.calibration.objection import Objection
-from wa_lab.calibration.text import for_the_terminal, objection_in_words
+from wa_lab.calibration.text import BoundSummary, for_the_terminal, objection_in_words
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 
@@ -55,6 +55,14 @@ def test_every_place_gives_the_same_summary():
     for shown in (for_the_terminal(result, result.marks, []), scene):
         assert statement in shown
         assert effects in shown
+
+
+def test_a_model_in_two_suites_counts_once():
+    in_no_suite = VALUES.assign(case=VALUES.case.str[-4:])
+    result = wa.calibrate(wa.load(pd.concat([VALUES, in_no_suite]).assign(status="official")), resamples=2)
+    summary = BoundSummary(result)
+    assert (len(result.ranks), summary.rank_changes) == (6, "0 of 3")
+    assert summary.agreement == "Kendall's tau 1.00 in image_dynamic; 1.00 outside the suites"
 
 
 def test_the_change_note_says_it_all():

@@ -108,7 +108,7 @@ def test_imported_reports_and_published_means(tmp_path, open_report):
     [
         ({"rulle": "max"}, "no parameter of recalibrate called 'rulle'; choose from rule"),
         ({"q": "high"}, "q takes a number, not 'high'"),
-        ({"runs": [str(REPORTS)]}, "^Rescore 4 videos"),
+        ({"runs": [str(REPORTS)]}, "^The MSE of 4 videos"),
     ],
 )
 def test_a_mistake_leaves_no_page(tmp_path, parameters, cause):

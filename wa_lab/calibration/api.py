@@ -24,7 +24,7 @@ from wa_lab.display.words import TITLES, marks
 from wa_lab.errors import WaLabError, quoted, warn
 from wa_lab.files import PathLike, user_path
 from wa_lab.metrics import METRIC_OF, METRICS
-from wa_lab.names import counted, listing, pick
+from wa_lab.names import listing, pick
 from wa_lab.ranking.leaderboard import tabulate
 from wa_lab.runs.csv_output import write_csv
 from wa_lab.runs.run import Run
@@ -65,8 +65,8 @@ def calibrate(
         raise WaLabError(
             f"q must lie between 0 and 1, such as 0.95, not {quoted(q)}; for the worst video use the rule max."
         )
-    if not _is_whole(resamples, least=2) or not _is_whole(seed, least=0):
-        raise WaLabError("The bootstrap needs at least 2 resamples and a whole seed that is not negative.")
+    _require_whole("resamples", resamples, least=2)
+    _require_whole("seed", seed, least=0)
     if component == ALL and method.function:
         raise WaLabError("Your rule gives one number, which cannot bound all the components: name one component.")
     result = Calibration.of(corpora_of(run, component), method, q=q, resamples=resamples, seed=seed)
@@ -92,15 +92,13 @@ def plan(run: Run, videos: int = 1600, seed: int = 0) -> pd.DataFrame:
     >>> wa.plan(run, videos=6).model.value_counts().tolist()
     [2, 2, 2]
     """
-    if not _is_whole(videos, least=1) or not _is_whole(seed, least=0):
-        raise WaLabError("A plan takes a whole number of videos, at least 1, and a seed that is not negative.")
+    _require_whole("videos", videos, least=1)
+    _require_whole("seed", seed, least=0)
     offered = to_choose_from(run.videos)
     if offered.empty:
-        raise WaLabError("There are no per-video smoothness values to plan from (a published mean has none).")
+        raise WaLabError("No video has a smoothness value to plan from. Load per-video reports, not published means.")
     chosen = in_even_order(offered, seed).head(videos)
 
-    if videos > len(offered):
-        warn(f"There are only {counted(len(offered), 'video')} to choose from, so the plan lists them all.")
     planned_models = set(chosen.model)
     passed_over = [model for model in offered.model.unique() if model not in planned_models]
     if passed_over:
@@ -115,8 +113,9 @@ def plan(run: Run, videos: int = 1600, seed: int = 0) -> pd.DataFrame:
     return to_score(chosen)
 
 
-def _is_whole(number: object, *, least: int) -> bool:
-    return isinstance(number, int | np.integer) and int(number) >= least
+def _require_whole(name: str, number: object, *, least: int) -> None:
+    if not isinstance(number, int | np.integer) or int(number) < least:
+        raise WaLabError(f"{name} must be a whole number from {least}, not {quoted(number)}.")
 
 
 class Calibration(FittedBound):
@@ -256,7 +255,7 @@ class MixedCorpusError(WaLabError):
             write_csv(self.videos, path, "a list of videos to rescore", inputs)
         except WaLabError as error:
             return WaLabError(f"{self} The videos could not be listed: {error}")
-        return WaLabError(f"{self} All are listed in {path}, which wa-lab score takes.")
+        return WaLabError(f"{self} {path} lists them all: pass it to wa-lab score.")
 
 
 def corpora_of(run: Run, component: str) -> list[Corpus]:

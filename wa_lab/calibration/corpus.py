@@ -132,7 +132,7 @@ def choose_corpus(run: Run, component: str) -> Corpus | Mixture:
     metric = METRIC_OF[component]
     measured = run.videos[run.videos[f"{metric}_status"].isin(MEASURED)]
     if measured.empty:
-        raise WaLabError(f"There are no per-video {metric} values to calibrate on (a published mean has none).")
+        raise WaLabError(f"No video has a value of {metric} to calibrate on. Load a run or reports that measured it.")
     chosen = _all_or_a_sample(measured, component)
     if isinstance(chosen, Mixture):
         return chosen
@@ -140,7 +140,10 @@ def choose_corpus(run: Run, component: str) -> Corpus | Mixture:
     corpus = Corpus(run, component, labelled(chosen).reset_index(drop=True), total=len(measured))
     required = run.bounds.protocol_of(metric)
     if required not in (None, corpus.protocol):
-        raise WaLabError(f"The bounds '{run.bounds.name}' are for protocol {required}, not {corpus.protocol}.")
+        raise WaLabError(
+            f"The bounds '{run.bounds.name}' are for protocol {required}, not {corpus.protocol}. "
+            "Leave out --bounds or bounds= to start from the benchmark's."
+        )
     return corpus
 
 

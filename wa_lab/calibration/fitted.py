@@ -267,6 +267,6 @@ def _range_ending_at(bound: float, corpus: Corpus) -> Range:
     if upper <= lower:
         raise WaLabError(
             f"The {corpus.component} bound would be {bound:g}, no worse than a perfect value: too many videos have "
-            "no error, or the rule does not suit this component."
+            "no error, or the rule does not suit this component. Choose a higher q, or another rule."
         )
     return Range(lower=lower, upper=upper, higher_is_better=old.higher_is_better)

@@ -103,8 +103,8 @@ def _protocols(bounds: Bounds, earlier: Bounds, taken_over: Iterable[str], path:
         ours = protocols.setdefault(metric, theirs)
         if ours != theirs:
             raise WaLabError(
-                f"{path} holds a bound on {name} for protocol {theirs}, which cannot stand beside one for "
-                f"{ours}: name another file to write."
+                f"{path} holds a bound on {name} for protocol {theirs}, and the new bound is for {ours}. "
+                "One score cannot mix protocols: name another file to write."
             )
     return protocols
 
@@ -131,7 +131,7 @@ def _refuse_twin(path: Path) -> None:
     """Refuse ``name`` beside a bounds file ``name.json``, and the reverse: their snippets have the same names."""
     twin = beside(path, "" if path.name.endswith(".json") else ".json")
     if _is_bounds(twin):
-        raise WaLabError(f"{path} would share its snippets with {twin}: name another file to write.")
+        raise WaLabError(f"The snippets of {path} would replace those of {twin}: name another file to write.")
 
 
 def beside(path: Path, ending: str) -> Path:

@@ -20,6 +20,7 @@ from wa_lab.display import html
 from wa_lab.display.words import TITLES, aligned, interval_in_words, is_synthetic, number, with_unit
 from wa_lab.metrics import METRICS
 from wa_lab.names import counted, listing, together
+from wa_lab.ranking.text.sentences import in_suite
 from wa_lab.table import video_names
 from wa_lab.worldatlas.snippets import MIGRATION_NOTE
 
@@ -85,7 +86,7 @@ class BoundSummary:
         sentence = f"Against {table}, scores change by {points} points"
         if ranks.published_move.isna().all():
             return f"{sentence}."
-        return f"{sentence} (rank changes: {_moved(ranks.published_move)})."
+        return f"{sentence} (rank changes: {_moved(ranks, 'published_move')})."
 
     @property
     def clipping(self) -> str:
@@ -132,7 +133,7 @@ class BoundSummary:
 
     @property
     def rank_changes(self) -> str:
-        return _moved(self._ranks.move)
+        return _moved(self._ranks, "move")
 
     @property
     def _ranks(self) -> pd.DataFrame:
@@ -144,7 +145,7 @@ class BoundSummary:
         """Kendall's tau, with the suites' names where there are several."""
         taus = self.result.kendall_tau
         if self.suite is None and len(taus) > 1:
-            values = "; ".join(f"{number(tau, '.2f')} in {suite}" for suite, tau in taus.items())
+            values = "; ".join(number(tau, ".2f") + in_suite(suite, several_suites=True) for suite, tau in taus.items())
         else:
             suite = self.suite or next(iter(taus), "")
             values = number(taus.get(suite), ".2f")
@@ -180,13 +181,14 @@ def _paragraph(*sentences: str) -> str:
     return " ".join(sentence for sentence in sentences if sentence)
 
 
-def _moved(moves: pd.Series) -> str:
-    """``2 of 5``: how many models move, among those for which that is known."""
-    known = moves.dropna()
+def _moved(ranks: pd.DataFrame, column: str) -> str:
+    """``2 of 5``: how many models move in any suite, among those for which that is known."""
+    known = ranks.dropna(subset=column)
     if known.empty:
         return "not known"
-    count = f"{(known != 0).sum()} of {len(known)}"
-    return f"{count} that can be ranked" if moves.hasnans else count
+    moved = known[known[column] != 0]
+    count = f"{moved.model.nunique()} of {known.model.nunique()}"
+    return f"{count} that can be ranked" if len(known) < len(ranks) else count
 
 
 def _earlier_fits(result: FittedBound) -> dict[str, Range]:
@@ -312,7 +314,7 @@ def robustness_in_words(result: FittedBound) -> str:
 
     reversals = []
     for bound, suite, model, rival in found.reversals:
-        where = f" in {suite}" if found.ranks.suite.nunique() > 1 else ""
+        where = in_suite(suite, several_suites=found.ranks.suite.nunique() > 1)
         reversals.append(f"at {rounded(bound)}, {model} is no longer ahead of {rival}{where}")
     return f"{order} holds for {title} bounds {span}, {rules}; {'; '.join(reversals)}."
 
@@ -428,16 +430,17 @@ def _bounds(by_component: Mapping[str, float]) -> str:
 
 def mixture_in_words(mixture: Mixture) -> str:
     """Which videos to rescore before calibrating, and why."""
-    demand = f"Rescore {counted(len(mixture.stale), 'video')} before calibrating ({video_names(mixture.stale, 3)})."
+    videos = f"{counted(len(mixture.stale), 'video')} ({video_names(mixture.stale, 3)})"
+    demand = "Rescore them before calibrating."
     if mixture.kind == "protocols":
         protocol = mixture.usable[f"{mixture.metric}_protocol"].iloc[0]
-        return f"{demand} Protocols are never pooled, and these are not {protocol}."
+        return f"The protocol of {videos} is not {protocol}, which the others have. {demand}"
 
-    sentences = [demand, "Their MSE is wrapped, and no conversion to the corrected MSE exists."]
+    sentences = [f"The MSE of {videos} is wrapped, and cannot be converted to the corrected MSE."]
     if mixture.unevenness:
         fault = objection_in_words(mixture.unevenness)
-        sentences.append(f"The {len(mixture.usable):,} corrected ones are a lopsided part of the corpus. {fault}")
-    sentences.append("An even sample is enough for an estimate, and wa-lab plan chooses one.")
+        sentences.append(f"The rest is a lopsided part of the corpus. {fault}")
+    sentences += [demand, "An even sample is enough for an estimate, and wa-lab plan chooses one."]
     return " ".join(sentences)
 
 
@@ -498,7 +501,7 @@ def _rule_raised(error: Exception) -> str:
 
 
 def _models_untouched(models: list[str]) -> str:
-    return f"They include no video of {listing(models, 3)}."
+    return f"The corrected videos include no video of {listing(models, 3)}."
 
 
 #: For each kind of objection, a template or a function that takes its figures.
@@ -520,7 +523,9 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     "rule_not_finite": "There is no interval: on a resample, your rule returned no finite number.",
     "one_sided": "There is no interval: resamples do not fall on both sides of the bound.",
     "models_untouched": _models_untouched,
-    "group_share": "They include {share:.0%} of the videos of {group}, against {overall:.0%} of all.",
-    "few_cases_touched": "They come from only {touched:,} of the {cases:,} cases.",
-    "chosen_by_error": "Their wrapped MSE (median {median:.3g}) is unlike that of the rest ({median_of_rest:.3g}).",
+    "group_share": "The corrected videos include {share:.0%} of the videos of {group}, against {overall:.0%} of all.",
+    "few_cases_touched": "The corrected videos come from only {touched:,} of the {cases:,} cases.",
+    "chosen_by_error": (
+        "The corrected videos' wrapped MSE (median {median:.3g}) is unlike that of the rest ({median_of_rest:.3g})."
+    ),
 }
