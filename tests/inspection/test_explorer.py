@@ -5,7 +5,8 @@ from PIL import Image
 
 import wa_lab as wa
 from tests.made_up import pan, write_video
-from wa_lab.inspection.judging import SweepVerdict, judge
+from wa_lab.inspection import text
+from wa_lab.inspection.judging import SweepVerdict, _effect, judge
 from wa_lab.nets import classical
 from wa_lab.video.defects import DEFECTS, apply_defect
 
@@ -76,7 +77,7 @@ def test_a_still_clip_draws_no_conclusion(backend):
     cells = pd.DataFrame({name: figure.data[-2][name] for name in ("y", "z", "text")})  # of the MSE
     frozen, noisy = (cells[cells.y == list(DEFECTS).index(name)] for name in ("freeze", "noise"))
     assert (set(frozen.z), set(frozen.text)) == ({0}, {"none"})  # neither caught nor fooled
-    assert all(text.isdigit() for text in noisy.text)  # the error itself, and no multiple of nothing
+    assert all(cell.isdigit() for cell in noisy.text)  # the error itself, and no multiple of nothing
     assert "nearly still" in figure.layout.annotations[-1].text
 
 
@@ -94,6 +95,20 @@ def test_the_finding_names_the_defects_of_each_kind(explorer):
     assert "flicker" in caught
     assert "blur" in fooled
     assert "blur" not in caught
+
+
+def test_a_defect_that_is_red_at_any_strength_is_named_as_caught():
+    ratios = {"jitter": [0.9, 3, 20, 47], "drop": [0.5, 1, 2, 3], "blur": [1.1, 0.9, 0.7, 0.5], "bars": [0.9, 1.1]}
+    effects = [_effect("aepe", defect, pd.Series(own)) for defect, own in ratios.items()]
+    assert [effect.kind for effect in effects] == ["caught", "mixed", "fooled", "unclear"]
+    assert text.sweep_verdict(SweepVerdict("moving", effects)).striptags() == (
+        "AEPE catches camera jitter, dropped frames (at some strengths). "
+        "It can be lowered by dropped frames (at some strengths), blur."
+    )
+
+
+def test_a_defect_may_be_named_as_on_its_button():
+    assert wa.explore(CLIP, "Camera jitter", backend=HOLD)._key == "jitter"
 
 
 def test_the_figure_takes_part_of_a_sweep_in_any_order(explorer):

@@ -1,7 +1,9 @@
 import base64
 import json
+import re
 import shutil
 import zlib
+from html import unescape
 
 import imageio.v3 as iio
 import numpy as np
@@ -153,6 +155,72 @@ def test_a_moved_video_is_checked_can_be_corrected_and_keeps_the_size_cap(tmp_pa
     assert "is not the video" not in header(inspector)
     pd.testing.assert_frame_equal(inspector.frames, run.frames.set_index("frame"))
     assert inspector.maps(0).flow.aepe == run.frames.aepe[0]
+
+
+def test_the_attributes_stay_with_the_opened_video_whatever_is_picked(seeds):
+    inspector = wa.inspect(seeds, "long", "c", sample="10")
+    sentence = repr(inspector.finding())
+    inspector._answer({"open": inspector._pick.text(video=("short", "c", "10"), metric="aepe")})
+    assert "<b>short (sample 10)</b> on c has AEPE" in header(inspector)
+    assert (inspector.video.model, inspector.worst_frame, repr(inspector.finding())) == ("long", 5, sentence)
+    assert inspector.maps(5).smoothness.squared_error.mean(dtype=float) == pytest.approx(inspector.frames.mse[5])
+
+
+def test_the_view_says_how_frames_make_up_a_video_and_pixels_a_frame(seeds):
+    inspector = wa.inspect(seeds, "long", "c", sample="10")
+    mse = inspector.frames.mse
+    cells = ["MSE", f"{inspector.video.mse:.4g}", f"{mse.median():.4g}", "5", f"{mse[5] / mse.sum():.0%}"]
+    assert "</td><td>".join(cells) in header(inspector)
+    pixels = np.sort(inspector.maps(5).smoothness.squared_error.ravel().astype(float))
+    share = pixels[-len(pixels) // 20 :].sum() / pixels.sum()
+    caption = inspector._scene(inspector._key, 5, False).rows[1].caption
+    assert f"MSE is {mse[5]:.4g} at frame 5. The worst 5% of pixels hold {share:.0%} of it." in caption
+
+
+def test_each_moved_video_has_its_own_location_and_a_report_names_no_folder(tmp_path):
+    folder = tmp_path / "my secret videos"
+    for model, speed in (("a", 2), ("b", 4)):
+        write_video(folder / f"{model}/c.mp4", pan(frames=3, speed=speed, size=SMALL))
+    run = score(folder)
+    shutil.move(folder / "b", tmp_path / "moved")
+    inspector = wa.inspect(run, "a", "c", beside="b")
+    assert "secret" not in json.dumps(inspector._static()["screens"])
+    assert ("Location of a/c" in header(inspector), "Location of b/c" in header(inspector)) == (False, True)
+    whose = unescape(re.search('name="video" value="(.*?)"', header(inspector))[1])
+    inspector._act("compute", {"video": whose, "path": f" {tmp_path}/moved/c.mp4 ", "backend": "classical"})
+    assert "wa-note" not in header(inspector)
+    assert [len(row) for _, row in inspector._scene(inspector._key, 0, False).rows] == [4, 4, 4, 4]
+
+
+def test_a_wrong_file_given_in_the_view_stays_there_with_its_warning(seeds):
+    inspector = wa.inspect(seeds, "long", "c", sample="10")
+    wrong = seeds.video("short", "c", "10").path
+    inspector._act("compute", {"video": '["long", "c", "10"]', "path": wrong, "backend": "classical"})
+    assert "is not the video that was scored" in header(inspector)
+    assert "<td>c-10.mp4, given for long (sample 10)</td>" in header(inspector)
+    assert inspector.video.mse == seeds.video("long", "c", "10").mse
+
+
+@pytest.mark.parametrize(("moments", "count"), [(1, 0), (3, 3), (12, 4)])
+def test_next_worst_in_a_report_skips_no_frame_and_ends_at_the_mean(monkeypatch, moments, count):
+    clip = pan(frames=19, size=SMALL)
+    clip[[3, 7, 11, 15]] //= 2
+    monkeypatch.setattr(inspector_module, "_ROOM_OF_CHOSEN", inspector_module._Room(moments, size=10**7))
+    inspector = wa.inspect(score(clip, backend=HOLD))
+    assert inspector._screen(inspector._key, True).ranked == inspector.frames.mse.nlargest(count).index.tolist()
+
+
+def test_beside_is_never_dropped_without_a_word(seeds):
+    assert wa.inspect(seeds).video.model == "long"
+    for options in ({}, {"case": "c"}):
+        assert [key.model for key in wa.inspect(seeds, beside="long", **options)._pick.videos] == ["short", "long"]
+    assert wa.inspect(seeds, "long", beside="long")._pick.videos == [("long", "c", "10"), ("long", "c", "2")]
+    with pytest.warns(wa.WaLabWarning, match="is shown alone, since beside names that same video"):
+        wa.inspect(seeds, "long", sample="2", beside=("long", "2"))
+
+
+def test_a_metric_may_be_named_as_on_its_button(seeds):
+    assert [wa.inspect(seeds, metric=title)._pick.metric for title in ("AEPE", "Smoothness")] == ["aepe", "smoothness"]
 
 
 def test_a_series_of_frames_and_odd_videos_in_one_report(tmp_path):

@@ -1,6 +1,8 @@
 """The inspector in a browser: what it reads out, and what it says about the video on show."""
 
 import re
+import shutil
+from pathlib import Path
 
 import nbformat
 import numpy as np
@@ -8,7 +10,8 @@ import pytest
 from playwright.sync_api import expect
 
 import wa_lab as wa
-from tests.made_up import pan, write_video
+from tests.browser.browsing import HOSTILE
+from tests.made_up import pan, run_of, write_video
 from wa_lab.display.page import notebook_page
 from wa_lab.display.player import VIEW_MIME
 
@@ -17,18 +20,24 @@ WIDTH, HEIGHT = 502, 301  # a report holds blocks of 2×2, and the last are cut 
 LONG = "一个名字很长的模型_with_a_very_long_name_v2"
 
 
+def page_of(inspector, folder):
+    """Write a report that holds only this inspector, and return its path."""
+    output = nbformat.v4.new_output("display_data", {VIEW_MIME: inspector._static()})
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(outputs=[output])])
+    path = folder / "page.html"
+    path.write_text(notebook_page(notebook, "page"), "utf-8")
+    return path
+
+
 @pytest.fixture(scope="module")
 def shown(tmp_path_factory):
-    """An inspector of a short video beside a longer one, and its page, as a released notebook lays it out."""
+    """An inspector of a short video beside a longer one, and its page."""
     folder = tmp_path_factory.mktemp("inspector")
     write_video(folder / f"videos/{LONG}/c.mp4", pan(frames=3, noise=12, size=(WIDTH + 2, HEIGHT + 1)))
     write_video(folder / "videos/longer/c.mp4", pan(frames=5, size=(WIDTH + 2, HEIGHT + 1)))
     run = wa.score(folder / "videos", backend="classical", crop=f"{WIDTH}:{HEIGHT}:0:0", progress=False)
     inspector = wa.inspect(run, LONG, "c", beside="longer")
-    data = [{VIEW_MIME: inspector._static()}]
-    cell = nbformat.v4.new_code_cell(outputs=[nbformat.v4.new_output("display_data", each) for each in data])
-    (page := folder / "page.html").write_text(notebook_page(nbformat.v4.new_notebook(cells=[cell]), "page"), "utf-8")
-    return inspector, page
+    return inspector, page_of(inspector, folder)
 
 
 def readout(page, title, x, y):
@@ -63,6 +72,79 @@ def test_side_by_side_and_the_sentence_after_another_pick(shown, open_report):
     expect(page.locator(".wa-lead b")).to_have_text(LONG)
     page.locator("tr[data-open]", has_text="longer").click()
     expect(page.locator(".wa-lead b")).to_have_text("longer")
+    expect(page.locator("table", has_text="Mean of frames").locator("td:first-child")).to_have_text(["longer"] * 2)
+
+
+def test_a_click_far_from_any_marker_goes_to_the_nearest_frame(shown, open_report):
+    page = open_report(shown[1])
+    expect(page.locator(".wa-scene")).to_have_attribute("data-index", "1")
+    panel = page.locator(".wa-figure .nsewdrag").first
+    panel.scroll_into_view_if_needed()
+    box = panel.bounding_box()
+    markers = page.locator(".wa-figure .subplot.xy .trace").last.locator(".point")
+    for frame in (2, 0):
+        beside_the_marker = markers.nth(frame).bounding_box()["x"] + 60
+        page.mouse.click(beside_the_marker, box["y"] + 3)
+        expect(page.locator(".wa-scene")).to_have_attribute("data-index", str(frame))
+
+
+def test_the_official_backend(official, open_report, tmp_path):
+    run, inspector = official
+    page = open_report(page_of(inspector, tmp_path))
+    expect(page.locator(".wa-scene figure > canvas")).to_have_count(9)
+    expect(page.locator(".wa-lead .wa-badge.good")).to_have_text(["official", "official"])
+    expect(page.locator("tr", has_text="LPIPS")).to_contain_text(f"{run.videos.lpips[0]:.4g}")
+    expect(page.locator(".wa-scene figure", has_text="LPIPS")).to_contain_text("mean")
+
+
+def test_samples_and_a_choice_of_frames(tmp_path, open_report):
+    for sample, noise in (("1", 0), ("2", 12)):
+        write_video(tmp_path / f"videos/m/c-{sample}.mp4", pan(frames=7, noise=noise, size=(96, 64)))
+    options = {"pattern": "{model}/{case}-{sample}.mp4", "frames": "3:6", "progress": False}
+    run = wa.score(tmp_path / "videos", backend="classical", **options)
+    page = open_report(page_of(wa.inspect(run), tmp_path))
+    expect(page.locator(".wa-lead b")).to_have_text("m (sample 2)")
+    expect(page.locator(".wa-note")).to_contain_text("measured with --frames 3:6")
+    expect(page.locator(".wa-scene")).to_contain_text("True frame 1 (4 in the file)")
+    page.locator("select[data-opens]").select_option(label="m (sample 1)")
+    expect(page.locator(".wa-scene figure > canvas")).to_have_count(16)
+    page.locator("tr[data-open]").last.click()
+    expect(page.locator(".wa-lead b")).to_have_text("m (sample 1)")
+
+
+def test_imported_rows(tmp_path, open_report):
+    write_video(video := tmp_path / "m/here.mp4", pan(frames=3, size=(96, 64)))
+    paths = {"here": video, "gone": tmp_path / "my videos/gone.mp4", "nameless": None}
+    rows = [{"model": "m", "case": case, "path": path, "aepe": 0.1} for case, path in paths.items()]
+    page = open_report(page_of(wa.inspect(run_of(tmp_path, rows), metric="aepe"), tmp_path))
+    for case, words in {"here": "no per-frame values", "gone": "no longer at", "nameless": "names no video"}.items():
+        page.locator("tr[data-open]", has_text=case).click()
+        expect(page.locator(".wa-lead")).to_contain_text(f"m on {case} has AEPE score")
+        expect(page.locator(".wa-note")).to_contain_text(words)
+        expect(page.locator("input:visible, .wa-alert:visible")).to_have_count(0)
+    assert "my videos" not in page.content()
+
+
+def test_in_jupyterlab_all_follows_the_pick_and_a_released_notebook_keeps_to_one_video(lab, hostile):
+    shutil.copy(Path(__file__).parents[1] / "data/notebooks_1.1/inspect_frames.ipynb", lab.folder / "released.ipynb")
+    with lab.run_all("released", runs=str(hostile / "run"), model="plain") as page:
+        view = page.locator(".wa-live")
+        last_table = page.locator("table", has_text="Mean of map")
+        before = last_table.inner_text()
+        view.locator("tr[data-open]", has_text=HOSTILE).click()
+        expect(view.locator(".wa-lead b")).to_have_text(HOSTILE)
+        expect(view.locator("table", has_text="Mean of frames")).not_to_contain_text("plain")
+        expect(view.locator(".wa-scene")).to_contain_text("The worst 5% of pixels hold")
+
+        last_cell = page.locator(".jp-CodeCell").last
+        prompt = last_cell.locator(".jp-InputPrompt")
+        first_count = prompt.inner_text()
+        prompt.click()
+        page.keyboard.press("Control+Enter")
+        expect(prompt).not_to_have_text([first_count])
+        expect(prompt).not_to_contain_text("*")
+        expect(last_table).to_have_text(before, use_inner_text=True)
+        expect(page.locator(".wa-lead b")).to_have_text(["plain", HOSTILE])
 
 
 @pytest.mark.parametrize("width", [390, 660])

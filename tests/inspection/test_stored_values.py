@@ -21,6 +21,7 @@ def assert_maps_give_the_stored_values(run, inspector, frame):
     return rebuilt
 
 
+@pytest.mark.slow
 def test_maps_use_the_runs_own_size_cap_in_any_order():
     clip = pan(frames=10, noise=3)
     clip[7] //= 2
@@ -34,9 +35,9 @@ def test_maps_use_the_runs_own_size_cap_in_any_order():
         inspector.maps(9)
 
 
-def test_official_maps_find_the_runs_weights(small_weights):
-    run = wa.score(pan(frames=3), weights=small_weights, progress=False)
-    inspector = wa.inspect(run)
+@pytest.mark.slow
+def test_official_maps_find_the_runs_weights(official):
+    run, inspector = official
     lpips = assert_maps_give_the_stored_values(run, inspector, 1).lpips
     assert lpips.mean(dtype=float) == pytest.approx(run.videos.lpips[0], rel=5e-4)
     panels = inspector._scene(inspector._key, 1, False).rows[1][1]
@@ -60,6 +61,7 @@ def test_a_changed_video_and_an_imported_row_say_what_to_do(tmp_path):
         assert inspector.maps(0).flow.magnitude == pytest.approx(4, abs=0.2)
 
 
+@pytest.mark.slow
 def test_exploring_shows_what_fools_the_metrics():
     sweep = wa.explore(pan(frames=9, noise=2, size=(96, 96))).sweep().set_index(["defect", "strength"])
     clean = sweep.loc["none", 0]

@@ -35,7 +35,7 @@ def run(tmp_path_factory):
     return stored(tmp_path_factory.mktemp("timing") / "run", videos)
 
 
-@pytest.mark.parametrize("value", ["aepe", "mse", "ssim"])
+@pytest.mark.parametrize("value", ["aepe", "mse", "ssim", "AEPE"])
 def test_every_value_gives_the_same_frames(run, value):
     assert findings(run, value) == [["beat", "rhythm", 4, 3], ["jolt", "spike", -1, 5]]
 

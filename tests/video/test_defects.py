@@ -45,6 +45,14 @@ def test_defects_of_timing():
     assert (apply_defect(CLIP, "cut", 0.25) != CLIP).any(axis=(1, 2, 3)).tolist() == [False] * 6 + [True] * 6
 
 
+@pytest.mark.parametrize("length", [4, 7, 12])
+@pytest.mark.parametrize("strength", [0.25, 0.5, 0.75, 1])
+def test_dropping_frames_never_trims_a_clip(length, strength):
+    kept = order(apply_defect(CLIP[:length], "drop", strength))
+    assert (kept[0], kept[-1]) == (0, length - 1)
+    assert 3 <= len(kept) < length
+
+
 def test_descriptions_state_what_is_done():
     grey = np.full((4, 64, 96, 3), 128, np.uint8)
     assert DEFECTS["noise"].describe(0.25) == "σ = 8 of 255 levels"

@@ -20,11 +20,11 @@ from wa_lab.inspection import text
 from wa_lab.inspection.decompose import TimePattern
 from wa_lab.inspection.explorer import Explorer
 from wa_lab.inspection.inspector import Inspector
-from wa_lab.inspection.order import Beside, partner, worst_first
+from wa_lab.inspection.order import Beside, name_of, partner, to_stand_first, worst_first
 from wa_lab.inspection.picker import Pick
 from wa_lab.inspection.run_maps import RunMaps
 from wa_lab.inspection.sweep import Experiment
-from wa_lab.inspection.timing import ErrorCourse, courses_of
+from wa_lab.inspection.timing import ErrorCourse, courses_of, raw_value
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.backends import Backend
 from wa_lab.metrics.settings import Settings
@@ -70,8 +70,8 @@ def inspect(
         model: With ``case`` and ``sample``, the video to open first. Of several that fit, it is the worst.
         case: A case's name.
         sample: A sample's name, where a case has several.
-        beside: A second model to show on the same case, or a model and its sample.
-        metric: The one that decides which videos and frames are worst.
+        beside: A second model to show on the same case, or a model and its sample. Another video stands first.
+        metric: "smoothness" or "aepe": the one that decides which videos and frames are worst.
         backend: The ``wa.Backend`` that a loaded run was scored with. Any other measures each video anew, here only.
         weights: The run's weights folder, if it has moved.
         device: Where the official networks run, such as "cuda:1".
@@ -80,15 +80,17 @@ def inspect(
     >>> bool(inspector.worst_frame == inspector.frames.mse.idxmax())
     True
     """
-    metric = names.pick(metric, METRICS, "metric")
+    metric = name_of(metric, {name: each.title for name, each in METRICS.items()}, "metric")
     videos = worst_first(run, metric)
     if videos.empty:
-        raise WaLabError("There are no videos to inspect: published summaries hold only means.")
+        raise WaLabError(
+            "There are no videos to inspect: published summaries hold only means. Load a run or a report folder."
+        )
     videos = _named(videos, "model", model, "model with videos")
     videos = _named(videos, "case", case, f"case of {model}" if model else "case")
     videos = _named(videos, "sample", sample, "sample")
-    if beside and not case:
-        videos = _with_a_partner(videos, run, beside)
+    if beside:
+        videos = to_stand_first(videos, run, beside)
     key = key_of(videos.iloc[0])
     pick = Pick(key, partner(run, key, beside), metric)
     return Inspector(run, pick, RunMaps(run, backend, weights, device))
@@ -100,14 +102,6 @@ def _named(videos: pd.DataFrame, column: str, name: str | None, what: str) -> pd
         return videos
     choices = sorted((choice for choice in videos[column].unique() if choice), key=names.natural)
     return videos[videos[column] == names.pick(str(name), choices, what)]
-
-
-def _with_a_partner(videos: pd.DataFrame, run: Run, beside: str | tuple[str, str]) -> pd.DataFrame:
-    """Return the videos whose case the second model has too, or all if there are none."""
-    model = beside if isinstance(beside, str) else beside[0]
-    cases = run.select(models=model).videos.case
-    paired = videos[videos.case.isin(cases)]
-    return videos if paired.empty else paired
 
 
 def timing(run: Run, value: str = "aepe") -> pd.DataFrame:
@@ -126,6 +120,7 @@ def timing(run: Run, value: str = "aepe") -> pd.DataFrame:
     >>> findings[findings.kind == "rhythm"].period.tolist()
     []
     """
+    value = raw_value(value)
     courses, untested = courses_of(run, value)
     for sentence in text.untested(untested, value, name_suites=run.videos.suite.nunique(dropna=False) > 1):
         warn(sentence)
@@ -176,7 +171,7 @@ def explore(
     >>> float(sweep.set_index(["defect", "strength"]).mse["freeze", 1.0])
     0.0
     """
-    defect = names.pick(defect, DEFECTS, "defect")
+    defect = name_of(defect, {name: each.label for name, each in DEFECTS.items()}, "defect")
     settings = Settings.of(backend=backend, weights=weights, device=device or None, max_side=max_side)
     if not isinstance(frames, Integral) or frames < _FEWEST_FRAMES:
         raise WaLabError(f"Exploring needs at least {_FEWEST_FRAMES} frames, not {quoted(frames)}.")

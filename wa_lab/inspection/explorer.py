@@ -70,7 +70,8 @@ class Explorer(View):
         write_csv(table, path, "a sweep")
         if path.name == "sweep.csv":
             return html.Html(html.files_written([path]))
-        return html.Html(html.files_written([path]), html.small("sweep.csv holds another sweep, and is kept."))
+        why = html.small(f"This sweep is in {path.name}, because sweep.csv holds another one, which is kept.")
+        return html.Html(html.files_written([path]), html.for_author(why))
 
     def __repr__(self) -> str:
         return f"<Explorer of {self._experiment.name}>"

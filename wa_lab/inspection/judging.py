@@ -24,9 +24,9 @@ _CLEAR_CHANGE = 1.25
 
 @dataclass(frozen=True)
 class Effect:
-    """What one defect does to one error, over all its strengths."""
+    """What one defect does to one error. A mixed effect raises it at one strength, and lowers it at another."""
 
-    kind: Literal["caught", "fooled", "unclear"]
+    kind: Literal["caught", "fooled", "mixed", "unclear"]
     component: str
     defect: str
     #: The error's least and greatest multiple of the clean clip's.
@@ -61,9 +61,13 @@ def judge(experiment: Experiment) -> SweepVerdict:
 def _effect(component: str, defect: str, ratios: pd.Series) -> Effect:
     least = float(ratios.min())
     most = float(ratios.max())
-    if least > 1 and most > _CLEAR_CHANGE:
+    rises = most > _CLEAR_CHANGE
+    falls = least < 1 / _CLEAR_CHANGE
+    if rises and falls:
+        return Effect("mixed", component, defect, least, most)
+    if rises:
         return Effect("caught", component, defect, least, most)
-    if least < 1 / _CLEAR_CHANGE:
+    if falls:
         return Effect("fooled", component, defect, least, most)
     return Effect("unclear", component, defect, least, most)
 

@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from wa_lab.bounds import Bounds
+from wa_lab.errors import warn
 from wa_lab.metrics import METRICS
-from wa_lab.names import KEY, Key
+from wa_lab.names import KEY, Key, pick
 from wa_lab.runs.run import Run
 from wa_lab.table import key_of
 
 #: A second video of the same case: a model, or a model and its sample.
 Beside = str | tuple[str, str] | None
+
+
+def name_of(given: str, titles: Mapping[str, str], what: str) -> str:
+    """Return the name that is ``given`` as itself, or as its title on a button or an axis. An error says ``what``."""
+    names = {title: name for name, title in titles.items()}
+    return pick(names.get(str(given), given), titles, what)
 
 
 def worst_first(run: Run, metric: str) -> pd.DataFrame:
@@ -43,8 +52,22 @@ def keys_of(videos: pd.DataFrame) -> list[Key]:
     return [Key(*row) for row in videos[KEY].itertuples(index=False)]
 
 
+def to_stand_first(videos: pd.DataFrame, run: Run, beside: str | tuple[str, str]) -> pd.DataFrame:
+    """Return those of ``videos`` that another video of ``beside`` can stand beside, or all if there are none."""
+    model, sample = (beside, None) if isinstance(beside, str) else beside
+    theirs = run.select(models=model).videos
+    is_theirs = videos.model.isin(theirs.model)
+    if sample is not None:
+        is_theirs &= videos["sample"] == str(sample)
+    paired = videos[~is_theirs & videos.case.isin(theirs.case)]
+    return videos if paired.empty else paired
+
+
 def partner(run: Run, key: Key, beside: Beside) -> Key | None:
-    """Return the video to show beside ``key``. Of a model named alone it is the same sample, or else the first."""
+    """Return the video to show beside ``key``.
+
+    Of another model it is the same sample, or else the first. Of its own model it is the first other sample.
+    """
     if not beside:
         return None
     if isinstance(beside, tuple | list):
@@ -53,6 +76,11 @@ def partner(run: Run, key: Key, beside: Beside) -> Key | None:
     else:
         other = key_of(run.video(beside, key.case))
         of_case = run.videos[(run.videos.model == other.model) & (run.videos.case == key.case)]
-        if key.sample in of_case["sample"].tolist():
-            other = other._replace(sample=key.sample)
-    return None if other == key else other
+        others = [each for each in keys_of(of_case) if each != key]
+        of_the_same_sample = [each for each in others if each.sample == key.sample]
+        if others:
+            other = (of_the_same_sample or others)[0]
+    if other == key:
+        warn(f"{key} is shown alone, since beside names that same video. Name another model or sample.")
+        return None
+    return other

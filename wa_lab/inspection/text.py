@@ -231,7 +231,8 @@ def pattern(course: ErrorCourse, found: TimePattern) -> str:
     size = f"{error_title(course.value)} is {found.ratio:.2f} times"
     frames = course.frames_of(found)[:_BEATS_NAMED]
     if found.kind == "rhythm":
-        claim = f"has a rhythm of {course.period_of(found)} frames: at {_frames(frames)} its {size} that of the others"
+        beats = f"at {_frames(frames)} its {size} that at the other frames"
+        claim = f"has a rhythm of {course.period_of(found)} frames: {beats}"
     elif found.kind == "spike":
         claim = f"has a spike at {_frames(frames)}: its {size} the usual"
     else:
@@ -299,7 +300,14 @@ def sweep_verdict(verdict: SweepVerdict) -> Markup:
 
 
 def _defects(effects: Sequence[Effect], kind: str) -> str:
-    labels = [DEFECTS[effect.defect].label.lower() for effect in effects if effect.kind == kind]
+    """Return the defects that have an effect of this ``kind`` at any strength."""
+    labels = []
+    for effect in effects:
+        label = DEFECTS[effect.defect].label.lower()
+        if effect.kind == kind:
+            labels.append(label)
+        elif effect.kind == "mixed":
+            labels.append(f"{label} (at some strengths)")
     return ", ".join(labels) or "none"
 
 

@@ -13,9 +13,10 @@ import pandas as pd
 from wa_lab.errors import LackingDataError
 from wa_lab.inspection.decompose import FEWEST_PLACES, TimePattern, aligned, find_patterns, testable
 from wa_lab.inspection.judging import as_error, negligible
+from wa_lab.inspection.order import name_of
 from wa_lab.metrics import METRICS, RAW
 from wa_lab.metrics.base import Metric
-from wa_lab.names import KEY, pick
+from wa_lab.names import KEY
 from wa_lab.protocol import Protocol
 from wa_lab.runs.cases import CaseTable
 from wa_lab.runs.intervals import MIN_CASES, Floats, mean_intervals
@@ -91,6 +92,11 @@ class Untested(NamedTuple):
     model: str
 
 
+def raw_value(given: str) -> str:
+    """Return the name of the raw value that a user has given."""
+    return name_of(given, {name: value.title for name, value in RAW.items()}, "raw value")
+
+
 def metric_of(value: str) -> Metric:
     """Return the metric that measures a raw value."""
     return next(metric for metric in METRICS.values() if value in metric.raw)
@@ -98,7 +104,6 @@ def metric_of(value: str) -> Metric:
 
 def courses_of(run: Run, value: str) -> tuple[list[ErrorCourse], list[Untested]]:
     """Return the course of each model that has one, in the run's order, and the models that cannot be tested."""
-    value = pick(value, RAW, "raw value")
     table = CaseTable.of(run.videos, metric_of(value).name)
     errors, row_of_video = _errors_by_video(run, value)
     rows = row_of_video.where(table.counts)

@@ -89,8 +89,9 @@ def _later_frames(frames: Pixels, count: int, rng: Generator) -> np.ndarray:
 
 
 def _drop(frames: Pixels, share: float, rng: Generator) -> Pixels:
+    """The clip without some frames. The first and the last stay, so that each drop makes a jump and trims nothing."""
     count = min(math.ceil(share * len(frames)), len(frames) - _MIN_FRAMES)
-    return np.delete(frames, _later_frames(frames, count, rng), axis=0)
+    return np.delete(frames, _later_frames(frames[:-1], count, rng), axis=0)
 
 
 def _repeat(frames: Pixels, times: float, rng: Generator) -> Pixels:
@@ -212,7 +213,7 @@ DEFECTS = {
     "jitter": Defect("Camera jitter", lambda s: 8 * s, "σ = {:.2g} px", _jitter),
     "noise": Defect("Noise", lambda s: 32 * s, "σ = {:.2g} of 255 levels", _noise),
     "blur": Defect("Blur", lambda s: 4 * s, "σ = {:.2g} px", _blur),
-    "drop": Defect("Dropped frames", lambda s: 0.8 * s, "{:.0%} of frames dropped", _drop),
+    "drop": Defect("Dropped frames", lambda s: 0.8 * s, "{:.0%} of frames dropped (at least 3 stay)", _drop),
     "repeat": Defect("Repeated frames", lambda s: 1 + 4 * s, "each frame shown {:.2g} times", _repeat),
     "shuffle": Defect("Shuffled frames", lambda s: s, "{:.0%} of frames out of place", _shuffle),
     "cut": Defect("Cuts", lambda s: math.ceil(4 * s), "hard cuts: {}", _cut),

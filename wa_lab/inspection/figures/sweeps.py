@@ -84,7 +84,8 @@ def sweep(table: pd.DataFrame) -> go.Figure:
     """
     if "defect" not in table or (table.defect == CLEAN.defect).sum() != 1 or len(table) < 2:
         raise WaLabError(
-            "This figure takes the sweep of one clip: a row for the defect 'none', and some of the others."
+            "This table is not the sweep of one clip, which has one row for the defect 'none' and some for others. "
+            "Pass what wa.explore(clip).sweep() returns."
         )
     table = table.reset_index(drop=True)
     damaged = table.defect != CLEAN.defect

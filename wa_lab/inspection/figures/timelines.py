@@ -54,7 +54,7 @@ def timeline(run: Run, model: str, case: str, sample: str | None = None, *, besi
     keys = [key, other] if other else [key]
     tracks = [Track(run.video(*each), run.frames_of(*each).set_index("frame")) for each in keys]
     if tracks[0].values.empty:
-        raise WaLabError(f"{key} has no per-frame values: only videos that wa_lab measured have them.")
+        raise WaLabError(f"{key} has no per-frame values: imported reports store none. Score the video with wa.score.")
     case_name = style.short_names([key.case], 32)[key.case]
     return curves(tracks, style.model_colours(run.loaded_models), run.bounds, f"Frame of {case_name}")
 
@@ -120,7 +120,11 @@ def _draw_bound(figure: go.Figure, panel: int, bound: float) -> None:
 
 
 def add_cursor(figure: go.Figure) -> None:
-    """Give a timeline a band that marks the step on show. It is the first shape, which ``cursor_at`` moves."""
+    """Give a timeline a band that marks the step on show. It is the first shape, which ``cursor_at`` moves.
+
+    The pointer then finds the nearest frame from anywhere in a panel, so that a click needs no aim.
+    """
+    figure.update_layout(hovermode="x", hoverdistance=-1)
     place = {"x0": 0, "x1": 0, "y0": 0, "y1": 1, "yref": "paper"}
     cursor = {"type": "rect", "layer": "below", "fillcolor": style.GREY, "opacity": 0.2, "line_width": 0, **place}
     figure.layout.shapes = [cursor, *figure.layout.shapes]

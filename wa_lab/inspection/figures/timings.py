@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 from wa_lab.display import style
 from wa_lab.errors import LackingDataError
 from wa_lab.inspection import text
-from wa_lab.inspection.timing import ErrorCourse, courses_of
+from wa_lab.inspection.timing import ErrorCourse, courses_of, raw_value
 from wa_lab.names import listing
 from wa_lab.runs.run import Run
 
@@ -32,6 +32,7 @@ def timing(run: Run, value: str = "aepe") -> go.Figure:
     >>> [trace.name for trace in figure.data if trace.showlegend]
     ['model_a', 'model_b']
     """
+    value = raw_value(value)
     courses, untested = courses_of(run, value)
     if not courses:
         raise LackingDataError(" ".join(text.untested(untested, value, name_suites=False)))
