@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -134,6 +135,7 @@ class _Field:
         self._points = points
         self._duels = duels.droplevel("suite")
         self._paired = self._duels[self._duels.cases >= MIN_CASES]
+        self._defeats = list(self._paired.index[self._paired.outcome < 0])
         self._at_zero = (points == 0).groupby("model").mean()
         statuses = statuses_of(points)
 
@@ -156,7 +158,7 @@ class _Field:
         if unlike := tuple(model for model in others if model not in shared_cases):
             found.append(Obstacle("protocol", unlike))
         alike = [model for model in self.models if model not in unlike]
-        if self._losses(alike).all():  # on different cases, a may beat b, b beat c, and c beat a
+        if all(self._losses(alike).values()):  # on different cases, a may beat b, b beat c, and c beat a
             found.append(Obstacle("circle", tuple(self.least_beaten(alike))))
         return found
 
@@ -203,10 +205,10 @@ class _Field:
     def mostly_clipped(self, models: list[str]) -> tuple[str, ...]:
         return tuple(model for model in models if self._at_zero[model] > MOSTLY)
 
-    def _losses(self, models: list[str]) -> pd.Series:
+    def _losses(self, models: list[str]) -> dict[str, int]:
         """For each of ``models``, how many of the others are surely ahead of it."""
-        lost = self._paired[self._paired.outcome < 0].index.to_frame()
-        return lost.model[lost.rival.isin(models)].value_counts().reindex(models, fill_value=0)
+        losers = Counter(model for model, rival in self._defeats if rival in models)
+        return {model: losers[model] for model in models}
 
     def _points_of(self, model: str) -> pd.Series:
         return self._points.xs(model, level="model")

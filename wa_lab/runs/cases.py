@@ -209,13 +209,15 @@ def labelled(videos: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
 def pooled(videos: pd.DataFrame, measurement: str, within: list[str]) -> pd.Series:
     """Which rows may share a mean with their group: those of its most trusted, and then commonest, protocol."""
     status, protocol = f"{measurement}_status", f"{measurement}_protocol"
-    usable = videos.loc[videos[f"{measurement}_score"].notna(), [*within, status, protocol]]
-    if usable[protocol].nunique() > 1:
-        commonest_first = usable.value_counts().reset_index()
-        best_first = commonest_first.sort_values(status, key=lambda text: text.map(MEASURED.index), kind="stable")
-        best = best_first.drop_duplicates(within) if within else best_first.head(1)
-        usable = usable.reset_index(names="row").merge(best).set_index("row")
-    return pd.Series(videos.index.isin(usable.index), videos.index)
+    has_score = videos[f"{measurement}_score"].notna().rename(None)
+    if videos[protocol][has_score].nunique() <= 1:
+        return has_score
+    usable = videos.loc[has_score, [*within, status, protocol]]
+    commonest_first = usable.value_counts().reset_index()
+    best_first = commonest_first.sort_values(status, key=lambda text: text.map(MEASURED.index), kind="stable")
+    best = best_first.drop_duplicates(within) if within else best_first.head(1)
+    of_best = usable.reset_index(names="row").merge(best)
+    return pd.Series(videos.index.isin(of_best.row), videos.index)
 
 
 def moving(run: Run, min_motion: float | None) -> Run | None:
@@ -285,31 +287,54 @@ def _order(means: pd.Series, duels: pd.DataFrame) -> pd.DataFrame:
     ``lead`` is 1 where the model is ahead, −1 where it is behind and 0 where they are level. ``settled`` says whether
     their duel shows that. Two models whose duel does not are *tied*.
     """
-    entrant = list(means.index.names)
-    models = means.dropna().rename("own").reset_index()
-    rivals = models.rename(columns={"model": "rival", "own": "theirs"})
-    pairs = models.merge(rivals, on=entrant[:-1]).set_index([*entrant, "rival"])
-    paired = duels.reindex(pairs.index)
+    means = means.dropna()
+    model, rival, pairs = _pairs_in_fields(means.index)
+    paired = duels.reindex(pairs)
+    outcome = paired.outcome.to_numpy(float, na_value=0)
+    values = means.to_numpy(float)
 
-    difference = paired["mean"].where(paired.cases >= MIN_CASES, pairs.own - pairs.theirs)
-    settled = paired.outcome.fillna(0) != 0
-    lead = np.sign(difference.round(_DECIMALS)).mask(settled, paired.outcome)
-    return pd.DataFrame({"lead": lead, "settled": settled})
+    shares_enough = paired.cases.to_numpy(float) >= MIN_CASES
+    difference = np.where(shares_enough, paired["mean"].to_numpy(float), values[model] - values[rival])
+    settled = outcome != 0
+    lead = np.where(settled, outcome, np.sign(difference.round(_DECIMALS)))
+    return pd.DataFrame({"lead": lead, "settled": settled}, pairs)
+
+
+def _pairs_in_fields(entrants: pd.MultiIndex) -> tuple[np.ndarray, np.ndarray, pd.MultiIndex]:
+    """For every two ``entrants`` of one field: the model's place, the rival's place, and an index of the pairs."""
+    *field_codes, model_codes = entrants.codes
+    fields = np.ravel_multi_index(field_codes, entrants.levshape[:-1]) if len(entrants) else model_codes
+    places = pd.DataFrame({"field": fields, "place": np.arange(len(entrants))})
+    both = places.merge(places, on="field", suffixes=("_of_model", "_of_rival"))
+    model = both.place_of_model.to_numpy()
+    rival = both.place_of_rival.to_numpy()
+    pairs = pd.MultiIndex(
+        levels=[*entrants.levels, entrants.levels[-1]],
+        codes=[*(codes[model] for codes in entrants.codes), model_codes[rival]],
+        names=[*entrants.names, "rival"],
+        verify_integrity=False,
+    )
+    return model, rival, pairs
 
 
 def _ranks_in(order: pd.DataFrame, means: pd.Series) -> pd.DataFrame:
-    behind = order.lead < 0
-    surely_ahead = (order.lead > 0) & order.settled
-    places = pd.DataFrame(
-        {
-            "rank": behind,
-            "low": behind & order.settled,
-            "high": ~surely_ahead,  # this counts the model itself
-        }
-    )
-    counts = places.groupby(means.index.names).sum()
-    counts[["rank", "low"]] += 1
-    return counts.assign(mean=means)[["mean", "rank", "low", "high"]]
+    means = means.dropna()
+    place = means.index.get_indexer(order.index.droplevel("rival"))
+    lead = order.lead.to_numpy()
+    settled = order.settled.to_numpy()
+
+    def rivals(chosen: np.ndarray) -> np.ndarray:
+        return np.bincount(place[chosen], minlength=len(means))
+
+    behind = lead < 0
+    surely_ahead = (lead > 0) & settled
+    columns = {
+        "mean": means,
+        "rank": 1 + rivals(behind),
+        "low": 1 + rivals(behind & settled),
+        "high": rivals(~surely_ahead),  # this counts the model itself
+    }
+    return pd.DataFrame(columns).sort_index()
 
 
 def moves(before: Standings, after: Standings) -> pd.Series:

@@ -64,8 +64,7 @@ def duels(scores: pd.DataFrame, *, among: int = 1) -> pd.DataFrame:
     # Either model's test settles a pair, so that the two agree on their order.
     pairs["outcome"] = np.where(settled | settled.T, np.sign(pairs["mean"]), 0)
     index = pd.MultiIndex.from_product([scores.columns, scores.columns], names=["model", "rival"])
-    table = pd.DataFrame({name: values.ravel() for name, values in pairs.items()}, index)
-    return table[~itself.ravel()]
+    return pd.DataFrame({name: values[~itself] for name, values in pairs.items()}, index[~itself.ravel()])
 
 
 def cases_needed(differences: pd.Series, *, among: int = 1) -> float:
@@ -105,10 +104,10 @@ def ratio_interval(a: Floats, b: Floats) -> tuple[float, float, float]:
 
 def _holm(p: Floats) -> NDArray[np.bool_]:
     """Which tests of each row pass Holm's procedure. NaN stands for no test."""
-    tests = pd.DataFrame(p)
-    remaining = tests.rank(axis=1, ascending=False, method="max")
-    first_to_fail = tests.where(tests * remaining >= ALPHA).min(axis=1).fillna(1)
-    return p < first_to_fail.to_numpy(float)[:, None]
+    ordered = np.sort(p, axis=1)  # NaN sorts last
+    remaining = np.isfinite(p).sum(axis=1, keepdims=True) - np.arange(p.shape[1])
+    first_to_fail = ordered.min(axis=1, keepdims=True, where=ordered * remaining >= ALPHA, initial=1)
+    return p < first_to_fail
 
 
 def _paired_moments(scores: Floats) -> _Moments:

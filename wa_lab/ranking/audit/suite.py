@@ -111,6 +111,8 @@ def has_values(videos: pd.DataFrame) -> pd.Series:
 
 def by_model(videos: pd.DataFrame, chosen: pd.Series, *columns: str) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each model that has ``chosen`` videos, with their keys and ``columns``."""
+    if not chosen.any():
+        return
     for model, rows in videos.loc[chosen, [*KEY, *columns]].groupby("model"):
         yield str(model), rows
 
