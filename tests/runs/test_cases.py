@@ -1,5 +1,8 @@
 """The table of which values count, on runs small enough to check by hand."""
 
+import gc
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wa_lab as wa
-from wa_lab.runs.cases import CaseTable, all_duels, ranks
+from wa_lab.runs.cases import CaseTable, _Grids, case_table, ranks
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 BOUND = 1.192
@@ -60,8 +63,22 @@ def test_a_rank_lies_in_its_range_and_follows_the_means_of_equal_cases(seed, mod
     levels = generator.uniform(20, 80, models).repeat(cases)
     points = pd.Series(levels + generator.normal(0, 5, len(index)), index)
     points = points[generator.random(len(points)) >= gaps]
-    table = ranks(points.groupby(["suite", "model"]).mean(), all_duels(points))
+    table = ranks(points.groupby(["suite", "model"]).mean(), _Grids(points.index).duels(points.to_numpy()))
     assert (table.low <= table["rank"]).all()
     assert (table["rank"] <= table.high).all()
     if not gaps:
         assert table["rank"].tolist() == table["mean"].rank(ascending=False).tolist()
+
+
+def test_a_run_has_one_table_of_its_own_which_goes_with_it():
+    values = {"model": ["a", "a", "b"], "case": ["x", "y", "x"], "aepe": 0.1, "status": "proxy"}
+    run = wa.load(pd.DataFrame(values))
+    table = weakref.ref(case_table(run, "aepe"))
+    assert case_table(run, "aepe") is table()
+    assert len(table().points) == 3
+    assert len(case_table(run, "aepe", shared=True).points) == 2
+    assert len(case_table(run.select(models="b"), "aepe").points) == 1
+
+    del run
+    gc.collect()
+    assert table() is None

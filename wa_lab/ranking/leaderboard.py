@@ -8,7 +8,7 @@ import pandas as pd
 from wa_lab.metrics import METRICS
 from wa_lab.names import natural, pick
 from wa_lab.protocol import MEASURED
-from wa_lab.runs.cases import UNLABELLED, CaseTable, labelled, ranks
+from wa_lab.runs.cases import UNLABELLED, CaseTable, case_table, labelled, ranks
 from wa_lab.runs.intervals import mean_intervals
 from wa_lab.runs.run import Run
 
@@ -40,19 +40,26 @@ def tabulate(
         shared: Whether to average only the cases that all of a suite's models have.
         ranked: False leaves the ranks empty, which is quicker under a label of many values.
     """
-    videos = labelled(videos, by)
-    expected = run.expected if whole else None
-    tables = {name: CaseTable.of(videos, name, by=by, shared=shared, expected=expected) for name in METRICS}
+    if videos is run.videos and whole and not by:
+        tables = {name: case_table(run, name, shared=shared) for name in METRICS}
+    else:
+        expected = run.expected if whole else None
+        videos = labelled(videos, by)
+        tables = {name: CaseTable.of(videos, name, by=by, shared=shared, expected=expected) for name in METRICS}
+    videos = tables["aepe"].videos
     motion = CaseTable.of(videos, "magnitude", by=by, shared=shared)
 
     board = _motion_columns(motion, list(tables.values()), shared)
     board = board.join([_metric_columns(table) for table in tables.values()])
     board["aepe_error_ref"] = 100 * tables["aepe"].model_means(videos.aepe_error_ref)
     board["provisional"] = _provisional(list(tables.values()))
-    if whole and not by and not shared and len(run.published):
+    has_published = whole and not by and not shared and len(run.published) > 0
+    if has_published:
         board = _with_published(board, run.published)
     if ranked:
-        board = board.join([_rank_columns(board[name], table) for name, table in tables.items()])
+        for name, table in tables.items():
+            places = ranks(board[name], table.duels) if has_published else table.ranks
+            board = board.join(_rank_columns(places, name))
     board = _in_order(_completed(board), motion.field)
     board.attrs["loaded_models"] = run.loaded_models
     return board
@@ -67,7 +74,7 @@ def ranked_models(run: Run) -> list[str]:
     """The models that have a score, in the order in which the leaderboard first lists them."""
     columns: dict[str, pd.Series] = {}
     for metric in METRICS:
-        places = CaseTable.of(run.videos, metric).ranks
+        places = case_table(run, metric).ranks
         columns |= {metric: places["mean"], f"{metric}_rank": places["rank"]}
     board = pd.DataFrame(columns).reset_index()
     return _in_order(board, ["suite"]).model.unique().tolist()
@@ -144,9 +151,9 @@ def _provisional(tables: list[CaseTable]) -> pd.Series:
     return _by_entrant(tables[0], tables[0].videos.provisional & counts.any(axis=1)).any()
 
 
-def _rank_columns(means: pd.Series, table: CaseTable) -> pd.DataFrame:
-    places = ranks(means, table.duels)[list(_RANKS)].rename(columns=_RANKS)
-    return places.add_prefix(f"{table.measurement}_").astype(float)
+def _rank_columns(places: pd.DataFrame, metric: str) -> pd.DataFrame:
+    columns = {f"{metric}_{part}": places[name] for name, part in _RANKS.items()}
+    return pd.DataFrame(columns, dtype=float)
 
 
 def _with_published(board: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:

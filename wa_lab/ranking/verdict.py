@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import pandas as pd
 
@@ -14,12 +14,14 @@ from wa_lab.metrics import METRICS
 from wa_lab.names import natural
 from wa_lab.protocol import MEASURED, Protocol
 from wa_lab.ranking.ratios import Ratio, case_errors, ratio_of
-from wa_lab.runs.cases import CaseTable, all_duels, ranks
+from wa_lab.runs.cases import CaseTable, case_table
 from wa_lab.runs.intervals import MIN_CASES, cases_needed
 from wa_lab.runs.run import Run
 
 #: Scores count as mostly clipped where more than this share of the cases score 0.
 MOSTLY = 0.5
+
+_Rows = TypeVar("_Rows", pd.Series, pd.DataFrame)
 
 
 @dataclass(frozen=True)
@@ -95,14 +97,16 @@ def metric_verdicts(run: Run, *, shared: bool = False) -> list[MetricVerdict]:
     return sorted(found, key=lambda verdict: natural(verdict.suite))
 
 
-def decide(points: pd.Series, *, published: Sequence[str] = (), unscored: Sequence[str] = ()) -> Verdict:
-    """The verdict on one suite's ``CaseTable.points``.
+def decide(table: CaseTable, suite: str, *, published: Sequence[str] = (), unscored: Sequence[str] = ()) -> Verdict:
+    """The verdict on the points of one suite.
 
     Args:
-        points: Of at least one model, unless there are ``published`` ones.
+        table: A table that no label splits.
+        suite: It has points of at least one model, unless there are ``published`` ones.
         published: The suite's models that have only a published mean.
         unscored: Those that have tried the metric, and have no score.
     """
+    points = _in_suite(table.points, suite)
     outsiders = (Obstacle("published", tuple(published)), Obstacle("no_score", tuple(unscored)))
     obstacles = tuple(obstacle for obstacle in outsiders if obstacle.models)
     if points.empty and len(published) == 1:
@@ -110,7 +114,7 @@ def decide(points: pd.Series, *, published: Sequence[str] = (), unscored: Sequen
     if points.empty:
         return Verdict("not_comparable", (*published, *unscored), obstacles=obstacles)
 
-    field = _Field(points)
+    field = _Field(table, suite)
     if len(field.models) + len(published) == 1:
         return Verdict("alone", tuple(field.models), clipped=field.mostly_clipped(field.models))
     obstacles = (*field.obstacles(), *obstacles)
@@ -129,11 +133,11 @@ def decide(points: pd.Series, *, published: Sequence[str] = (), unscored: Sequen
 class _Field:
     """The models of one suite that have scores, and the duels between them."""
 
-    def __init__(self, points: pd.Series) -> None:
-        duels = all_duels(points)
-        self._ranks = ranks(points.groupby(["suite", "model"]).mean(), duels).droplevel("suite")
+    def __init__(self, table: CaseTable, suite: str) -> None:
+        points = _in_suite(table.points, suite)
         self._points = points
-        self._duels = duels.droplevel("suite")
+        self._ranks = _in_suite(table.ranks, suite).droplevel("suite")
+        self._duels = _in_suite(table.duels, suite).droplevel("suite")
         self._paired = self._duels[self._duels.cases >= MIN_CASES]
         self._defeats = list(self._paired.index[self._paired.outcome < 0])
         self._at_zero = (points == 0).groupby("model").mean()
@@ -220,6 +224,10 @@ def statuses_of(points: pd.Series) -> dict[str, str]:
     return {model: Protocol.parse(protocol).status for protocol, model in entrants}
 
 
+def _in_suite(rows: _Rows, suite: str) -> _Rows:
+    return rows[rows.index.get_level_values("suite") == suite]
+
+
 def _against(duels: pd.DataFrame, model: str) -> pd.DataFrame:
     """One model's duels, by rival."""
     return duels[duels.index.get_level_values("model") == model].droplevel("model")
@@ -235,7 +243,7 @@ def judge(table: CaseTable, suite: str, published: Sequence[str] = ()) -> Metric
     """The verdict on one suite of ``table``. ``published`` names the models that have a published mean there."""
     metric = table.measurement
     videos = table.videos[(table.videos.suite == suite) & (table.videos[f"{metric}_status"] != "not_run")]
-    points = table.points[table.points.index.get_level_values("suite") == suite]
+    points = _in_suite(table.points, suite)
     statuses = statuses_of(points)
     published = sorted(set(published) - set(statuses), key=natural)
     statuses |= dict.fromkeys(published, "published")
@@ -245,7 +253,7 @@ def judge(table: CaseTable, suite: str, published: Sequence[str] = ()) -> Metric
         models = (*unscored, *published)
         verdict = Verdict("not_comparable", models, obstacles=(Obstacle("none_shared", models),))
     else:
-        verdict = decide(points, published=published, unscored=unscored)
+        verdict = decide(table, suite, published=published, unscored=unscored)
 
     marked = list(statuses if verdict.obstacles else verdict.models)
     return MetricVerdict(
@@ -259,7 +267,7 @@ def judge(table: CaseTable, suite: str, published: Sequence[str] = ()) -> Metric
 
 
 def _verdicts_on(run: Run, metric: str, shared: bool) -> Iterator[MetricVerdict]:
-    table = CaseTable.of(run.videos, metric, shared=shared)
+    table = case_table(run, metric, shared=shared)
     published = run.published[run.published.measure == metric]
     scored = table.videos[f"{metric}_score"].notna()
     for suite in {*table.videos.suite[scored].unique(), *published.suite}:

@@ -9,9 +9,11 @@ Everything that ranks reads it. Three rules decide a mean:
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -112,7 +114,10 @@ class CaseTable:
 
     @cached_property
     def duels(self) -> pd.DataFrame:
-        """The paired differences of ``points``: see ``all_duels``."""
+        """``intervals.duels`` of ``points``, indexed by field, ``model`` and ``rival``.
+
+        Models of different protocols have no row. Under a label, the intervals hold for all fields at once.
+        """
         return self._grids.duels(self.points.to_numpy())
 
     @cached_property
@@ -193,6 +198,17 @@ class CaseTable:
         return groups.ngroup().to_numpy(), groups.size().index.rename({protocol: "protocol"})
 
 
+_TABLES: WeakKeyDictionary[Run, dict[tuple[str, bool], CaseTable]] = WeakKeyDictionary()
+
+
+def case_table(run: Run, measurement: str, *, shared: bool = False) -> CaseTable:
+    """The table of all of ``run``. It is kept with the run, so a leaderboard, its verdicts and its audit share one."""
+    tables = _TABLES.setdefault(run, {})
+    if (measurement, shared) not in tables:
+        tables[measurement, shared] = CaseTable.of(run.videos, measurement, shared=shared, expected=run.expected)
+    return tables[measurement, shared]
+
+
 def labelled(videos: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
     """``videos`` with no suite or label missing, and with a ``category``.
 
@@ -238,14 +254,6 @@ def _in_every_model(videos: pd.DataFrame, chosen: pd.Series, rivals: pd.Series) 
     return having == competing
 
 
-def all_duels(points: pd.Series) -> pd.DataFrame:
-    """``intervals.duels`` of ``CaseTable.points``, indexed by field, ``model`` and ``rival``.
-
-    Models of different protocols have no row. Under a label, the intervals hold for all fields at once.
-    """
-    return _Grids(points.index).duels(points.to_numpy(float))
-
-
 class _Grids:
     """Where each of ``cases`` stands in the grid of its field and protocol, of cases (rows) and models (columns)."""
 
@@ -260,7 +268,7 @@ class _Grids:
         }
 
     def duels(self, points: Floats) -> pd.DataFrame:
-        """``all_duels`` of ``points``, which are in the order of the cases."""
+        """``CaseTable.duels`` of ``points``, which are in the order of the cases."""
         if not self._places:
             nothing = pd.MultiIndex.from_tuples([], names=[*self._field, "model", "rival"])
             return duels(pd.DataFrame()).set_axis(nothing)
@@ -303,11 +311,17 @@ def _order(means: pd.Series, duels: pd.DataFrame) -> pd.DataFrame:
 def _pairs_in_fields(entrants: pd.MultiIndex) -> tuple[np.ndarray, np.ndarray, pd.MultiIndex]:
     """For every two ``entrants`` of one field: the model's place, the rival's place, and an index of the pairs."""
     *field_codes, model_codes = entrants.codes
-    fields = np.ravel_multi_index(field_codes, entrants.levshape[:-1]) if len(entrants) else model_codes
-    places = pd.DataFrame({"field": fields, "place": np.arange(len(entrants))})
-    both = places.merge(places, on="field", suffixes=("_of_model", "_of_rival"))
-    model = both.place_of_model.to_numpy()
-    rival = both.place_of_rival.to_numpy()
+    places_by_field = defaultdict(list)
+    for place, field in enumerate(zip(*field_codes, strict=True)):
+        places_by_field[field].append(place)
+    model_parts = [np.empty(0, int)]
+    rival_parts = [np.empty(0, int)]
+    for places in places_by_field.values():
+        model_parts.append(np.repeat(places, len(places)))
+        rival_parts.append(np.tile(places, len(places)))
+    model = np.concatenate(model_parts)
+    rival = np.concatenate(rival_parts)
+
     pairs = pd.MultiIndex(
         levels=[*entrants.levels, entrants.levels[-1]],
         codes=[*(codes[model] for codes in entrants.codes), model_codes[rival]],

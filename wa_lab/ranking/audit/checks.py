@@ -22,14 +22,11 @@ def findings(run: Run, *, shared: bool = False) -> list[Finding]:
     """
     videos = labelled(run.videos)
     expected = videos.head(0) if run.expected is None else labelled(run.expected)
-    published = run.published
     twins = copies.twins_of(videos)
 
     found = []
-    for name in sorted({*videos.suite.unique(), *published.suite}, key=natural):
-        suite = AuditedSuite(
-            videos[videos.suite == name], expected[expected.suite == name], published[published.suite == name]
-        )
+    for name in sorted({*videos.suite.unique(), *run.published.suite}, key=natural):
+        suite = AuditedSuite(run, name, videos[videos.suite == name], expected[expected.suite == name])
         own = matters.weighed(_in_suite(suite, twins), suite, shared=shared)
         found += [replace(finding, suite=name) for finding in sorted(own, key=_place)]
     return found

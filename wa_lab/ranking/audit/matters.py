@@ -37,7 +37,7 @@ def weighed(findings: list[Finding], suite: AuditedSuite, *, shared: bool) -> li
             if number not in mattering and _bears_on(finding, metric)
         }
         if open_ones:
-            table = CaseTable.of(suite.videos, metric, shared=True) if shared else suite.tables[metric]
+            table = suite.table(metric, shared=shared)
             mattering.update(_overturning(open_ones, table, suite, shared))
     return [replace(finding, matters=number in mattering) for number, finding in enumerate(findings)]
 
@@ -52,7 +52,7 @@ def _overturning(findings: dict[int, Finding], table: CaseTable, suite: AuditedS
     """The numbers of those ``findings`` that could overturn the verdict on one metric, or that on a group within it."""
     if table.points.empty or len(suite.models) == 1:
         return
-    verdict = decide(table.points)
+    verdict = decide(table, suite.name)
     # No reading says how far below 0 a clipped score belongs, so it matters wherever the verdict rests on it.
     for number, finding in findings.items():
         if isinstance(finding, AtZero) and finding.model in verdict.clipped:

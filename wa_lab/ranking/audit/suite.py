@@ -12,7 +12,8 @@ from wa_lab.metrics import METRICS
 from wa_lab.names import KEY, Key
 from wa_lab.protocol import MEASURED, Protocol
 from wa_lab.ranking.audit.finding import NotMade
-from wa_lab.runs.cases import CaseTable
+from wa_lab.runs.cases import CaseTable, case_table
+from wa_lab.runs.run import Run
 from wa_lab.table import MEASUREMENTS
 
 _EXAMPLES = 2
@@ -24,15 +25,26 @@ class AuditedSuite:
     A *grid* is a table with a row for each of ``cases`` and a column for each of ``models``.
     """
 
-    def __init__(self, videos: pd.DataFrame, expected: pd.DataFrame, published: pd.DataFrame) -> None:
+    def __init__(self, run: Run, name: str, videos: pd.DataFrame, expected: pd.DataFrame) -> None:
+        """``videos`` and ``expected`` are the suite's labelled rows of ``run``."""
+        published = run.published[run.published.suite == name]
+        self._run = run
+        self._expected = expected
+        self.name = name
         self.videos = videos
         self.published = published
         self.cases = pd.Index(pd.concat([videos.case, expected.case]).unique())
         self.models = pd.Index(pd.concat([videos.model, published.model]).unique())
         #: Which values count, by metric.
-        self.tables = {metric: CaseTable.of(videos, metric, expected=expected) for metric in METRICS}
+        self.tables = {metric: self.table(metric) for metric in METRICS}
         self._size = len(self.cases) * len(self.models)
         self._cell_of_video = pd.Series(self._cells(videos), videos.index)
+
+    def table(self, metric: str, *, shared: bool = False) -> CaseTable:
+        """The suite's case table. If it has all the run's videos, that is the one which the verdicts have filled."""
+        if len(self.videos) == len(self._run.videos):
+            return case_table(self._run, metric, shared=shared)
+        return CaseTable.of(self.videos, metric, shared=shared, expected=self._expected)
 
     @cached_property
     def measured(self) -> pd.DataFrame:
