@@ -1,11 +1,10 @@
 """Simulate how well a planned sample estimates the bound, and how often the bound's interval covers the truth.
 
-    python benchmarks/calibration.py [sample|cases] [TRIALS]
+    python -m benchmarks.calibration [--parts sample cases] [--trials N]
 
 All values are invented, and log-normal. The figures in docs/methods.md come from here.
 """
 
-import argparse
 import warnings
 from functools import partial
 
@@ -14,6 +13,7 @@ import pandas as pd
 from scipy import stats
 
 import wa_lab as wa
+from benchmarks.harness import parser_of
 from wa_lab.bounds import Bounds
 from wa_lab.calibration.evenness import unevenness
 from wa_lab.calibration.plan import in_even_order
@@ -126,16 +126,14 @@ def cases(trials=1000):
 
 def main():
     simulations = {"sample": sample, "cases": cases}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", nargs="?", choices=simulations)
-    parser.add_argument("trials", nargs="?", type=int)
-    arguments = parser.parse_args()
+    parser = parser_of(__doc__, simulations)
+    parser.add_argument("--trials", type=int, help="By default 400 for sample, and 1,000 for cases.")
+    options = parser.parse_args()
 
     warnings.simplefilter("ignore", wa.WaLabWarning)
-    options = {"trials": arguments.trials} if arguments.trials else {}
-    for name, simulation in simulations.items():
-        if arguments.name in (None, name):
-            simulation(**options)
+    trials = {"trials": options.trials} if options.trials else {}
+    for part in options.parts:
+        simulations[part](**trials)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """How long a 1920×1080 H.264 frame takes from file to pixels, beside OpenCV's ``VideoCapture``, on a synthetic pan.
 
-python -m benchmarks.decode
+python -m benchmarks.decode [--rounds 9]
 """
 
 from __future__ import annotations
@@ -16,11 +16,11 @@ import cv2
 import numpy as np
 from skimage import data
 
+from benchmarks.harness import parser_of, processor
 from wa_lab.video.decode import read_frames
 from wa_lab.video.preview import encode_mp4
 
 FRAMES = 48
-ROUNDS = 9
 CLOCKS = {"wall": time.perf_counter, "CPU": time.process_time}
 
 
@@ -55,17 +55,21 @@ def milliseconds(read: Callable[[Path], Iterator[np.ndarray]], path: Path) -> di
 
 
 def main() -> None:
+    parser = parser_of(__doc__)
+    parser.add_argument("--rounds", type=int, default=9)
+    rounds = parser.parse_args().rounds
+
     our_rounds = []
     opencv_rounds = []
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "pan.mp4")
         path.write_bytes(encode_mp4(pan(), 24, crf=18))
         pixels = "the same" if same_pixels(path) else "DIFFERENT"
-        for _ in range(ROUNDS):
+        for _ in range(rounds):
             our_rounds.append(milliseconds(read_frames, path))
             opencv_rounds.append(milliseconds(opencv_frames, path))
 
-    print(f"{os.cpu_count()} cores, medians of {ROUNDS} rounds; the pixels are {pixels}")
+    print(f"{processor()}, {os.cpu_count()} cores, medians of {rounds} rounds; the pixels are {pixels}")
     for clock in CLOCKS:
         ours = [times[clock] for times in our_rounds]
         opencv = [times[clock] for times in opencv_rounds]

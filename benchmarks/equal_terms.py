@@ -1,20 +1,18 @@
 """How much of a lead remains on equal terms, on real clips, and what that costs.
 
-    python benchmarks/equal_terms.py ../shared/clips/generated                # leads, on the held-out clips
-    python benchmarks/equal_terms.py ../shared/clips/generated --half tuning  # on those that constants are chosen on
-    python benchmarks/equal_terms.py ../shared/clips/generated --cost         # the official backend, on seeded weights
+    python -m benchmarks.equal_terms ../shared/clips/generated                # leads, on the held-out clips
+    python -m benchmarks.equal_terms ../shared/clips/generated --half tuning  # on those that constants are chosen on
+    python -m benchmarks.equal_terms ../shared/clips/generated --cost         # the official backend, on seeded weights
 
 No trick is made as the equalizer would make it. It exits with 1 if a target is missed.
 """
 
 from __future__ import annotations
 
-import argparse
-import os
 import sys
 import tempfile
-from collections.abc import Callable
-from itertools import islice
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +21,8 @@ import numpy as np
 import pandas as pd
 
 import wa_lab as wa
+from benchmarks.harness import Target, cpu_seconds, judge, parser_of
+from tests.seeded import write_seeded_checkpoints
 from wa_lab.ranking.api import Comparison
 from wa_lab.runs.intervals import ALPHA, mean_intervals
 from wa_lab.video.decode import read_frames
@@ -36,11 +36,11 @@ OFFICIAL_SIDE = 448
 FRAMES = 9
 FPS = 8
 #: The largest share of an unearned lead, and the smallest of an earned one, that may remain.
-MOST_UNEARNED = 0.2
-LEAST_EARNED = 0.6
+MOST_PERCENT_UNEARNED = 20
+LEAST_PERCENT_EARNED = 60
 #: A smaller lead, in points, has no share worth judging.
 SMALLEST_LEAD = 1.0
-MOST_TOLD_APART = 0.1
+MOST_PERCENT_TOLD_APART = 10
 MOST_COST = 1.3
 TRIALS = 2000
 
@@ -116,56 +116,43 @@ def compared(pairs: list[tuple[Pixels, Pixels]]) -> Comparison:
         return wa.compare(wa.equalize(run, "a", "b", out=folder / "equal", progress=False), "a", "b")
 
 
-def is_met(lead: str, before: float, kept: float) -> bool | None:
-    """Whether a share that was ``kept`` meets its target; None if there is none. A reversal counts by its size."""
-    if lead == "mixed" or before < SMALLEST_LEAD:
-        return None
-    return abs(kept) <= MOST_UNEARNED if lead == "unearned" else kept >= LEAST_EARNED
-
-
-def leads(clips: list[Pixels], only: str) -> list[bool | None]:
-    """Print a row for each trial and metric, and return whether each met its target."""
-    outcomes = []
-    for name, trial in PAIRINGS.items():
+def leads(clips: list[Pixels], only: str) -> Iterator[Target]:
+    """Print a row for each pairing and metric, and yield its target if it has one. A reversal counts by its size."""
+    for name, pairing in PAIRINGS.items():
         if only not in name:
             continue
-        summary = compared([trial.pair(clip, seed) for seed, clip in enumerate(clips)]).summary
-        for row in summary.itertuples():
-            kept = row.difference / row.before
-            outcomes.append(is_met(trial.lead, row.before, kept))
+        pairs = [pairing.pair(clip, seed) for seed, clip in enumerate(clips)]
+        for row in compared(pairs).summary.itertuples():
+            kept = 100 * row.difference / row.before
             after = f"{row.difference:6.1f} ({row.low:6.1f} to {row.high:5.1f})"
-            print(
-                f"{name:<38}{row.metric:<11}{row.before:6.1f} → {after} {kept:6.0%}  {said(outcomes[-1])}", flush=True
-            )
-    return outcomes
+            print(f"{name:<38}{row.metric:<11}{row.before:6.1f} → {after} {kept:4.0f} %", flush=True)
+            if row.before < SMALLEST_LEAD:
+                continue
+            if pairing.lead == "unearned":
+                yield Target("  unearned and kept", abs(kept), "%", most=MOST_PERCENT_UNEARNED)
+            if pairing.lead == "earned":
+                yield Target("  earned and kept", kept, "%", least=LEAST_PERCENT_EARNED)
 
 
-def equal_models(clips: list[Pixels]) -> list[bool | None]:
-    """Print how often two equal models are told apart, and the difference between a model and its copy.
+def equal_models(clips: list[Pixels]) -> Iterator[Target]:
+    """Yield how often two equal models are told apart, and the difference between a model and its copy.
 
     A coin gives one model the start of each clip, and the other its end. Swapping a case's videos changes only the
     sign of its difference, so the pairs are measured once and the coins are tossed on the differences.
     """
-    outcomes: list[bool | None] = []
     cases = compared([(clip[:7], clip[-7:]) for clip in clips]).cases
     coins = np.random.default_rng(0).choice([-1, 1], (len(clips), TRIALS))
     for metric, own in cases.groupby("metric"):
         tests = mean_intervals(pd.DataFrame(coins * own.difference.to_numpy()[:, None]))
         told_apart = float((tests.p < ALPHA).mean())
-        outcomes.append(told_apart <= MOST_TOLD_APART)
-        print(f"equal models, {metric}: told apart in {told_apart:.1%} of {TRIALS:,} trials  {said(outcomes[-1])}")
+        yield Target(f"equal models, {metric}, told apart in", 100 * told_apart, "%", most=MOST_PERCENT_TOLD_APART)
 
-    widest = compared([(clip[:5], clip[:5]) for clip in clips[:3]]).cases.difference.abs().max()
-    outcomes.append(widest == 0)
-    print(f"a model against its copy: at most {widest:g} points in any case  {said(outcomes[-1])}")
-    return outcomes
+    copies = compared([(clip[:5], clip[:5]) for clip in clips[:3]])
+    yield Target("a model against its copy, widest difference", copies.cases.difference.abs().max(), "points", most=0)
 
 
-def cost(clips: list[Pixels]) -> list[bool | None]:
-    """Print the CPU time of equalizing over that of scoring the same videos, workers included."""
-    sys.path.insert(0, str(Path(__file__).parents[1]))
-    from tests.seeded import write_seeded_checkpoints
-
+def cost(clips: list[Pixels]) -> Iterator[Target]:
+    """Yield the CPU time of equalizing over that of scoring the same videos, workers included."""
     whole_pairs = [PAIRINGS["a little of all three"].pair(clip, 0) for clip in clips[:3]]
     pairs = [(a[:3], b[:3]) for a, b in whole_pairs]
     with tempfile.TemporaryDirectory() as name:
@@ -178,27 +165,15 @@ def cost(clips: list[Pixels]) -> list[bool | None]:
         scoring = cpu_seconds() - start
         wa.equalize(run, "a", "b", progress=False)
         equalizing = cpu_seconds() - start - scoring
-    is_cheap = equalizing <= MOST_COST * scoring
-    print(f"scoring {scoring:.1f} s, equalizing {equalizing:.1f} s: {equalizing / scoring:.2f} ×  {said(is_cheap)}")
-    return [is_cheap]
-
-
-def cpu_seconds() -> float:
-    times = os.times()
-    return times.user + times.system + times.children_user + times.children_system
-
-
-def said(outcome: bool | None) -> str:
-    if outcome is None:
-        return ""
-    return "met" if outcome else "MISSED"
+    print(f"scoring {scoring:.1f} s, equalizing {equalizing:.1f} s")
+    yield Target("equalizing against scoring", equalizing / scoring, most=MOST_COST)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_of(__doc__)
     parser.add_argument("clips", type=Path, help="A folder of MODEL/CASE videos, each of 16 frames or more.")
     parser.add_argument("--half", choices=["held-out", "tuning"], default="held-out")
-    parser.add_argument("--only", default="", help="Only the trials whose names hold this text.")
+    parser.add_argument("--only", default="", help="Only the pairings whose names hold this text.")
     parser.add_argument("--cost", action="store_true", help="Measure the cost instead.")
     arguments = parser.parse_args()
 
@@ -206,12 +181,10 @@ def main() -> int:
     clips = read_clips(arguments.clips, arguments.half, side)
     print(f"{len(clips)} clips of the {arguments.half} half, at {side} px")
     if arguments.cost:
-        outcomes = cost(clips)
-    else:
-        outcomes = leads(clips, arguments.only)
-        if not arguments.only:
-            outcomes += equal_models(clips)
-    return int(any(outcome is not None and not outcome for outcome in outcomes))
+        return judge(cost(clips))
+    if arguments.only:
+        return judge(leads(clips, arguments.only))
+    return judge(chain(leads(clips, ""), equal_models(clips)))
 
 
 if __name__ == "__main__":

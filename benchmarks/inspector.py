@@ -1,12 +1,11 @@
 """How long the inspector takes to show a moment in a real JupyterLab: unprepared, and after a pause.
 
-python -m benchmarks.inspector [WIDTHxHEIGHT ...]
+python -m benchmarks.inspector [--sizes 832x480]
 """
 
 from __future__ import annotations
 
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
@@ -14,12 +13,14 @@ import numpy as np
 from playwright.sync_api import Page, sync_playwright
 
 import wa_lab as wa
+from benchmarks.harness import FrameSize, frame_size, parser_of
 from tests.browser.lab import SESSION, jupyterlab
 from tests.made_up import pan, write_video
 
 WORST = (29, 25, 21, 17)  # frames that are dimmed, the first most
-UNPREPARED, NEXT = (2, 6, 10), (11, 12, 13)
-PAUSE = 2.5  # first views
+UNPREPARED = (2, 6, 10)
+NEXT = (11, 12, 13)
+PAUSE = 2.5  # times as long as a first view takes
 # From a user's action until the browser has painted the frames, and until it has painted the maps too.
 _TIME = """async ([action, argument]) => {
   const painted = () => new Promise(requestAnimationFrame);
@@ -46,7 +47,7 @@ _SETTLE = f"""async () => {{
 }}"""
 
 
-def make_run(folder: Path, size: tuple[int, int]) -> Path:
+def make_run(folder: Path, size: FrameSize) -> Path:
     clip = pan(frames=31, speed=1, noise=2, size=size)
     for rank in range(6):
         write_video(folder / f"videos/m/other_{rank}.mp4", clip[rank : rank + 3])
@@ -61,36 +62,44 @@ def timed(page: Page, action: str, arguments: tuple[int, ...], pause: float | No
     """The median milliseconds to frames and to maps. Without ``pause``, each action waits until the kernel rests."""
     times = []
     for argument in arguments:
-        page.evaluate(_SETTLE) if pause is None else page.wait_for_timeout(pause)
+        if pause is None:
+            page.evaluate(_SETTLE)
+        else:
+            page.wait_for_timeout(pause)
         times.append(page.evaluate(_TIME, [action, argument]))
     return np.median(times, axis=0)
 
 
 def report(page: Page) -> None:
-    def show(name: str, times: np.ndarray) -> None:
-        ratio = f"{times[1] / first[1]:.2f} of a first view"
-        print(f"  {name:22} frames {times[0]:5.0f} ms, maps {times[1]:5.0f} ms: {ratio}", flush=True)
-
     page.locator(".wa-scene[data-index]").scroll_into_view_if_needed(timeout=120_000)
-    show("a frame, unprepared", first := timed(page, "slide", UNPREPARED))
-    show("the next frame", timed(page, "slide", NEXT, PAUSE * first[1]))
+    times = {"a frame, unprepared": timed(page, "slide", UNPREPARED)}
+    _, first_view = times["a frame, unprepared"]
+    pause = PAUSE * first_view
+    times["the next frame"] = timed(page, "slide", NEXT, pause)
     timed(page, "slide", WORST[:1], 0)
-    show("the next worst frame", timed(page, "worst", WORST[1:], PAUSE * first[1]))
-    show("the next worst video", timed(page, "video", (1, 2, 3)))
-    show("a video, unprepared", timed(page, "video", (6, 5)))
+    times["the next worst frame"] = timed(page, "worst", WORST[1:], pause)
+    times["the next worst video"] = timed(page, "video", (1, 2, 3))
+    times["a video, unprepared"] = timed(page, "video", (6, 5))
+    for name, (frames, maps) in times.items():
+        print(f"  {name:22} frames {frames:5.0f} ms, maps {maps:5.0f} ms: {maps / first_view:.2f} of a first view")
 
 
-def main(sizes: list[str]) -> None:
+def main() -> None:
+    parser = parser_of(__doc__)
+    parser.add_argument("--sizes", nargs="+", type=frame_size, default=[frame_size("832x480")], metavar="WxH")
+    sizes = parser.parse_args().sizes
+
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        folder, browser = Path(scratch), playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        folder = Path(scratch)
+        chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        browser = playwright.chromium.launch(executable_path=chromium)
         with jupyterlab(browser, folder / "notebooks", folder / "jupyter") as lab:
             for size in sizes:
-                width, height = map(int, size.split("x"))
-                run = make_run(folder / size, (width, height))
+                run = make_run(folder / str(size), size)
                 with lab.run_all("inspect_frames", runs=str(run)) as page:
-                    print(f"{width}×{height}, classical backend")
+                    print(f"{size}, classical backend")
                     report(page)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["832x480"])
+    main()

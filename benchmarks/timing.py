@@ -1,44 +1,45 @@
 """How often ``wa.timing`` finds a pattern that is there, how often one that is not, and how long it takes.
 
-    python -m benchmarks.timing [real] [power] [false] [speed]
+    python -m benchmarks.timing [--parts real power false speed] [--trials 400] [--videos 32560]
 
 "real" scores ../shared/clips/generated with the classical backend at 256 px, measures the noise that the simulation
 assumes, and cuts a clip with a known rhythm into cases. "power" and "false" use synthetic corpora of 12 cases of 49
-frames, unless a row says otherwise. "speed" writes a run of 32,560 videos of 81 frames, and gives CPU time.
+frames, unless a row says otherwise. "speed" writes a run of videos of 81 frames, and gives CPU time.
+It exits with 1 if a target is missed.
 """
 
+import argparse
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 import wa_lab as wa
-from benchmarks.scale.invented import write_run
+from benchmarks.harness import ROOT, Target, judge, parser_of
+from benchmarks.scale.invented import STORED_FRAMES, write_run
 from tests.inspection import simulated
 from tests.inspection.simulated import drift, found_in, noise, rhythm, spike
 from wa_lab.inspection.decompose import aligned, find_patterns
 
-CLIPS = Path(__file__).resolve().parents[2] / "shared" / "clips" / "generated"
+CLIPS = ROOT.parent / "shared" / "clips" / "generated"
 COSMOS = CLIPS / "cosmos-predict2-2b" / "robot_kitchen.mp4"
-TRIALS = 400
-LEAST_POWER = 0.9
-MOST_FALSE = 0.05
+LEAST_PERCENT_FOUND = 90
+MOST_PERCENT_FALSE = 5
 MOST_TIME_RATIO = 2
-VIDEOS = 32_560
 
 Corpus = Callable[[np.random.Generator], np.ndarray]
 
 
-def trials(corpus: Corpus) -> list[list[tuple]]:
+def findings(corpus: Corpus, trials: int) -> list[list[tuple]]:
     """What is found in each of many corpora, as kind, period and place."""
     rng = np.random.default_rng(7)
-    return [found_in(corpus(rng)) for _ in range(TRIALS)]
+    return [found_in(corpus(rng)) for _ in range(trials)]
 
 
-def power() -> None:
+def power(trials: int) -> Iterator[Target]:
     rows: dict[str, tuple[Corpus, tuple]] = {
         f"rhythm of {period}": (lambda rng, period=period: noise(rng) * rhythm(period, 1), ("rhythm", period, 1))
         for period in (2, 3, 4, 8, 17)
@@ -53,12 +54,12 @@ def power() -> None:
         "spike at the first frame, 24 cases": (lambda rng: noise(rng, 24) * spike(0), ("spike", None, 0)),
         "drift": (lambda rng: noise(rng) * drift(), ("drift", None, None)),
     }
-    print(f"Patterns of 1.5 ×, {TRIALS} trials each: found (at least {LEAST_POWER:.0%}), and another finding")
+    print(f"Patterns of 1.5 ×, {trials} trials each")
     for name, (corpus, truth) in rows.items():
-        results = trials(corpus)
+        results = findings(corpus, trials)
         right = np.mean([truth in found for found in results])
         other = np.mean([any(each != truth for each in found) for found in results])
-        print(f"  {name:38}{right:7.1%}{other:7.1%}   {'met' if right >= LEAST_POWER else 'MISSED'}", flush=True)
+        yield Target(f"{name} (another finding in {other:.1%}), found in", 100 * right, "%", least=LEAST_PERCENT_FOUND)
 
 
 def cut(rng: np.random.Generator, errors: np.ndarray) -> np.ndarray:
@@ -78,7 +79,7 @@ def accidents(rng: np.random.Generator) -> np.ndarray:
     return noise(rng) * np.where(rng.random((12, 48)) < 1 / 30, 5, 1)
 
 
-def false_findings() -> None:
+def false_findings(trials: int) -> Iterator[Target]:
     rows: dict[str, Corpus] = {
         "no pattern": noise,
         "3 cases": lambda rng: noise(rng, 3),
@@ -88,10 +89,10 @@ def false_findings() -> None:
         "a gait in each video": gaits,
         "accidents in single videos": accidents,
     }
-    print(f"No pattern, {TRIALS} trials each: any finding (at most {MOST_FALSE:.0%})")
+    print(f"No pattern, {trials} trials each")
     for name, corpus in rows.items():
-        share = np.mean([bool(found) for found in trials(corpus)])
-        print(f"  {name:38}{share:7.1%}   {'met' if share <= MOST_FALSE else 'MISSED'}", flush=True)
+        share = np.mean([bool(found) for found in findings(corpus, trials)])
+        yield Target(f"{name}, any finding in", 100 * share, "%", most=MOST_PERCENT_FALSE)
 
 
 def neighbour_correlation(logs: np.ndarray) -> float:
@@ -123,35 +124,42 @@ def known_rhythm() -> None:
         print("  as 7 cases of 12 steps:", find_patterns(aligned(np.log(stretches))), flush=True)
 
 
-def speed(folder: Path) -> None:
-    write_run(folder, VIDEOS)
+def speed(folder: Path, videos: int) -> Iterator[Target]:
+    write_run(folder, videos)
     seconds = []
     for _ in range(3):
         run = wa.load(folder / "run")
-        assert len(run.videos) == VIDEOS
+        assert len(run.videos) == videos
         start = time.process_time()
-        assert len(run.frames) == 81 * VIDEOS
+        assert len(run.frames) == STORED_FRAMES * videos
         loaded = time.process_time()
         wa.timing(run)
         seconds.append((loaded - start, time.process_time() - start))
     loading, in_all = np.min(seconds, axis=0)
-    ratio = in_all / loading
-    print(f"{VIDEOS:,} videos of 81 frames, CPU time: run.frames {loading:.2f} s, and with wa.timing {in_all:.2f} s")
-    print(f"  ×{ratio:.2f} (at most ×{MOST_TIME_RATIO})   {'met' if ratio <= MOST_TIME_RATIO else 'MISSED'}")
+    print(f"{videos:,} videos, CPU time: run.frames {loading:.2f} s, and with wa.timing {in_all:.2f} s")
+    yield Target("wa.timing against run.frames", in_all / loading, most=MOST_TIME_RATIO)
 
 
-def main(parts: list[str]) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        if "real" in parts:
-            real(Path(name))
-            known_rhythm()
-        if "power" in parts:
-            power()
-        if "false" in parts:
-            false_findings()
-        if "speed" in parts:
-            speed(Path(name))
+def targets(folder: Path, options: argparse.Namespace) -> Iterator[Target]:
+    if "real" in options.parts:
+        real(folder)
+        known_rhythm()
+    if "power" in options.parts:
+        yield from power(options.trials)
+    if "false" in options.parts:
+        yield from false_findings(options.trials)
+    if "speed" in options.parts:
+        yield from speed(folder, options.videos)
+
+
+def main() -> int:
+    parser = parser_of(__doc__, ["real", "power", "false", "speed"])
+    parser.add_argument("--trials", type=int, default=400)
+    parser.add_argument("--videos", type=int, default=32_560)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        return judge(targets(Path(scratch), options))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["real", "power", "false", "speed"])
+    sys.exit(main())

@@ -1,4 +1,6 @@
-"""Which findings the audit draws for each way of fooling the metrics: python benchmarks/tricks.py CLIPS OUT
+"""Which findings the audit draws for each way of fooling the metrics.
+
+    python -m benchmarks.tricks CLIPS OUT
 
 Every video under CLIPS is one case. Each trick makes a model of them in OUT, which is scored with the classical
 backend and audited beside the untouched clips. The result is the table in docs/methods.md. A second call resumes.
@@ -6,7 +8,6 @@ backend and audited beside the untouched clips. The result is the table in docs/
 
 from __future__ import annotations
 
-import argparse
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ import numpy as np
 import pandas as pd
 
 import wa_lab as wa
+from benchmarks.harness import parser_of
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.settings import Settings
 from wa_lab.ranking.audit.single import tripped
@@ -159,7 +161,7 @@ def false_alarms(cases: int, models: int = 400) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_of(__doc__)
     parser.add_argument("clips", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--frames", type=int, default=9)

@@ -93,3 +93,8 @@ def test_no_two_things_share_a_name():
 def test_the_tests_mirror_the_package():
     folders = {module[0] for module in FILES if len(module) > 1} - {"analysis"}
     assert [name for name in folders if not list((Path(__file__).parent / name).rglob("test_*.py"))] == []
+
+
+def test_no_test_imports_a_benchmark():
+    statement = re.compile(r"^\s*(from|import) benchmarks\b", re.MULTILINE)
+    assert [file for file in Path(__file__).parent.rglob("*.py") if statement.search(file.read_text("utf-8"))] == []

@@ -21,6 +21,8 @@ MOST_GB = {("cpu", "832x480"): 3, ("cpu", "1920x1080"): 10, ("cuda", "1920x1080"
 GPU_SIZE = "1280x720"
 LEAST_GPU_GAIN = {"aepe": 10, "smoothness": 3}
 LEAST_BUSY_PERCENT = 85
+#: These hold where the other checkout is release 1.1.
+LEAST_GAIN_OVER_OTHER = {"aepe": 1, "smoothness": 1.25}
 
 
 def summarize(turns: list[Turn], reference: list[Turn], floor: float) -> dict[str, Any]:
@@ -36,6 +38,7 @@ def summarize(turns: list[Turn], reference: list[Turn], floor: float) -> dict[st
         "CPU s": times.cpu_seconds.median(),
         "× in CPU s": ratios.cpu_seconds.median(),
         "peak GB": last["peak_gb"],
+        "× in GB": last["peak_gb"] / reference[-1]["peak_gb"],
         "drift": drift(last["values"], reference[-1]["values"]),
         "busy": 1 - last["shares"].get("decoding and upload", np.nan),
         "scan": last["scan"] or "",
@@ -60,6 +63,10 @@ def targets(table: pd.DataFrame, device_type: str) -> Iterator[Target]:
         most_gb = MOST_GB.get((device_type, row["size"]))
         if most_gb and row["way"] == "reference":
             yield Target(f"{case}, peak memory", row["peak GB"], "GB", most=most_gb)
+        if row["way"] == "other":
+            gain = row["× in CPU s" if device_type == "cpu" else "× reference"]
+            yield Target(f"{case}, gain over the other checkout", gain, least=LEAST_GAIN_OVER_OTHER[row["metric"]])
+            yield Target(f"{case}, memory against the other checkout", 1 / row["× in GB"], most=1)
         if (device_type, row["size"]) != ("cuda", GPU_SIZE):
             continue
         if row["way"] == "reference":

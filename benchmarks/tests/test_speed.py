@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import torch
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import gpu
-from benchmarks.speed import floor, rounds
+from benchmarks.speed import floor, rounds, summary
 from benchmarks.speed.__main__ import main
 from tests.nets.helpers import fake_nvidia_smi
 from wa_lab.nets import devices
@@ -72,6 +73,19 @@ def test_the_gpu_command_prints_the_machine_the_goldens_and_the_times(monkeypatc
     assert lines[:2] == ["card NVIDIA H100, 80 GiB", "driver 535.183.01"]
     assert f"torch {torch.__version__}" in lines
     assert "goldens 1 passed, 0 skipped, 1 failed test_wrong" in lines
-    assert "1280x720 aepe baseline 0.2 40 20 20.00 to 20.00 1 1 9 0 0.9 triton_scan" in lines
+    assert "1280x720 aepe baseline 0.2 40 20 20.00 to 20.00 1 1 9 1 0 0.9 triton_scan" in lines
     assert "On NVIDIA H100, aepe at 1280x720 is 20.00 times as fast as the original's schedule." in lines
     assert [line for line in lines if "MISSED" in line] == ["smoothness at 1280x720, gain: 2 × (at least 3: MISSED)"]
+
+
+def test_the_gain_over_another_checkout_is_judged_in_cpu_time(capsys):
+    same = {"values": {"mse": [2.0]}, "shares": {}, "scan": None}
+    ours = [same | {"seconds": 4, "cpu_seconds": 5, "peak_gb": 2}]
+    theirs = [same | {"seconds": 8, "cpu_seconds": 6, "peak_gb": 4}]
+    row = {"size": "64x64", "metric": "smoothness", "way": "other"} | summary.summarize(theirs, ours, floor=1)
+    assert summary.report(pd.DataFrame([row]), "cpu", "a Xeon") == 1
+    assert capsys.readouterr().out.splitlines()[-3:] == [
+        "On a Xeon, smoothness at 64x64 is 2.00 times as fast as the other checkout (1.20 in CPU time).",
+        "smoothness at 64x64, gain over the other checkout: 1.2 × (at least 1.25: MISSED)",
+        "smoothness at 64x64, memory against the other checkout: 0.5 × (at most 1: met)",
+    ]
