@@ -220,7 +220,7 @@ class _Field:
 
 def statuses_of(points: pd.Series) -> dict[str, str]:
     """The status of each model's values among one suite's ``CaseTable.points``."""
-    entrants = points.groupby(["protocol", "model"]).size().index
+    entrants = points.index.droplevel(["suite", "case"]).unique()
     return {model: Protocol.parse(protocol).status for protocol, model in entrants}
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from wa_lab.table import LABELS
 
@@ -60,13 +60,19 @@ LEGACY_MEMBERS = {
 Word = Annotated[str, StringConstraints(strip_whitespace=True)]
 
 
-class Stamp(BaseModel):
+class _Part(BaseModel):
+    """A part of the benchmark's files. Its validator is built on first use, which loading a run folder never makes."""
+
+    model_config = ConfigDict(defer_build=True)
+
+
+class Stamp(_Part):
     """What wa_lab says of itself in a result that it has changed."""
 
     bounds: str | None = None
 
 
-class Details(BaseModel):
+class Details(_Part):
     """How one result was measured. Each field was added at some time, so any may be absent."""
 
     frame_count: float | None = None
@@ -78,7 +84,7 @@ class Details(BaseModel):
     rescored_with: Stamp | None = None
 
 
-class Components(BaseModel):
+class Components(_Part):
     """The raw value of smoothness."""
 
     mse: float | None
@@ -86,7 +92,7 @@ class Components(BaseModel):
     lpips: float | None
 
 
-class MetricResult(BaseModel):
+class MetricResult(_Part):
     """One metric of one video. A failure has an ``error``, and still says that it is official."""
 
     raw: float | Components | None = None
@@ -101,7 +107,7 @@ class MetricResult(BaseModel):
         return self.eligibility_status or "official"
 
 
-class MetricResults(BaseModel):
+class MetricResults(_Part):
     """The results of one video that wa_lab knows. A full report holds some twenty others."""
 
     optical_flow_aepe: MetricResult | None = None
@@ -109,7 +115,7 @@ class MetricResults(BaseModel):
     motion_smoothness: MetricResult | None = None
 
 
-class CaseFields(BaseModel):
+class CaseFields(_Part):
     """What a report's rows and the benchmark manifest's rows both say of a case, which they call a sample."""
 
     sample_id: str = Field(min_length=1)
@@ -145,7 +151,7 @@ class ReportRow(CaseFields):
         return getattr(self.metrics, NAMES[name].metric)
 
 
-class RunManifest(BaseModel):
+class RunManifest(_Part):
     """A report's ``MANIFEST_FILE``."""
 
     model_name: str | None = None
@@ -161,16 +167,16 @@ class RunManifest(BaseModel):
         return self.integrity_version is not None or self.metric_implementation_revisions is not None
 
 
-class SiteModel(BaseModel):
+class SiteModel(_Part):
     sample_count: int | None = None
     scores: dict[str, float | None]
 
 
-class SiteSuite(BaseModel):
+class SiteSuite(_Part):
     models: dict[str, SiteModel]
 
 
-class SiteLeaderboard(BaseModel):
+class SiteLeaderboard(_Part):
     """The benchmark site's ``leaderboard-results.json``."""
 
     suites: dict[str, SiteSuite]

@@ -6,6 +6,7 @@ import operator
 from collections.abc import Iterable, Iterator
 from functools import reduce
 
+import numpy as np
 import pandas as pd
 
 from wa_lab.metrics import METRICS
@@ -76,7 +77,8 @@ class _Gaps:
 
     def doubt(self, absent: pd.DataFrame) -> Doubt:
         """The doubt that a grid of ``absent`` videos casts: each might have had any score."""
-        return Doubt("absent", absent / (absent + self.scored).clip(lower=1))
+        videos = absent.to_numpy() + self.scored.to_numpy()
+        return Doubt("absent", absent / np.maximum(videos, 1))
 
     def sharing_helps(self, model: str, absent: pd.DataFrame) -> bool:
         """Whether a ranking on the shared cases is possible, and is free of the model's ``absent`` videos."""

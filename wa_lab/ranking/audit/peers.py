@@ -118,7 +118,7 @@ class _Logs:
 
     def __call__(self, quantity: Quantity) -> pd.DataFrame:
         videos = self._videos
-        explained = self._trips[list(quantity.explained_by)].any(axis=1)
+        explained = np.any([self._trips[check] for check in quantity.explained_by], axis=0)
         values = videos[quantity.column].mask(explained)
         rows = self._numbers.case
         if quantity is QUANTITIES["motion"]:  # taken as if all frames had the usual size
@@ -154,7 +154,8 @@ def _against_others(logs: pd.DataFrame, quantity: Quantity) -> pd.DataFrame:
     count = gaps.count()
     limit = np.log(quantity.limit)
 
-    tamed = gaps.clip(-np.log(_WIDEST_RATIO), np.log(_WIDEST_RATIO))
+    widest = np.log(_WIDEST_RATIO)
+    tamed = pd.DataFrame(np.clip(gaps.to_numpy(), -widest, widest), columns=gaps.columns)
     upper = tamed.mean() + special.stdtrit(count - 1, 1 - ALPHA / 2) * tamed.sem()
     supported = np.where(count >= MIN_CASES, upper < 0, gaps.max() <= limit)
     columns = {

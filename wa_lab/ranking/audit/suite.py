@@ -76,11 +76,12 @@ class AuditedSuite:
 
     def count(self, chosen: pd.Series) -> pd.DataFrame:
         """The grid of how many videos are ``chosen``, which has a Boolean for all or some of ``videos``."""
-        return self._tally(self._cell_of_video[chosen.index[chosen]].to_numpy())
+        cells = self._cell_of_video.reindex(chosen.index).to_numpy()
+        return self._tally(cells[chosen.to_numpy(bool)])
 
     def share(self, chosen: pd.Series) -> pd.DataFrame:
         """The grid of the share of ``measured`` that is ``chosen``, with 0 where there is no video."""
-        return self.count(chosen) / self._measured_count.clip(lower=1)
+        return self.count(chosen) / np.maximum(self._measured_count.to_numpy(), 1)
 
     def spread(self, values: pd.Series) -> pd.DataFrame:
         """The grid of ``values``, which are of some of ``videos``. One sample stands for its case, and NaN for none."""
