@@ -69,6 +69,20 @@ def test_all_files_in_the_way_are_named_at_once(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b"]
 
 
+def test_tables_of_an_earlier_release_are_explained_once_and_replaced_after_one_deletion(tmp_path):
+    paths = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for path in paths:
+        path.write_text("from 1.1")
+    with pytest.raises(wa.WaLabError, match="delete it and try again") as refusal:
+        PLAN.write(dict.fromkeys(paths, "first"))
+    assert str(refusal.value).count("Releases up to 1.1 kept no such record") == 1
+    for path in paths:
+        path.unlink()
+    for text in ("first", "second"):
+        PLAN.write(dict.fromkeys(paths, text))
+    assert paths[0].read_text() == "second"
+
+
 def test_a_damaged_note_makes_no_file_ours(tmp_path):
     PLAN.write({tmp_path / "plan.csv": "first"})
     (tmp_path / NOTE).write_bytes(b"\xff\x00 [\n\n")
@@ -89,7 +103,7 @@ def test_a_link_is_written_through(tmp_path):
 def test_only_a_regular_file_is_replaced(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     for path, cause in ((tmp_path / "pipe", "not a regular file"), (tmp_path, "a folder")):
-        with pytest.raises(wa.WaLabError, match=f"is {cause}; name a file"):
+        with pytest.raises(wa.WaLabError, match=f"is {cause}. Name a file"):
             PLAN.write({path: "text"})
 
 

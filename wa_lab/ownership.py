@@ -11,12 +11,27 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from wa_lab.errors import WaLabError
 from wa_lab.files import file_hash, naming_errors, real_path, write_text
 
 #: The note has a line for each write. Lines are only ever added, so commands that share a folder need no lock.
 NOTE = ".wa-lab-written"
+
+_KEPT = "It was left as it is."
+_MAKE_ROOM = "Move or delete it and try again, or write elsewhere."
+_MAY_BE_OLDER = (
+    "Releases up to 1.1 kept no such record, so their files cannot be told from your own. If it is an old result, "
+    "delete it and try again; the new file will be replaced from then on. Otherwise write elsewhere."
+)
+
+
+class _Obstacle(NamedTuple):
+    """Why a file may not be written, and what to do about it."""
+
+    finding: str
+    advice: str
 
 
 @dataclass(frozen=True)
@@ -39,37 +54,43 @@ class Purpose:
 
     def check(self, path: Path, inputs: Iterable[Path] = (), text: str = "") -> None:
         """Refuse a ``path`` at which writing would lose something. It loses nothing of a file that holds ``text``."""
-        if not path.exists():
-            return
-        if not path.is_file():
-            kind = "a folder" if path.is_dir() else "not a regular file"
-            raise WaLabError(f"{path} is {kind}; name a file.")
-        if any(source.exists() and path.samefile(source) for source in inputs):
-            raise WaLabError(f"{path} is one of the inputs, and would be lost: name another file to write.")
-        if self.owns(path) or _holds(path, "") or _holds(path, text):
-            return
-        if self._noted_hashes(path):
-            found = "has been changed since wa-lab wrote it"
-        elif self.is_signed:
-            found = f"already exists and is not {self.name}"
-        else:
-            found = f"already exists, and wa-lab has no record of writing it as {self.name}"
-        raise WaLabError(f"{path} {found}. It was left as it is: move or delete it, or write elsewhere.")
+        self._check_all({path: text}, list(inputs))
 
     def write(self, texts: Mapping[Path, str], inputs: Iterable[Path] = ()) -> None:
         """Write each text to its file. If any are refused, the error names them all, and none is written."""
-        inputs = list(inputs)
-        refusals = []
-        for path, text in texts.items():
-            try:
-                self.check(path, inputs, text)
-            except WaLabError as error:
-                refusals.append(str(error))
-        if refusals:
-            raise WaLabError("\n".join(refusals))
+        self._check_all(texts, list(inputs))
         for path, text in texts.items():
             self._note(path, text)  # first, so that the file is known as ours wherever this is stopped
             write_text(path, text)
+
+    def _check_all(self, texts: Mapping[Path, str], inputs: list[Path]) -> None:
+        """Refuse with a line for each file that is in the way. Advice that several share is given once, at the end."""
+        obstacles = []
+        for path, text in texts.items():
+            if obstacle := self._obstacle(path, text, inputs):
+                obstacles.append(obstacle)
+        if obstacles:
+            findings = "\n".join(obstacle.finding for obstacle in obstacles)
+            advice = dict.fromkeys(obstacle.advice for obstacle in obstacles)
+            raise WaLabError(" ".join([findings, *advice]))
+
+    def _obstacle(self, path: Path, text: str, inputs: list[Path]) -> _Obstacle | None:
+        """Why ``text`` may not be written to ``path``, or None if it may."""
+        if not path.exists():
+            return None
+        if not path.is_file():
+            kind = "a folder" if path.is_dir() else "not a regular file"
+            return _Obstacle(f"{path} is {kind}.", "Name a file to write.")
+        if any(source.exists() and path.samefile(source) for source in inputs):
+            return _Obstacle(f"{path} is one of the inputs, and would be lost.", "Name another file to write.")
+        if self.owns(path) or _holds(path, "") or _holds(path, text):
+            return None
+        if self._noted_hashes(path):
+            return _Obstacle(f"{path} has been changed since wa-lab wrote it. {_KEPT}", _MAKE_ROOM)
+        if self.is_signed:
+            return _Obstacle(f"{path} already exists and is not {self.name}. {_KEPT}", _MAKE_ROOM)
+        finding = f"{path} already exists, and wa-lab has no record of writing it as {self.name}. {_KEPT}"
+        return _Obstacle(finding, _MAY_BE_OLDER)
 
     def _note(self, path: Path, text: str) -> None:
         """Add ``text`` to what the note lists for ``path``."""
