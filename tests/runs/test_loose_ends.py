@@ -38,3 +38,21 @@ def test_a_message_shows_numpys_values_plainly(run):
         run.video(np.str_("best"), "c")
     with pytest.raises(wa.WaLabError, match=r"no case of good called 1\.5;"):
         run.video("good", np.float64(1.5))
+
+
+@pytest.mark.parametrize(
+    ("protocol", "is_warned"),
+    [
+        ("classical/none/1920/reference/v2_float32_mse/frames=0:5", True),
+        ("classical/none/128/reference/v2_float32_mse", True),
+        ("classical/none/256/reference/v2_float32_mse", False),  # the video is under both caps
+        ("classical/none/1920/reference/v2_float32_mse", False),
+    ],
+)
+def test_metrics_of_different_frames_or_pixels_are_warned_of(recwarn, protocol, is_warned):
+    video = pd.DataFrame([{"model": "m", "case": "c", "width": 192, "height": 128, "frame_count": 9}])
+    flow = video.assign(aepe=0.1, aepe_status="proxy", aepe_protocol="classical/none/1920/reference/v1")
+    smoothness = video.assign(mse=5.0, ssim=0.9, smoothness_status="proxy", smoothness_protocol=protocol)
+    wa.load(flow, smoothness)
+    messages = [str(warning.message) for warning in recwarn]
+    assert any("different frames or pixels of 1 video (m/c)" in message for message in messages) == is_warned

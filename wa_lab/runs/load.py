@@ -12,7 +12,7 @@ from wa_lab.errors import WaLabError, require
 from wa_lab.files import PathLike, absolute, user_path
 from wa_lab.names import KEY, pick
 from wa_lab.runs.disagreement import refuse_disagreement
-from wa_lab.runs.loose_ends import warn_of_aliases, warn_of_loose_ends, warn_of_rewritten_names
+from wa_lab.runs.loose_ends import warn_of_aliases, warn_of_loose_ends, warn_of_other_pixels, warn_of_rewritten_names
 from wa_lab.runs.merge import merge
 from wa_lab.runs.per_frame import trace
 from wa_lab.runs.relocate import relocated
@@ -45,7 +45,7 @@ def load(
         root: Where moved videos and images are now.
         names: Old and new names of models.
         ids: "legacy" or "current": the kind of WorldAtlas case id in sources that name no input images. It is
-            needed only where their ids could be of either kind.
+            needed where the two kinds differ, and neither the videos' paths nor the manifest rules one out.
 
     >>> import pandas as pd
     >>> table = pd.DataFrame({"model": "mine", "case": ["a", "b"], "aepe": [0.1, 0.3], "lens": ["wide", "long"]})
@@ -87,6 +87,7 @@ def load(
     table, replaced = merge(table)
     table = in_order(case_ids.describe(table, expected))
     warn_of_aliases(table)
+    warn_of_other_pixels(table)
     if expected is not None:
         expected = expected.assign(case=case_ids.current_ids(expected))
     return Run(table, bounds, published, replaced, tuple(contents.paths), expected, _folders=stored_keys)

@@ -1,4 +1,4 @@
-"""Warnings about what was loaded: runs that are unfinished or out of date, and one thing under several names."""
+"""Warnings about what was loaded: runs that are unfinished, out of date or unlike, and one thing under two names."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ import re
 import unicodedata
 from collections import defaultdict
 from decimal import Decimal
+from itertools import combinations
 
 import pandas as pd
 
 from wa_lab.errors import warn
 from wa_lab.metrics import METRICS
 from wa_lab.names import KEY, Key, counted, listing, renaming, together
+from wa_lab.protocol import MEASURED, Protocol
 from wa_lab.store.folder import shards_due
 from wa_lab.store.records import STORED_KEY
 from wa_lab.table import video_names
@@ -58,6 +60,35 @@ def _warn_of_stale(folder: str, videos: pd.DataFrame) -> None:
                 f"{folder} counts {counted(len(stale), 'video')} that may not belong, {state}: "
                 f"{video_names(stale, 4)}. Score the folder again with --prune to remove such videos."
             )
+
+
+def warn_of_other_pixels(table: pd.DataFrame) -> None:
+    """Warn of videos whose metrics were measured on different frames or pixels, since a row has one length and size."""
+    for metrics in combinations(METRICS, 2):
+        are_measured = table[[f"{metric}_status" for metric in metrics]].isin(MEASURED).all(axis=1)
+        columns = [f"{metric}_protocol" for metric in metrics]
+        videos = table.loc[are_measured & table.frame_count.notna(), [*KEY, "width", "height", *columns]]
+        for protocols, own in videos.groupby(columns):
+            first, second = (Protocol.parse(str(protocol)) for protocol in protocols)
+            unlike = _on_other_pixels(own, first, second)
+            if len(unlike):
+                titles = together(METRICS[metric].title for metric in metrics)
+                warn(
+                    f"{titles} were measured on different frames or pixels of {counted(len(unlike), 'video')} "
+                    f"({video_names(unlike, 3)}): as {first} and as {second}. The values are right, but frame_count "
+                    "and the measured size and rate describe only one of them, and the audit reads those. Load the "
+                    "sources separately, or score both with the same --frames, --fps, --crop and --max-side."
+                )
+
+
+def _on_other_pixels(videos: pd.DataFrame, first: Protocol, second: Protocol) -> pd.DataFrame:
+    """Those of ``videos`` that two protocols measure differently. A size cap changes only the videos that exceed it."""
+    if first.choice != second.choice:
+        return videos
+    if first.max_side == second.max_side:
+        return videos.head(0)
+    longer_side = videos[["width", "height"]].max(axis=1)
+    return videos[longer_side > min(first.max_side, second.max_side)]
 
 
 def warn_of_rewritten_names(table: pd.DataFrame, sources: pd.Series) -> None:
