@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from wa_lab.calibration.write_back.decision import Due, Remark
 from wa_lab.calibration.write_back.rescored import RescoredReport
-from wa_lab.names import counted, listing
+from wa_lab.names import counted, listing, renaming
 
 PROVISIONAL = "The smoothness scores are provisional: their MSE bound was fitted to wrapped MSE. Pass --bounds."
 
@@ -71,8 +70,8 @@ def renamings(reports: Sequence[RescoredReport]) -> list[str]:
     """How to give the first report whose model the sources lack the results of another name."""
     for report in reports:
         if report.other_models:
-            options = {other: shlex.quote(f"{other}={report.model}") for other in report.other_models[:3]}
-            return [f"To use {other}'s, pass --name {option}." for other, option in options.items()]
+            others = report.other_models[:3]
+            return [f"To use the values of {other}, pass {renaming(other, report.model)}." for other in others]
     return []
 
 
