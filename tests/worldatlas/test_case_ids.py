@@ -79,7 +79,7 @@ def assert_on_their_videos(run, old, count):
 
 def test_a_table_under_current_ids_meets_a_legacy_report(tmp_path):
     CASES["current_ids"](tmp_path)
-    videos = wa.load(tmp_path / "old", tmp_path / "new.csv").videos
+    videos = wa.load(tmp_path / "old", tmp_path / "new.csv", ids="current").videos
     assert videos.mse.tolist() == videos.case.str[-4:].astype(int).tolist() == [2, 3, 4, 5]
 
 
@@ -94,11 +94,9 @@ def test_no_value_lands_on_another_video_of_a_large_corpus(kind, numbers):
     for count in (1, 3, 400):
         new = rescored(old.sample(count, random_state=generator), kind)
         assert_on_their_videos(wa.load(old, new, ids=kind), old, count)
-        if numbers == 200 and count == 400:
+        if count == 400:
             with pytest.raises(wa.WaLabError, match="--ids current"):
                 wa.load(old, new)
-        elif numbers == 400 and count == 400:
-            assert_on_their_videos(wa.load(old, new), old, count)
         else:
             with contextlib.suppress(wa.WaLabError):
                 assert_on_their_videos(wa.load(new, old), old, count)
@@ -136,6 +134,22 @@ def test_the_legacy_manifest_and_other_models_tell_ids_but_not_their_kind(tmp_pa
             wa.load(sources, **options)
         videos = wa.load(sources, ids=kind, **options).select("other").videos
         assert videos.sort_values("mse").case.tolist() == old.now.tolist()
+
+
+@pytest.mark.parametrize("kind", ["legacy", "current"])
+def test_an_id_that_no_report_knows_does_not_settle_the_kind_unless_the_manifest_lists_all(tmp_path, kind):
+    corpus = legacy_corpus([2, 3, 4, 1] if kind == "current" else [2, 3, 4, 5])
+    is_last = corpus.case.str.endswith("4")
+    is_second = corpus.case.str.endswith("2")
+    old = corpus[~is_last]
+    new = rescored(corpus[is_last | is_second], kind)  # as ids of the other kind, all of these are known
+    with pytest.raises(wa.WaLabError, match="--ids current"):
+        wa.load(old, new)
+
+    manifest = tmp_path / "manifest.jsonl"
+    whole = legacy_corpus([2, 3, 4, 5])
+    pd.DataFrame({"sample_id": whole.case, "path": whole.image}).to_json(manifest, orient="records", lines=True)
+    assert_on_their_videos(wa.load(whole, rescored(whole, kind), manifest=manifest), whole, 8)
 
 
 def test_a_table_with_both_ids_needs_no_images():

@@ -81,16 +81,21 @@ class _Numbering(NamedTuple):
     renumbered: pd.Series
     #: The current ids of all known cases.
     current: pd.Series
+    #: The kinds of which every id is known, because the manifest lists them. A report may hold only some cases.
+    complete: tuple[str, ...]
 
     @classmethod
     def of(cls, rows: pd.DataFrame, manifest: pd.DataFrame | None) -> _Numbering:
         pairs = rows[["sample_id", "current"]].drop_duplicates()
+        complete: tuple[str, ...] = ()
         if manifest is not None:
             listed = pd.DataFrame({"sample_id": manifest.case, "current": ids_by_image(manifest)})
+            is_legacy = (manifest.case != current_ids(manifest)).any()
+            complete = ID_KINDS if is_legacy else ("current",)
             pairs = pd.concat([pairs, listed], ignore_index=True).drop_duplicates()
         pairs = pairs.dropna()
         changed = pairs[(pairs.sample_id != pairs.current) & pairs.sample_id.str.match(_NUMBERED_ID)]
-        return cls(changed.set_index("sample_id").current, pairs.current.drop_duplicates())
+        return cls(changed.set_index("sample_id").current, pairs.current.drop_duplicates(), complete)
 
     def read(self, ids: pd.Series, kind: str) -> pd.Series:
         """The known case that each id means if it is of this kind, as a current id. Others have none."""
@@ -109,7 +114,7 @@ def identify(
     """The table with every row's current id as its ``case``, and the stored one as ``sample_id``.
 
     ``by_image`` is its ``ids_by_image``, and ``sources`` names each row's source. Rows that name no image have ids of
-    the given ``kind``. Without one, each source's are of the only kind that fits them.
+    the given ``kind``. Without one, each source's are of the only kind that they can be.
     """
     table = table.assign(sample_id=table.sample_id.fillna(table.case))
     # A row that has two ids, as in an exported table, is renumbered already.
@@ -143,6 +148,7 @@ def _only_kind(source: str, rows: pd.DataFrame, numbering: _Numbering, videos: p
     """The kind of one source's ids, or None where it makes no difference.
 
     A kind fits if it makes each id a known case, and the very case that the row's image or video is known to be of.
+    It is taken only if the other is ruled out. An unknown id rules a kind out only where all ids of it are known.
     """
     in_doubt = rows.case[rows.current.isna() & rows.case.isin(numbering.renumbered.index)]
     if in_doubt.empty:
@@ -151,18 +157,25 @@ def _only_kind(source: str, rows: pd.DataFrame, numbering: _Numbering, videos: p
     evidence = pd.DataFrame({"case": rows.case, "sure": rows.current.fillna(of_video)}).drop_duplicates()
     evidence = evidence[_series_of(evidence.case).isin(_series_of(numbering.current).dropna())]
 
+    possible = []
     fitting = []
     for kind in ID_KINDS:
         meant = numbering.read(evidence.case, kind)
-        if meant.notna().all() and meant.eq(evidence.sure.fillna(meant)).all():
+        is_contradicted = (evidence.sure.notna() & (meant != evidence.sure)).any()
+        all_known = meant.notna().all()
+        if is_contradicted or (kind in numbering.complete and not all_known):
+            continue
+        possible.append(kind)
+        if all_known:
             fitting.append(kind)
-    if len(fitting) == 1:
+    if len(possible) == 1 and fitting:
         return fitting[0]
     example = in_doubt.head(1)
     raise WaLabError(
-        f"{source} names no input images, and its case ids may be legacy or current ones. As a legacy id, "
-        f"{example.item()} is the case that is now {numbering.read(example, 'legacy').item()}. Pass --ids current "
-        "(ids='current') for ids that wa-lab plan or export wrote, or --ids legacy for those of the old reports."
+        f"{source} names no input images, so its case ids may be legacy or current ones. As a legacy id, "
+        f"{example.item()} is the case that is now {numbering.read(example, 'legacy').item()}. Pass --ids current if "
+        "the ids came from wa-lab plan or export, or --ids legacy if they are those of the old reports (in Python, "
+        "ids='current' or ids='legacy')."
     )
 
 
