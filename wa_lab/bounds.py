@@ -120,7 +120,7 @@ class Bounds(_Record):
         unknown_metrics = self.protocols.keys() - METRICS
         unknown = unknown_components | unknown_metrics
         if unknown:
-            raise ValueError(f"{min(unknown)} is no metric or raw value")
+            raise ValueError(f"{min(unknown)} is not a metric or a raw value")
         return self
 
     @classmethod

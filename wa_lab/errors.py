@@ -7,7 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable, Collection
 from functools import cache
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 _NUMPY_SCALAR = re.compile(r"\bnp\.(?:float\d+|u?int\d+|str_)\((.*?)\)")
@@ -75,4 +75,10 @@ def require(option: str, value: str, choices: Collection[str]) -> None:
 def require_number(option: str, value: object) -> None:
     """Refuse a value of ``option`` that is not a real number."""
     if not isinstance(value, Real):
-        raise WaLabError(f"{option} is a number, not {quoted(value)}.")
+        raise WaLabError(f"{option} must be a number, not {quoted(value)}.")
+
+
+def require_whole(option: str, value: object, least: int) -> None:
+    """Refuse a value of ``option`` that is not a whole number, or is below ``least``."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise WaLabError(f"{option} must be a whole number of at least {least}, not {quoted(value)}.")

@@ -72,7 +72,7 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside ``path``, which takes its place only if the block succeeds."""
     path = user_path(path)
     if path.is_dir():
-        raise WaLabError(f"{path} is a folder; name a file.")
+        raise WaLabError(f"{path} is a folder. Name a file to write.")
     scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
         with naming_errors(path, "written"):

@@ -30,12 +30,14 @@ def open_text(path: Path, limit: int | None = None) -> Iterator[TextIO]:
     limit = limit or MAX_FILE_BYTES
     with naming_errors(path, "read"):
         if path.stat().st_size > limit:
-            raise WaLabError(f"{path} is larger than the limit of {limit // _MIB:,} MiB; split it.")
+            raise WaLabError(f"{path} is larger than the limit of {limit // _MIB:,} MiB. Split it into smaller files.")
         try:
             with path.open(encoding="utf-8-sig") as file:
                 yield file
         except UnicodeDecodeError:
-            raise WaLabError(f"{path} is not UTF-8 text; save it as UTF-8 (in a spreadsheet: 'CSV UTF-8').") from None
+            raise WaLabError(
+                f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, choose 'CSV UTF-8')."
+            ) from None
 
 
 def parse(schema: type[Schema], text: str, where: object, what: str) -> Schema:
@@ -46,7 +48,9 @@ def parse(schema: type[Schema], text: str, where: object, what: str) -> Schema:
         fault = error.errors()[0]
         cause = fault["msg"].removeprefix("Value error, ")
         field = ".".join(map(str, fault["loc"]))
-        if field:
+        if fault["type"] == "missing":
+            cause = f"it lacks the field {field!r}"
+        elif field:
             cause = f"{field}: {cause}"
         raise WaLabError(f"{where} is not {what}: {cause}.") from None
 
@@ -66,7 +70,7 @@ def read_json_lines(path: Path, schema: type[Schema], what: str) -> Iterator[Sch
             where = f"{path}, line {number},"
             if len(line) > MAX_LINE:
                 raise WaLabError(
-                    f"{where} is longer than the limit of {MAX_LINE // _MIB} MiB; JSON Lines holds one record a line."
+                    f"{where} is longer than the limit of {MAX_LINE // _MIB} MiB. Write one record on each line."
                 )
             if not line.isspace():
                 yield parse(schema, line, where, what)

@@ -110,7 +110,9 @@ def test_a_corrected_report_takes_a_new_bound_with_no_rescoring(wa_lab):
 def test_a_mix_is_refused_with_the_videos_due(onto):
     status, out, err = onto(C, {0: HALF, 1: HALF})
     assert (status, "mix wrapped and corrected MSE" in err) == (2, True)
-    assert "2 videos still due: image_dynamic_stylized_articulated_0001, image_dynamic_stylized_deformable_0001" in err
+    assert (
+        "Rescore 2 videos first: image_dynamic_stylized_articulated_0001, image_dynamic_stylized_deformable_0001" in err
+    )
     assert pd.read_csv(io.StringIO(out)).path.tolist() == [row["prediction_path"] for row in rows_of(C)[3:]]
 
 

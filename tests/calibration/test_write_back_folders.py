@@ -74,7 +74,7 @@ def test_a_model_that_was_not_rescored_stops_all(export):
         copy_of(C, model, f"model_{model}")
     status, out, err = export()
     assert status == 2
-    assert f"8 videos still due: 4 in {REPORTS.resolve() / 'd'}, 4 in" in err
+    assert f"Rescore 8 videos first: 4 in {REPORTS.resolve() / 'd'}, 4 in" in err
     assert "pass --name misspelt=model_d" in err
     assert pd.read_csv(io.StringIO(out)).model.value_counts().to_dict() == {"model_d": 4, "model_e": 4}
     assert sorted(path.name for path in Path().iterdir()) == ["reports", "rescored.csv"]

@@ -33,10 +33,10 @@ def test_csv_names_the_models(compare, words, pair):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (("--models", "a"), "--models names two models"),
-        (("--models", "a,b, large"), "a name with a comma"),
+        (("--models", "a"), "--models must name two models"),
+        (("--models", "a,b, large"), "a name that holds a comma"),
         (("--models", "a,d"), "no model called 'd'"),
-        (("--cases", "5"), "--cases is an option of --equalize"),
+        (("--cases", "5"), "--cases works only with --equalize"),
         (("--equalize",), "whose file is missing"),
     ],
 )

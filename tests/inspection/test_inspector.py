@@ -123,7 +123,7 @@ def test_a_users_backend_with_one_estimator(tmp_path, backend, titles):
         assert set(titles) <= set(shown)
     without = wa.inspect(wa.load(tmp_path))
     ((caption, frames),) = without._scene(without._key, 0, False).rows
-    assert "pass that as backend=" in caption
+    assert "Pass that wa.Backend as backend=" in caption
     assert {panel["kind"] for panel in frames} == {"picture"}
 
 

@@ -24,7 +24,7 @@ def test_csv_export_loads_back_equal(tmp_path):
 
 def test_worldatlas_export_loads_back_and_matches_the_benchmarks_files(tmp_path):
     run = wa.load(REPORTS)
-    with pytest.warns(wa.WaLabWarning, match="4 proxy or legacy values were left out"):
+    with pytest.warns(wa.WaLabWarning, match="Left out 4 proxy or legacy values"):
         export_worldatlas(run, tmp_path)
     before, after = run.videos, wa.load(tmp_path).videos
     same = ["model", "case", "suite", "path", "aepe", "aepe_status", "aepe_error", "magnitude", "mse", "frame_count"]
@@ -63,7 +63,7 @@ def test_the_export_says_that_it_renumbers(tmp_path):
 
 def test_samples_do_not_fit_a_report(tmp_path):
     run = run_of(tmp_path, [{"model": "m", "case": "c", "sample": seed, "aepe": 1} for seed in "12"])
-    with pytest.raises(wa.WaLabError, match=r"one row a case.*m/c \(sample 1\)"):
+    with pytest.raises(wa.WaLabError, match=r"m/c \(sample 1\).*one row for each case"):
         export_worldatlas(run, tmp_path / "out")
     assert not (tmp_path / "out").exists()
 

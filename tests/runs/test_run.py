@@ -90,9 +90,9 @@ def test_names_sort_naturally_and_samples_are_videos_of_their_own():
 
 def test_a_parameter_of_the_wrong_type_gets_a_sentence(run):
     for function in (wa.gap_pairs, wa.leaderboard, wa.compare):
-        with pytest.raises(wa.WaLabError, match="min_motion is a number, not 'x'"):
+        with pytest.raises(wa.WaLabError, match="min_motion must be a number, not 'x'"):
             function(run, min_motion="x")
-    with pytest.raises(wa.WaLabError, match="maps old names to new"):
+    with pytest.raises(wa.WaLabError, match="a dict of old and new names"):
         wa.load(run.videos, names=["good"])
 
 

@@ -69,7 +69,7 @@ def test_a_layout_is_read_rightly_or_asked_for(layout, count, side):
         (CLIP / 255, {"value_range": (1, 0)}, "black and of white"),
         (np.full(CLIP.shape, np.nan), {}, "NaN"),
         (np.stack([CLIP, CLIP]), {}, "batch of 2"),
-        (CLIP[0], {}, r"not of shape \(48, 64, 3\)"),
+        (CLIP[0], {}, r"has the shape \(48, 64, 3\)"),
         (CLIP, {"layout": "TCHW"}, "48 channels"),
         ([CLIP[0], CLIP[1, :40]], {}, "frames differ"),
         ({"frames": CLIP}, {}, "not dict"),

@@ -84,7 +84,7 @@ def test_other_content_at_another_path_needs_replace_even_if_the_first_is_gone(t
     assert (score("later", out, replace=True).videos.aepe != before.aepe).all()
 
 
-@pytest.mark.filterwarnings("ignore:.*may not belong")
+@pytest.mark.filterwarnings("ignore:.*still count in every mean")
 def test_pruning_keeps_to_what_was_given(two_models, out):
     score("v", out)
     Path("v").rename("moved")
@@ -95,7 +95,7 @@ def test_pruning_keeps_to_what_was_given(two_models, out):
     assert keys(score(["moved/a", "v"], out, prune=True)) == ["a/boat"]
 
 
-@pytest.mark.filterwarnings("ignore:.*may not belong")
+@pytest.mark.filterwarnings("ignore:.*still count in every mean")
 def test_pruning_one_suite_leaves_the_models_others(tmp_path, out):
     CASES["same_case_in_two_suites"](tmp_path)
     score(tmp_path / "m", out)
@@ -157,7 +157,7 @@ def test_deleted_and_renamed_videos_are_warned_of_until_pruned(corpus, out):
         run = score(corpus, out, prune=True)
     assert keys(run) == ["a/case1", "a/case2", "c/case0", "c/case1", "c/case2"]
     assert set(run.frames.model) == {"a", "c"}
-    with pytest.warns(wa.WaLabWarning, match="one file under several names"):
+    with pytest.warns(wa.WaLabWarning, match="that share a file"):
         score(corpus / "c", out, model="d")
     assert score(corpus / "c", out, model="d", prune=True).models == ["a", "d"]
 
@@ -242,7 +242,7 @@ def test_a_case_keeps_its_long_name_when_scored_apart_from_its_namesake(tmp_path
     assert keys(score(tmp_path / "m/image_static", out)) == both == ["m/image_dynamic_0001", "m/image_static_0001"]
 
 
-@pytest.mark.filterwarnings("ignore:.*may not belong", "ignore:Scoring failed")
+@pytest.mark.filterwarnings("ignore:.*still count in every mean", "ignore:Scoring failed")
 @pytest.mark.slow
 def test_a_list_names_videos_samples_and_labels(corpus, out, wa_lab):
     text = "Model;Case;Sample;Path;step\nm;0077;1;a/case0.mp4;500\nm;0077;2;a/case1.mp4;1000\nm;x;;gone.mp4;500\n"

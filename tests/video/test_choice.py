@@ -59,7 +59,7 @@ def test_values_are_those_of_the_chosen_frames_and_pixels(tmp_path):
     facts = ["width", "fps", "frame_count", "measured_width", "measured_height", "measured_fps"]
     assert values[facts].tolist() == [160, 8, 5, 64, 48, 4]
     assert values.aepe_protocol == "classical/none/64/reference/v1/frames=1:10,fps=4,crop=128:96:32:16"
-    for options, cause in (({"fps": 16}, "only ever dropped"), ({"crop": "128:96:64:0"}, "beyond its 160×128")):
+    for options, cause in (({"fps": 16}, "cannot add frames"), ({"crop": "128:96:64:0"}, "beyond its 160×128")):
         with pytest.raises(wa.WaLabError, match=cause):
             wa.measure(path, backend="classical", **options)
     with pytest.raises(wa.WaLabError, match="no frame rate"):

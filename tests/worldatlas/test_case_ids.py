@@ -160,7 +160,7 @@ def test_a_table_with_both_ids_needs_no_images():
 
 def test_ids_that_cannot_be_placed_are_refused_or_named():
     old = legacy_corpus([2, 3, 4])
-    with pytest.raises(wa.WaLabError, match=r"no known legacy ones: \w+_0004"):
+    with pytest.raises(wa.WaLabError, match=r"known only as current ones: \w+_0004"):
         wa.load(old, rescored(old, "current"), ids="legacy")
     with pytest.raises(wa.WaLabError, match="to several input images"):
         wa.load(old, legacy_corpus([3, 4, 5], ["n"]), rescored(old, "legacy"), ids="legacy")

@@ -50,7 +50,7 @@ def test_without_a_merge_the_last_shards_may_be_absent(tmp_path):
     shutil.rmtree(folder / "shard1")
     for name in (ROWS, "run_manifest.json"):
         (folder / name).unlink()
-    with pytest.warns(wa.WaLabWarning, match="does not say how many shards ran: any after shard0"):
+    with pytest.warns(wa.WaLabWarning, match="does not say how many shards ran. Check that shard0 was the last"):
         assert len(wa.load(folder).videos) == 3
 
 

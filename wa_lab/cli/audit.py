@@ -19,8 +19,8 @@ AuditFormat = StrEnum("AuditFormat", ["table", "csv", "json"])
 @app.command()
 def audit(
     runs: Runs,
-    format: AuditFormat = AuditFormat.table,
-    shared: Annotated[bool, Option("--shared", help="Judge by the verdicts on cases that all models have.")] = False,
+    format: Annotated[AuditFormat, Option(help="How to print the findings.")] = AuditFormat.table,
+    shared: Annotated[bool, Option("--shared", help="Use only the cases that all models have.")] = False,
     bounds: BoundsFile = None,
     manifest: ManifestFile = None,
     root: Root = None,
@@ -52,5 +52,5 @@ def _suite_text(suite: str, findings: pd.DataFrame) -> str:
     if made.empty:
         lines.append("No findings.")
     for reason, rows in findings[~findings.made].groupby("brief", sort=False):
-        lines.append(f"Not made: {', '.join(rows.check)} ({reason}).")
+        lines.append(f"Checks not made: {', '.join(rows.check)} ({reason}).")
     return "\n  ".join([suite, *lines])

@@ -17,7 +17,7 @@ from wa_lab.names import counted
 def plan(
     runs: Runs,
     out: Annotated[Path, Option(help="The CSV file to write, which wa-lab score takes.")],
-    videos: Annotated[int, Option(help="How many to choose.")] = 1600,
+    videos: Annotated[int, Option(help="How many videos to choose.")] = 1600,
     seed: Annotated[int, Option(help="The seed of the draw. With one seed, a larger plan contains a smaller.")] = 0,
     bounds: BoundsFile = None,
     manifest: ManifestFile = None,
@@ -35,18 +35,20 @@ def plan(
     cases = counted(chosen.case.nunique(), "case")
     print(f"Wrote {out}: {counted(len(chosen), 'video')}, spread over {models} and {cases}.")
     print(f"Next: wa-lab score {shlex.quote(str(out))} --out runs/rescored --metrics smoothness")
-    print("Then name these sources and runs/rescored together in wa-lab calibrate.")
+    print("Then run wa-lab calibrate on the same sources, followed by runs/rescored.")
 
 
 @app.command()
 def calibrate(
     runs: Runs,
     out: Annotated[Path, Option(help="The bounds file to write.")],
-    component: Annotated[str, Option(help="mse, ssim, lpips or aepe; or all, for the three of smoothness.")] = "mse",
-    rule: Annotated[str, Option(help="quantile, matched, baseline or max.")] = "quantile",
+    component: Annotated[
+        str, Option(help="The bound to fit: mse, ssim, lpips or aepe. 'all' fits the first three.")
+    ] = "mse",
+    rule: Annotated[str, Option(help="How to place the bound: quantile, matched, baseline or max.")] = "quantile",
     q: Annotated[float, Option(help="The share of videos that the quantile rule leaves unclipped.")] = 0.95,
     seed: Annotated[int, Option(help="The seed of the bootstrap.")] = 0,
-    note: Annotated[bool, Option("--note", help="End with a change note, which says how robust the order is.")] = False,
+    note: Annotated[bool, Option("--note", help="Also print a note on the change, ready to paste.")] = False,
     bounds: BoundsFile = None,
     manifest: ManifestFile = None,
     root: Root = None,

@@ -20,17 +20,23 @@ if TYPE_CHECKING:
 @app.command()
 def compare(
     runs: Runs,
-    models: Annotated[str | None, Option(metavar="A,B", help="The two models. By default the highest two.")] = None,
-    format: TableFormat = TableFormat.table,
-    suite: Annotated[str | None, Option(help="Only this suite.")] = None,
+    models: Annotated[str | None, Option(metavar="A,B", help="The two models. By default the best two.")] = None,
+    format: Annotated[TableFormat, Option(help="How to print the comparison.")] = TableFormat.table,
+    suite: Annotated[str | None, Option(help="Compare in this suite only.")] = None,
     pool: Annotated[bool, Option("--pool", help="Treat all suites as one.")] = False,
-    min_motion: Annotated[float | None, Option(help="Only cases where both move this many px a frame.")] = None,
+    min_motion: Annotated[
+        float | None, Option(help="Keep only cases where both models move at least this many pixels a frame.")
+    ] = None,
     equalize: Annotated[
         bool, Option("--equalize", help="Measure again at equal size, length, travel, sharpness and contrast.")
     ] = False,
-    cases: Annotated[int | None, Option(help="With --equalize: cases to draw from each suite; 30 by default.")] = None,
-    seed: Annotated[int | None, Option(help="With --equalize: the seed of the draw; 0 by default.")] = None,
-    out: Annotated[Path | None, Option(help="With --equalize: a run folder to keep the work in, and resume.")] = None,
+    cases: Annotated[
+        int | None, Option(help="With --equalize: how many cases to draw from each suite (30 by default).")
+    ] = None,
+    seed: Annotated[int | None, Option(help="With --equalize: the seed of the draw (0 by default).")] = None,
+    out: Annotated[
+        Path | None, Option(help="With --equalize: a run folder that keeps the work, so that it can be resumed.")
+    ] = None,
     weights: Weights = None,
     device: Device = None,
     bounds: BoundsFile = None,
@@ -43,7 +49,7 @@ def compare(
     options = {"cases": cases, "seed": seed, "out": out, "weights": weights, "device": device}
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if given and not equalize:
-        raise WaLabError(f"--{next(iter(given))} is an option of --equalize: add that, or leave it out.")
+        raise WaLabError(f"--{next(iter(given))} works only with --equalize. Add --equalize, or leave it out.")
     named = _two_names(models)
 
     run = load(runs, bounds, manifest, root, names, ids)
@@ -61,7 +67,10 @@ def _two_names(models: str | None) -> tuple[str | None, str | None]:
         return None, None
     cells = next(csv.reader(models.splitlines(), skipinitialspace=True), [])
     if len(cells) != 2 or not all(cells):
-        raise WaLabError(f'--models names two models, as A,B; not {models!r}. Put a name with a comma in "quotes".')
+        raise WaLabError(
+            f"--models must name two models, as in A,B, not {models!r}. Put double quotes around a name that holds a "
+            "comma."
+        )
     return cells[0], cells[1]
 
 

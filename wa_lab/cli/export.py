@@ -19,18 +19,24 @@ ExportFormat = StrEnum("ExportFormat", ["csv", "worldatlas"])
 @app.command()
 def export(
     runs: Runs,
-    out: Annotated[Path, Option(help="The CSV file; the folder for each model's report; or, with --onto, the copy.")],
-    format: Annotated[ExportFormat | None, Option(help="By default csv; with --onto, worldatlas.")] = None,
+    out: Annotated[Path, Option(help="The CSV file to write, or the new folder for the reports.")],
+    format: Annotated[
+        ExportFormat | None, Option(help="What to write: csv by default, and worldatlas with --onto.")
+    ] = None,
     onto: Annotated[
         Path | None,
         Option(metavar="REPORTS", help="Copy a WorldAtlas report, or a folder of them, changing what was rescored."),
     ] = None,
     metrics: Annotated[
         str | None,
-        Option(help="With --onto: some of aepe, magnitude and smoothness. By default all that were rescored."),
+        Option(help="With --onto: what may change, as in aepe,magnitude,smoothness. By default all that was rescored."),
     ] = None,
     write_failures: Annotated[
-        bool, Option("--write-failures", help="With --onto: a failed rescoring replaces a wrapped value.")
+        bool,
+        Option(
+            "--write-failures",
+            help="With --onto: where rescoring failed, record the failure in place of the old value.",
+        ),
     ] = False,
     bounds: BoundsFile = None,
     manifest: ManifestFile = None,
@@ -42,9 +48,9 @@ def export(
     from wa_lab.runs.export import export_csv, export_worldatlas
 
     if onto and format == ExportFormat.csv:
-        raise WaLabError("--onto writes a WorldAtlas report, so it cannot go with --format csv.")
+        raise WaLabError("--onto writes a WorldAtlas report, not CSV. Leave out --format csv.")
     if not onto and (metrics or write_failures):
-        raise WaLabError("--metrics and --write-failures need --onto.")
+        raise WaLabError("--metrics and --write-failures work only with --onto. Add --onto, or leave them out.")
     if onto:
         chosen = [name.strip() for name in metrics.split(",")] if metrics else None
         options = {"bounds": bounds, "manifest": manifest, "root": root, "names": renames(names), "ids": ids}

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(
     help="Optical Flow AEPE and Motion Smoothness of generated video, as the WorldAtlas benchmark measures them.",
-    epilog="Exit status: 0, all done; 1, finished, but some videos failed; 2, nothing could be done.",
+    epilog="The exit status is 0 on success, 1 if some videos or checks failed, and 2 if nothing could be done.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -29,15 +29,23 @@ _RENAMING = re.compile(r"(.+)(?<!\\)=(.+)")
 RUNS_HELP = "Run folders, WorldAtlas report folders, or CSV files of raw values."
 Runs = Annotated[list[Path], Argument(metavar="RUN...", help=RUNS_HELP)]
 BoundsFile = Annotated[Path | None, Option("--bounds", help="A bounds file to use in place of the benchmark's.")]
-ManifestFile = Annotated[Path | None, Option("--manifest", help="The benchmark manifest: prompts, labels, images.")]
-Root = Annotated[Path | None, Option("--root", help="Where moved videos and images are now.")]
+ManifestFile = Annotated[
+    Path | None, Option("--manifest", help="The benchmark's manifest, which adds prompts, labels and input images.")
+]
+Root = Annotated[Path | None, Option("--root", help="The folder where videos and images are now, if they have moved.")]
 _NAMES_HELP = r"Rename a model. May be repeated. Write an equals sign in NEW as \=."
 Names = Annotated[list[str] | None, Option("--name", metavar="OLD=NEW", help=_NAMES_HELP)]
-_IDS_HELP = "The kind of WorldAtlas case id in sources that name no input images, where it could be either."
+_IDS_HELP = "Whether sources that name no input images have legacy or current WorldAtlas case ids."
 Ids = Annotated[str | None, Option("--ids", metavar="legacy|current", help=_IDS_HELP)]
-Backend = Annotated[str, Option(help="official (the benchmark's networks) or classical (no weights; proxy values).")]
-Weights = Annotated[Path | None, Option(help="A folder of weights (or WA_LAB_WEIGHTS). What it lacks is downloaded.")]
-Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1 and so on. By default a GPU if there is one.")]
+Backend = Annotated[
+    str, Option(help="Use official (the benchmark's networks) or classical (no weights; gives proxy values).")
+]
+Weights = Annotated[
+    Path | None, Option(help="A folder of weights; by default $WA_LAB_WEIGHTS. Missing files are downloaded.")
+]
+Device = Annotated[
+    str | None, Option(help="Where the networks run: cpu, cuda or cuda:N. By default a GPU if there is one.")
+]
 
 
 def _print_version(asked: bool) -> None:

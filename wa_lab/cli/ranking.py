@@ -21,10 +21,12 @@ TableFormat = StrEnum("TableFormat", ["table", "csv", "json", "markdown", "latex
 @app.command()
 def leaderboard(
     runs: Runs,
-    format: TableFormat = TableFormat.table,
+    format: Annotated[TableFormat, Option(help="How to print the leaderboard.")] = TableFormat.table,
     by: Annotated[str | None, Option(help="Split by style, motion_category or any other label.")] = None,
-    min_motion: Annotated[float | None, Option(help="Only cases where every model moves this many px a frame.")] = None,
-    shared: Annotated[bool, Option("--shared", help="Only cases that all of a suite's models have.")] = False,
+    min_motion: Annotated[
+        float | None, Option(help="Keep only cases where every model moves at least this many pixels a frame.")
+    ] = None,
+    shared: Annotated[bool, Option("--shared", help="Keep only cases that all of a suite's models have.")] = False,
     bounds: BoundsFile = None,
     manifest: ManifestFile = None,
     root: Root = None,
@@ -57,7 +59,7 @@ def print_leaderboard(
     print(*headline(run, min_motion=min_motion, shared=shared), sep="\n")
     print()
     print(leaderboard_text(board))
-    print("wa-lab audit lists every finding with its figures and remedy, and the checks that could not be made.")
+    print("Run wa-lab audit to see every reason to distrust this ranking, and what to do about each.")
 
 
 def _as_format(board: pd.DataFrame, format: TableFormat) -> str:

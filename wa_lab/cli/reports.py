@@ -33,7 +33,8 @@ def demo(
 @app.command(context_settings={"ignore_unknown_options": True})
 def report(
     notebook: Annotated[
-        str, Argument(help="recalibrate, leaderboard, diagnose, inspect_frames, gap_pairs, explore, or a file.")
+        str,
+        Argument(help="recalibrate, leaderboard, diagnose, inspect_frames, gap_pairs, explore, or a notebook file."),
     ],
     out: Annotated[Path, Option(help="The folder for the page, the executed notebook and its result files.")],
     words: Annotated[
@@ -65,7 +66,7 @@ def report(
 
 
 @app.command()
-def notebooks(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+def notebooks(folder: Annotated[Path, Argument(metavar="DIR", help="The folder to copy them into.")]) -> None:
     """Copy the notebooks into a folder. Files already there are kept."""
     from wa_lab.display.report import as_shipped, shipped_notebooks
 
@@ -91,10 +92,10 @@ def _split_parameters(words: list[str]) -> tuple[list[str], dict[str, str]]:
             name = next(remaining, None)
             value = next(remaining, None)
             if name is None or value is None:
-                raise WaLabError("Write -p as -p NAME VALUE.")
+                raise WaLabError("-p lacks its name or its value. Write -p NAME VALUE.")
             parameters[name] = value
         elif word.startswith("-"):
-            raise WaLabError(f"There is no option {word}; a notebook's parameter is set with -p NAME VALUE.")
+            raise WaLabError(f"There is no option {word}. Set a notebook's parameter with -p NAME VALUE.")
         else:
             runs.append(word)
     return runs, parameters

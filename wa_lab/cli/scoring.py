@@ -24,32 +24,46 @@ _NOTHING_DONE = 2
 @app.command()
 def score(
     paths: Annotated[
-        list[Path], Argument(metavar="PATH...", help="Videos; folders of frames, videos or models; or CSV lists.")
+        list[Path],
+        Argument(
+            metavar="PATH...",
+            help="Video files, folders of frames, of videos or of models, or CSV files that list videos.",
+        ),
     ],
-    out: Annotated[Path | None, Option(help="The run folder. What it already holds is kept.")] = None,
-    model: Annotated[str | None, Option(help="The model's name. By default its folder's.")] = None,
+    out: Annotated[
+        Path | None, Option(help="The run folder, needed except with --dry-run. What it already holds is kept.")
+    ] = None,
+    model: Annotated[str | None, Option(help="The model's name. By default the name of its folder.")] = None,
     pattern: Annotated[
         str | None, Option(help="Names the parts of each path, as in '{model}/*/{case}-{sample}.mp4'.")
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="List what would be scored or pruned, as CSV.")] = False,
-    replace: Annotated[bool, Option("--replace", help="Let a video take the place of another of its name.")] = False,
-    prune: Annotated[bool, Option("--prune", help="Remove videos under PATH that were deleted or renamed.")] = False,
-    metrics: Annotated[str | None, Option(help="aepe, smoothness, or by default all. Motion comes with aepe.")] = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Let a different video replace the stored results of the same name.")
+    ] = False,
+    prune: Annotated[
+        bool, Option("--prune", help="Remove the results of videos under PATH that were deleted or renamed.")
+    ] = False,
+    metrics: Annotated[str | None, Option(help="Measure only aepe or only smoothness. Motion comes with aepe.")] = None,
     backend: Backend = "official",
     weights: Weights = None,
     device: Device = None,
     precision: Annotated[
-        str, Option(help="reference, or fast: half precision, proxy values, and only 1.1 to 1.2× as fast on a CPU.")
+        str, Option(help="reference or fast. Fast uses half precision, gives proxy values, and gains little on a CPU.")
     ] = "reference",
     max_side: Annotated[
-        int, Option(help="Shrink larger frames. Any other cap gives proxy values.")
+        int, Option(help="Shrink frames to at most this many pixels a side. Changing it gives proxy values.")
     ] = BENCHMARK_MAX_SIDE,
-    frames: Annotated[str | None, Option(metavar="A:B", help="Only frames A to B − 1; proxy values.")] = None,
-    fps: Annotated[float | None, Option(metavar="N", help="Drop frames down to this rate; proxy values.")] = None,
-    crop: Annotated[str | None, Option(metavar="W:H:X:Y", help="Only these pixels; proxy values.")] = None,
+    frames: Annotated[
+        str | None, Option(metavar="A:B", help="Measure only frames A to B − 1. Gives proxy values.")
+    ] = None,
+    fps: Annotated[float | None, Option(metavar="N", help="Drop frames down to this rate. Gives proxy values.")] = None,
+    crop: Annotated[
+        str | None, Option(metavar="W:H:X:Y", help="Measure only this box of pixels. Gives proxy values.")
+    ] = None,
     shard: Annotated[str | None, Option(metavar="I/N", help="Score only share I of N, counting from 0.")] = None,
     ray: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Spread the work: local, or a Ray cluster's address.")
+        str | None, Option(metavar="ADDRESS", help="Spread the work with Ray: give local, or a cluster's address.")
     ] = None,
 ) -> None:
     """Score videos into a run folder. Run it again to resume."""
@@ -58,7 +72,7 @@ def score(
     from wa_lab.scoring.fill import Scoring
 
     if out is None and (prune or not dry_run):
-        raise WaLabError("Name the run folder with --out.")
+        raise WaLabError("No run folder was given. Name one with --out.")
     scoring = Scoring(
         paths,
         out,
@@ -93,4 +107,6 @@ def _print_failures(counts: VideoCounts) -> None:
     for key, reason in counts.failures.items():
         print(f"Failed: {key}: {reason}", file=sys.stderr)
     if counts.failed > len(counts.failures):
-        print(f"{counts.failed:,} videos failed in all; wa-lab export lists every reason.", file=sys.stderr)
+        print(
+            f"{counts.failed:,} videos failed in all. wa-lab export writes a table with every reason.", file=sys.stderr
+        )

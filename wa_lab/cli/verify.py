@@ -14,7 +14,7 @@ from wa_lab.cli.options import BoundsFile, Device, Ids, ManifestFile, Names, Roo
 def verify(
     runs: Runs,
     videos: Annotated[int, Option(help="How many videos to measure again, spread over the models.")] = 20,
-    seed: Annotated[int, Option(help="Of the sample.")] = 0,
+    seed: Annotated[int, Option(help="The seed of the sample.")] = 0,
     weights: Weights = None,
     device: Device = None,
     bounds: BoundsFile = None,
@@ -23,7 +23,7 @@ def verify(
     names: Names = None,
     ids: Ids = None,
 ) -> None:
-    """Measure a sample of stored videos again, and compare. Exits 1 on a mismatch."""
+    """Measure a sample of stored videos again, and compare the values. The exit status is 1 if any differ."""
     from wa_lab.calibration.verify.api import recheck_sample
     from wa_lab.calibration.verify.text import report
 

@@ -82,7 +82,10 @@ def demo_clip(run: Run | None = None) -> Path:
     for path in best_first.path:
         if exists(path):
             return Path(path)
-    raise WaLabError("None of the run's videos is on this machine: name a video as clip, or their new place as root.")
+    raise WaLabError(
+        "None of the run's videos is on this machine. Set clip to a video file, or root to the folder where the "
+        "videos are now."
+    )
 
 
 def write_reports(folder: Path, backend: str) -> Path:

@@ -46,7 +46,8 @@ class Settings:
         require("precision", precision, PRECISIONS)
         if not isinstance(max_side, Integral) or max_side < 32:
             raise WaLabError(
-                f"The size cap (max side) is a whole number of pixels, at least 32; not {quoted(max_side)}."
+                "--max-side (max_side= in Python) must be a whole number of pixels, at least 32, not "
+                f"{quoted(max_side)}."
             )
         for option in choice:
             require("option", option, [field.name for field in fields(Choice)])
@@ -76,7 +77,10 @@ class Settings:
         known = {backend.name: backend} if backend else {}
         known |= BUILT_IN
         if protocol.backend not in known:
-            raise LackingDataError(f"These values are from the backend {protocol.backend!r}: pass that as backend=.")
+            raise LackingDataError(
+                f"These values were measured by the backend {protocol.backend!r}, which is not built in. Pass that "
+                "wa.Backend as backend=."
+            )
         backend = known[protocol.backend]
         return cls.of(
             backend=backend,
@@ -114,7 +118,10 @@ def _metric_names(asked: str | Sequence[str] | None, backend: Backend) -> tuple[
     for name in asked:
         require("metric", name, METRICS)
         if not backend.offers(METRICS[name]):
-            raise WaLabError(f"The backend {backend.name!r} needs {METRICS[name].needs}= for {name}.")
+            raise WaLabError(
+                f"The backend {backend.name!r} cannot measure {name}: it needs {METRICS[name].needs}=. Give it that "
+                f"function, or leave {name} out of metrics=."
+            )
     return tuple(name for name in METRICS if name in asked)
 
 

@@ -126,9 +126,12 @@ def _split(table: pd.DataFrame, source: str, is_known: IsKnown) -> tuple[pd.Data
     repeated = [name for name in names[names.duplicated()] if name]
     known_twice = [name for name in repeated if is_known(name)]
     if known_twice:
-        raise WaLabError(f"{source} has more than one column named {listing(known_twice)}.")
+        raise WaLabError(f"{source} has more than one column named {listing(known_twice)}. Remove all but one.")
     if repeated:
-        warn(f"{source} has more than one column named {listing(repeated)}; the first is kept.")
+        warn(
+            f"{source} has more than one column named {listing(repeated)}, and only the first is kept. Rename the "
+            "others to keep them."
+        )
     table = table.set_axis(names, axis="columns").loc[:, ~names.duplicated() & (names != "")]
     known = [name for name in table if is_known(name)]
     others = table.drop(columns=known)
@@ -202,7 +205,7 @@ def _find_header(path: Path, file: TextIO) -> _Header:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
             if _is_header(cells):
                 return _Header(line, lines_above, separator)
-    raise WaLabError(f"{path} has no header row with the columns 'model' and 'case'.")
+    raise WaLabError(f"{path} has no header row with the columns 'model' and 'case'. Add one, or rename its columns.")
 
 
 def _records(file: TextIO, header: _Header) -> Iterator[tuple[int, list[str]]]:
@@ -218,9 +221,12 @@ def _checked_rows(path: Path, records: Iterable[tuple[int, list[str]]], width: i
     """The records, cut to the header's width. Only blank cells may stand beyond it."""
     for count, (line, cells) in enumerate(records, start=1):
         if count > MAX_ROWS:
-            raise WaLabError(f"{path} is longer than the limit of {MAX_ROWS:,} rows; split it.")
+            raise WaLabError(f"{path} is longer than the limit of {MAX_ROWS:,} rows. Split it into smaller files.")
         if len(cells) < width or not _are_blank(cells[width:]):
-            raise WaLabError(f"{path}, line {line}, has {len(cells)} cells where the header has {width}.")
+            raise WaLabError(
+                f"{path}, line {line}, has {len(cells)} cells where the header has {width}. Check its separators and "
+                "quotes."
+            )
         yield line, cells[:width]
 
 

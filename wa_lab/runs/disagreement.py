@@ -45,11 +45,11 @@ def _refusal(rows: pd.DataFrame, sources: pd.Series, differs: pd.DataFrame, labe
     columns = list(differs.columns[differs.loc[first]])
     telling = [column for column in columns if column in labels]
     if telling:
-        remedy = f"If {telling[0]} tells the videos of a case apart, as a seed does, name that column 'sample'."
+        remedy = f"If the column {telling[0]!r} tells several videos of one case apart, rename it to 'sample'."
     else:
         remedy = "If they are several videos of a case, tell them apart in a column 'sample'."
     return WaLabError(
         f"{source} has rows that disagree for {counted(len(videos), 'video')}: those of {key_of(rows.loc[first])} "
-        f"differ in {listing(columns)}. {remedy} Otherwise keep one row for each video, or load retries as a later "
-        "source."
+        f"differ in {listing(columns)}. {remedy} Otherwise keep one row for each video. Put retries in a source of "
+        "their own, and load it last."
     )

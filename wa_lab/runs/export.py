@@ -29,7 +29,7 @@ def export_csv(run: Run, path: PathLike) -> None:
     if run.videos.empty:
         raise WaLabError("There are no per-video rows to export: published summaries hold only means.")
     if Path(path).suffix.lower() in (".sqlite", ".json", ".jsonl"):  # even a new one would be read as part of a run
-        raise WaLabError(f"{path} is named like a file of a run or a report, not a table: name a .csv file to write.")
+        raise WaLabError(f"{path} is named like a file of a run or a report, not a table. Name a .csv file to write.")
     sources = [f"{name}_source" for name in MEASUREMENTS]
     write_csv(run.videos.drop(columns=sources), path, "an export", run.sources)
 
@@ -59,17 +59,19 @@ def _models_to_report(videos: pd.DataFrame) -> set[str]:
         return official | only_failed
     if only_failed and not measured:
         return only_failed
-    raise WaLabError("There are no official values to export, and a WorldAtlas report holds no others; use CSV.")
+    raise WaLabError(
+        "There are no official values to export, and a WorldAtlas report holds no others. Export with --format csv."
+    )
 
 
 def _new_folders(models: Iterable[str], out: Path) -> dict[str, Path]:
     """A folder under ``out`` for each model. None of them exists yet."""
     folders = {model: out / re.sub(_UNFIT_FOR_A_FOLDER, "_", model) for model in models}
     if len(set(folders.values())) < len(folders):
-        raise WaLabError("Two models' names make the same folder name; rename one with --name.")
+        raise WaLabError("Two models' names make the same folder name. Rename one with --name OLD=NEW.")
     taken = [out] if out.is_file() else [folder for folder in folders.values() if folder.exists()]
     if taken:
-        raise WaLabError(f"{taken[0]} already exists; export into a new folder.")
+        raise WaLabError(f"{taken[0]} already exists. Export into a new folder.")
     return folders
 
 
@@ -77,7 +79,10 @@ def _warn_of_unofficial_values(videos: pd.DataFrame, folders: dict[str, Path]) -
     count = int(videos[_STATUSES].isin(["proxy", "legacy"]).sum(axis=None))
     if not count:
         return
-    message = f"{count:,} proxy or legacy values were left out: a WorldAtlas report would call them official."
+    message = (
+        f"Left out {counted(count, 'proxy or legacy value')}, which a WorldAtlas report would call official. --format "
+        "csv keeps every value."
+    )
     unreported = [model for model in videos.model.unique() if model not in folders]
     if unreported:
         message += f" No report is written for {listing(unreported)}."
@@ -88,11 +93,11 @@ def _warn_of_other_losses(videos: pd.DataFrame) -> None:
     """Warn of metrics that the benchmark does not have, and of ids that change."""
     unnamed = [name for name in MEASUREMENTS if name not in NAMES and videos[f"{name}_score"].notna().any()]
     if unnamed:
-        warn(f"WorldAtlas has no name for {listing(unnamed)}, so those values were left out; use CSV.")
+        warn(f"WorldAtlas has no name for {listing(unnamed)}, so those values were left out. --format csv keeps them.")
     renumbered = videos[videos.case != videos.sample_id]
     if len(renumbered):
         first = renumbered.iloc[0]
         warn(
-            f"{counted(len(renumbered), 'legacy id')} renumbered by input image, such as {first.sample_id} to "
-            f"{first.case}. To keep a report's own ids, use --onto."
+            f"The reports have current ids in place of {counted(len(renumbered), 'legacy id')}: {first.sample_id} is "
+            f"now {first.case}, for example. To keep a report's own ids, use --onto."
         )

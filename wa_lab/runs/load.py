@@ -53,7 +53,7 @@ def load(
     {'long': 0.75, 'wide': 0.92}
     """
     if names and not isinstance(names, Mapping):
-        raise WaLabError(f"names maps old names to new ones, as in {{'old': 'new'}}; not {names!r}.")
+        raise WaLabError(f"names must be a dict of old and new names, such as {{'old': 'new'}}, not {names!r}.")
     if ids is not None:
         require("kind of id", ids, case_ids.ID_KINDS)
     given_bounds = Bounds.of(bounds) if bounds else None

@@ -46,7 +46,7 @@ def _warn_of_unscored(folders: dict[str, pd.DataFrame]) -> None:
     if len(waiting):
         lacks.append(f"{counted(len(waiting), 'video')} still to score ({video_names(waiting, 3)})")
     if lacks:
-        warn(f"The run is incomplete: {' for '.join(lacks)}.")
+        warn(f"The run is incomplete: {' for '.join(lacks)}. Run wa-lab score again to finish it.")
 
 
 def _warn_of_stale(folder: str, videos: pd.DataFrame) -> None:
@@ -54,11 +54,11 @@ def _warn_of_stale(folder: str, videos: pd.DataFrame) -> None:
     if len(gone) == len(videos):  # the run was only taken elsewhere
         return
     repeated = videos[videos.path.duplicated(keep=False)]
-    for stale, state in ((gone, "missing, deleted or renamed"), (repeated, "one file under several names")):
+    for stale, state in ((gone, "whose file was moved, renamed or deleted"), (repeated, "that share a file")):
         if len(stale):
             warn(
-                f"{folder} counts {counted(len(stale), 'video')} that may not belong, {state}: "
-                f"{video_names(stale, 4)}. Score the folder again with --prune to remove such videos."
+                f"{folder} holds results for {counted(len(stale), 'video')} {state}: {video_names(stale, 4)}. They "
+                "still count in every mean. To remove them, score the folder again with --prune."
             )
 
 
@@ -106,9 +106,9 @@ def warn_of_rewritten_names(table: pd.DataFrame, sources: pd.Series) -> None:
         if rewritten:
             examples = [f"{name!r} in {listing(sorted(sources_of[name]), 2)}" for name in rewritten[0]]
             warn(
-                f"The sources spell {counted(len(rewritten), part)} in several ways, so their videos do not meet: "
-                f"{together(examples)}. A spreadsheet or pandas has probably taken the names for numbers. Open the "
-                f"original again with the column {part!r} as text."
+                f"The sources spell {counted(len(rewritten), part)} in more than one way, so the same videos count as "
+                f"different ones: {together(examples)}. A spreadsheet or pandas has probably taken the names for "
+                f"numbers. Open the original again with the column {part!r} as text."
             )
 
 
@@ -127,8 +127,8 @@ def warn_of_aliases(table: pd.DataFrame) -> None:
         kept = models[0]
         alias = models[1]
         warn(
-            f"{listing(models)} may be one model: their names or video folders match. To merge them, "
-            f"pass names={{{alias!r}: {kept!r}}} or {renaming(alias, kept)}."
+            f"{listing(models)} may be one model: their names or video folders match. To merge them, pass "
+            f"names={{{alias!r}: {kept!r}}} or {renaming(alias, kept)}."
         )
 
 

@@ -81,7 +81,7 @@ def _refuse_official_against_proxy(rivals: pd.DataFrame, name: str) -> None:
         first = clashes.iloc[0]
         raise WaLabError(
             f"{first.source_official} has official and {first.source_proxy} has proxy {name} values for the same "
-            f"videos ({video_names(clashes.drop_duplicates(KEY))}); load them separately."
+            f"videos ({video_names(clashes.drop_duplicates(KEY))}). These do not compare, so load them separately."
         )
 
 
@@ -124,8 +124,9 @@ def _warn_of_repeats(replaced: dict[str, int]) -> None:
     counts = [counted(count, f"{name} result") for name, count in replaced.items() if count]
     if counts:
         warn(
-            f"Some videos are listed more than once, so {together(counts)} gave way. "
-            "A value replaces a failure, and otherwise the later source wins."
+            f"Some videos have more than one result, so {together(counts)} went unused. A value is preferred to a "
+            "failure, and otherwise the source that is named last. If these are different models, give them different "
+            "names."
         )
 
 
@@ -133,4 +134,7 @@ def _warn_of_different_files(rivals: pd.DataFrame) -> None:
     files = rivals.groupby(KEY).sha256.nunique()
     differing = files[files > 1].reset_index()
     if len(differing):
-        warn(f"The sources scored different files for {video_names(differing)}.")
+        warn(
+            f"The sources scored different files for {video_names(differing)}. Check that each name stands for one "
+            "video."
+        )

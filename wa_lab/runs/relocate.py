@@ -14,12 +14,15 @@ from wa_lab.video.source import exists
 def relocated(table: pd.DataFrame, root: Path) -> pd.DataFrame:
     """The table with each stored path pointing at the longest tail of it that exists under ``root``."""
     if not root.is_dir():
-        raise WaLabError(f"The root {root} is not a folder.")
+        raise WaLabError(f"The root {root} is not a folder. Name the folder where the videos are now.")
     videos = _found_under(root, table.path)
     images = _found_under(root, table.image)
     videos = _undisputed(videos, table)
     if not videos and table.path.notna().any():
-        warn(f"No stored video was found under {root}, for example {table.path.dropna().iloc[0]}.")
+        warn(
+            f"No stored video was found under {root}, so the paths stay as they were, such as "
+            f"{table.path.dropna().iloc[0]}. As the root, name a folder that holds those files."
+        )
     return table.assign(path=_replaced(table.path, videos), image=_replaced(table.image, images))
 
 

@@ -133,7 +133,7 @@ class Run:
             published = published[published.suite == suite]
 
         if len(videos) and not kept.any() and published.empty:
-            raise WaLabError("No video meets all the conditions of the selection.")
+            raise WaLabError("No video meets all the conditions of the selection. Loosen one of them.")
         raw = self._labelled()[kept].reset_index(drop=True)
         return replace(self, _raw=raw, published=published, expected=expected, _selected_from=tuple(self.loaded_models))
 
@@ -149,11 +149,13 @@ class Run:
         return self._raw.assign(**self.videos[self.labels])
 
     def __repr__(self) -> str:
-        return f"<Run: {len(self._raw):,} videos of {len(self.models)} models, bounds '{self.bounds.name}'>"
+        return f"<Run: {self._size_in_words()}, bounds '{self.bounds.name}'>"
 
     def _repr_html_(self) -> str:
-        size = f"{counted(len(self._raw), 'video')} of {counted(len(self.models), 'model')}"
-        return result_html(f"{size}, under the bounds '{self.bounds.name}'.", _overview(self.videos))
+        return result_html(f"{self._size_in_words()}, under the bounds '{self.bounds.name}'.", _overview(self.videos))
+
+    def _size_in_words(self) -> str:
+        return f"{counted(len(self._raw), 'video')} of {counted(len(self.models), 'model')}"
 
 
 def weights_folder(run: Run) -> str | None:
@@ -200,5 +202,7 @@ def _meeting(videos: pd.DataFrame, where: str | pd.Series) -> pd.Series:
         except Exception as error:
             raise WaLabError(f"The query {where!r} cannot be run on run.videos: {error}.") from None
     if not isinstance(kept, pd.Series) or not pd.api.types.is_bool_dtype(kept) or not kept.index.equals(videos.index):
-        raise WaLabError("where= is a query such as 'magnitude > 1', or a boolean Series with the index of run.videos.")
+        raise WaLabError(
+            "where= must be a query such as 'magnitude > 1', or a boolean Series with the index of run.videos."
+        )
     return kept.fillna(False).astype(bool)

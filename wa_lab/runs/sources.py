@@ -108,7 +108,7 @@ def read_sources(arguments: Iterable[object]) -> SourceContents:
             for path, format in find_sources(user_path(source)).items():
                 contents.add_path(path, format)
         else:
-            raise WaLabError(f"A source to load is a path or a DataFrame, not {type(source).__name__}.")
+            raise WaLabError(f"A source to load must be a path or a DataFrame, not {type(source).__name__}.")
     return contents
 
 
@@ -142,7 +142,10 @@ def find_sources(path: Path) -> dict[Path, SourceFormat]:
         raise WaLabError(f"{path} holds no run and no WorldAtlas report. To score videos, use wa-lab score.")
     if not found:
         *others, last = [format.name for format in FORMATS]
-        raise WaLabError(f"{path} is not {', '.join(others)} or {last}.")
+        raise WaLabError(
+            f"{path} cannot be loaded: it is not {', '.join(others)} or {last}. Save a spreadsheet as CSV, and give "
+            "videos to wa-lab score."
+        )
     if len(found) == 1:
         return found
     return {source: found[source] for source in sorted(found, key=_by_date)}

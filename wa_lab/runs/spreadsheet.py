@@ -46,7 +46,10 @@ def read_csv(source: Path | pd.DataFrame) -> pd.DataFrame:
     if "metric" in table and "raw" in table:
         table = _from_rows_per_metric(table, cells.source)
     if not _has_raw_values(table):
-        raise WaLabError(f"{cells.source} has none of the raw value columns {', '.join(RAW)}.")
+        raise WaLabError(
+            f"{cells.source} has none of the raw value columns {', '.join(RAW)}. If it lists videos to measure, give "
+            "it to wa-lab score."
+        )
 
     ours = [name for name in table if name in COLUMNS]
     videos = conform(table[ours].join(cells.labels))
@@ -126,7 +129,7 @@ def _with_our_names(table: pd.DataFrame, source: str) -> pd.DataFrame:
     for theirs in table.columns.intersection(list(_ALIASES)):
         ours = _ALIASES[theirs]
         if ours in table:
-            warn(f"{source}: the column {theirs} is ignored, since there is {ours}.")
+            warn(f"{source} has both {ours} and {theirs}, so the column {theirs} is ignored.")
         else:
             table = table.assign(**{ours: table[theirs]})
     return table
@@ -137,7 +140,10 @@ def _from_rows_per_metric(table: pd.DataFrame, source: str) -> pd.DataFrame:
     holds = table.metric.str.lower().replace(_OUR_NAMES)
     ignored = table.metric[~holds.isin(list(RAW)) & table.raw.notna()].unique()
     if len(ignored):
-        warn(f"{source}: the rows of {listing(ignored)} are ignored; the raw values are {', '.join(RAW)}.")
+        warn(
+            f"{source} has rows of {listing(ignored)}, which are ignored. The raw values that wa-lab reads are "
+            f"{', '.join(RAW)}."
+        )
     present = set(holds)
     columns = {name: table.raw.where(holds == name, table.get(name)) for name in RAW if name in present}
     table = table.assign(**columns)

@@ -112,7 +112,10 @@ class Scoring:
             return Gathered(videos).table()
 
         stale = self._stale_videos()
-        self._progress.say(f"Would prune {counted(len(stale), 'video')}, marked in the column would_prune.")
+        if stale:
+            self._progress.say(f"Would prune {counted(len(stale), 'video')}, marked in the column would_prune.")
+        else:
+            self._progress.say("There is nothing to prune.")
         table = Gathered(videos + stale).table()
         return table.assign(would_prune=table.index >= len(videos))
 
@@ -143,7 +146,7 @@ class Scoring:
                     self._announce_backlog(backlog, share)
                     return self._work_off(backlog, pool, writer)
         except KeyboardInterrupt:
-            advice = f"Finished videos are kept in {self._folder.path}: run the same command again to go on."
+            advice = f"Finished videos are kept in {self._folder.path}: run the same command again to resume."
             print(f"Stopped. {advice}", file=sys.stderr, flush=True)
             raise
 

@@ -81,7 +81,7 @@ class Measurer:
             results.append(clip.measure(metric, self._meters[metric], feed.next_pass(), self._provenance))
         path = job.video.path
         if video_stamp(path) != feed.stamp and video_hash(path) != clip.facts["sha256"]:
-            raise VideoError(f"{path}: changed while it was being scored; score it again once it is complete")
+            raise VideoError(f"{path} changed while it was being scored; score it again once it is complete")
         return results
 
     def _lost(self, error: Exception) -> Lost:

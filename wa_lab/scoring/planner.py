@@ -125,7 +125,10 @@ class Planner:
             raise WaLabError(_clash_message(self._folder.path, clashes))
         if changed:
             tell = self._say if replace else warn
-            tell(f"New content replaces the stored results of {counted(len(changed), 'video')}: {listing(changed, 3)}.")
+            tell(
+                f"The files of {counted(len(changed), 'video')} have changed, so new results replace the stored ones: "
+                f"{listing(changed, 3)}."
+            )
         # Failures come last, so that videos which end their workers cannot keep the rest from being scored.
         backlog.jobs += retries
         if prune and (stale := self.stale(gathered)):
@@ -167,7 +170,7 @@ class Planner:
             while batch := [self._sighting(video) for video in islice(videos, _BATCH)]:
                 touched = [sighting for sighting in batch if sighting.is_touched]
                 if touched and not announced:
-                    self._say("Checking by hash the videos that were moved or touched.")
+                    self._say("Checking whether the videos that were moved or touched have changed.")
                     announced = True
                 rehashed = hashing.map(_rehashed, touched)
                 for sighting in batch:
@@ -269,8 +272,9 @@ def _composed_key(key: Key) -> Key:
 
 def _clash_message(folder: Path, clashes: list[_Clash]) -> str:
     first, *rest = clashes
-    more = f" (likewise {len(rest):,} more)" if rest else ""
+    more = (f" The same goes for {counted(len(rest), 'other video')}.") if rest else ""
     return (
-        f"{folder} holds {first.video.key} from {first.stored_path}, and {first.video.path} is another video{more}. "
-        "To keep both, name them apart with --model or --pattern; to drop the stored results, add --replace."
+        f"{first.video.path} would replace the results of {first.video.key} in {folder}, which are of another video, "
+        f"{first.stored_path}.{more} To keep both, name them apart with --model or --pattern. To drop the stored "
+        "results, add --replace (replace=True in Python)."
     )

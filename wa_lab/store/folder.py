@@ -77,14 +77,17 @@ class RunFolder:
         """Refuse a path that holds anything but a run that this release can read."""
         with writing(self.path):
             if self.path.exists() and not self.path.is_dir():
-                raise WaLabError(f"{self.path} is a file; a run needs a folder.")
+                raise WaLabError(f"{self.path} is a file, and a run needs a folder. Name a new or empty folder.")
             # Listed before the header is looked for: another shard may be creating the run, header first.
             other = next(self.path.glob("[!.]*"), None)
         if self.is_run():
             tables.read_header(self.path)
             self.provenance()  # opens every file
         elif other:
-            raise WaLabError(f"{self.path} is not a wa_lab run, and holds {other.name}: choose a new or empty folder.")
+            raise WaLabError(
+                f"{self.path} is not a wa_lab run, and already holds other files, such as {other.name!r}. Name a new "
+                "or empty folder."
+            )
 
     @contextmanager
     def writer(self, protocols: dict[str, str], shard: Shard, models: list[str]) -> Iterator[Writer]:

@@ -53,8 +53,8 @@ def writing(path: Path) -> Iterator[None]:
             ) from error
         cause = getattr(error, "strerror", None) or error
         raise WaLabError(
-            f"{path} cannot be written: {cause}. "
-            "Finished results are kept: mend the cause, and run the same command again to go on."
+            f"{path} cannot be written: {cause}. Fix that and run the same command again; any finished results are "
+            "kept."
         ) from error
 
 
@@ -83,8 +83,9 @@ def _declare(folder: Path, protocols: dict[str, str]) -> None:
                 _check_same_pixels(folder, metric, protocol, held)
             elif held[metric] != protocol:
                 raise WaLabError(
-                    f"{folder} holds {metric} measured as {held[metric]}, and this would be {protocol} "
-                    "(backend/weights/size cap/precision/version). Use the same options, or another folder."
+                    f"{folder} holds {metric} measured as {held[metric]}, but these options give {protocol} "
+                    "(backend/weights/size cap/precision/version). Use the run's options, or score into another "
+                    "folder."
                 )
         header = tables.Header(version=VERSION, protocols=held | protocols)
         if header != old_header:
@@ -98,7 +99,8 @@ def _check_same_pixels(folder: Path, metric: str, protocol: str, held: dict[str,
         if (old.max_side, old.choice) != (new.max_side, new.choice):
             raise WaLabError(
                 f"{folder} holds {held_metric} measured as {held_protocol}, and {metric} would be of other frames or "
-                f"pixels: {protocol}. Use the same --frames, --fps, --crop and --max-side, or another folder."
+                f"pixels: {protocol}. Use the run's --frames, --fps, --crop and --max-side, or score into another "
+                "folder."
             )
 
 

@@ -45,7 +45,10 @@ def _check_protocols(database: sqlite3.Connection, folder: Path, protocols: dict
     """Refuse a file that was copied in from a run of other protocols."""
     for file, metric, protocol in database.execute("SELECT DISTINCT file, metric, protocol FROM results"):
         if protocol != protocols.get(metric):
-            raise WaLabError(f"{folder / file} holds {metric} measured as {protocol}, unlike the rest of the run.")
+            raise WaLabError(
+                f"{folder / file} holds {metric} measured as {protocol}, unlike the rest of the run. Move it back to "
+                "the run that it came from."
+            )
 
 
 def _read_videos(database: sqlite3.Connection, folder: Path) -> pd.DataFrame:

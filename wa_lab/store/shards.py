@@ -32,7 +32,7 @@ class Shard(NamedTuple):
             if shard.number < shard.of <= MAX_SHARDS:
                 return shard
         raise WaLabError(
-            f"A shard is I/N, with I from 0 to N − 1 and N up to {MAX_SHARDS:,}, such as 0/4; not {text!r}."
+            f"{text!r} is not a shard. Write I/N, such as 0/4, with I from 0 to N − 1 and N up to {MAX_SHARDS:,}."
         )
 
     @classmethod

@@ -30,7 +30,7 @@ def is_clip(thing: Any) -> bool:
 def as_frames(clip: Any, layout: str | None = None, value_range: Sequence[float] | None = None) -> Pixels:
     """``clip`` as T×H×W×3 uint8. ``layout`` and ``value_range`` settle what its shape and values leave open."""
     if not is_clip(clip):
-        raise WaLabError(f"A clip is a path, an array, a tensor or a list of pictures, not {type(clip).__name__}.")
+        raise WaLabError(f"A clip must be a path, an array, a tensor or a list of pictures, not {type(clip).__name__}.")
     shape = _one_clip(_shape(clip))
     if not layout:
         is_list_of_frames = isinstance(clip, list | tuple) and len(clip) == shape[0]
@@ -84,7 +84,7 @@ def _array(clip: Any) -> np.ndarray:
 def _stacked(frames: list[np.ndarray]) -> np.ndarray:
     kinds = sorted({f"{frame.dtype} of shape {frame.shape}" for frame in frames})
     if len(kinds) > 1:
-        raise WaLabError(f"The frames differ: some are {kinds[0]} and some {kinds[1]}.")
+        raise WaLabError(f"The frames differ: some are {kinds[0]} and some {kinds[1]}. Give them one size and type.")
     return np.stack(frames)
 
 
@@ -95,7 +95,7 @@ def _one_clip(shape: tuple[int, ...]) -> tuple[int, ...]:
     if len(shape) == 5 and shape[0] == 1:
         shape = shape[1:]
     if len(shape) != 4 or 0 in shape:
-        raise WaLabError(f"A clip is T×H×W×C, T×C×H×W or C×T×H×W, not of shape {shape}.")
+        raise WaLabError(f"The clip has the shape {shape}, but must be T×H×W×C, T×C×H×W or C×T×H×W.")
     return shape
 
 
@@ -107,7 +107,10 @@ def _layout_of(shape: tuple[int, ...], *, time_is_first: bool) -> str:
     if not fitting:
         fitting = [layout for layout in possible if channels[layout] in _CHANNELS]
     if not fitting:
-        raise WaLabError(f"No axis of the shape {shape} holds 1, 3 or 4 channels as in {', '.join(LAYOUTS)}.")
+        raise WaLabError(
+            f"No axis of the shape {shape} holds 1, 3 or 4 channels where {' or '.join(LAYOUTS)} has them. Reorder the "
+            "clip's axes."
+        )
 
     _, height, width, _ = shape  # if it is THWC
     if "THWC" in fitting and min(height, width) > max(_CHANNELS):  # any other reading is a few pixels wide
@@ -123,7 +126,9 @@ def _check_shape(shape: tuple[int, ...], layout: str) -> None:
     require("layout", layout, LAYOUTS)
     length = dict(zip(layout, shape, strict=True))
     if length["C"] not in _CHANNELS:
-        raise WaLabError(f"In the layout {layout} this clip would have {length['C']} channels, not 1, 3 or 4.")
+        raise WaLabError(
+            f"In the layout {layout} this clip would have {length['C']} channels, not 1, 3 or 4. Check layout=."
+        )
     check_size("The clip", length["W"], length["H"])
     check_length("The clip", length["T"])
 
@@ -141,17 +146,20 @@ def _black_and_white(values: np.ndarray, given: Sequence[float] | None) -> tuple
     least = float(values.min())
     most = float(values.max())
     if not np.isfinite([least, most]).all():
-        raise WaLabError("The clip holds NaN or infinite values.")
+        raise WaLabError("The clip holds NaN or infinite values. Check the step that made it.")
     if given is not None:
         if np.shape(given) != (2,) or not given[0] < given[1]:
-            raise WaLabError(f"value_range is the values of black and of white, such as (-1, 1); not {quoted(given)}.")
+            raise WaLabError(
+                f"value_range must be the values of black and of white, such as (-1, 1), not {quoted(given)}."
+            )
         black, white = map(float, given)
         _warn_of_misfit(least, most, black, white)
         return black, white
     if values.dtype.kind != "f" or least < 0 or most > 1 + _OVERSHOOT:
         raise WaLabError(
-            f"The clip is {values.dtype} from {least:.3g} to {most:.3g}, neither uint8 nor float in 0…1: say which "
-            "values are black and white, with value_range=(-1, 1), (0, 255) or (0, 1). Any beyond are clipped."
+            f"The clip is {values.dtype} from {least:.3g} to {most:.3g}, neither uint8 nor float in 0…1. Say which "
+            "values are black and white, with value_range=(-1, 1), (0, 255) or (0, 1). Values beyond that range are "
+            "clipped."
         )
     return 0.0, 1.0
 

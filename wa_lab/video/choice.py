@@ -95,7 +95,7 @@ class Choice:
             raise VideoError(f"it has no frame rate, so it cannot be thinned to {self.fps:g} fps")
         step = frame_step(fps, self.fps)
         if step < 1:
-            raise VideoError(f"it has {fps:.4g} fps, and frames are only ever dropped: choose at most that")
+            raise VideoError(f"it has only {fps:.4g} fps, and --fps cannot add frames; choose a lower rate")
         return step
 
 
@@ -105,13 +105,15 @@ def _frame_range(given: Any) -> FrameRange | None:
         return None
     match = _match(_FRAMES, given)
     if match is None:
-        raise WaLabError(f"Frames are A:B, from frame A up to but without B, such as 4:20 or 4:; not {quoted(given)}.")
+        raise WaLabError(
+            f"{quoted(given)} is not a range of frames. Write A:B for frames A to B − 1, such as 4:20 or 4:."
+        )
     start = int(match[1] or 0)
     if not match[2]:
         return FrameRange(start, None) if start else None
     stop = int(match[2])
     if stop <= start:
-        raise WaLabError(f"The frames {quoted(given)} are none: B must exceed A.")
+        raise WaLabError(f"The range {quoted(given)} holds no frames. In A:B, B must exceed A.")
     return FrameRange(start, stop)
 
 
@@ -123,7 +125,7 @@ def _rate(given: Any) -> float | None:
     except (TypeError, ValueError):
         rate = math.nan
     if not 0 < rate < math.inf:
-        raise WaLabError(f"A frame rate is a number above 0, such as 8; not {quoted(given)}.")
+        raise WaLabError(f"{quoted(given)} is not a frame rate. Give a number above 0, such as 8.")
     return rate
 
 
@@ -132,7 +134,7 @@ def _crop(given: Any) -> Crop | None:
         return None
     match = _match(_CROP, given)
     if match is None:
-        raise WaLabError(f"A crop is W:H:X:Y in pixels, such as 640:360:0:60; not {quoted(given)}.")
+        raise WaLabError(f"{quoted(given)} is not a crop. Write W:H:X:Y in pixels, such as 640:360:0:60.")
     return Crop(*map(int, match.groups()))
 
 

@@ -108,11 +108,11 @@ def _decode(path: Path) -> Iterator[VideoFrame]:
         # The default, slice threading, stays: frame threading swallows decoding errors.
         for frame in container.decode(stream):
             if frame.is_corrupt:
-                raise VideoError(f"{path}: is damaged at frame {count}")
+                raise VideoError(f"{path} is damaged at frame {count}")
             count += 1
             yield frame
     if count == 0:
-        raise VideoError(f"{path}: holds no frames")
+        raise VideoError(f"{path} holds no frames")
 
 
 @contextmanager
@@ -122,7 +122,7 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     with naming(path, av.FFmpegError), container:
         stream = _video_stream(path, container)
         if stream.codec_context is None:
-            raise VideoError(f"{path}: its video codec is unknown")
+            raise VideoError(f"{path} has an unknown video codec; convert it to H.264")
         check_size(path, stream.width, stream.height)
         check_length(path, declared_frames(stream))
         yield container, stream
@@ -131,7 +131,7 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
 def _container(path: Path) -> InputContainer:
     with naming(path):
         if path.stat().st_size == 0:
-            raise VideoError(f"{path}: is empty")
+            raise VideoError(f"{path} is empty")
         try:
             # An absolute path, or FFmpeg takes "take:1.mp4" for an address.
             return av.open(path.absolute(), options={"format_whitelist": _FORMATS}, metadata_errors="replace")
@@ -139,7 +139,7 @@ def _container(path: Path) -> InputContainer:
             raise  # PyAV's is an FFmpegError too, but says nothing of the format
         except av.FFmpegError as error:
             raise VideoError(
-                f"{path}: is not an MP4, MOV, WebM, MKV, AVI, GIF, WebP or PNG video, or is cut short"
+                f"{path} is not an MP4, MOV, WebM, MKV, AVI, GIF, WebP or PNG video, or is cut short"
             ) from error
 
 
@@ -148,4 +148,4 @@ def _video_stream(path: Path, container: InputContainer) -> VideoStream:
     for stream in container.streams.video:
         if not stream.disposition & Disposition.attached_pic:
             return stream
-    raise VideoError(f"{path}: holds no video")
+    raise VideoError(f"{path} holds no video")

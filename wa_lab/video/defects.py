@@ -41,13 +41,16 @@ def apply_defect(frames: Pixels, name: str, strength: float, *, seed: int = 0) -
     "drop" and "repeat" change T, and "resolution" changes H and W.
     """
     if name not in DEFECTS:
-        raise WaLabError(f"there is no defect {name!r}: choose from {', '.join(DEFECTS)}")
+        raise WaLabError(f"There is no defect called {name!r}; choose from {', '.join(DEFECTS)}.")
     if not 0 <= strength <= 1:
-        raise WaLabError(f"a defect's strength lies between 0 and 1, not {strength}")
+        raise WaLabError(f"A defect's strength must lie between 0 and 1, not {strength}.")
     frames = np.asarray(frames)
     is_rgb_clip = frames.dtype == np.uint8 and frames.ndim == 4 and frames.shape[3] == 3
     if not is_rgb_clip or len(frames) < _MIN_FRAMES:
-        raise WaLabError(f"a clip is uint8, T×H×W×3, with T ≥ {_MIN_FRAMES}; got {frames.dtype} of {frames.shape}")
+        raise WaLabError(
+            f"The clip is {frames.dtype} of shape {frames.shape}, but a defect needs uint8, T×H×W×3, with at least "
+            f"{_MIN_FRAMES} frames."
+        )
     if strength == 0:
         return frames.copy()
     defect = DEFECTS[name]

@@ -36,13 +36,13 @@ def scan(path: Path, container: InputContainer, stream: VideoStream) -> Packets:
 
     # An edit list hides frames but not their index entries. In an AVI, only the duration tells.
     if not _is_avi(container) and stream.frames and packets.total < len(stream.index_entries):
-        raise VideoError(f"{path}: is cut short: it holds {packets.total} of {stream.frames} frames")
+        raise VideoError(f"{path} is cut short: it holds {packets.total} of {stream.frames} frames")
 
     declared = _declared_seconds(container, stream)
     usual_step = float(np.median(packets.steps)) if len(packets.steps) else declared
     unstated = max(usual_step - packets.last_duration, 0)  # of the last frame's time
     if declared - packets.end > unstated + usual_step / 2:
-        raise VideoError(f"{path}: is cut short: it holds {packets.end:.3g} of {declared:.3g} s")
+        raise VideoError(f"{path} is cut short: it holds {packets.end:.3g} of {declared:.3g} s")
     return packets
 
 
@@ -68,7 +68,7 @@ def _read(path: Path, container: InputContainer, stream: VideoStream) -> Packets
         if packet.size == 0:
             continue
         if packet.is_corrupt:
-            raise VideoError(f"{path}: is cut short or damaged at frame {count}")
+            raise VideoError(f"{path} is cut short or damaged at frame {count}")
         count += 1
         size += packet.size
         check_length(path, count)

@@ -80,7 +80,7 @@ def read_picture(path: PathLike) -> Pixels:
     path = Path(path)
     with _header(path) as header:
         if header.format == "TIFF" and header.mode in ("F", "I"):
-            raise VideoError(f"{path}: holds signed or floating-point values; save it with 8 or 16 bits")
+            raise VideoError(f"{path} holds signed or floating-point values; save it with 8 or 16 bits")
         data = path.read_bytes()  # imageio would take some names for archives
         is_usual_colour = header.mode in ("RGB", "RGBA") and not _is_deep(header)
         if is_usual_colour or header.format == "GIF":
@@ -131,12 +131,12 @@ def _header(path: Path) -> Iterator[ImageFile]:
     """A picture that is open but not yet decoded. Within the block, a parser's errors become a ``VideoError``."""
     with naming(path, *_ERRORS):
         if not file_start(path):
-            raise VideoError(f"{path}: is empty")
+            raise VideoError(f"{path} is empty")
         Image.init()
         try:
             header = Image.open(path, formats=[name for name in _FORMATS if name in Image.OPEN])
         except UnidentifiedImageError as error:
-            raise VideoError(f"{path}: is damaged or not a picture") from error
+            raise VideoError(f"{path} is damaged or not a picture") from error
         with header:
             check_size(path, header.width, header.height)
             yield header
@@ -179,7 +179,7 @@ def _animation(path: Path) -> Iterator[_TimedFrame]:
         declared = getattr(header, "n_frames", 1)
         check_length(path, declared)
         if header.mode.startswith("I"):
-            raise VideoError(f"{path}: 16-bit grey is read only from a folder of frames")
+            raise VideoError(f"{path} is 16-bit grey, which is read only from a folder of frames")
         has_cover = header.info.get("default_image", False)  # an animated PNG's cover is not one of its frames
 
         count = 0
@@ -192,7 +192,7 @@ def _animation(path: Path) -> Iterator[_TimedFrame]:
                 check_size(path, width, height)
                 yield _TimedFrame(pixels, reader.metadata(index=index).get("duration", 0))
         if count < declared:
-            raise VideoError(f"{path}: is cut short: it holds {count} of {declared} frames")
+            raise VideoError(f"{path} is cut short: it holds {count} of {declared} frames")
 
 
 def _check_end_mark(gif: Path) -> None:
@@ -201,7 +201,7 @@ def _check_end_mark(gif: Path) -> None:
         file.seek(max(0, gif.stat().st_size - 1024))
         ending = file.read().rstrip(b"\0\r\n ")
     if not ending.endswith(b"\0;"):
-        raise VideoError(f"{gif}: is cut short: the GIF has no end mark")
+        raise VideoError(f"{gif} is cut short: the GIF has no end mark")
 
 
 def _one_series(path: Path) -> list[Path]:
@@ -209,7 +209,7 @@ def _one_series(path: Path) -> list[Path]:
     files = present_frames(path)
     other = stranger([file.name for file in files])
     if other:
-        raise VideoError(f"{path}: holds more than one series of frames: {files[0].name} and {other}")
+        raise VideoError(f"{path} holds more than one series of frames: {files[0].name} and {other}")
     return files
 
 
@@ -225,5 +225,5 @@ def _has_gaps(files: list[Path]) -> bool:
 
 def _read_frame(file: Path) -> Pixels:
     if is_animated(file):
-        raise VideoError(f"{file}: is an animation, not a frame; move it out of the folder of frames")
+        raise VideoError(f"{file} is an animation, not a frame; move it out of the folder of frames")
     return read_picture(file)

@@ -38,7 +38,7 @@ def encode_mp4(frames: Iterable[Pixels], fps: float, *, crf: int = 23) -> bytes:
     frames = iter(frames)
     first = next(frames, None)
     if first is None:
-        raise WaLabError("a video needs at least one frame")
+        raise WaLabError("A video needs at least one frame, and none was given.")
     height = _even(first.shape[0])
     width = _even(first.shape[1])
 

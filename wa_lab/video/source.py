@@ -51,7 +51,7 @@ def check_size(video: PathLike, width: int, height: int) -> None:
 
 def check_length(video: PathLike, frame_count: int) -> None:
     if frame_count > MAX_FRAMES:
-        raise VideoError(f"{video}: is over the limit of {MAX_FRAMES:,} frames")
+        raise VideoError(f"{video} is over the limit of {MAX_FRAMES:,} frames")
 
 
 def naming(path: Path, *errors: type[Exception]) -> AbstractContextManager[None]:
@@ -86,7 +86,7 @@ def present_frames(path: Path) -> list[Path]:
     with naming(path):
         files = frame_files(path)
     if not files:
-        raise VideoError(f"{path}: holds no numbered frames")
+        raise VideoError(f"{path} holds no numbered frames")
     check_length(path, len(files))
     return files
 

@@ -37,7 +37,7 @@ def read_manifest(path: Path) -> pd.DataFrame:
     cases = conform(pd.DataFrame(rows))[["case", *CASE_FACTS]].drop_duplicates()
     repeated = cases.case[cases.case.duplicated()]
     if len(repeated):
-        raise WaLabError(f"{path} describes a sample in more than one way: {listing(repeated)}.")
+        raise WaLabError(f"{path} describes a sample in more than one way: {listing(repeated)}. Keep one row for each.")
     return cases
 
 
@@ -191,8 +191,9 @@ def _from_legacy(source: str, ids: pd.Series, numbering: _Numbering) -> pd.Serie
     taken = ids[cases.isna() & ids.isin(numbering.current)]
     if len(taken):
         raise WaLabError(
-            f"{source} has ids that are current ones, and no known legacy ones: {listing(taken.unique(), 3)}. "
-            "Pass --ids current, or the legacy manifest if they are legacy ids."
+            f"{source} was read as having legacy ids, but some are known only as current ones: "
+            f"{listing(taken.unique(), 3)}. If they are current, pass --ids current. If they are legacy ids, pass the "
+            "legacy manifest with --manifest."
         )
     return cases.fillna(ids)
 
@@ -204,7 +205,8 @@ def _warn_of_unknown_ids(source: str, ids: pd.Series, numbering: _Numbering) -> 
     if len(unknown):
         warn(
             f"No source names the input images of some cases of {source}, so they keep their ids: "
-            f"{listing(unknown, 3)}. If those are legacy ids, pass the legacy manifest."
+            f"{listing(unknown, 3)}. If those are legacy ids, pass the legacy manifest with --manifest (manifest= in "
+            "Python)."
         )
 
 
@@ -222,7 +224,10 @@ def describe(table: pd.DataFrame, manifest: pd.DataFrame | None) -> pd.DataFrame
     if manifest is not None:
         listed = manifest.assign(case=current_ids(manifest)).drop_duplicates("case").set_index("case")
         if not table.case.isin(listed.index).any():
-            warn("The manifest lists none of the cases that were loaded.")
+            warn(
+                "The manifest lists none of the cases that were loaded, so it adds no prompts or labels. Check that "
+                "it is the manifest of these videos."
+            )
         facts = _for_each_row(listed, table).fillna(facts)
     table = table.copy()
     table[CASE_FACTS] = facts

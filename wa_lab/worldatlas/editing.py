@@ -104,9 +104,11 @@ def check_out(out: Path, originals: Iterable[Path]) -> None:
     """Refuse to copy anywhere but into a new or empty folder outside the ``originals``."""
     for folder in originals:
         if out.is_relative_to(real_path(folder)):
-            raise WaLabError(f"{out} would change {folder}, which is to be copied; name a new folder beside it.")
+            raise WaLabError(
+                f"Writing to {out} would change {folder}, which is to be copied. Name a new folder beside it."
+            )
     if out.is_file() or (out.is_dir() and any(out.iterdir())):
-        raise WaLabError(f"{out} already exists; name a new folder for the copy.")
+        raise WaLabError(f"{out} already exists. Name a new folder for the copy.")
 
 
 def write_copies(copies: Iterable[ReportCopy], onto: Path, out: Path) -> None:

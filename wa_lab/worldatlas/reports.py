@@ -81,14 +81,20 @@ def check_shards(folder: Path) -> None:
     if _is_merged(folder):
         newer = [shard.name for shard in shards.values() if _is_newer(shard, folder)]
         if newer:
-            warn(f"{folder}: {listing(newer)} is newer than the merged {ROWS_FILE}, which is read; merge it again.")
+            warn(
+                f"In {folder}, {listing(newer)} is newer than the merged {ROWS_FILE}. Only the merged file is read, so "
+                "merge the shards again."
+            )
         return
     last = max(shards)
     absent = [f"shard{number}" for number in range(manifest.num_shards or last) if number not in shards]
     if absent:
-        warn(f"{folder} lacks {listing(absent)}.")
+        warn(f"{folder} lacks {listing(absent)}, so some of its videos are absent. Copy or run those shards.")
     if not manifest.num_shards:
-        warn(f"{folder} was never merged and does not say how many shards ran: any after shard{last} are absent.")
+        warn(
+            f"{folder} was never merged and does not say how many shards ran. Check that shard{last} was the last, "
+            "since the videos of any later one are absent."
+        )
 
 
 def _is_newer(shard: Path, merged: Path) -> bool:
@@ -113,7 +119,10 @@ def read_report(folder: Path) -> pd.DataFrame:
     for name in NAMES:
         reasons = table.loc[table[f"{name}_status"] == "not_run", f"{name}_error"].dropna()
         if len(reasons):
-            warn(f"{folder}: {len(reasons)} {name} values are left out ({listing(reasons.unique())}).")
+            warn(
+                f"{folder} holds {name} values that cannot be used, so they are left out for "
+                f"{counted(len(reasons), 'video')}: {listing(reasons.unique())}."
+            )
     held_bounds.mark(table, folder, rows)
     return table
 
@@ -127,7 +136,10 @@ def read_rows(folder: Path) -> list[ReportRow]:
         own = list(read_json_lines(file, ReportRow, "a WorldAtlas result"))
         items = read_run_manifest(place).items or 0
         if 0 < len(own) < items:
-            warn(f"{file} has {counted(len(own), 'row')}, but {MANIFEST_FILE} counts {items:,} items.")
+            warn(
+                f"{file} has {counted(len(own), 'row')}, but {MANIFEST_FILE} counts {items:,} items. Check that the "
+                "file is complete."
+            )
         rows += own
     if not rows:
         raise WaLabError(f"{places[0] / ROWS_FILE} holds no results.")
@@ -140,7 +152,7 @@ def table_of(rows: list[ReportRow], folder: Path) -> pd.DataFrame:
     table = conform(videos.assign(model=model_of(folder)))
     repeated = table.case[table.case.duplicated()]
     if len(repeated):
-        raise WaLabError(f"{folder} lists a sample more than once: {listing(repeated)}.")
+        raise WaLabError(f"{folder} lists a sample more than once: {listing(repeated)}. Keep one row for each.")
     return table
 
 

@@ -244,7 +244,10 @@ def _finished_board(row: dict[str, Any], stored: dict[str, Any], suites: set[str
     weighted = [column for column in row if column in outdated]
     if weighted:
         names = " and ".join(weighted)
-        warn(f"{folder}: the weights behind {names} are unknown, so the new {BOARD_FILE} has no value.")
+        warn(
+            f"The weights behind {names} in {folder} are unknown, so the copy's {BOARD_FILE} leaves that empty. "
+            "Compute it again with the benchmark."
+        )
     columns = list(row)
     if any(column not in stored for column in columns):
         means = sorted(column for column in columns if "__" in column)

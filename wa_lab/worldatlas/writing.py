@@ -33,8 +33,8 @@ def refuse_samples(videos: pd.DataFrame) -> None:
     several = videos[videos.duplicated(["model", "case"], keep=False)]
     if len(several):
         raise WaLabError(
-            f"A WorldAtlas report has one row a case, and there are several samples ({video_names(several, 2)}): "
-            "export them as CSV, and keep the rows of one sample to export from."
+            f"Some cases have several samples ({video_names(several, 2)}), but a WorldAtlas report has one row for "
+            "each case. Export to CSV, keep the rows of one sample, and export from that file."
         )
 
 

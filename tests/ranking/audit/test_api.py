@@ -54,7 +54,7 @@ FAULTS = [
     (
         {"border_top": 0.1, "border_bottom": 0.15, "contrast": 90},
         "border",
-        "cover 25 % of the frame. No one --crop removes them and suits every",
+        "cover 25 % of the frame. No single --crop removes them from every",
     ),
     ({"magnitude": 1.0}, "motion", "moves half as much: on average 1 px a frame, against 2"),
     ({"sharpness": 0.36}, "sharpness", "is 40 % less sharp"),
@@ -220,7 +220,7 @@ def test_the_command(tmp_path):
     )
     text = run_command("audit", tmp_path / "v.csv")[1]
     assert "Could overturn a verdict:\n    motion     b moves half as much" in text
-    assert "Not made: cut" in text
+    assert "Checks not made: cut" in text
     assert json.loads(run_command("audit", tmp_path / "v.csv", "--format", "json")[1])[0]["check"] == "motion"
     assert run_command("audit", tmp_path / "v.csv", "--format", "csv")[1].startswith("suite,model,check,message")
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from numbers import Integral
-
 import pandas as pd
 from tqdm import tqdm
 
@@ -11,7 +9,7 @@ from wa_lab.calibration.verify import eligible, text
 from wa_lab.calibration.verify.diagnosis import diagnosed
 from wa_lab.calibration.verify.recheck import Recheck, Shortage
 from wa_lab.calibration.verify.remeasure import Remeasurer
-from wa_lab.errors import WaLabError, quoted, warn
+from wa_lab.errors import WaLabError, require_whole, warn
 from wa_lab.files import PathLike
 from wa_lab.metrics.base import OutOfMemoryError
 from wa_lab.metrics.settings import Settings
@@ -31,10 +29,10 @@ def verify(
 
     Args:
         run: WorldAtlas reports or any other run. Load it with ``root=`` if the videos have moved.
-        videos: How many, spread evenly over the models. A larger sample contains a smaller one.
-        seed: Of the sample.
+        videos: How many videos to measure, spread evenly over the models. A larger sample contains a smaller one.
+        seed: The seed of the sample.
         weights: A weights folder, as for ``wa.score``.
-        device: Such as "cuda:1".
+        device: Where the networks run, such as "cuda:1".
         progress: False hides the progress bar.
 
     Returns a row for each video and raw ``value``: ``stored``, ``ours``, their ``difference``, its ``tolerance``,
@@ -59,8 +57,8 @@ def recheck_sample(
     progress: bool = True,
 ) -> list[Recheck]:
     """Return the records behind the table of ``verify``, whose arguments it takes."""
-    if not isinstance(videos, Integral) or not isinstance(seed, Integral) or videos < 1 or seed < 0:
-        raise WaLabError(f"videos is a whole number from 1, and seed from 0; not {quoted(videos)} and {quoted(seed)}.")
+    require_whole("videos", videos, 1)
+    require_whole("seed", seed, 0)
     settings = _settings_by_protocol(run, weights, device)
     sample = eligible.even_sample(_at_hand(run.videos, settings), videos, seed)
     return diagnosed(_recheck_each(sample, Remeasurer(settings), progress))

@@ -38,12 +38,15 @@ def some_lost(lost: pd.DataFrame, total: int) -> str:
 
 
 def all_lost(lost: pd.DataFrame) -> str:
-    return f"Nothing was verified: {_cannot_be_found(lost, len(lost))}. Say where they are now with --root."
+    return (
+        f"Nothing was verified: {_cannot_be_found(lost, len(lost))}. Say where they are now with --root (root= in "
+        "Python)."
+    )
 
 
 def _cannot_be_found(lost: pd.DataFrame, total: int) -> str:
     paths = lost.path.dropna()
-    example = paths.iloc[0] if len(paths) else f"{video_names(lost, 1)}, which has no path"
+    example = paths.iloc[0] if len(paths) else f"{video_names(lost.head(1))}, which has no path"
     return f"{len(lost):,} of {counted(total, 'video')} cannot be found, such as {example}"
 
 

@@ -9,7 +9,10 @@ from wa_lab.calibration.write_back.decision import Due, Remark
 from wa_lab.calibration.write_back.rescored import RescoredReport
 from wa_lab.names import counted, listing, renaming
 
-PROVISIONAL = "The smoothness scores are provisional: their MSE bound was fitted to wrapped MSE. Pass --bounds."
+PROVISIONAL = (
+    "The copy's smoothness scores are provisional, because their MSE bound was fitted to wrapped MSE. Fit a new one "
+    "with wa-lab calibrate, and export again with --bounds."
+)
 
 
 def remark_in_words(remark: Remark) -> str:
@@ -21,16 +24,22 @@ def remark_in_words(remark: Remark) -> str:
     ids = listing(remark.videos.index)
     match remark.kind:
         case "unknown_scale":
-            return f"The {name} scores of {report} are on no known scale; leave {name} as it is with --metrics."
+            return (
+                f"The {name} scores of {report} are on no known scale, so new ones would not match them. Name only the "
+                "other metrics in --metrics."
+            )
         case "other_bounds":
-            return f"The bounds are not for the benchmark's {name} values, which {report} holds; pass other --bounds."
+            return (
+                f"The bounds do not apply to the benchmark's {name} values, which {report} holds. Pass --bounds that "
+                "were fitted to official values."
+            )
         case "proxy":
             return (
                 f"{first[f'{name}_source']} has proxy {name} values ({first[f'{name}_protocol']}), and a WorldAtlas "
                 "report would call them official. Rescore with the published weights and the default options."
             )
         case "no_score":
-            return f"{report}: {first.name} has {first[f'{name}_error']}."
+            return f"Nothing was written, because the rescored {first.name} of {report} has {first[f'{name}_error']}."
         case "two_videos":
             return (
                 f"{report} and another report of {first.model} name different videos for the same cases: {ids}. "
@@ -39,9 +48,9 @@ def remark_in_words(remark: Remark) -> str:
         case "other_length":
             return f"{report} has another frame count for {videos}: {ids}. Check that these are the report's videos."
         case "unread":
-            return f"{report} could not read {videos}, whose rows stay so: {ids}."
+            return f"{report} says that the benchmark could not read {videos}, so those rows stay as they are: {ids}."
         case "failure_written":
-            return f"{report}: a failed rescoring replaces the {name} value of {ids}."
+            return f"In the copy of {report}, a failed rescoring replaces the {name} value of {ids}."
 
 
 def still_due(due: Sequence[Due]) -> str:
@@ -53,7 +62,7 @@ def still_due(due: Sequence[Due]) -> str:
         which = f"{listing(due[0].videos.index, 20)} (in {due[0].report})"
     else:
         which = listing((f"{len(own.videos):,} in {own.report}" for own in due), 20)
-    message = f"The copy would mix {mix}, so nothing was written. {total} still due: {which}."
+    message = f"The copy would mix {mix}, so nothing was written. Rescore {total} first: {which}."
     failed = sum(own.failed for own in due)
     if failed:
         message += f" Rescoring failed for {failed:,}; --write-failures records that in their rows."
@@ -78,7 +87,9 @@ def renamings(reports: Sequence[RescoredReport]) -> list[str]:
 def strangers(report: RescoredReport) -> str:
     """That some rescored videos have no row to go into."""
     videos = counted(len(report.strangers), "rescored video")
-    return f"The reports of {report.model} have no row for {videos}, left out: {listing(report.strangers)}."
+    return (
+        f"The reports of {report.model} have no row for {videos}, so the copy leaves out {listing(report.strangers)}."
+    )
 
 
 def without_rows(folders: Sequence[Path]) -> str:

@@ -72,7 +72,7 @@ class Backend:
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not re.fullmatch(r"[^/\s]+( [^/\s]+)*", self.name):
             raise WaLabError(
-                f"A backend's name is a few words without a slash, such as 'raft-small'; not {self.name!r}."
+                f"{self.name!r} cannot be a backend's name. Use a few words without a slash, such as 'raft-small'."
             )
         if self.name in BUILT_IN or self.name == UNSTATED:
             raise WaLabError(f"The name {self.name!r} is taken: give your backend another.")
@@ -103,7 +103,8 @@ class Backend:
         """Return a new meter of ``metric``."""
         if loading.device not in (None, "cpu"):
             raise WaLabError(
-                f"The {self.name} backend is given arrays on the CPU only, not on device {loading.device!r}."
+                f"The {self.name} backend runs on the CPU only, not on device {loading.device!r}. Leave out --device "
+                "(device= in Python)."
             )
         return metric.meter(self)
 

@@ -54,10 +54,10 @@ _UNITS = {"motion": " px a frame", "contrast": " levels of 255"}
 #: Why each kind of finding is a reason for distrust.
 _REASONS = {
     "left_out": "Its mean rests on its other videos alone.",
-    "other_protocol": "These do not compare.",
+    "other_protocol": ("Values that were measured in different ways do not compare."),
     "failed": "Its mean leaves them out, and they may be the hard cases.",
     "missing": "Means over different cases do not compare.",
-    "fewer_samples": "It has fewer samples of these cases than another model or than it lists, and may lack its worst.",
+    "fewer_samples": ("The samples that it lacks may be its worst."),
     "duplicate": "Copies are not independent results.",
     "clipped": "Beyond the bound, a score no longer tells bad from worse.",
     "blank": "A frame of one colour scores perfectly.",
@@ -69,12 +69,12 @@ _REASONS = {
     "sharpness": "Blur hides errors and raises smoothness.",
     "contrast": "Lower contrast shrinks every error and raises smoothness.",
     "size": "Smaller frames score higher.",
-    "fps": "A higher rate has smaller steps, and scores higher.",
+    "fps": ("At a higher rate, less changes between frames, which raises the scores."),
     "uneven_timing": "Both metrics assume equal steps.",
     "uneven_thinning": "Both metrics assume equal steps.",
     "length": "Errors often change as a video goes on.",
     "codec": "Each format smooths or adds noise in its own way.",
-    "bits": "Unless its pictures are that much plainer, it was compressed harder, which raises smoothness.",
+    "bits": ("Harder compression raises smoothness, though plainer pictures also need fewer bits."),
     "unusual_pixels": "Such pixels are measured as they are stored, and not as they are shown.",
 }
 _NO_COMMON_RATE = "No --fps suits every video and keeps its frames evenly spaced"
@@ -82,16 +82,16 @@ _NO_COMMON_RATE = "No --fps suits every video and keeps its frames evenly spaced
 _WITHOUT_REMEDY = {
     "left_out": "Score all its videos with the same options, under bounds that suit them.",
     "other_protocol": "Score every model's videos with the same options.",
-    "failed": "No option makes up for them: mend the cause, and score them again.",
-    "missing": "No option makes up for them: generate and score them.",
-    "fewer_samples": "No option makes up for them: score as many samples for every model.",
+    "failed": ("Fix the cause, and score them again."),
+    "missing": ("Generate and score them."),
+    "fewer_samples": ("Score the same number of samples for every model."),
     "duplicate": "No option corrects this: check that each name stands for the video that was meant.",
     "clipped": "Compare the raw values, or calibrate bounds that suit these videos.",
     "blank": "No option corrects this: generate these videos again.",
     "motion": "No option corrects this, so read the scores beside the motion.",
     "still": "--min-motion would leave too few cases, or keep some of these, so read the scores beside the motion.",
     "repeating": "No option corrects this. If the frame rate was padded, save the videos at their true rate.",
-    "border": "No one --crop removes them and suits every video.",
+    "border": ("No single --crop removes them from every video, so crop the videos before you score them."),
     "cut": "No option corrects this: save each video as one shot.",
     "sharpness": "No option corrects this, so look at the frames before you trust that score.",
     "contrast": "No option corrects this, so look at the frames before you trust that score.",
@@ -146,7 +146,9 @@ def message(finding: Finding) -> str:
     if isinstance(finding, Bordered):
         sentences.append(f"These strips cover {_percent(finding.extent)} of the frame.")
     if isinstance(finding, Less) and finding.may_be_shake:
-        sentences.append("Shake and flicker count as motion here, as these videos were scored without their travel.")
+        sentences.append(
+            "Shake and flicker count as motion here. Score the videos into a new run to tell them from real movement."
+        )
     sentences.append(_advice(finding.remedy) if finding.remedy else _WITHOUT_REMEDY[finding.kind])
     if isinstance(finding, Failed) and finding.cause:
         sentences.append(f"The first cause: {finding.cause.rstrip('.')}.")
@@ -197,7 +199,7 @@ def _advice(remedy: Remedy) -> str:
     if remedy.kind == "rank":
         return f"Rank on the cases in which all models move, with {options}."
     if remedy.seconds:
-        trimming = f"trim copies of all videos to {remedy.seconds:.4g} seconds, which no option does,"
+        trimming = f"trim copies of all videos to {remedy.seconds:.4g} seconds in a video editor,"
         return f"For equal terms, {trimming} and score them into a new run with {options or 'the same options'}."
     return f"For equal terms, score every model into a new run with {options}."
 
@@ -228,7 +230,7 @@ def _why_not_made(finding: NotMade) -> str:
     needed = _NEEDS.get(finding.check, "a description of the frames")
     reasons = {
         "unknown": f"{needed} is lacking for {counted(finding.videos, 'video')} of {models}",
-        "few_cases": f"under {MIN_CASES} cases of {models} compare with another model's",
+        "few_cases": (f"fewer than {MIN_CASES} cases of {models} can be compared with another model's"),
         "only_published": f"there are only published means for {models}",
         "nothing_measured": "no video has values of its own",
     }

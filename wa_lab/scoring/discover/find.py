@@ -100,7 +100,7 @@ def distinct(videos: Iterable[Video]) -> list[Video]:
         if first is not video:
             by_key[video.key] = _combined(first, video)
         if not is_utf8("".join((*video.key, *video.path.parts))):
-            raise WaLabError(f"{text.shown(video.path)}: the name is not valid UTF-8; rename it")
+            raise WaLabError(f"The name of {text.shown(video.path)} is not valid UTF-8. Rename the file.")
 
     # Far fewer names than keys: each is put in its place once.
     names = sorted({name for key in by_key for name in key}, key=natural)
@@ -200,7 +200,10 @@ def _rename_model(videos: list[Named], model: str, path: Path) -> None:
     """Give the videos at ``path`` the model's name that the user chose. They must be of one model."""
     models = sorted({video.key.model for video in videos}, key=natural)
     if len(models) > 1:
-        raise WaLabError(f"{path} holds several models ({listing(models)}), so it cannot be named {model!r}")
+        raise WaLabError(
+            f"{path} holds several models ({listing(models)}), so it cannot be named {model!r}. Leave out --model "
+            "(model= in Python), or name one model's folder."
+        )
     name = composed(model)
     for video in videos:
         video.key = Key(name, video.key.case, video.key.sample)

@@ -113,7 +113,7 @@ def _on_disk(items: list[Any], run_folder: Path, model: str | None, pattern: str
             listed += listed_videos(item, model)
             continue
         if not isinstance(item, str | os.PathLike):
-            raise WaLabError(f"Videos are paths, tables that list them, or one clip; not {type(item).__name__}.")
+            raise WaLabError(f"Videos must be paths, tables that list them, or one clip, not {type(item).__name__}.")
         path = user_path(item)
         if is_table(path):
             listed += listed_videos(path, model)
@@ -142,7 +142,9 @@ def _renamed(videos: list[Video], case: str | None, sample: str | None) -> list[
     """The one video, under the case and the sample that the user chose."""
     if len(videos) > 1:
         option = "case" if case else "sample"
-        raise WaLabError(f"{option}= names one video, and there are {len(videos):,}.")
+        raise WaLabError(
+            f"{option}= names one video, and there are {len(videos):,}. Leave it out, or score them one at a time."
+        )
     video = videos[0]
     key = Key(video.key.model, case or video.key.case, sample or video.key.sample)
     return [replace(video, key=key)]

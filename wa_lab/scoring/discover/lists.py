@@ -30,7 +30,10 @@ def listed_videos(table: Path | pd.DataFrame, model: str | None) -> list[Video]:
     _check_columns(cells)
     cells.refuse(known.path, known.path == "", "is empty")
     if model and known.model.nunique() > 1:
-        raise WaLabError(f"{cells.source} lists several models, so they cannot all be named {model!r}.")
+        raise WaLabError(
+            f"{cells.source} lists several models, so they cannot all be named {model!r}. Leave out --model (model= in "
+            "Python)."
+        )
 
     start = Path() if isinstance(table, pd.DataFrame) else table.parent
     labels = cells.labels.astype("str").fillna("")
@@ -38,7 +41,10 @@ def listed_videos(table: Path | pd.DataFrame, model: str | None) -> list[Video]:
     videos = [_video(row, start, model) for row in rows.to_dict("records")]
     _check_repeats(cells, videos)
     if not any(exists(video.path) for video in videos):
-        raise WaLabError(f"None of the videos that {cells.source} lists exists; the first is {videos[0].path}.")
+        raise WaLabError(
+            f"None of the videos that {cells.source} lists exists; the first is {videos[0].path}. Correct its column "
+            "'path'."
+        )
     return videos
 
 

@@ -25,16 +25,16 @@ _LEFT_OUT = {
     "outside_layout": _Wording("video", "outside the usual layout"),
     "outside_pattern": _Wording("video", "that the pattern does not fit"),
     "loose_pictures": _Wording("set", "of numbered pictures (inputs, or several series)"),
-    "sound_copy": _Wording("video", "named as another's copy with sound"),
-    "same_name": _Wording("video", "that would get another's name"),
-    "same_spelling": _Wording("video", "with another's name in a different Unicode form", "rename it"),
-    "not_utf8": _Wording("video", "with a name that is not valid UTF-8", "rename it"),
-    "unread_format": _Wording("video", "in a format that cannot be read", "convert it to MP4"),
+    "sound_copy": _Wording("video", ("named as a copy with sound")),
+    "same_name": _Wording("video", ("that would get the same name as another")),
+    "same_spelling": _Wording("video", ("whose name differs from another only in its Unicode form"), "Rename it"),
+    "not_utf8": _Wording("video", "with a name that is not valid UTF-8", "Rename it"),
+    "unread_format": _Wording("video", "in a format that cannot be read", "Convert it to MP4"),
     "single_frame": _Wording(
-        "video", "of a single frame", "it is a still picture, or a frozen clip whose frames were merged"
+        "video", "of a single frame", "It is a still picture, or a frozen clip whose frames were merged"
     ),
     "unreadable_folder": _Wording("folder", "that cannot be read"),
-    "endless_links": _Wording("folder", "that links lead to again and again"),
+    "endless_links": _Wording("folder", ("that links lead to repeatedly")),
 }
 
 
@@ -48,9 +48,9 @@ def left_out(record: LeftOut) -> str:
     if record.kept:
         sentence += f" ({shown(record.kept)} is scored in its place)"
     if record.pattern:
-        sentence += f": --pattern {shlex.quote(record.pattern)} would take it"
+        sentence += f". To include it, pass --pattern {shlex.quote(record.pattern)}"
     elif wording.advice:
-        sentence += f": {wording.advice}"
+        sentence += f". {wording.advice}"
     return f"{sentence}."
 
 
@@ -62,8 +62,8 @@ def no_videos(paths: list[Path], pattern: str | None, records: list[LeftOut]) ->
     else:
         other_suffixes = " ".join(suffix for suffix in VIDEO_SUFFIXES if suffix != ".mp4")
         sentence += (
-            ": expected <case>.mp4, <model>/<case>.mp4 or folders of numbered frames "
-            f"(also {other_suffixes} and animated .png)."
+            f". Expected <case>.mp4, <model>/<case>.mp4 or folders of numbered frames (also {other_suffixes} and "
+            "animated .png). For another layout, use --pattern."
         )
     return " ".join([sentence, *map(left_out, records)])
 
@@ -71,9 +71,9 @@ def no_videos(paths: list[Path], pattern: str | None, records: list[LeftOut]) ->
 def two_readings(root: Path, own: Candidate, below: Candidate) -> str:
     """The refusal of a folder that holds a video of its ``own`` and one in a model's folder ``below`` it."""
     return (
-        f"{root} is both a model's folder (it holds {own.path.relative_to(root)}) and a folder of models "
-        f"(it holds {below.path.relative_to(root)}): name the videos or the models' folders themselves, or give "
-        f"--pattern '{pattern_for(own, with_model=False)}' or '{pattern_for(below, with_model=True)}'."
+        f"{root} is both a model's folder (it holds {own.path.relative_to(root)}) and a folder of models (it holds "
+        f"{below.path.relative_to(root)}). Name the videos or the models' folders themselves, or give --pattern "
+        f"'{pattern_for(own, with_model=False)}' or '{pattern_for(below, with_model=True)}'."
     )
 
 
@@ -81,7 +81,7 @@ def suffix_kept(twin: Candidate, first: Candidate, others: int) -> str:
     """The warning that a file differs from another only in its suffix, as ``others`` more do."""
     sentence = f"{twin.path} has the same name as {first.name}, so it is scored as case {twin.name!r}"
     if others:
-        sentence += f"; likewise {others:,} more"
+        sentence += f". The suffix is also kept for {counted(others, 'other video')}"
     return f"{sentence}."
 
 

@@ -39,7 +39,9 @@ class Allotment(NamedTuple):
 def ray_pool(settings: Settings, address: str) -> Iterator[Pool]:
     """Yield a pool on a Ray of our own ("local"), on the cluster at ``address``, or on the one in use ("auto")."""
     if settings.device not in (None, "cpu", "cuda"):
-        raise WaLabError(f"Ray gives each worker its own GPU: the device is cpu or cuda, not {settings.device!r}.")
+        raise WaLabError(
+            f"Ray gives each worker its own GPU, so the device must be cpu or cuda, not {settings.device!r}."
+        )
     real_home = str(Path.home()) if address == "local" else None
     with _connected(address):
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]

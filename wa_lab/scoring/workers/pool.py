@@ -147,7 +147,7 @@ class Pool:
             reason = task.loss.reason.removesuffix(".")
             message = (
                 f"Stopped, since {self._losses_in_a_row} videos in a row could not be measured: {reason}. Finished "
-                "results are kept: mend the cause and run the same command again, which tries these last."
+                "results are kept. Fix the cause and run the same command again, which tries these videos last."
             )
             raise WaLabError(f"{message}\n{task.loss.traceback}".rstrip())
         if task.loss.traceback and not self._has_shown_traceback:
@@ -182,8 +182,8 @@ class Pool:
             self._first_ready = reply
         if reply.weights != self._first_ready.weights:
             raise WaLabError(
-                f"Workers loaded different weights ({self._first_ready.weights} and {reply.weights}): "
-                "give every machine the same files"
+                f"Workers loaded different weights ({self._first_ready.weights} and {reply.weights}). Give every "
+                "machine the same files."
             )
         member.starting = None
         member.provenance = reply.provenance
