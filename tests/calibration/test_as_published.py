@@ -24,7 +24,7 @@ def test_the_published_score_is_the_reports_even_where_a_rescoring_differs(tmp_p
     summary = json.loads((tmp_path / "old/per_metric_summary.json").read_text())
     reported = pytest.approx(100 * summary["image_dynamic"]["motion_smoothness"], abs=0.005)  # it has four decimals
     new = pd.read_csv(tmp_path / "rescored.csv").assign(ssim=0.99, mse_wrapped=1)
-    run = wa.load(tmp_path / "old", new)
+    run = wa.load(tmp_path / "old", new, ids="legacy")
     result = wa.calibrate(run, resamples=2)
     assert result.ranks.published.item() == reported
     assert result.ranks.change.item() == result.ranks.new.item() - result.ranks.published.item()

@@ -134,7 +134,7 @@ def test_matched_reads_the_wrapped_mse_of_the_legacy_report(wa_lab, tmp_path):
     CASES["write_back"](tmp_path)
     rescored = pd.read_csv("rescored.csv")
     rescored.drop(columns="mse_wrapped").to_csv("rescored.csv")
-    assert wa_lab("calibrate", "old", "rescored.csv", "--rule", "matched", "--out", "b.json")[0] == 0
+    assert wa_lab("calibrate", "old", "rescored.csv", "--ids", "legacy", "--rule", "matched", "--out", "b.json")[0] == 0
     share = (rescored.mse_wrapped > 82.4014).mean()
     assert Bounds.read("b.json").mse.upper == pytest.approx(rescored.mse.quantile(1 - share))
 

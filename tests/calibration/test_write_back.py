@@ -33,7 +33,8 @@ def onto(wa_lab):
         table = pd.DataFrame([facts | {"case": rows[number]["sample_id"]} | own for number, own in values.items()])
         table.to_csv("rescored.csv", index=False)
         before = contents(OLD)
-        result = wa_lab("export", "rescored.csv", *options, "--format", "worldatlas", "--onto", OLD, "--out", out)
+        options = ("--ids", "legacy", "--format", "worldatlas", *options)
+        result = wa_lab("export", "rescored.csv", *options, "--onto", OLD, "--out", out)
         assert contents(OLD) == before
         assert result[0] == 0 or sorted(path.name for path in Path().glob("[.n]*")) == []
         return result
@@ -85,7 +86,7 @@ def test_only_smoothness_and_its_summaries_change(onto):
 
 def test_a_table_of_legacy_ids_beside_its_report(wa_lab):
     CASES["write_back"](Path())
-    assert wa_lab("export", OLD, "rescored.csv", "--format", "worldatlas", "--onto", OLD, "--out", NEW)[0] == 0
+    assert wa_lab("export", OLD, "rescored.csv", "--ids", "legacy", "--onto", OLD, "--out", NEW)[0] == 0
     old, new = rows_of(OLD), rows_of(NEW)
     assert new[0]["metrics"][SMOOTHNESS]["raw"]["mse"] == pytest.approx(2.5 * 47.2193, abs=1e-4)
     for row in (*old, *new):
@@ -220,5 +221,5 @@ def test_every_path_takes_a_tilde(wa_lab, monkeypatch, tmp_path):
         ["--format", "worldatlas", "--out", "~/b"],
         ["--out", "~/c.csv"],
     ):
-        assert wa_lab("export", "~/rescored.csv", *options)[0] == 0
+        assert wa_lab("export", "~/rescored.csv", "--ids", "legacy", *options)[0] == 0
         assert Path(options[-1][2:]).exists()

@@ -13,7 +13,9 @@ def rows(**columns):
 
 def test_seeds_are_refused_until_they_are_called_samples(tmp_path):
     CASES["seed_column"](tmp_path)
-    with pytest.raises(wa.WaLabError, match=r"values\.csv.*12 videos.*a/c000 differ in seed, aepe.*If seed.*'sample'"):
+    with pytest.raises(
+        wa.WaLabError, match=r"values\.csv.*12 videos.*a/c000 differ in seed, aepe.*column 'seed'.*'sample'"
+    ):
         wa.load(tmp_path / "values.csv")
     run = wa.load(pd.read_csv(tmp_path / "values.csv").rename(columns={"seed": "sample"}))
     assert run.videos.groupby("model").aepe.mean().tolist() == pytest.approx([0.16, 0.26], abs=0.001)

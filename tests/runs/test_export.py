@@ -57,7 +57,7 @@ def test_the_export_keeps_a_failed_model_and_names_a_suite(tmp_path):
 
 
 def test_the_export_says_that_it_renumbers(tmp_path):
-    with pytest.warns(wa.WaLabWarning, match=r"5 legacy ids renumbered .*fluid_0001 to .*fluid_0012.*--onto"):
+    with pytest.warns(wa.WaLabWarning, match=r"5 legacy ids: .*fluid_0001 is now .*fluid_0012.*--onto"):
         export_worldatlas(wa.load(C), tmp_path)
 
 

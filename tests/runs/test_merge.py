@@ -25,7 +25,7 @@ def test_retries_merge_by_value_then_by_date(tmp_path):
 def test_a_rescoring_replaces_its_legacy_report_in_either_order(tmp_path, order):
     rescored = {"model": "model_c", "case": RIGID[:-1] + "1", "mse": 300, "ssim": 0.9, "lpips": 0.02}
     run_of(tmp_path, [rescored])
-    run = wa.load(*[C, tmp_path / "values.csv"][::order])
+    run = wa.load(*[C, tmp_path / "values.csv"][::order], ids="legacy")
     video = run.video("model_c", RIGID)
     assert (len(run.videos), video.mse, video.smoothness_status, video.aepe) == (5, 300, "official", 0.6120873)
     assert run.replaced["smoothness"] == 1
@@ -68,5 +68,5 @@ def test_correcting_legacy_values_is_no_cause_for_a_warning_but_a_repeat_is():
     old = pd.DataFrame({"model": "m", "case": ["a", "b"], "mse": 40, "ssim": 1, "lpips": 0, "status": "legacy"})
     new = old.assign(mse=90, status="official")
     assert wa.load(old, new).replaced["smoothness"] == 2
-    with pytest.warns(wa.WaLabWarning, match="so 1 smoothness result gave way"):
+    with pytest.warns(wa.WaLabWarning, match="so 1 smoothness result went unused"):
         assert wa.load(old, new, new.head(1)).replaced["smoothness"] == 3

@@ -140,7 +140,7 @@ def test_values_that_a_user_calls_proxy_lose_their_official_protocol(run):
 
 def test_rows_per_metric_and_the_benchmarks_column_names(tmp_path):
     CASES["long_csv"](tmp_path / "in")
-    with pytest.warns(wa.WaLabWarning, match="rows of clip_score are ignored"):
+    with pytest.warns(wa.WaLabWarning, match="rows of clip_score, which are ignored"):
         long = wa.load(tmp_path / "in/long.csv")
     for run in (long, wa.load(tmp_path / "in/wide.csv")):
         assert run.videos[["aepe", "mse", "ssim", "lpips"]].to_numpy().tolist() == [[0.1, 14.2, 0.98, 0.004]]

@@ -148,7 +148,7 @@ def test_a_backend_measures_what_it_has_estimators_for():
     rightwards = wa.Backend("constant", flow=lambda first, second: np.full((48, 64, 2), (3.0, 0.0)))
     values = wa.measure(CLIP, backend=rightwards).values
     assert values[["aepe", "magnitude", "smoothness_status"]].tolist() == [6, 3, "not_run"]
-    with pytest.raises(wa.WaLabError, match="needs interpolate= for smoothness"):
+    with pytest.raises(wa.WaLabError, match="smoothness: it needs interpolate="):
         wa.measure(CLIP, backend=rightwards, metrics="smoothness")
 
 

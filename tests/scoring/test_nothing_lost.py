@@ -78,7 +78,7 @@ def test_labels_stay_until_others_of_their_name_are_given(two_models, out):
 def test_other_content_at_another_path_needs_replace_even_if_the_first_is_gone(two_models, out):
     before = score("v", out).videos
     Path("v").rename("moved")
-    with pytest.raises(wa.WaLabError, match=r"v/a/boat.mp4, and .*later/a/boat.mp4 is another video.*--replace"):
+    with pytest.raises(wa.WaLabError, match=r"later/a/boat.mp4 would replace .*v/a/boat.mp4.*--replace"):
         score("later", out)
     assert wa.load(out).videos.equals(before)
     assert (score("later", out, replace=True).videos.aepe != before.aepe).all()
@@ -311,5 +311,5 @@ def test_failures_are_warned_of_with_their_causes(tmp_path, out):
     with pytest.warns(wa.WaLabWarning, match="failed on 12 of 12 videos") as heard:
         score(tmp_path / "m", out)
     lines = str(heard[0].message).splitlines()
-    assert lines[1] == f"m/junk0: {tmp_path}/m/junk0.mp4: is empty"
+    assert lines[1] == f"m/junk0: {tmp_path}/m/junk0.mp4 is empty"
     assert lines[11:] == ["The error columns of run.videos hold every cause."]

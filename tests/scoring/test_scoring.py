@@ -69,7 +69,7 @@ def test_bad_videos_fail_by_metric_and_only_they_are_tried_again(corpus, out):
     write_animation(corpus / "b/merged.gif", moving_clip()[[0, 1, 1, 2, 3]])
     counts = counts_of(corpus, out)
     assert (counts.scored, counts.failed) == (4, 3)
-    assert counts.failures[Key("a", "case0")] == f"{corpus}/a/case0.mp4: is empty"
+    assert counts.failures[Key("a", "case0")] == f"{corpus}/a/case0.mp4 is empty"
     results = read_results(out).set_index(["model", "case", "metric"])
     assert list(results.status["a"]) == ["failed", "failed", "proxy", "failed", "failed", "failed"]
     assert "too short" in results.error["a", "case1", "smoothness"]

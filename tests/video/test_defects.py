@@ -63,7 +63,11 @@ def test_descriptions_state_what_is_done():
 
 @pytest.mark.parametrize(
     ("frames", "name", "strength", "cause"),
-    [(CLIP, "rain", 1, "no defect 'rain'"), (CLIP, "blur", 2, "between 0 and 1"), (CLIP / 255, "blur", 1, "float64")],
+    [
+        (CLIP, "rain", 1, "no defect called 'rain'"),
+        (CLIP, "blur", 2, "between 0 and 1"),
+        (CLIP / 255, "blur", 1, "float64"),
+    ],
 )
 def test_mistakes_are_named(frames, name, strength, cause):
     with pytest.raises(WaLabError, match=cause):

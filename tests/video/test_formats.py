@@ -49,7 +49,7 @@ def test_deep_pictures(tmp_path):
     assert read(tmp_path)[0, 0, 0].tolist() == [0, 1, 255]
     assert probe(tmp_path).pixel_format == "rgb48"
     Image.new("F", (4, 4), 0.5).save(tmp_path / "1.tif")
-    with pytest.raises(VideoError, match=r"1\.tif: holds signed or floating"):
+    with pytest.raises(VideoError, match=r"1\.tif holds signed or floating"):
         read(tmp_path)
 
 

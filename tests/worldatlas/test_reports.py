@@ -65,7 +65,7 @@ def test_a_shard_that_ran_again_after_the_merge(tmp_path, evidence):
         os.utime(folder / "shard1" / ROWS, (0, 0))
     else:
         os.utime(folder / "shard1" / ROWS, (0, (folder / ROWS).stat().st_mtime + 60))
-    with pytest.warns(wa.WaLabWarning, match=": shard1 is newer than the merged"):
+    with pytest.warns(wa.WaLabWarning, match=", shard1 is newer than the merged"):
         wa.load(folder)
 
 

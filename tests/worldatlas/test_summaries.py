@@ -43,7 +43,7 @@ def test_a_dimension_of_unknown_members_is_neither_stale_nor_null():
 
 def test_a_weighted_score_is_not_left_stale():
     stored = {BOARD_FILE: {"model_name": "m", "S_s": "0.3", f"s__{SMOOTHNESS}": "0.2"}}
-    with pytest.warns(wa.WaLabWarning, match="the weights behind S_s are unknown"):
+    with pytest.warns(wa.WaLabWarning, match="The weights behind S_s in report are unknown"):
         board = summaries.updated(stored, rows(0.2), rows(0.3), Path("report"))[BOARD_FILE]
     assert board == {"model_name": "m", "S_s": "", f"s__{SMOOTHNESS}": 0.3}
 

@@ -208,7 +208,7 @@ def test_samples_sizes_lengths_and_labels(tmp_path):
 
 
 def test_a_loaded_run_needs_its_own_backend_again(run):
-    with pytest.raises(wa.WaLabError, match="Pass that wa.Backend as backend="):
+    with pytest.raises(wa.WaLabError, match=r"Pass that wa\.Backend as backend="):
         equalize(wa.load(*run.sources), "plain", "tricky")
 
 

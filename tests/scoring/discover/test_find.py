@@ -320,7 +320,7 @@ def test_an_unreadable_folder_or_name_is_left_out_with_its_reason(tree, monkeypa
     assert len(found.videos) == 1
     assert [record.kind for record in found.left_out] == ["not_utf8", "unreadable_folder"]
     assert list(map(text.left_out, found.left_out)) == [
-        f"Left out 1 video with a name that is not valid UTF-8, such as {root}/a/caf\\xe9.mp4: rename it.",
+        f"Left out 1 video with a name that is not valid UTF-8, such as {root}/a/caf\\xe9.mp4. Rename it.",
         f"Left out 1 folder that cannot be read (Permission denied), such as {root}/locked.",
     ]
 
@@ -369,6 +369,6 @@ def test_every_video_is_found_or_counted_with_a_pattern_that_takes_it(videos, pa
 def test_the_sentence_quotes_its_pattern_for_a_shell():
     record = LeftOut("outside_layout", 1200, Path("/v/b/videos/x.mp4"), "{model}/videos/{case}.mp4")
     assert text.left_out(record) == (
-        "Left out 1,200 videos outside the usual layout, such as /v/b/videos/x.mp4: "
-        "--pattern '{model}/videos/{case}.mp4' would take it."
+        "Left out 1,200 videos outside the usual layout, such as /v/b/videos/x.mp4. "
+        "To include it, pass --pattern '{model}/videos/{case}.mp4'."
     )
