@@ -1,7 +1,7 @@
 """The selective scan compiled for the CPU, fused with its step size, softplus and orderings. See ``plain``.
 
-Each task owns one vector of channels and walks all directions, so sums need no lock and do not depend on the
-number of threads.
+A block is one vector of channels. Each task owns some neighbouring blocks and walks all directions, so sums need no
+lock and do not depend on the number of threads. Its blocks take turns on each chunk of tokens, whose pages they share.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from wa_lab.nets.cpu.vectors import LANES, add_to_exponent, aligned, load, prefe
 from wa_lab.nets.scan.plain import STATES, ScanInputs
 
 LOG2_E = math.log2(math.e)
-#: Tokens whose step sizes are computed together. They do not wait for each other, as the states do.
+#: Tokens whose step sizes are computed together, a multiple of four. Unlike states, they do not wait for each other.
 CHUNK = 8
 
 
@@ -32,7 +32,8 @@ def cpu_scan(inputs: ScanInputs) -> Tensor:
     total = torch.zeros_like(inputs.tokens)
     tensors = (inputs.tokens, inputs.selections, parameters, inputs.reads, inputs.writes, total)
     arrays = [tensor.detach().numpy() for tensor in tensors]
-    in_parallel(lambda task: _scan_block(*arrays, *task), list(product(range(count), range(len(parameters)))))
+    runs = np.array_split(np.arange(len(parameters)), min(len(parameters), torch.get_num_threads()))
+    in_parallel(lambda task: _scan_blocks(*arrays, *task), list(product(range(count), runs)))
     return total
 
 
@@ -57,7 +58,27 @@ def _softplus(x: Any) -> Any:
 
 
 @kernel
-def _scan_block(
+def _step_sizes(selected: np.ndarray, reads: np.ndarray, rows: np.ndarray, steps: np.ndarray) -> None:
+    """Write Δ of the first ``CHUNK`` tokens of ``reads`` to ``steps``. Four tokens share each load of a weight."""
+    rank, last = selected.shape[1] - 2 * STATES, len(reads) - 1
+    for t in range(0, CHUNK, 4):
+        t0, t1 = np.uint64(reads[min(t, last)]), np.uint64(reads[min(t + 1, last)])
+        t2, t3 = np.uint64(reads[min(t + 2, last)]), np.uint64(reads[min(t + 3, last)])
+        s0 = s1 = s2 = s3 = load(rows, (STATES + 1) * LANES, LANES)
+        for r in range(rank):
+            weights, column = load(rows, (STATES + 2 + r) * LANES, LANES), np.uint64(r)
+            s0 = s0 + weights * selected[t0, column]
+            s1 = s1 + weights * selected[t1, column]
+            s2 = s2 + weights * selected[t2, column]
+            s3 = s3 + weights * selected[t3, column]
+        for offset, total in enumerate((s0, s1, s2, s3)):
+            store(steps, (t + offset) * LANES, LANES, total)
+    for at in range(0, CHUNK * LANES, LANES):
+        store(steps, at, LANES, _softplus(load(steps, at, LANES)))
+
+
+@kernel
+def _scan_blocks(
     tokens: np.ndarray,
     selections: np.ndarray,
     parameters: np.ndarray,
@@ -65,37 +86,37 @@ def _scan_block(
     writes: np.ndarray,
     total: np.ndarray,
     n: int,
-    block: int,
+    blocks: np.ndarray,
 ) -> None:
-    """Add one vector of channels of sequence ``n``'s result to ``total``.
+    """Add some blocks of channels of sequence ``n``'s result to ``total``.
 
     ``parameters`` is blocks × K × rows × LANES. The rows are A · log₂ e, D, the step's bias and its weights.
     """
     _, length, channels = tokens.shape
     _, _, directions, width = selections.shape
-    origin, count, rank = n * length * channels + block * LANES, channels - block * LANES, width - 2 * STATES
-    scratch = aligned((STATES + CHUNK) * LANES)  # the states, and then the steps
+    rank = width - 2 * STATES
+    states, steps = aligned(len(blocks) * STATES * LANES), aligned(CHUNK * LANES)
     for k in range(directions):
-        rows, selected = parameters[block, k], selections[n, :, k]
-        scratch[:] = 0
+        selected = selections[n, :, k]
+        states[:] = 0
         for first in range(0, length, CHUNK):
             chunk = range(first, min(first + CHUNK, length))
-            for t in chunk:
-                step, token = load(rows, (STATES + 1) * LANES, LANES), np.uint64(reads[k, t])
-                for r in range(rank):
-                    step = step + selected[token, np.uint64(r)] * load(rows, (STATES + 2 + r) * LANES, LANES)
-                store(scratch, (STATES + t - first) * LANES, LANES, _softplus(step))
-            for t in chunk:
-                later, token = min(t + 2 * CHUNK, length - 1), np.uint64(reads[k, t])
-                prefetch(tokens, origin + reads[k, later] * channels, LANES)
-                prefetch(total, origin + writes[k, later] * channels, LANES)
-                prefetch(selected, reads[k, later] * directions * width, width)
-                u = load(tokens, origin + reads[k, t] * channels, count)
-                step, out = load(scratch, (STATES + t - first) * LANES, LANES), origin + writes[k, t] * channels
-                drive, y = step * u, load(rows, STATES * LANES, LANES) * u
-                for s in range(STATES):
-                    b, c = selected[token, np.uint64(rank + s)], selected[token, np.uint64(rank + STATES + s)]
-                    state = _exp2(step * load(rows, s * LANES, LANES)) * load(scratch, s * LANES, LANES) + b * drive
-                    store(scratch, s * LANES, LANES, state)
-                    y = y + c * state
-                store(total, out, count, load(total, out, count) + y)
+            for place, block in enumerate(blocks):
+                rows, own = parameters[block, k], place * STATES * LANES
+                origin, count = n * length * channels + block * LANES, channels - block * LANES
+                _step_sizes(selected, reads[k, first:], rows, steps)
+                for t in chunk:
+                    later, token = min(t + CHUNK, length - 1), np.uint64(reads[k, t])
+                    prefetch(tokens, origin + reads[k, later] * channels, LANES)
+                    prefetch(total, origin + writes[k, later] * channels, LANES)
+                    prefetch(selected, reads[k, later] * directions * width, width if place == 0 else 0)
+                    u = load(tokens, origin + reads[k, t] * channels, count)
+                    step, out = load(steps, (t - first) * LANES, LANES), origin + writes[k, t] * channels
+                    drive, y = step * u, load(rows, STATES * LANES, LANES) * u
+                    for s in range(STATES):
+                        b, c = selected[token, np.uint64(rank + s)], selected[token, np.uint64(rank + STATES + s)]
+                        decay = _exp2(step * load(rows, s * LANES, LANES))
+                        state = decay * load(states, own + s * LANES, LANES) + b * drive
+                        store(states, own + s * LANES, LANES, state)
+                        y = y + c * state
+                    store(total, out, count, load(total, out, count) + y)
