@@ -50,10 +50,11 @@ class Mixer(nn.Module):
         self.out_proj = nn.Linear(inner, width, bias=False)
 
     def forward(self, cells: Tensor) -> Tensor:
-        signal, gate = self.in_proj(cells).chunk(2, dim=-1)
+        # Halves of one product would not be contiguous, which costs the next layers a copy.
+        signal, gate = (F.linear(cells, weight) for weight in self.in_proj.weight.chunk(2))
         tokens = F.silu(self.conv2d(to_maps(signal)), inplace=True)
         merged = selective_scan(self._scan_inputs(tokens)).view(gate.shape)
-        return self.out_proj(self.out_norm(merged).mul_(F.silu(gate)))
+        return self.out_proj(self.out_norm(merged).mul_(F.silu(gate, inplace=True)))
 
     def _scan_inputs(self, tokens: Tensor) -> ScanInputs:
         images, inner, height, width = tokens.shape
