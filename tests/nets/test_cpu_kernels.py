@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from wa_lab.nets.cpu import threads
+from wa_lab.nets.cpu.narrow import NarrowConv
 from wa_lab.nets.cpu.vectors import LANES
 from wa_lab.nets.cpu.winograd import WinogradConv
 from wa_lab.nets.tuning import tune
@@ -36,6 +37,47 @@ def test_winograd_matches_direct_convolution_at_any_size(kind, room, count, inpu
     x, slopes = torch.randn(count, inputs, height, width), torch.randn(outputs)
     fast = WinogradConv(layer, slopes, room)
     torch.testing.assert_close(fast(x), layer(x).prelu(slopes), rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("widths", [(LANES, 2 * LANES, 5), (LANES + 1, 7)], ids=["read apart", "joined"])
+@pytest.mark.parametrize("kind", LAYERS)
+def test_winograd_reads_parts_as_their_concatenation(kind, widths):
+    torch.manual_seed(0)
+    layer, x = LAYERS[kind](sum(widths), 9).requires_grad_(False), torch.randn(2, sum(widths), 11, 14)
+    fast = WinogradConv(layer, torch.ones(1))
+    torch.testing.assert_close(fast(list(x.split(widths, dim=1))), layer(x), rtol=0, atol=1e-4)
+
+
+def test_winograd_refuses_parts_of_different_sizes():
+    fast = WinogradConv(LAYERS["stride 1"](128, 32).requires_grad_(False), torch.ones(1))
+    with pytest.raises(ValueError, match="expected maps of one size"):
+        fast([torch.ones(1, 64, 8, 8), torch.ones(1, 64, 8, 7)])
+
+
+@pytest.mark.parametrize("thread_count", [3, 7, 64])
+@pytest.mark.parametrize("kind", LAYERS)
+def test_winograd_gives_the_same_values_however_its_work_is_shared_out(monkeypatch, kind, thread_count):
+    torch.manual_seed(0)
+    fast = WinogradConv(LAYERS[kind](5, 2 * LANES + 1).requires_grad_(False), torch.ones(1), room=0)
+    x = torch.randn(1, 5, 41, 37)
+    expected = fast(x)
+    tasks = fast._tasks
+
+    def tasks_for_more_threads(corners):
+        with monkeypatch.context() as patch:
+            patch.setattr(torch, "get_num_threads", lambda: thread_count)
+            return tasks(corners)
+
+    monkeypatch.setattr(fast, "_tasks", tasks_for_more_threads)
+    assert torch.equal(fast(x), expected)
+
+
+@pytest.mark.parametrize("kind", ["stride 1", "transposed"])
+@given(count=st.integers(1, 3), inputs=channels, outputs=st.integers(1, 8), height=sides, width=sides)
+def test_narrow_convolution_matches_direct_convolution_at_any_size(kind, count, inputs, outputs, height, width):
+    torch.manual_seed(0)
+    layer, x = LAYERS[kind](inputs, outputs).requires_grad_(False), torch.randn(count, inputs, height, width)
+    torch.testing.assert_close(NarrowConv(layer)(x), layer(x), rtol=0, atol=1e-4)
 
 
 def test_winograd_keeps_nan_to_its_own_image():
@@ -75,13 +117,13 @@ assert kernel_works(torch.device("cpu"))
 
 
 @pytest.mark.parametrize("activation", [nn.ReLU, nn.PReLU, nn.GELU])
-@pytest.mark.parametrize("width", [5, 64])
+@pytest.mark.parametrize(("inputs", "width"), [(5, 5), (64, 64), (64, 5)])
 @pytest.mark.parametrize("kind", LAYERS)
-def test_tuning_keeps_the_function(kind, width, activation):
+def test_tuning_keeps_the_function(kind, inputs, width, activation):
     torch.manual_seed(0)
-    plain = nn.Sequential(LAYERS[kind](width, width), activation(), nn.Conv2d(width, width, 3, 1, 1))
+    plain = nn.Sequential(LAYERS[kind](inputs, width), activation(), nn.Conv2d(width, width, 3, 1, 1))
     plain += nn.Sequential(nn.BatchNorm2d(width), activation())
-    x = torch.randn(2, width, 13, 10)
+    x = torch.randn(2, inputs, 13, 10)
     plain(x)  # moves the batch norm's statistics off their defaults
     tuned = tune(copy.deepcopy(plain), torch.device("cpu"), torch.float32)
     assert not any(isinstance(module, nn.BatchNorm2d) for module in tuned.modules())

@@ -2,8 +2,23 @@
 
 from __future__ import annotations
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+
+class JoiningConv(nn.Conv2d):
+    """A convolution of several maps, concatenated along their channels. A kernel can read them where they lie."""
+
+    def forward(self, parts: list[Tensor]) -> Tensor:  # type: ignore[override]
+        return super().forward(torch.cat(parts, dim=1))
+
+
+class JoiningDeconv(nn.ConvTranspose2d):
+    """The transposed counterpart of ``JoiningConv``."""
+
+    def forward(self, parts: list[Tensor]) -> Tensor:  # type: ignore[override]
+        return super().forward(torch.cat(parts, dim=1))
 
 
 def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, *, groups: int = 1) -> nn.Conv2d:

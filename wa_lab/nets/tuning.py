@@ -24,7 +24,7 @@ def tune(network: Network, device: torch.device, dtype: torch.dtype) -> Network:
     network.eval().requires_grad_(False)
     _fold(network)
     if device.type == "cpu":
-        _use_winograd(network, dtype)
+        _use_cpu_layers(network, dtype)
     for module in network.modules():
         if isinstance(module, nn.Conv2d | nn.ConvTranspose2d | nn.Linear | nn.PReLU):
             module.to(dtype)  # autocast would convert these weights again on every call
@@ -42,7 +42,7 @@ def _fold(network: nn.Module) -> None:
             setattr(parent, name, FoldedConvNextBlock(layer))
 
 
-def _use_winograd(network: nn.Module, dtype: torch.dtype) -> None:
+def _use_cpu_layers(network: nn.Module, dtype: torch.dtype) -> None:
     for parent, name, next_name in _neighbours(network):
         following = getattr(parent, next_name, None)
         activation = following if isinstance(following, nn.ReLU | nn.PReLU) else None

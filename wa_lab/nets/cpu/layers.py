@@ -1,4 +1,4 @@
-"""Which of a network's layers the Winograd kernel takes over on a CPU, and its check of itself."""
+"""Which of a network's layers are replaced on a CPU, and the Winograd kernel's check of itself."""
 
 from __future__ import annotations
 
@@ -9,15 +9,27 @@ import torch
 from torch import Tensor, nn
 
 from wa_lab.nets import kernels
+from wa_lab.nets.cpu.narrow import NarrowConv
 from wa_lab.nets.cpu.winograd import MAX_FILTER_BYTES, WinogradConv
 
 
-def fused(layer: nn.Module, activation: nn.Module | None, dtype: torch.dtype) -> WinogradConv | None:
+def fused(layer: nn.Module, activation: nn.Module | None, dtype: torch.dtype) -> nn.Module | None:
     """One fast module for ``layer`` and then ``activation`` (a ReLU or PReLU), or None if there is none."""
-    if not isinstance(layer, nn.Conv2d | nn.ConvTranspose2d) or not _suits_winograd(layer, dtype):
+    if not isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
         return None
-    slopes = activation.weight if isinstance(activation, nn.PReLU) else torch.tensor([float(activation is None)])
-    return WinogradConv(layer, slopes)
+    if layer.groups > 1 or layer.kernel_size != ((4, 4) if layer.transposed else (3, 3)):
+        return None
+    if _suits_narrow(layer, dtype):
+        return nn.Sequential(NarrowConv(layer), activation or nn.Identity())
+    if _suits_winograd(layer, dtype):
+        slopes = activation.weight if isinstance(activation, nn.PReLU) else torch.tensor([float(activation is None)])
+        return WinogradConv(layer, slopes)
+    return None
+
+
+def _suits_narrow(layer: nn.Conv2d | nn.ConvTranspose2d, dtype: torch.dtype) -> bool:
+    shrinks = layer.stride[0] > 1 and not layer.transposed
+    return dtype == torch.float32 and layer.out_channels <= 8 and layer.in_channels >= 32 and not shrinks
 
 
 def _suits_winograd(layer: nn.Conv2d | nn.ConvTranspose2d, dtype: torch.dtype) -> bool:
@@ -29,8 +41,6 @@ def _suits_winograd(layer: nn.Conv2d | nn.ConvTranspose2d, dtype: torch.dtype) -
     return (
         gains
         and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")  # elsewhere, masked loads are not native
-        and layer.groups == 1
-        and layer.kernel_size == ((4, 4) if layer.transposed else (3, 3))
         and kernels.switched_on()
         and winograd_works()
     )
@@ -43,12 +53,13 @@ def winograd_works() -> bool:
     def trial() -> tuple[Tensor, Tensor]:
         generator = torch.Generator().manual_seed(0)
         x, slopes = torch.randn(2, 131, 11, 13, generator=generator), torch.randn(67, generator=generator)
+        parts = list(x.split(128, dim=1))
         results, expected = [], []
         for kind, size, stride in ((nn.Conv2d, 3, 1), (nn.Conv2d, 3, 2), (nn.ConvTranspose2d, 4, 2)):
             layer: Any = nn.utils.skip_init(kind, 131, 67, size, stride, padding=1).requires_grad_(False)
             for parameter in layer.parameters():
                 parameter.normal_(generator=generator)
-            results += [WinogradConv(layer, slopes, room)(x).flatten() for room in (0, MAX_FILTER_BYTES)]
+            results += [WinogradConv(layer, slopes, room)(parts).flatten() for room in (0, MAX_FILTER_BYTES)]
             expected += 2 * [layer.double()(x.double()).prelu(slopes.double()).flatten()]
         return torch.cat(results), torch.cat(expected)
 

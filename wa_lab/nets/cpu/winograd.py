@@ -12,6 +12,7 @@ downward layer the even phases have one tap only, and vanish at the point 0: 121
 
 from __future__ import annotations
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -28,11 +29,11 @@ A, B = 0.625, 1.5
 SIDE, POINTS = 6, 36
 #: Tiles whose sums one pass of ``_multiply`` keeps in registers.
 ROWS = 6
-#: The room for one tile's sums. The extra cache line keeps the tiles from competing for one cache set.
-SUMS = POINTS * LANES + LINE
+#: The room for their sums at one point. The extra cache line keeps the points from competing for one cache set.
+SUMS = ROWS * LANES + LINE
 #: Tiles to a task. More would spill from the cache; fewer would read or evaluate the filters more often.
 MAX_TILES = 54
-#: From this many inputs × outputs on, the filters cost more than the spill, and a task takes twice the tiles.
+#: From this many inputs × outputs on, the filters cost more than the spill, and a task takes four times the tiles.
 WIDE = 256 * 256
 #: Inputs whose filters are evaluated at a time, so that their taps stay in the cache for all 36 points.
 BLOCK = 128
@@ -46,6 +47,7 @@ class WinogradConv(nn.Module):
     """A float32 3 × 3 convolution of stride 1 or 2, or a 4 × 4 transposed one of stride 2, each with padding 1.
 
     Negative outputs are multiplied by ``slopes``: 1 for no activation, 0 for a ReLU, or a PReLU's weight.
+    The input may be a list of maps, which are read as though they were concatenated along the channels.
     """
 
     def __init__(self, layer: nn.Conv2d | nn.ConvTranspose2d, slopes: Tensor, room: int = MAX_FILTER_BYTES) -> None:
@@ -54,30 +56,63 @@ class WinogradConv(nn.Module):
         self.inputs, self.outputs = layer.in_channels, layer.out_channels
         self.shrink, self.grow = (1, 2) if layer.transposed else (layer.stride[0], 1)
         filters = _phase_filters(layer)
-        self.max_tiles = MAX_TILES * (2 if self.inputs * self.outputs >= WIDE else 1)
+        self.max_tiles = MAX_TILES * (4 if self.inputs * self.outputs >= WIDE else 1)
         self.step = SIDE + 1 - filters.shape[-1]
         panels, basis = _panels(filters), _basis(filters.shape[-1])
         if 4 * POINTS * panels[:, 0].numel() <= room:
             panels, basis = basis @ panels, basis[:, :0]
-        self.filters, self.basis = panels.contiguous().numpy().ravel(), basis.contiguous().numpy()
+        self.filters, self.basis = panels.flatten(1).contiguous().numpy(), basis.contiguous().numpy()
         self.bias, self.slopes = layer.bias.numpy(), slopes.expand(self.outputs).contiguous().numpy()
 
-    def forward(self, x: Tensor) -> Tensor:
-        count, channels, height, width = x.shape
+    def forward(self, x: Tensor | list[Tensor]) -> Tensor:
+        parts = _readable_parts(x)
+        channels = sum(part.shape[3] for part in parts)
         if channels != self.inputs:
             raise ValueError(f"expected {self.inputs} channels, got {channels}")
+        count, height, width, _ = parts[0].shape
         rows, columns = (-(-side // self.shrink) for side in (height, width))
-        out = x.new_empty(count, rows * self.grow, columns * self.grow, self.outputs, dtype=torch.float32)
-        down, across = (-(-(side + self.grow - 1) // self.step) for side in (rows, columns))
+        out = torch.empty(count, rows * self.grow, columns * self.grow, self.outputs, dtype=torch.float32, device="cpu")
+        cells = out.numpy()
 
-        tiles, threads = count * down * across, torch.get_num_threads()
-        tasks = threads * -(-tiles // (threads * self.max_tiles))
-        size = ROWS * -(-tiles // (tasks * ROWS))
-        cells = to_cells(x).float().contiguous().numpy()
-        arrays = (cells, self.filters, self.basis, self.bias, self.slopes, out.numpy())
-        geometry = (down, across, self.step, self.shrink, self.grow)
-        in_parallel(lambda first: _convolve(*arrays, geometry, first, min(size, tiles - first)), range(0, tiles, size))
+        down, across = (-(-(side + self.grow - 1) // self.step) for side in (rows, columns))
+        corners = np.indices((count, down, across)).reshape(3, -1).T * (1, self.step, self.step)
+        in_parallel(lambda task: self._compute(parts, cells, *task), self._tasks(np.ascontiguousarray(corners)))
         return to_maps(out)
+
+    def _tasks(self, corners: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Share out the work evenly among the threads. Each task gets some tiles' corners and some panels' numbers.
+
+        Where the tasks evaluate the filters and tiles are few, the panels are shared out, so as to do that only once.
+        """
+        threads, panels = torch.get_num_threads(), len(self.filters)
+        runs = -(-len(corners) // self.max_tiles)
+        shares = min(max(threads // runs, 1), panels) if self.basis.size else 1
+        runs += -runs % (threads // shares)
+        size = ROWS * -(-len(corners) // (runs * ROWS))
+        tiles = [corners[first : first + size] for first in range(0, len(corners), size)]
+        return list(product(tiles, np.array_split(np.arange(panels), shares)))
+
+    def _compute(self, parts: list[np.ndarray], out: np.ndarray, corners: np.ndarray, panels: np.ndarray) -> None:
+        """Compute some panels of some tiles. A tile's corner is its image, row and column on the smaller side."""
+        pitch = self.shrink**2 * -(-self.inputs // LANES) * LANES
+        planes = _empty_planes(len(corners), pitch)
+        channel = 0
+        for part in parts:
+            _read_tiles(part, corners, self.step, self.shrink, planes, channel, pitch)
+            channel += part.shape[3]
+        layer = (self.inputs, self.step, self.shrink, self.grow)
+        _convolve(planes, pitch, corners, panels, self.filters, self.basis, self.bias, self.slopes, layer, out)
+
+
+def _readable_parts(x: Tensor | list[Tensor]) -> list[np.ndarray]:
+    """The input as N×H×W×C arrays of one size. Each part must begin on a whole vector, or they are joined."""
+    parts = [x] if isinstance(x, Tensor) else x
+    sizes = {(len(part), *part.shape[2:]) for part in parts}
+    if len(sizes) > 1:
+        raise ValueError(f"expected maps of one size, got {sorted(sizes)}")
+    if any(part.shape[1] % LANES for part in parts[:-1]):
+        parts = [torch.cat(parts, dim=1)]
+    return [to_cells(part).float().contiguous().numpy() for part in parts]
 
 
 def _phase_filters(layer: nn.Conv2d | nn.ConvTranspose2d) -> Tensor:
@@ -149,9 +184,20 @@ def _place(tile: int, channel: int, pitch: int) -> int:
 
 @kernel
 def _read_tile(
-    image: np.ndarray, top: int, left: int, stride: int, patch: np.ndarray, out: np.ndarray, plane: int
+    image: np.ndarray,
+    top: int,
+    left: int,
+    step: int,
+    stride: int,
+    patch: np.ndarray,
+    out: np.ndarray,
+    plane: int,
+    ahead: int,
 ) -> None:
-    """Evaluate 6 × 6 pixels, ``stride`` apart and zero outside the image, into rows of ``out`` ``plane`` apart."""
+    """Evaluate 6 × 6 pixels, ``stride`` apart and zero outside the image, into rows of ``out`` ``plane`` apart.
+
+    The next tile's pixels are fetched meanwhile, and so is its place in ``out``, which lies ``ahead`` of this one's.
+    """
     height, width, channels = image.shape
     for channel in range(0, channels, LANES):
         count = min(LANES, channels - channel)
@@ -159,8 +205,8 @@ def _read_tile(
             x = left + stride * j
             at, down = (top * width + x) * channels + channel, stride * width * channels
             if top >= 0 and top + 5 * stride < height and 0 <= x < width:
-                for i in range(SIDE if j >= 2 else 0):  # the next tile's pixels
-                    prefetch(image, at + i * down + 4 * stride * channels, LANES)
+                for i in range(SIDE if j + step >= SIDE else 0):
+                    prefetch(image, at + i * down + step * stride * channels, LANES)
                 _evaluate(_six(image, at, down, count), patch, j * LANES, SIDE * LANES)
                 continue
             for i in range(SIDE):
@@ -168,7 +214,34 @@ def _read_tile(
                 store(patch, (SIDE * i + j) * LANES, LANES, load(image, at + i * down, count if inside else 0))
             _evaluate(_six(patch, j * LANES, SIDE * LANES, LANES), patch, j * LANES, SIDE * LANES)
         for i in range(SIDE):
-            _evaluate(_six(patch, i * SIDE * LANES, LANES, LANES), out, i * SIDE * plane + channel * ROWS, plane)
+            at = i * SIDE * plane + channel * ROWS
+            for j in range(SIDE):
+                prefetch(out, at + j * plane + ahead, LANES)
+            _evaluate(_six(patch, i * SIDE * LANES, LANES, LANES), out, at, plane)
+
+
+@kernel
+def _empty_planes(count: int, pitch: int) -> np.ndarray:
+    """Room for ``count`` tiles at each point. Tiles of zeros make their number a multiple of ``ROWS``."""
+    plane = -(-count // ROWS) * ROWS * pitch + LINE  # the extra cache line is as for SUMS
+    planes = aligned(POINTS * plane)[: POINTS * plane].reshape(POINTS, plane)
+    planes[:, count // ROWS * ROWS * pitch :] = 0
+    return planes
+
+
+@kernel
+def _read_tiles(
+    x: np.ndarray, corners: np.ndarray, step: int, shrink: int, planes: np.ndarray, channel: int, pitch: int
+) -> None:
+    """Evaluate each phase of the tiles of ``x`` (N×H×W×C) into ``planes``, as the inputs from ``channel`` on."""
+    phases, patch = shrink * shrink, aligned(POINTS * LANES)
+    for tile in range(len(corners)):
+        n, row, column = corners[tile]
+        ahead = _place(tile + 1, 0, pitch) - _place(tile, 0, pitch)
+        for phase in range(phases):
+            top, left = shrink * row - 1 - phase // 2, shrink * column - 1 - phase % 2
+            out = planes[0, _place(tile, phase * pitch // phases + channel, pitch) :]
+            _read_tile(x[n], top, left, step, shrink, patch, out, planes.shape[1], ahead)
 
 
 @kernel
@@ -188,18 +261,21 @@ def _multiply(
 ) -> None:
     """At one point, multiply the tiles (count × depth) by a panel of filters (depth × LANES), into or onto ``sums``.
 
-    Memory is slower than the arithmetic, so the next tiles and the ``coming`` panel are fetched meanwhile. Not in the
-    innermost loop: there, fetches make the compiler move AVX2's sums out of their registers, which halves the speed.
+    Memory is slower than the arithmetic, so the sums, the next tiles and the ``coming`` panel are fetched meanwhile.
+    Each step fetches one cache line of each, since a burst of fetches would stall the arithmetic.
     """
     count, depth, pitch = shape
-    kept, pace = LANES if add else 0, -(-LANES * ROWS // count)
+    pace = -(-LANES * ROWS // count)
     for tile in range(0, count, ROWS):
-        s0, s1, s2, s3, s4, s5 = _six(sums, tile * SUMS, SUMS, kept)
-        for line in range(0, depth, LINE):
+        at_sums = tile // ROWS * POINTS * SUMS
+        s0 = s1 = s2 = s3 = s4 = s5 = splat(0)
+        for line in range(0, depth, LANES):
             first = _place(tile, line, pitch)
-            prefetch(tiles, (tile + ROWS) * pitch + line * ROWS, LINE * ROWS)
-            prefetch(coming, (tile // ROWS * depth + line) * pace, LINE * pace)
-            for k in range(min(LINE, depth - line)):
+            next_tiles, next_panel = (tile + ROWS) * pitch + line * ROWS, (tile // ROWS * depth + line) * pace
+            for k in range(min(LANES, depth - line)):
+                prefetch(tiles, next_tiles + k * ROWS, 1)
+                prefetch(coming, next_panel + k * pace, 1)
+                prefetch(sums, at_sums + k * ROWS, 1)
                 weights, at = load(panel, (line + k) * LANES, LANES), first + k
                 s0 = s0 + weights * tiles[np.uint64(at)]
                 s1 = s1 + weights * tiles[np.uint64(at + LANES)]
@@ -207,15 +283,18 @@ def _multiply(
                 s3 = s3 + weights * tiles[np.uint64(at + 3 * LANES)]
                 s4 = s4 + weights * tiles[np.uint64(at + 4 * LANES)]
                 s5 = s5 + weights * tiles[np.uint64(at + 5 * LANES)]
+        if add:
+            k0, k1, k2, k3, k4, k5 = _six(sums, at_sums, LANES, LANES)
+            s0, s1, s2, s3, s4, s5 = s0 + k0, s1 + k1, s2 + k2, s3 + k3, s4 + k4, s5 + k5
         for row, total in enumerate((s0, s1, s2, s3, s4, s5)):
-            store(sums, (tile + row) * SUMS, LANES, total)
+            store(sums, at_sums + row * LANES, LANES, total)
 
 
 @kernel
 def _sum_products(
     tiles: np.ndarray, filters: np.ndarray, basis: np.ndarray, sums: np.ndarray, shape: Shape, inputs: int
 ) -> None:
-    """The sums of one panel at all points. ``filters`` begins with its taps, or with an empty basis its values."""
+    """The sums of one panel at all points. ``filters`` holds its taps, or with an empty basis its values."""
     count, depth, pitch = shape
     size, taps, evaluated = depth * LANES, basis.shape[1], aligned(BLOCK * LANES)
     k, phases = 0, depth // inputs
@@ -230,7 +309,7 @@ def _sum_products(
             else:
                 panel, coming = filters[point * size + k * LANES :], filters[(point + 1) * size + k * LANES :]
             operands = tiles[point, _place(0, phase * pitch // phases + k % inputs, pitch) :]
-            _multiply(operands, panel, sums[point * LANES :], (count, span, pitch), k > 0, coming)
+            _multiply(operands, panel, sums[point * SUMS :], (count, span, pitch), k > 0, coming)
         k += span
 
 
@@ -250,53 +329,41 @@ def _write_tile(
     height, width, channels = image.shape
     count = min(LANES, channels - channel)
     for j in range(SIDE):
-        _interpolate(sums, j * LANES, SIDE * LANES, step)
+        _interpolate(sums, j * SUMS, SIDE * SUMS, step)
     for i in range(step):
-        _interpolate(sums, i * SIDE * LANES, LANES, step)
+        _interpolate(sums, i * SIDE * SUMS, SUMS, step)
         for j in range(step):
             y, x = top + stride * i, left + stride * j
             if 0 <= y < height and 0 <= x < width:
                 at = (y * width + x) * channels + channel
                 prefetch(image, at + step * stride * channels, LANES)  # the next tile's
-                pixel = load(sums, (SIDE * i + j) * LANES, LANES) + load(bias, channel, count)
+                pixel = load(sums, (SIDE * i + j) * SUMS, LANES) + load(bias, channel, count)
                 store(image, at, count, where_less(pixel, 0, pixel * load(slopes, channel, count), pixel))
 
 
 @kernel
 def _convolve(
-    x: np.ndarray,
+    planes: np.ndarray,
+    pitch: int,
+    corners: np.ndarray,
+    panels: np.ndarray,
     filters: np.ndarray,
     basis: np.ndarray,
     bias: np.ndarray,
     slopes: np.ndarray,
+    layer: tuple[int, int, int, int],
     out: np.ndarray,
-    geometry: tuple[int, int, int, int, int],
-    first: int,
-    count: int,
 ) -> None:
-    """Compute ``count`` tiles of ``out`` from ``x``, both N×H×W×C. With an empty basis, filters are evaluated."""
-    down, across, step, shrink, grow = geometry
-    inputs, padded = x.shape[3], -(-count // ROWS) * ROWS
-    depth = shrink * shrink * inputs
-    room = -(-inputs // LANES) * LANES
-    pitch = shrink * shrink * room
-    plane = padded * pitch + LINE  # the extra cache line is as for SUMS
-    tiles, sums, patch = aligned(POINTS * plane), aligned(padded * SUMS), aligned(POINTS * LANES)
-    planes = tiles[: POINTS * plane].reshape(POINTS, plane)
-    planes[:, count // ROWS * ROWS * pitch :] = 0
-    corners = [
-        (t // (down * across), t // across % down * step, t % across * step) for t in range(first, first + count)
-    ]
-
-    for tile, (n, row, column) in enumerate(corners):
-        for phase in range(shrink * shrink):
-            top, left = shrink * row - 1 - phase // 2, shrink * column - 1 - phase % 2
-            _read_tile(x[n], top, left, shrink, patch, tiles[_place(tile, phase * room, pitch) :], plane)
-
-    for phase in range(grow * grow):
-        for channel in range(0, out.shape[3], LANES):
-            _sum_products(planes, filters, basis, sums, (padded, depth, pitch), inputs)
-            filters = filters[(basis.shape[1] or POINTS) * depth * LANES :]
-            for tile, (n, row, column) in enumerate(corners):
-                top, left = grow * (row - 1) + 1 + phase // 2, grow * (column - 1) + 1 + phase % 2
-                _write_tile(sums[tile * SUMS :], step, bias, slopes, out[n], top, left, grow, channel)
+    """Compute the ``panels`` of ``out`` (N×H×W×C) from evaluated tiles. With an empty basis, filters are evaluated."""
+    inputs, step, shrink, grow = layer
+    padded = -(-len(corners) // ROWS) * ROWS
+    shape = (padded, shrink * shrink * inputs, pitch)
+    sums = aligned(padded // ROWS * POINTS * SUMS)
+    for panel in panels:
+        _sum_products(planes, filters[panel], basis, sums, shape, inputs)
+        phase, vector = divmod(panel, len(filters) // (grow * grow))
+        for tile in range(len(corners)):
+            n, row, column = corners[tile]
+            top, left = grow * (row - 1) + 1 + phase // 2, grow * (column - 1) + 1 + phase % 2
+            own = sums[tile // ROWS * POINTS * SUMS + tile % ROWS * LANES :]
+            _write_tile(own, step, bias, slopes, out[n], top, left, grow, vector * LANES)

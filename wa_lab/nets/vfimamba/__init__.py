@@ -17,7 +17,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from wa_lab.nets.layers import conv, pad, resize, to_cells, to_maps, unpad
+from wa_lab.nets.layers import JoiningConv, JoiningDeconv, conv, pad, resize, to_cells, to_maps, unpad
 from wa_lab.nets.vfimamba.mixing import MixingStage
 from wa_lab.nets.vfimamba.warping import warp
 
@@ -37,10 +37,6 @@ class Motion(NamedTuple):
 
 def unit(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(conv(inputs, outputs, 3, stride), nn.PReLU(outputs))
-
-
-def deconv(inputs: int, outputs: int) -> nn.ConvTranspose2d:
-    return nn.ConvTranspose2d(inputs, outputs, 4, stride=2, padding=1)
 
 
 def named(**layers: nn.Module) -> nn.Sequential:
@@ -124,7 +120,7 @@ class LocalBlock(nn.Module):
         self.factor = factor
         self.conv0 = nn.Sequential(unit(17, 2 * width, 2), unit(2 * width, 4 * width, 2))
         self.convblock = nn.Sequential(*(unit(4 * width, 4 * width) for _ in range(8)))
-        self.lastconv = deconv(4 * width, 5)
+        self.lastconv = nn.ConvTranspose2d(4 * width, 5, 4, stride=2, padding=1)
 
     def forward(self, pictures: Tensor, flow: Tensor) -> Motion:
         inputs = [resize(pictures, 1 / self.factor), resize(flow, 1 / self.factor) / self.factor]
@@ -139,10 +135,11 @@ class UNet(nn.Module):
         super().__init__()
 
         def down(inputs: int, outputs: int) -> nn.Sequential:
-            return named(conv1=unit(inputs, outputs, 2), conv2=unit(outputs, outputs))
+            halve = nn.Sequential(JoiningConv(inputs, outputs, 3, stride=2, padding=1), nn.PReLU(outputs))
+            return named(conv1=halve, conv2=unit(outputs, outputs))
 
         def up(inputs: int, outputs: int) -> nn.Sequential:
-            return nn.Sequential(deconv(inputs, outputs), nn.PReLU(outputs))
+            return nn.Sequential(JoiningDeconv(inputs, outputs, 4, stride=2, padding=1), nn.PReLU(outputs))
 
         self.down0, self.down1 = down(17 + 2 * width, 4 * width), down(8 * width, 8 * width)
         self.down2, self.down3 = down(16 * width, 16 * width), down(32 * width, 32 * width)
@@ -151,15 +148,17 @@ class UNet(nn.Module):
         self.conv = conv(2 * width, 3)
 
     def forward(self, pictures: Tensor, flow: Tensor, stages: list[Both]) -> Tensor:
-        x = torch.cat([pictures, flow], dim=1).to(stages[0][0].dtype)
+        dtype = stages[0][0].dtype
+        # These parts are too narrow for a kernel to read apart, and joining them here frees them sooner.
+        x = self.down0([torch.cat([pictures.to(dtype), flow.to(dtype), *warp_both(stages[0], flow)], dim=1)])
         skips = []
-        for layer, features in zip((self.down0, self.down1, self.down2, self.down3, self.up0), stages, strict=True):
+        for layer, features in zip((self.down1, self.down2, self.down3, self.up0), stages[1:], strict=True):
             skips.append(x)
-            x = layer(torch.cat([x, *warp_both(features, flow)], dim=1))
             flow = resize(flow, 0.5) / 2
+            x = layer([x, *warp_both(features, flow)])
         skips.pop()
         for layer in (self.up1, self.up2, self.up3):
-            x = layer(torch.cat([x, skips.pop()], dim=1))
+            x = layer([x, skips.pop()])
         return 2 * self.conv(x).float().sigmoid() - 1
 
 
