@@ -32,5 +32,5 @@ def passes(name: str, trial: Callable[[], tuple[Tensor, Tensor]], advice: str = 
         problem = f"differs from plain torch by {error:.1e}."
     except Exception as failure:  # a missing compiler, an old card and a bad driver each raise something else
         problem = f"cannot run ({type(failure).__name__}: {failure}). {advice}".strip()
-    warn(f"{name} {problem} Using plain torch, which is right but slower.")
+    warn(f"{name} {problem} Plain torch is used instead: the values are the same, but it is slower.")
     return False

@@ -76,7 +76,7 @@ def _from_publisher(checkpoint: Checkpoint) -> Path:
     if cached and not _is_damaged(checkpoint, cached):
         return cached
     if cached:
-        warn(f"{cached} is damaged: it does not have its publisher's hash. It is downloaded again.")
+        warn(f"{cached} is damaged: it does not have its publisher's hash. Downloading it again.")
     path = _download(checkpoint)
     if _is_damaged(checkpoint, path):
         raise WaLabError(f"{path} arrived damaged from {checkpoint.source}: it has another hash. Try again.")
@@ -90,7 +90,7 @@ def _download(checkpoint: Checkpoint) -> Path:
         cause = error.__cause__ or error
         reason = str(cause).strip().partition("\n")[0].rstrip(".") or type(cause).__name__
         busy = getattr(getattr(cause, "response", None), "status_code", None) == TOO_MANY_REQUESTS
-        first = "The hub limits how often it is asked: try again in a few minutes, or put" if busy else "Put"
+        first = "Hugging Face is limiting requests: try again in a few minutes, or put" if busy else "Put"
         raise LackingDataError(
             f"{checkpoint.name}'s weights cannot be downloaded from {checkpoint.source} ({reason}). "
             f"{first} {' or '.join(checkpoint.file_names)} in a folder and pass --weights DIR, "
@@ -115,7 +115,7 @@ def _published_digest(checkpoint: Checkpoint, path: Path) -> str | None:
     if cached and _is_published(checkpoint, cached, file_hash(cached)):
         return tensor_digest(read_tensors(checkpoint, cached))
     warn(
-        f"{path} is not the published {checkpoint.name} file, so its values are proxy. If it may hold the same "
-        "tensors, run `wa-lab weights` once with no weights folder: it is then compared with that download."
+        f"{path} is not the published {checkpoint.name} file, so its values are proxy. If it is only that file in "
+        "another format, run `wa-lab weights` once with no weights folder, so that the two can be compared."
     )
     return None

@@ -76,6 +76,10 @@ ALEXNET = Checkpoint(
 CHECKPOINTS = (SEA_RAFT, VFIMAMBA, ALEXNET)
 
 
+def _unusable(path: Path, problem: str) -> WaLabError:
+    return WaLabError(f"{path} {problem}. Replace it, or leave out --weights to download the published file.")
+
+
 def read_tensors(checkpoint: Checkpoint, path: Path) -> Tensors:
     """The tensors that play a part, under our names. No code in the file is run."""
     tensors: Tensors = {}
@@ -84,9 +88,9 @@ def read_tensors(checkpoint: Checkpoint, path: Path) -> Tensors:
         if name is None:
             continue
         if not isinstance(tensor, Tensor):
-            raise WaLabError(f"{path} is not a flat dictionary of tensors: {stored_name} is a {type(tensor).__name__}.")
+            raise _unusable(path, f"is not a flat dictionary of tensors: {stored_name} is a {type(tensor).__name__}")
         if name in tensors and not torch.equal(tensors[name], tensor):
-            raise WaLabError(f"{path} holds {name} under two names, with different values.")
+            raise _unusable(path, f"holds {name} under two names, with different values")
         tensors[name] = tensor
     return tensors
 
@@ -98,13 +102,13 @@ def _read(path: Path) -> dict[str, object]:
         with warnings.catch_warnings(action="ignore"):  # about the protocol of a pickle that is refused anyway
             stored = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
-        raise WaLabError(f"{path} is not a checkpoint of plain tensors, and other pickles are not loaded.") from error
+        raise _unusable(path, "is not a checkpoint of plain tensors, and other pickles are not loaded") from error
     except PermissionError as error:
         raise WaLabError(f"{path} cannot be read: {error.strerror}.") from error
     except Exception as error:  # the readers raise a dozen types on damaged bytes
         raise WaLabError(f"{path} is cut short, damaged or not a checkpoint: fetch it again.") from error
     if not isinstance(stored, dict) or not all(isinstance(name, str) for name in stored):
-        raise WaLabError(f"{path} is not a flat dictionary of tensors.")
+        raise _unusable(path, "is not a flat dictionary of tensors")
     return stored
 
 
@@ -114,7 +118,7 @@ def build_network(checkpoint: Checkpoint, tensors: Tensors, path: Path) -> nn.Mo
         network = checkpoint.build(tensors)
     shapes = {name: tensor.shape for name, tensor in network.state_dict().items() if tensor.is_floating_point()}
     if not shapes.keys() & tensors.keys():
-        raise WaLabError(f"{path} is the wrong file: it holds none of {checkpoint.name}'s tensors.")
+        raise _unusable(path, f"is the wrong file: it holds none of {checkpoint.name}'s tensors")
     problems = {
         "missing": shapes.keys() - tensors.keys(),
         "unexpected": tensors.keys() - shapes.keys(),
@@ -123,7 +127,7 @@ def build_network(checkpoint: Checkpoint, tensors: Tensors, path: Path) -> nn.Mo
     found = [f"{len(names)} {problem}, such as {min(names)}" for problem, names in problems.items() if names]
     if found:
         verdict = "incomplete" if len(found) == 1 and problems["missing"] else "the wrong file"
-        raise WaLabError(f"{path} is {verdict} for {checkpoint.name}. Tensors: {'; '.join(found)}.")
+        raise _unusable(path, f"is {verdict} for {checkpoint.name}. Tensors: {'; '.join(found)}")
     network.load_state_dict({name: tensor.float() for name, tensor in tensors.items()}, assign=True)
     return network.eval()
 

@@ -157,7 +157,8 @@ class NetworkMeter(Meter):
     def _out_of_memory(self, frame: np.ndarray) -> OutOfMemoryError:
         """Return the error to raise. Raise it outside ``except``, so that no traceback keeps the tensors alive."""
         height, width = frame.shape[:2]
-        return OutOfMemoryError(f"out of memory on {self.device} for {self.title} at {width}×{height}")
+        problem = f"out of memory on {self.device} for {self.title} at {width}×{height}"
+        return OutOfMemoryError(f"{problem}; try --max-side or another --device")
 
     def _upload(self, frames: list[np.ndarray]) -> Tensor:
         """Return the frames as N×3×H×W uint8 on the device, in channels-last memory."""
