@@ -54,7 +54,7 @@ def test_winograd_refuses_parts_of_different_sizes():
         fast([torch.ones(1, 64, 8, 8), torch.ones(1, 64, 8, 7)])
 
 
-@pytest.mark.parametrize("thread_count", [3, 7, 64])
+@pytest.mark.parametrize("thread_count", [1, 3, 64])
 @pytest.mark.parametrize("kind", LAYERS)
 def test_winograd_gives_the_same_values_however_its_work_is_shared_out(monkeypatch, kind, thread_count):
     torch.manual_seed(0)
@@ -63,12 +63,12 @@ def test_winograd_gives_the_same_values_however_its_work_is_shared_out(monkeypat
     expected = fast(x)
     tasks = fast._tasks
 
-    def tasks_for_more_threads(corners):
+    def tasks_for_that_count(corners):
         with monkeypatch.context() as patch:
             patch.setattr(torch, "get_num_threads", lambda: thread_count)
             return tasks(corners)
 
-    monkeypatch.setattr(fast, "_tasks", tasks_for_more_threads)
+    monkeypatch.setattr(fast, "_tasks", tasks_for_that_count)
     assert torch.equal(fast(x), expected)
 
 

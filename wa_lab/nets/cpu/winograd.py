@@ -82,11 +82,12 @@ class WinogradConv(nn.Module):
     def _tasks(self, corners: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Share out the work evenly among the threads. Each task gets some tiles' corners and some panels' numbers.
 
-        Where the tasks evaluate the filters and tiles are few, the panels are shared out, so as to do that only once.
+        Where tasks evaluate the filters and tiles are few, two threads take the same tiles and half the panels each.
+        More than two would need too much memory, since each evaluates the tiles for itself.
         """
         threads, panels = torch.get_num_threads(), len(self.filters)
         runs = -(-len(corners) // self.max_tiles)
-        shares = min(max(threads // runs, 1), panels) if self.basis.size else 1
+        shares = 2 if self.basis.size and runs < threads and threads % 2 == 0 else 1
         runs += -runs % (threads // shares)
         size = ROWS * -(-len(corners) // (runs * ROWS))
         tiles = [corners[first : first + size] for first in range(0, len(corners), size)]
