@@ -16,6 +16,7 @@ import torch
 from tests.commands import run_command
 from tests.seeded import seeded_tensors
 from wa_lab.errors import WaLabError, WaLabWarning
+from wa_lab.files import file_hash
 from wa_lab.metrics import check
 from wa_lab.nets import weights
 from wa_lab.nets.weights import fetch_weights, load_network, publishers, weights_label
@@ -246,7 +247,7 @@ def test_a_full_folder_needs_no_network(publisher, seeded_weights, monkeypatch):
 
 
 def test_a_file_with_the_published_hash_is_published(seeded_weights):
-    known = replace(SEA_RAFT, sha256=weights._file_hash(seeded_weights / SAFETENSORS))
+    known = replace(SEA_RAFT, sha256=file_hash(seeded_weights / SAFETENSORS))
     assert load_network(known, seeded_weights)[1].published
 
 
