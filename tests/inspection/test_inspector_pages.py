@@ -92,7 +92,8 @@ def test_the_official_backend(official, open_report, tmp_path):
     run, inspector = official
     page = open_report(page_of(inspector, tmp_path))
     expect(page.locator(".wa-scene figure > canvas")).to_have_count(9)
-    expect(page.locator(".wa-lead .wa-badge.good")).to_have_text(["official", "official"])
+    marks = ["proxy", "provisional", "proxy"]  # seeded weights are not the benchmark's
+    expect(page.locator(".wa-lead .wa-badge")).to_have_text(marks)
     expect(page.locator("tr", has_text="LPIPS")).to_contain_text(f"{run.videos.lpips[0]:.4g}")
     expect(page.locator(".wa-scene figure", has_text="LPIPS")).to_contain_text("mean")
 
