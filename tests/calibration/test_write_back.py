@@ -207,7 +207,11 @@ def test_what_does_not_fit_the_report_is_said(onto):
     values = all_legacy() | {0: HALF | {"frame_count": 49}, 2: HALF, -1: HALF | {"case": "stranger"}}
     status, _, err = onto(C, values, "--name", "model_c=c", "--name", "mine=c", model="mine")
     assert status == 0
-    for words in ("another frame count", "no row for 1 rescored video, left out: stranger", "could not read 1"):
+    for words in (
+        "another frame count",
+        "no row for 1 rescored video, so the copy leaves out stranger",
+        "could not read 1",
+    ):
         assert words in err
     assert rows_of(NEW)[2] == rows_of(C)[2]
 

@@ -48,7 +48,7 @@ def keys(run):
 def test_another_file_of_the_same_name_is_refused(tmp_path, out, name, first, second):
     CASES[name](tmp_path)
     before = score(tmp_path / first, out).videos
-    with pytest.raises(wa.WaLabError, match=r"is another video.*--model or --pattern.*--replace"):
+    with pytest.raises(wa.WaLabError, match=r"of another video.*--model or --pattern.*--replace"):
         score(tmp_path / second, out)
     assert wa.load(out).videos.equals(before)
     assert len(score(tmp_path / second, shutil.copytree(out, tmp_path / "both"), model="other").videos) == 2

@@ -27,7 +27,7 @@ def audit(
     names: Names = None,
     ids: Ids = None,
 ) -> None:
-    """List every reason to distrust a ranking, and say which could overturn a verdict."""
+    """List the reasons to distrust a ranking. Those that could overturn a verdict come first."""
     from wa_lab.runs.csv_output import to_csv
 
     findings = wa.audit(load(runs, bounds, manifest, root, names, ids), shared=shared)

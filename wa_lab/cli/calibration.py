@@ -25,7 +25,7 @@ def plan(
     names: Names = None,
     ids: Ids = None,
 ) -> None:
-    """Choose an even sample of videos to rescore, from which the bound can be estimated."""
+    """Choose an even sample of videos to rescore. The bound can then be estimated from it."""
     from wa_lab.runs.csv_output import write_csv
 
     run = load(runs, bounds, manifest, root, names, ids)

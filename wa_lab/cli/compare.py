@@ -45,7 +45,7 @@ def compare(
     names: Names = None,
     ids: Ids = None,
 ) -> None:
-    """Compare two models case by case, or say how much of a lead remains on equal terms."""
+    """Compare two models case by case. With --equalize, say how much of a lead remains on equal terms."""
     options = {"cases": cases, "seed": seed, "out": out, "weights": weights, "device": device}
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if given and not equalize:

@@ -44,7 +44,7 @@ def export(
     names: Names = None,
     ids: Ids = None,
 ) -> None:
-    """Write per-video values as CSV, as WorldAtlas reports, or onto copies of reports."""
+    """Write per-video values as CSV or as WorldAtlas reports. With --onto, correct copies of existing reports."""
     from wa_lab.runs.export import export_csv, export_worldatlas
 
     if onto and format == ExportFormat.csv:

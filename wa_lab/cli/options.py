@@ -27,7 +27,7 @@ app = typer.Typer(
 _RENAMING = re.compile(r"(.+)(?<!\\)=(.+)")
 
 RUNS_HELP = "Run folders, WorldAtlas report folders, or CSV files of raw values."
-Runs = Annotated[list[Path], Argument(metavar="RUN...", help=RUNS_HELP)]
+Runs = Annotated[list[Path], Argument(metavar="RUN", help=RUNS_HELP)]
 BoundsFile = Annotated[Path | None, Option("--bounds", help="A bounds file to use in place of the benchmark's.")]
 ManifestFile = Annotated[
     Path | None, Option("--manifest", help="The benchmark's manifest, which adds prompts, labels and input images.")

@@ -33,7 +33,7 @@ def leaderboard(
     names: Names = None,
     ids: Ids = None,
 ) -> None:
-    """Print who leads, if anyone does, and mean scores and ranks per suite and model."""
+    """Say who leads, if anyone does. Mean scores and ranks follow, for each suite and model."""
     from wa_lab.ranking.api import board_for_export
 
     run = load(runs, bounds, manifest, root, names, ids)

@@ -39,7 +39,7 @@ def report(
     out: Annotated[Path, Option(help="The folder for the page, the executed notebook and its result files.")],
     words: Annotated[
         list[str] | None,
-        Argument(metavar="[RUN]... [-p NAME VALUE]...", help=f"{RUNS_HELP} Each -p sets a notebook parameter."),
+        Argument(metavar="RUN | -p NAME VALUE", help=f"{RUNS_HELP} Each -p sets a notebook parameter."),
     ] = None,
     bounds: BoundsFile = None,
     manifest: ManifestFile = None,

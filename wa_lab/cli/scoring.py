@@ -26,7 +26,7 @@ def score(
     paths: Annotated[
         list[Path],
         Argument(
-            metavar="PATH...",
+            metavar="PATH",
             help="Video files, folders of frames, of videos or of models, or CSV files that list videos.",
         ),
     ],

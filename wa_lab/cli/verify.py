@@ -23,7 +23,7 @@ def verify(
     names: Names = None,
     ids: Ids = None,
 ) -> None:
-    """Measure a sample of stored videos again, and compare the values. The exit status is 1 if any differ."""
+    """Check stored values by measuring a sample again. The exit status is 1 if any differ."""
     from wa_lab.calibration.verify.api import recheck_sample
     from wa_lab.calibration.verify.text import report
 

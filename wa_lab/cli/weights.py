@@ -14,7 +14,7 @@ Folder = Annotated[Path | None, typer.Option(help="A folder to fill with the wei
 
 @app.command()
 def weights(weights: Folder = None, backend: Backend = "official", device: Device = None) -> None:
-    """Fetch the networks' weights, and check on a known example that they work."""
+    """Fetch the networks' weights, and check that they work."""
     from wa_lab.metrics.backends import backend_of
     from wa_lab.metrics.check import check_backend
 
