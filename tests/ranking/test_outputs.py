@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 import wa_lab as wa
 from tests.cases import CASES
-from tests.made_up import REPORTS, corpus
+from tests.made_up import REPORTS, corpus, pan, write_video
 from tests.ranking.audit.tables import load, rows
 from wa_lab.display.style import model_colours, short_names
 from wa_lab.files import shipped
@@ -208,3 +208,21 @@ def test_the_motion_figure_gives_the_rank_correlation():
     run = load(*(rows(f"m{speed}", magnitude=speed, aepe=speed / 10) for speed in (1, 2, 3)))
     assert wa.plot.motion(run).layout.annotations[0].text == "rank correlation −1.00 over 3 models"
     assert "correlation" not in wa.plot.motion(run.select(models=["m1", "m2"])).to_json()
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
+def test_one_diagnosis_can_follow_another_of_other_models(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(go.Figure, "show", go.Figure.to_json)
+    for model, noise in {"a": 0, "b": 4, "c": 8}.items():
+        for speed in (1, 2, 3):
+            write_video(
+                tmp_path / "in" / model / f"{speed}.mp4", pan(frames=3, speed=speed, noise=noise, size=(64, 64))
+            )
+    wa.score("in", "run", backend="classical", progress=False)
+    for rival in "bc":
+        names = run_the_notebook("diagnose", runs=["run"], model_a="a", model_b=rival)
+        assert names["equal"].models == ["a", rival]
+        assert names["remainder"].cases.before.mean() == pytest.approx(names["lead"].cases.difference.mean())
+    assert len(list(tmp_path.glob("results/diagnose/equal_terms/*/lead_on_equal_terms.csv"))) == 2
