@@ -151,7 +151,7 @@ def test_latex_refuses_what_it_cannot_use():
     run = aepe_run(a=[0] * 3, b=[1] * 3)
     with pytest.raises(wa.WaLabError, match="not a DataFrame"):
         wa.latex(wa.leaderboard(run))
-    with pytest.raises(wa.WaLabError, match="has its cases already"):
+    with pytest.raises(wa.WaLabError, match="do not apply to a comparison"):
         wa.latex(wa.compare(run), shared=True)
 
 

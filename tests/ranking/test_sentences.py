@@ -1,6 +1,9 @@
 """The words at the top of a leaderboard, which people paste into papers."""
 
+from types import SimpleNamespace
+
 import numpy as np
+import pandas as pd
 import pytest
 
 import wa_lab as wa
@@ -9,6 +12,8 @@ from tests.made_up import REPORTS, corpus
 from tests.ranking.audit.tables import load, rows
 from tests.ranking.test_verdict import aepe_run, load_case
 from wa_lab.notebook import headline
+from wa_lab.ranking.equalize.leads import remainders
+from wa_lab.ranking.equalize.text import remainder_sentence
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 
@@ -97,7 +102,7 @@ def test_tricks_are_named_beside_the_verdict(tmp_path, name, words):
 
 @pytest.mark.slow
 def test_a_selection_that_leaves_nothing_says_so(wa_lab):
-    run, sentence = wa.load(corpus(cases=4).assign(status="official")), "in none does every model move 99 px"
+    run, sentence = wa.load(corpus(cases=4).assign(status="official")), "in each some model moves under 99 px"
     assert sentence in headline(run, min_motion=99)[0]
     with pytest.warns(wa.WaLabWarning, match=sentence):
         assert wa.leaderboard(run, min_motion=99).empty
@@ -154,3 +159,12 @@ def test_the_default_comparison_is_of_models_that_share_many_cases(few, many):
     comparison = wa.compare(run)
     assert (comparison.model_a, comparison.model_b) == ("good", "poor")
     assert wa.compare(run, "poor").model_b == "good"
+
+
+def test_equal_terms_claim_nothing_where_the_interval_takes_in_all_and_none():
+    summary = pd.DataFrame(
+        [{"suite": "s", "metric": "aepe", "before": 17.1, "difference": -2.6, "low": -25.3, "high": 31.1}]
+    )
+    [found] = remainders(SimpleNamespace(model_a="a", model_b="b", summary=summary))
+    assert found.kind == "unsettled"
+    assert "do not settle how much remains" in remainder_sentence(found)

@@ -36,8 +36,8 @@ def _after_cell(result: ExecutionResult | None) -> None:
     if result is None or result.success:
         return
     time.sleep(_LAG_SECONDS)
-    if result.error_in_exec is not None:
-        _forget_older_values(result.info.raw_cell, result.error_in_exec)
+    if result.error_in_exec is not None and result.info is not None:
+        _forget_older_values(result.info.raw_cell or "", result.error_in_exec)
 
 
 def _forget_older_values(cell: str, error: BaseException) -> None:

@@ -54,7 +54,7 @@ def as_shipped(path: Path) -> str:
     in_git = _text_in_git(path)
     if not in_git or in_git == on_disk:
         return on_disk
-    warn(f"{path} has been edited. The name {path.stem} means the notebook as shipped; give the path for yours.")
+    warn(f"{path} has been edited. The report uses {path.stem} as shipped. To use yours, give its path.")
     return in_git
 
 
@@ -76,7 +76,9 @@ def _find(notebook: PathLike) -> tuple[Path, str]:
             return path, file.read()
     names_a_folder = len(path.parts) > 1
     if names_a_folder:
-        raise WaLabError(f"There is no notebook at {absolute(path)}.")
+        raise WaLabError(
+            f"There is no notebook at {absolute(path)}. Check the path, or name one of {', '.join(built_in)}."
+        )
     name = pick(path.name.removesuffix(".ipynb"), built_in, "notebook")
     return built_in[name], as_shipped(built_in[name])
 

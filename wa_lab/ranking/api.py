@@ -145,7 +145,10 @@ def compare(
     found = pair_off(chosen, *models, by=by, pool=pool, among=run if shared else None)
     for metric, cases in found._unlike.items():
         if cases:
-            warn(f"The {metric} comparison leaves out {counted(cases, 'shared case')}: the protocols differ.")
+            warn(
+                f"The {metric} comparison leaves out {counted(cases, 'shared case')}: the protocols differ "
+                f"between {models[0]} and {models[1]}. Score both with the same options."
+            )
     if isinstance(chosen, EqualizedRun):
         found = with_before(found, chosen, pool=pool)
     return Comparison(**vars(found))
@@ -170,7 +173,7 @@ def latex(
     """
     if isinstance(source, Comparison):
         if by or shared or min_motion is not None:
-            raise WaLabError("A comparison has its cases already. Give by, min_motion and shared to wa.compare.")
+            raise WaLabError("by, min_motion and shared do not apply to a comparison. Give them to wa.compare.")
         return comparison_latex(source)
     if not isinstance(source, Run):
         raise WaLabError(f"wa.latex takes a run or a comparison, not a {type(source).__name__}.")

@@ -37,7 +37,10 @@ def checkpoint_board(run: Run, label: str, baselines: list[str]) -> pd.DataFrame
         raise WaLabError(f"No video has a number for {label!r}, as a label or in its model's name (as in {label}_500).")
     if steps.hasnans:
         models = listing(videos.model[steps.isna()].unique())
-        warn(f"The curve leaves out videos of {models}: they have no {label}. baseline= draws a model as a level line.")
+        warn(
+            f"The curve leaves out videos of {models}: they have no {label}. "
+            "To draw a model as a level line, pass it as baseline=."
+        )
     board = tabulate(run, videos.assign(step=steps)[steps.notna()], by="step", whole=False, ranked=False)
     board = board.assign(line=_lines(board, numbers))
     if not baselines:

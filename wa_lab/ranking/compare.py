@@ -78,9 +78,12 @@ def pair_off(
     unlike = {pairing.metric: pairing.unlike for pairing in pairings}
     pairings = [pairing for pairing in pairings if len(pairing.cases)]
     if not pairings and among is not None:
-        raise WaLabError("No case is shared by all of the run's models. Leave out shared, to compare these two alone.")
+        raise WaLabError("No case is shared by all of the run's models. Leave out shared=True to compare these two.")
     if not pairings:
-        raise LackingDataError(f"{model_a} and {model_b} share no case that was scored under one protocol.")
+        raise LackingDataError(
+            f"{model_a} and {model_b} share no case that was scored under one protocol. "
+            "Score both with the same options and case names."
+        )
 
     cases = pd.concat([pairing.by_case() for pairing in pairings], ignore_index=True)
     components = pd.concat([table for pairing in pairings for table in pairing.by_component(run)], ignore_index=True)

@@ -22,7 +22,7 @@ from wa_lab.ranking.checkpoints import checkpoint_board
 from wa_lab.ranking.compare import Differences
 from wa_lab.ranking.leaderboard import by_category, loaded_models, tabulate
 from wa_lab.ranking.text.board import has_scaled_motion
-from wa_lab.ranking.text.sentences import no_case_moves
+from wa_lab.ranking.text.sentences import NO_SCORES, no_case_moves
 from wa_lab.runs.cases import UNLABELLED, CaseTable, moving
 from wa_lab.runs.intervals import ALPHA
 from wa_lab.runs.run import Run
@@ -37,7 +37,7 @@ _GRID_ROW = 18
 _GRID_COLUMN = 20
 _ROOM_FOR_ROW_NAMES = 180
 _ROOM_FOR_COLUMN_NAMES = 130
-_SCORE_COLOURS = {"colorscale": "Viridis", "cmin": 0, "cmax": 100, "showscale": False}
+_SCORE_COLOURS = {"colorscale": [[0, "#f4f7fb"], [1, "#5b9bd5"]], "cmin": 0, "cmax": 100, "showscale": False}
 
 
 class _Panel(NamedTuple):
@@ -59,7 +59,7 @@ def leaderboard(source: Run | pd.DataFrame, metric: str | None = None) -> go.Fig
         raise WaLabError("This leaderboard is split by a label; draw it with wa.plot.categories(run, by=...).")
     panels = _panels(board, metric)
     if not panels:
-        return _blank("No video has a score.")
+        return _blank(NO_SCORES)
 
     colours = model_colours(loaded_models(board))
     counts = [len(panel.table) for panel in panels]
@@ -89,7 +89,9 @@ def categories(run: Run, by: str | None = None, metric: str | None = None, *, sh
     sizes = board.groupby("category")[[f"{name}_scored" for name in METRICS]].sum().sum(axis=1)
     panels = _panels(board[board.category.isin(sizes.nlargest(_MAX_BANDS).index)], metric)
     if not panels:
-        return _blank("These videos have no labels to group them by.")
+        return _blank(
+            "These videos have no labels to group them by. Load them with manifest=, or name a label with by=."
+        )
 
     remark = f"the {_MAX_BANDS} largest categories" if len(sizes) > _MAX_BANDS else ""
     if board.model.nunique() > style.MAX_LEGEND:
@@ -117,7 +119,7 @@ def motion(run: Run, metric: str | None = None, *, min_motion: float | None = No
     board = tabulate(chosen, chosen.videos, shared=shared, ranked=False)
     panels = _panels(board.dropna(subset="magnitude_score"), metric)
     if not panels:
-        return _blank("These sources hold no motion beside their scores.")
+        return _blank("These sources hold no motion beside their scores. Motion is measured with AEPE.")
 
     colours = model_colours(run.loaded_models)
     figure = _stack(panels, [240] * len(panels), [_correlation(panel) for panel in panels])
@@ -146,7 +148,7 @@ def curve(run: Run, label: str = "step", metric: str | None = None, *, baseline:
     board = checkpoint_board(run, label, [pick(name, known, "model") for name in names])
     panels = _panels(board, metric)
     if not panels:
-        return _blank("No video has a score.")
+        return _blank(NO_SCORES)
 
     colours = model_colours(board.line)
     figure = _stack(panels, [220] * len(panels))
@@ -221,7 +223,7 @@ def _grids(panels: list[_Panel], remark: str) -> go.Figure:
     figure.update_layout(coloraxis=_SCORE_COLOURS, height=figure.layout.height + _ROOM_FOR_COLUMN_NAMES)
     columns = max(panel.table.category.nunique() for panel in panels)
     figure.update_layout(meta={"least_width": _ROOM_FOR_ROW_NAMES + _GRID_COLUMN * columns})
-    return _finish(figure, panels, "dark is 0 and light is 100", remark, margin_b=_ROOM_FOR_COLUMN_NAMES)
+    return _finish(figure, panels, "a deeper blue is a higher score", remark, margin_b=_ROOM_FOR_COLUMN_NAMES)
 
 
 def _draw_grid(figure: go.Figure, panel: _Panel) -> None:
@@ -238,6 +240,7 @@ def _draw_grid(figure: go.Figure, panel: _Panel) -> None:
         hoverinfo="text",
         hoverongaps=False,
         texttemplate="%{z:.0f}",
+        textfont_color="black",
         coloraxis="coloraxis",
         xgap=1,
         ygap=1,

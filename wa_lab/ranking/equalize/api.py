@@ -107,11 +107,13 @@ def _check_arguments(run: Run, cases: object, seed: object, backend: object) -> 
     if isinstance(run, EqualizedRun):
         raise WaLabError("This run is on equal terms already: pass it to wa.compare.")
     if not isinstance(cases, Integral) or int(cases) < MIN_CASES:
-        raise WaLabError(f"cases is a whole number, at least {MIN_CASES}; not {quoted(cases)}.")
+        raise WaLabError(f"cases must be a whole number of at least {MIN_CASES}, not {quoted(cases)}.")
     if not isinstance(seed, Integral):
-        raise WaLabError(f"seed is a whole number, not {quoted(seed)}.")
+        raise WaLabError(f"seed must be a whole number, not {quoted(seed)}.")
     if backend is not None and not isinstance(backend, Backend):
-        raise WaLabError(f"Equal terms use the run's backend. backend= is for your own wa.Backend, not {backend!r}.")
+        raise WaLabError(
+            f"backend= takes only your own wa.Backend, not {backend!r}: equal terms use the run's backend."
+        )
 
 
 def _common(both: Run, models: tuple[str, str]) -> Common:

@@ -19,7 +19,7 @@ MEANING = (
 
 _OMITTED = {
     "missing": ("whose file is missing", "If the files have moved, load the run with root= or --root."),
-    "changed": ("whose file has changed since it was scored", "Score the changed files again to take them in."),
+    "changed": ("whose file has changed since it was scored", "Score the changed files again to include them."),
     "unreadable": ("whose case cannot be read", "The first cause:"),
 }
 _PASSED_OVER = {
@@ -63,6 +63,8 @@ def too_few_cases(models: tuple[str, str], count: int, omitted: list[Omission]) 
     """Return the refusal for models that share only ``count`` usable cases."""
     first, second = models
     refusal = f"Equal terms need {MIN_CASES} cases with videos of both {first} and {second}, and found {count}."
+    if not omitted:
+        return f"{refusal} Score both models on more of the same cases."
     return " ".join([refusal, *omissions(omitted)])
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from wa_lab.display import html
 from wa_lab.display.html import Html
 from wa_lab.ranking.audit.api import audit
-from wa_lab.ranking.text.sentences import caveats, in_suite, no_case_moves, verdict_sentences
+from wa_lab.ranking.text.sentences import NO_SCORES, caveats, in_suite, no_case_moves, verdict_sentences
 from wa_lab.ranking.verdict import metric_verdicts
 from wa_lab.runs.cases import moving
 from wa_lab.runs.run import Run
@@ -47,7 +47,7 @@ def headline(run: Run, *, min_motion: float | None = None, shared: bool = False)
     suites = list(dict.fromkeys([*(found.suite for found in verdicts), *findings.suite]))
     several_suites = len(suites) > 1
 
-    sentences = Headline() if verdicts else Headline("No video has a score.")
+    sentences = Headline() if verdicts else Headline(NO_SCORES)
     for suite in suites:
         front: list[str] = []
         for found in verdicts:

@@ -20,6 +20,7 @@ from wa_lab.runs.intervals import ALPHA, MIN_CASES
 from wa_lab.runs.run import Run
 from wa_lab.table import NO_SUITE
 
+NO_SCORES = "No video has a score. The error columns of run.videos give the causes."
 _MODELS_TOLD = 6
 _GROUPS_TOLD = 3
 _PRAISE = {"smoothness": "is smoother"}
@@ -76,7 +77,7 @@ def no_case_moves(run: Run, min_motion: float | None) -> str:
     has_motion = run.videos.magnitude.notna().groupby(run.videos.model).any()
     if unmeasured := [model for model in run.models if not has_motion.get(model)]:
         return f"No case is left: motion was not measured for {some(unmeasured)}. It comes with AEPE."
-    return f"No case is left: in none does every model move {min_motion:g} px a frame or more."
+    return f"No case is left, because in each some model moves under {min_motion:g} px a frame. Lower min_motion."
 
 
 def in_suite(suite: str, several_suites: bool) -> str:
@@ -99,7 +100,11 @@ def error_title(value: str) -> str:
 
 def ratio_text(ratio: float) -> str:
     """A ratio to three digits."""
-    return "∞" if math.isinf(ratio) else number(ratio, "#.3g").removesuffix(".")
+    if math.isinf(ratio):
+        return "∞"
+    if 999 < ratio < 1e6:
+        return f"{float(f'{ratio:.3g}'):,.0f}"
+    return number(ratio, "#.3g").removesuffix(".")
 
 
 def _subject(found: MetricVerdict, several_suites: bool) -> str:
@@ -169,7 +174,7 @@ def _obstacle(obstacle: Obstacle, first: str) -> str:
     if obstacle.kind == "none_shared":
         return "The models cannot be compared, as no case is shared by all."
     if obstacle.kind == "circle":
-        return "The models have different cases, and each is behind another on the cases that those two share."
+        return "The models have different cases, and their order depends on which cases are compared."
     if obstacle.kind == "published":
         return f"{models} cannot be compared: a published mean has no cases to pair."
     if obstacle.kind == "no_score":
