@@ -121,7 +121,7 @@ def test_a_mix_is_refused_with_the_videos_due(onto):
 def test_a_failed_rescoring_is_due_unless_it_is_to_be_written(onto):
     values = all_legacy() | {4: {"status": "failed", "smoothness_error": "cut short"}}
     status, _, err = onto(C, values, C)
-    assert (status, "1 video still due" in err, "--write-failures" in err) == (2, True, True)
+    assert (status, "Rescore 1 video first" in err, "--write-failures" in err) == (2, True, True)
     assert "failed rescoring replaces the smoothness value of image" in onto(C, values, OLD, "--write-failures")[2]
     result = rows_of(NEW)[4]["metrics"][SMOOTHNESS]
     assert (result["raw"], result["error"], "native_components" in result["details"]) == (None, "cut short", False)

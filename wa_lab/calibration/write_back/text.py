@@ -39,7 +39,7 @@ def remark_in_words(remark: Remark) -> str:
                 "report would call them official. Rescore with the published weights and the default options."
             )
         case "no_score":
-            return f"Nothing was written, because the rescored {first.name} of {report} has {first[f'{name}_error']}."
+            return f"{report} cannot be corrected, because the rescored {first.name} has {first[f'{name}_error']}."
         case "two_videos":
             return (
                 f"{report} and another report of {first.model} name different videos for the same cases: {ids}. "
