@@ -113,6 +113,7 @@ def test_a_table_is_written_for_spreadsheets(tmp_path, monkeypatch):
     assert (tmp_path / "v.csv").read_bytes() == b"\xef\xbb\xbf'=label\n'@x\n"
 
 
+@pytest.mark.slow
 def test_no_command_replaces_a_table_of_ones_own(wa_lab):
     CASES["a_table_of_ones_own"](Path())
     shutil.copytree(C, "report")
@@ -130,6 +131,7 @@ def test_no_command_replaces_a_table_of_ones_own(wa_lab):
     assert wa_lab("export", "report", "--out", "exported.csv")[0] == 0
 
 
+@pytest.mark.slow
 def test_a_notebook_writes_none_of_its_tables_if_one_would_replace_what_it_read(wa_lab):
     CASES["a_table_of_ones_own"](Path())
     assert wa_lab("export", "values.csv", "--out", "leaderboard.csv")[0] == 0

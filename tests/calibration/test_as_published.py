@@ -32,6 +32,7 @@ def test_the_published_score_is_the_reports_even_where_a_rescoring_differs(tmp_p
     assert by_model(run.under(result.bounds), component="ssim").item() == reported
 
 
+@pytest.mark.slow
 def test_a_video_that_the_report_lacks_is_not_in_its_score():
     old = OLD[OLD.model == "a"][5:]
     assert by_model(wa.load(old, TRUE[TRUE.model == "a"])).item() == pytest.approx(scores_of(wa.load(old)).item())

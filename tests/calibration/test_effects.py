@@ -18,6 +18,7 @@ def test_a_rank_move():
     assert list(result.kendall_tau.values()) == pytest.approx([1 / 3])
 
 
+@pytest.mark.slow
 def test_a_swap_between_tied_models_is_no_move():
     errors = {"steady": [0.5, 0.6] * 5, "uneven": [0.1] * 8 + [3, 3], "worst": [3.0, 2.9] * 5}
     rows = [(model, f"c{case}", aepe) for model, values in errors.items() for case, aepe in enumerate(values)]
@@ -63,6 +64,7 @@ def test_failing_on_hard_cases_wins_no_rank(tmp_path):
 
 
 @pytest.mark.parametrize("kept", [1, 0.7, 0.15])
+@pytest.mark.slow
 def test_ranks_are_those_of_the_case_table_whatever_cases_are_missing(kept):
     rows = corpus(cases=20, models=list("abcde"))
     rows["aepe"] = np.random.default_rng(0).lognormal(-1, 0.7, len(rows))

@@ -14,6 +14,7 @@ from wa_lab.display.style import as_json
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 
 
+@pytest.mark.slow
 def test_figures_name_thirty_models_and_carry_their_marks():
     one = corpus(cases=6, models=["m"]).assign(status="proxy")
     run = wa.load([one.assign(model=f"model_{i}", mse=one.mse * (1 + i / 9)) for i in range(30)])
@@ -67,6 +68,7 @@ def test_figures_of_one_unlabelled_model():
 
 
 @pytest.mark.parametrize("columns", [["mse"], ["mse", "ssim", "lpips"]])
+@pytest.mark.slow
 def test_robustness_does_with_one_video_and_without_scores(columns):
     run = wa.load(VALUES.head(1)[["model", "case", *columns]].assign(status="official"))
     result = wa.calibrate(run, resamples=2)
@@ -75,6 +77,7 @@ def test_robustness_does_with_one_video_and_without_scores(columns):
     assert "nan" not in result.change_note
 
 
+@pytest.mark.slow
 def test_the_ranks_figure_shows_the_published_scores_where_they_are_known():
     result = wa.calibrate(wa.load(VALUES.assign(status="official")), resamples=2)
     assert list(next(wa.plot.ranks(result).select_traces({"name": "published"})).x) == result.ranks.published.tolist()

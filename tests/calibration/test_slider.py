@@ -12,6 +12,7 @@ from wa_lab.bounds import Bounds
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 
 
+@pytest.mark.slow
 def test_the_released_page_saves_what_its_slider_shows(tmp_path):
     run = wa.load(VALUES.assign(status="official"))
     result = wa.calibrate(run, rule="matched", resamples=30)

@@ -65,6 +65,7 @@ def test_a_model_in_two_suites_counts_once():
     assert summary.agreement == "Kendall's tau 1.00 in image_dynamic; 1.00 outside the suites"
 
 
+@pytest.mark.slow
 def test_the_change_note_says_it_all():
     result = wa.calibrate(wa.load(VALUES.assign(status="official")), resamples=20)
     title, *paragraphs = (" ".join(part.split()) for part in result.change_note.split("\n\n"))
@@ -82,6 +83,7 @@ def test_the_change_note_says_it_all():
     assert "wrapped" not in again.change_note
 
 
+@pytest.mark.slow
 def test_the_change_note_of_proxy_values_claims_nothing_for_the_benchmark():
     note = " ".join(wa.calibrate(wa.load(VALUES.assign(status="proxy")), "aepe", resamples=2).change_note.split())
     assert "not for the benchmark" in note

@@ -84,6 +84,7 @@ def test_only_smoothness_and_its_summaries_change(onto):
     assert wa.leaderboard(wa.load(NEW)).smoothness_status.tolist() == ["official"]
 
 
+@pytest.mark.slow
 def test_a_table_of_legacy_ids_beside_its_report(wa_lab):
     CASES["write_back"](Path())
     assert wa_lab("export", OLD, "rescored.csv", "--ids", "legacy", "--onto", OLD, "--out", NEW)[0] == 0

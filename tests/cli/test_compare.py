@@ -15,6 +15,7 @@ def compare(wa_lab, tmp_path):
 
 
 @pytest.mark.parametrize("format", ["table", "markdown", "latex"])
+@pytest.mark.slow
 def test_it_says_who_is_ahead(compare, format):
     status, out, _ = compare("--models", "c, a", "--format", format)
     assert status == 0
@@ -24,6 +25,7 @@ def test_it_says_who_is_ahead(compare, format):
 @pytest.mark.parametrize(
     ("words", "pair"), [((), ["a", "b, large"]), (("--models", '"b, large",c'), ["b, large", "c"])]
 )
+@pytest.mark.slow
 def test_csv_names_the_models(compare, words, pair):
     summary = pd.read_csv(io.StringIO(compare(*words, "--format", "csv")[1]))
     assert summary[["model_a", "model_b"]].values.tolist() == [pair, pair]
@@ -40,6 +42,7 @@ def test_csv_names_the_models(compare, words, pair):
         (("--equalize",), "whose file is missing"),
     ],
 )
+@pytest.mark.slow
 def test_refusals(compare, words, message):
     status, out, err = compare(*words)
     assert (status, out) == (2, "")

@@ -21,6 +21,7 @@ def explorer():
 
 
 @pytest.mark.parametrize("defect", ["repeat", "drop", "shuffle", "freeze", "cut", "noise"])
+@pytest.mark.slow
 def test_a_trial_is_what_measure_gives(explorer, defect):
     row = explorer.sweep().set_index(["defect", "strength"]).loc[defect, 0.5]
     names = ["aepe", "magnitude", "mse", "ssim", "smoothness_score"]

@@ -50,6 +50,7 @@ def seeds(tmp_path_factory):
     return score(folder, pattern="{model}/{case}-{sample}.mp4")
 
 
+@pytest.mark.slow
 def test_samples_are_picked_listed_and_shown_beside(seeds):
     assert wa.inspect(seeds).video[["model", "sample"]].tolist() == ["long", "10"]
     inspector = wa.inspect(seeds, "long", "c", sample=10, beside="short")
@@ -97,6 +98,7 @@ def test_an_imported_row_has_no_timeline(tmp_path):
         wa.plot.timeline(run_of(tmp_path, [{"model": "m", "case": "c", "aepe": 0.1}]), "m", "c")
 
 
+@pytest.mark.slow
 def test_it_shows_exactly_the_frames_that_were_measured(tmp_path):
     write_video(path := tmp_path / "m/c.mp4", pan(frames=14, noise=3, size=(160, 120)))
     run = score(path, frames="3:13", fps=4, crop="128:96:20:8", max_side=64)
@@ -112,6 +114,7 @@ def test_it_shows_exactly_the_frames_that_were_measured(tmp_path):
 
 
 @pytest.mark.parametrize(("backend", "titles"), [(HOLD, ["Rebuilt", "SSIM"]), (DIS, ["Forward flow"])])
+@pytest.mark.slow
 def test_a_users_backend_with_one_estimator(tmp_path, backend, titles):
     run = score(pan(frames=3, size=SMALL), tmp_path, backend=backend)
     for inspector in (wa.inspect(run), wa.inspect(wa.load(tmp_path), backend=backend)):
@@ -134,6 +137,7 @@ def test_another_backend_measures_anew_and_says_so(seeds):
     assert inspector.frames.mse[1] > 2 * seeds.frames_of("long", "c", inspector.video["sample"]).mse[1]
 
 
+@pytest.mark.slow
 def test_a_moved_video_is_checked_can_be_corrected_and_keeps_the_size_cap(tmp_path, monkeypatch):
     write_video(tmp_path / "m/c.mp4", pan(frames=3, noise=2, size=(128, 128)))
     write_video(tmp_path / "other.mp4", pan(frames=5, speed=4, size=(128, 128)))
@@ -223,6 +227,7 @@ def test_a_metric_may_be_named_as_on_its_button(seeds):
     assert [wa.inspect(seeds, metric=title)._pick.metric for title in ("AEPE", "Smoothness")] == ["aepe", "smoothness"]
 
 
+@pytest.mark.slow
 def test_a_series_of_frames_and_odd_videos_in_one_report(tmp_path):
     (tmp_path / "m").mkdir()
     for name in ("cat", "dog"):
@@ -263,6 +268,7 @@ def test_frames_come_before_any_map_is_computed():
     assert calls
 
 
+@pytest.mark.slow
 def test_a_report_keeps_to_its_room_and_holds_the_worst_frame(seeds, monkeypatch):
     monkeypatch.setattr(inspector_module, "_ROOM_OF_CHOSEN", inspector_module._Room(moments=12, size=150_000))
     inspector = wa.inspect(seeds.select(where="sample == '10'"), "long")

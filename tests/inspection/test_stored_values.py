@@ -48,6 +48,7 @@ def test_official_maps_find_the_runs_weights(official):
     np.testing.assert_allclose((high.astype(np.uint16) << 8 | low).view(np.float16), lpips, rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_changed_video_and_an_imported_row_say_what_to_do(tmp_path):
     write_video(video := tmp_path / "m/c.mp4", pan(size=(96, 96)))
     run = wa.score(video, backend="classical", progress=False)

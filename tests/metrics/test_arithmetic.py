@@ -78,6 +78,7 @@ def test_ssim_golden(way, case):
 
 
 @pytest.mark.parametrize("case", ["full_range", "low_contrast"])
+@pytest.mark.slow
 def test_mse_and_lpips_golden(case):
     known = golden("picture_scores.npz", case)
     lpips = tune(Lpips(build_network(ALEXNET, seeded_tensors("alexnet"), KIT)), torch.device("cpu"), torch.float32)

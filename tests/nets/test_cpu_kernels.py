@@ -119,6 +119,7 @@ assert kernel_works(torch.device("cpu"))
 @pytest.mark.parametrize("activation", [nn.ReLU, nn.PReLU, nn.GELU])
 @pytest.mark.parametrize(("inputs", "width"), [(5, 5), (64, 64), (64, 5)])
 @pytest.mark.parametrize("kind", LAYERS)
+@pytest.mark.slow
 def test_tuning_keeps_the_function(kind, inputs, width, activation):
     torch.manual_seed(0)
     plain = nn.Sequential(LAYERS[kind](inputs, width), activation(), nn.Conv2d(width, width, 3, 1, 1))
@@ -131,6 +132,7 @@ def test_tuning_keeps_the_function(kind, inputs, width, activation):
 
 
 @given(depth=st.integers(1, 70), height=st.integers(2, 70), width=st.integers(2, 20), reach=st.floats(0, 50))
+@pytest.mark.slow
 def test_cpu_warp_matches_grid_sample(depth, height, width, reach):
     torch.manual_seed(0)
     maps, flow = torch.rand(2, depth, height, width), reach * torch.randn(2, 2, height, width)

@@ -44,6 +44,7 @@ needs_avx = pytest.mark.skipif(not torch.backends.cpu.get_cpu_capability().start
 
 
 @needs_avx
+@pytest.mark.slow
 def test_a_right_winograd_kernel_is_used_and_its_check_draws_no_random_numbers():
     state = torch.get_rng_state()
     assert layers.winograd_works()
@@ -93,6 +94,7 @@ def test_a_mistyped_switch_is_refused(monkeypatch):
 
 
 @pytest.mark.parametrize("factor", [1.001, torch.nan])
+@pytest.mark.slow
 def test_a_scan_kernel_that_differs_gives_way(monkeypatch, factor):
     monkeypatch.setattr(scan, "_kernel", lambda device: lambda inputs: factor * plain_scan(inputs))
     with pytest.warns(WaLabWarning, match="differs from plain torch"):
@@ -107,6 +109,7 @@ def test_missing_triton_gives_way(monkeypatch):
         assert scan_for(torch.device("cuda", 0)) is plain_scan
 
 
+@pytest.mark.slow
 def test_the_scans_check_does_not_depend_on_tf32(monkeypatch):
     multiply = torch.Tensor.__matmul__
 

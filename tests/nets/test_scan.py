@@ -58,6 +58,7 @@ def assert_close(actual, expected):
     ("implementation", "device"),
     [(plain_scan, "cpu"), (cpu_scan, "cpu"), pytest.param(selective_scan, "cuda", marks=needs_cuda)],
 )
+@pytest.mark.slow
 def test_golden(implementation, device, case):
     for group in range(4):
         inputs, expected = golden_group(case, group, device)
@@ -65,6 +66,7 @@ def test_golden(implementation, device, case):
 
 
 @given(count=st.integers(1, 3), length=st.integers(1, 30), channels=st.integers(1, 300), rank=st.integers(1, 9))
+@pytest.mark.slow
 def test_scans_follow_the_recurrence_at_any_size(count, length, channels, rank):
     inputs = random_inputs(CPU, count=count, length=length, channels=channels, rank=rank, directions=2)
     expected = token_by_token(inputs)
@@ -94,6 +96,7 @@ def test_orders_interleave_the_images_and_keep_the_originals_column_merge(height
     assert torch.equal(writes[2:], writes[:2].flip(1))
 
 
+@pytest.mark.slow
 def test_the_scan_stays_float32_under_autocast(monkeypatch):
     monkeypatch.setattr(scan, "scan_for", lambda device: plain_scan)
     inputs = random_inputs(CPU)
@@ -102,6 +105,7 @@ def test_the_scan_stays_float32_under_autocast(monkeypatch):
     assert torch.equal(result, plain_scan(inputs))
 
 
+@pytest.mark.slow
 def test_each_device_gets_its_scan():
     assert scan_for(CPU) is cpu_scan
     assert scan_for(torch.device("mps")) is plain_scan

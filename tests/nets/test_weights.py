@@ -269,6 +269,7 @@ def test_a_pth_is_published_once_the_download_shows_the_same_tensors(publisher, 
     assert weights_label([changed]) != weights_label([unchecked])
 
 
+@pytest.mark.slow
 def test_vfimambas_width_comes_from_the_file_and_leftover_keys_are_dropped(tmp_path):
     tensors = seeded_tensors("vfimamba_s") | {"block.attn_mask": torch.zeros(1), "block.HW": torch.zeros(1)}
     torch.save({f"module.{name}": tensor for name, tensor in tensors.items()}, tmp_path / "VFIMamba.pkl")

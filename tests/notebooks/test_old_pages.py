@@ -17,6 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
     [(["mse"], "mse"), (["aepe"], "aepe"), (["mse", "ssim", "lpips"], "ssim")],
 )
 @pytest.mark.parametrize("size", [1, 90])
+@pytest.mark.slow
 def test_pages_do_with_what_a_sparse_table_has(tmp_path, columns, component, size):
     run = run_of(tmp_path, corpus(cases=30)[["model", "case", *columns]].head(size))
     calibration, board = CalibrationPage(wa.calibrate(run, component, resamples=20)), LeaderboardPage(run)

@@ -111,12 +111,14 @@ def test_imported_reports_and_published_means(tmp_path, open_report):
         ({"runs": [str(REPORTS)]}, "^The MSE of 4 videos"),
     ],
 )
+@pytest.mark.slow
 def test_a_mistake_leaves_no_page(tmp_path, parameters, cause):
     with pytest.raises(wa.WaLabError, match=cause):
         write_report("recalibrate", tmp_path, parameters)
     assert [path.name for path in tmp_path.glob("[!.]*")] == (["rescore.csv"] if "runs" in parameters else [])
 
 
+@pytest.mark.slow
 def test_plain_papermill(tmp_path):
     parameters = json.dumps({"runs": [str(A), str(B)], "q": 0.9, "out": str(tmp_path)})
     command = [sys.executable, "-m", "papermill", shipped("notebooks") / "recalibrate.ipynb", tmp_path / "done.ipynb"]

@@ -84,6 +84,7 @@ def test_a_reason_outlasts_enter_and_a_second_rejection():
     assert pairs.rejected.reason.tolist() == ["rejected in review: Too dark.", "rejected in review: Too plain."]
 
 
+@pytest.mark.slow
 def test_only_the_author_gets_advice(tmp_path):
     search([("p", "elsewhere", 0.1), ("q", "elsewhere", 0.5)], tmp_path).accept("elsewhere")
     cards = notebook.PairReview(search(FOUR, tmp_path, inputs=tmp_path))

@@ -135,6 +135,7 @@ def test_a_failed_check_outlasts_the_videos(here, searched_again):
     assert "does not start from the input image: 0 inliers" in pairs.rejected.set_index("case").reason["refused"]
 
 
+@pytest.mark.slow
 def test_a_saved_review_shows_the_metric_that_was_saved_last(here):
     for metric in ("smoothness", "aepe"):
         rerun(here, metric=metric, inputs=None)

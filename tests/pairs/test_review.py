@@ -106,6 +106,7 @@ def test_released_decisions_survive_a_rerun_under_other_names(here):
     assert again.rejected.reason.tolist() == ["rejected in review: too plain"]
 
 
+@pytest.mark.slow
 def test_a_rerun_without_the_videos_keeps_the_evidence(here):
     before = published(here / "review")["kept"]
     for folder in ("videos", "inputs"):

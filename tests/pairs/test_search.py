@@ -191,6 +191,7 @@ def test_each_of_many_still_models_is_refused_once_a_case(tmp_path):
     assert "all 398 pairs" in repr(pairs)
 
 
+@pytest.mark.slow
 def test_the_notebooks_rule_is_the_searchs(scores, tmp_path):
     cells = nbformat.read(shipped("notebooks") / "gap_pairs.ipynb", 4).cells
     by_hand = "\n".join(cell.source for cell in cells if cell.cell_type == "code" and "gaps" in cell.source)

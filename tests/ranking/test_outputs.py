@@ -204,6 +204,7 @@ def test_a_diagnosis_stops_at_a_mistake():
         run_the_notebook("diagnose", runs=[REPORTS], model_a="typo")
 
 
+@pytest.mark.slow
 def test_the_motion_figure_gives_the_rank_correlation():
     run = load(*(rows(f"m{speed}", magnitude=speed, aepe=speed / 10) for speed in (1, 2, 3)))
     assert wa.plot.motion(run).layout.annotations[0].text == "rank correlation −1.00 over 3 models"

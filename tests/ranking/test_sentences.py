@@ -145,6 +145,7 @@ def test_less_motion_that_one_case_hides_in_the_mean_gets_no_percentage():
 
 
 @pytest.mark.parametrize(("others", "where"), [([], ""), (["image_static"], " outside the suites")])
+@pytest.mark.slow
 def test_no_sentence_says_in_no_suite(others, where):
     plain = [rows("Sora 2", magnitude=1.0), rows("b")]
     in_suites = [table.assign(suite=suite, case=list("uvwxyz")) for suite in others for table in plain]
@@ -154,6 +155,7 @@ def test_no_sentence_says_in_no_suite(others, where):
 
 
 @pytest.mark.parametrize(("few", "many"), [(1, 2), (1, 6), (3, 40)])
+@pytest.mark.slow
 def test_the_default_comparison_is_of_models_that_share_many_cases(few, many):
     run = load(rows("best", few, aepe=0.05), rows("good", many), rows("poor", many, aepe=0.3))
     comparison = wa.compare(run)

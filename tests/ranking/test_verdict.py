@@ -94,6 +94,7 @@ def test_unlike_protocols_are_not_ranked():
         ({"a": [0.1]}, "alone", "a"),
     ],
 )
+@pytest.mark.slow
 def test_thin_evidence(models, kind, may_be_first):
     (verdict,) = wa.verdicts(aepe_run(**models)).itertuples()
     assert (verdict.kind, verdict.models) == (kind, list(may_be_first))

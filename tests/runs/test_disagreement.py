@@ -33,6 +33,7 @@ def test_seeds_are_refused_until_they_are_called_samples(tmp_path):
         (rows(metric="mse", raw=[30, 40]), "mse"),
     ],
 )
+@pytest.mark.slow
 def test_rows_that_differ_are_refused(table, column):
     with pytest.raises(wa.WaLabError, match=f"m/c differ in {column}"):
         wa.load(table)
@@ -51,6 +52,7 @@ def test_a_new_name_cannot_hide_a_value():
         rows(aepe=[0.1, None], status=["official", "failed"]),
     ],
 )
+@pytest.mark.slow
 def test_rows_whose_order_decides_nothing_are_merged(table):
     for ordered in (table, table[::-1]):
         assert wa.load(ordered).videos.aepe.tolist() == [0.1]

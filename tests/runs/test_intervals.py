@@ -56,6 +56,7 @@ def test_checkpoints_that_barely_differ_get_the_plain_formula(seed):
 
 
 @given(st.integers(0, 999), st.floats(0, 0.9))
+@pytest.mark.slow
 def test_duels_of_near_and_far_models_with_gaps_are_those_of_the_differences(seed, lacking):
     generator = np.random.default_rng(seed)
     noise = generator.exponential([1e-6, 1e-6, 0.3, 1, 30], (40, 5))

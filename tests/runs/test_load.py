@@ -35,6 +35,7 @@ def test_the_tables_have_the_designs_columns_and_agree(run):
     assert run.provenance[0]["weights_folder"] is None
 
 
+@pytest.mark.slow
 def test_failures_are_counted_per_metric_and_flags_change_no_score(run):
     two = run.video("m", "two")
     assert (two.aepe_status, two.smoothness_status) == ("proxy", "failed")

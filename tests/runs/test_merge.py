@@ -49,6 +49,7 @@ def test_a_rescoring_keeps_the_wrapped_mse_and_a_failed_one_leaves_a_trace():
     assert videos.smoothness_error.fillna("").tolist() == ["", "rescoring failed: is empty"]
 
 
+@pytest.mark.slow
 def test_a_failed_rescoring_stays_marked_in_a_csv_and_under_other_bounds(tmp_path):
     old = pd.DataFrame({"model": "m", "case": ["a", "b"], "mse": 40, "ssim": 1, "lpips": 0, "status": "legacy"})
     failed = old.tail(1).assign(status="failed", smoothness_error="is empty")
@@ -64,6 +65,7 @@ def test_a_failed_rescoring_stays_marked_in_a_csv_and_under_other_bounds(tmp_pat
 
 
 @pytest.mark.filterwarnings("error::wa_lab.WaLabWarning")
+@pytest.mark.slow
 def test_correcting_legacy_values_is_no_cause_for_a_warning_but_a_repeat_is():
     old = pd.DataFrame({"model": "m", "case": ["a", "b"], "mse": 40, "ssim": 1, "lpips": 0, "status": "legacy"})
     new = old.assign(mse=90, status="official")

@@ -78,6 +78,7 @@ def test_values_of_unknown_origin_are_proxy(tmp_path):
     assert videos.mse_wrapped.fillna(0).tolist() == [0, 50]
 
 
+@pytest.mark.slow
 def test_the_benchmarks_example_list(shared):
     path = shared / "worldatlas/samples/real/real_raw_values.csv"
     with pytest.raises(wa.WaLabError, match=r"disagree for 2 videos.*report_folder"):  # two AEPE rows are retries
@@ -182,6 +183,7 @@ def test_a_wrapped_mse_under_the_corrected_protocol_is_refused(run):
         wa.load(run.videos.assign(smoothness_status="legacy"))
 
 
+@pytest.mark.slow
 def test_labels_have_the_decimal_mark_of_their_file(tmp_path):
     CASES["comma_labels"](tmp_path)
     assert set(wa.load(tmp_path / "values.csv").videos.guidance) == {4.5, 7.5}

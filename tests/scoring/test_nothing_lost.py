@@ -65,6 +65,7 @@ def two_models(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.slow
 def test_labels_stay_until_others_of_their_name_are_given(two_models, out):
     score("list.csv", out)
     score(pd.DataFrame([{"model": "a", "case": "boat", "path": "v/a/boat.mp4", "suite": "s", "guidance": 3}]), out)
@@ -75,6 +76,7 @@ def test_labels_stay_until_others_of_their_name_are_given(two_models, out):
         assert videos.suite[0] == "s"
 
 
+@pytest.mark.slow
 def test_other_content_at_another_path_needs_replace_even_if_the_first_is_gone(two_models, out):
     before = score("v", out).videos
     Path("v").rename("moved")
@@ -85,6 +87,7 @@ def test_other_content_at_another_path_needs_replace_even_if_the_first_is_gone(t
 
 
 @pytest.mark.filterwarnings("ignore:.*still count in every mean")
+@pytest.mark.slow
 def test_pruning_keeps_to_what_was_given(two_models, out):
     score("v", out)
     Path("v").rename("moved")
@@ -96,6 +99,7 @@ def test_pruning_keeps_to_what_was_given(two_models, out):
 
 
 @pytest.mark.filterwarnings("ignore:.*still count in every mean")
+@pytest.mark.slow
 def test_pruning_one_suite_leaves_the_models_others(tmp_path, out):
     CASES["same_case_in_two_suites"](tmp_path)
     score(tmp_path / "m", out)
@@ -104,6 +108,7 @@ def test_pruning_one_suite_leaves_the_models_others(tmp_path, out):
     assert len(score(moved / "image_static", out, prune=True).videos) == 2
 
 
+@pytest.mark.slow
 def test_a_dry_run_lists_what_it_would_prune_and_changes_nothing(wa_lab, two_models, out):
     score("v", out)
     Path("v").rename("moved")
@@ -125,6 +130,7 @@ def test_a_dry_run_lists_its_shard(corpus, out, wa_lab):
     assert score(corpus / "a/case0.mp4", None, dry_run=True, shard="0/99").empty
 
 
+@pytest.mark.slow
 def test_a_path_that_cannot_be_read_does_not_clear_the_way_for_other_content(two_models, out):
     score("v", out)
     listed = pd.DataFrame({"model": "a", "case": ["boat", "fire"], "path": ["v/a/boat.mp4", "soon.mp4"]})
@@ -293,6 +299,7 @@ def test_scoring_needs_nothing_that_windows_lacks(corpus, out, tmp_path):
 
 
 @pytest.mark.parametrize("choice", [{"frames": "0:5"}, {"fps": 4}, {"crop": "32:32:0:0"}, {"max_side": 48}])
+@pytest.mark.slow
 def test_the_metrics_of_a_run_are_of_the_same_frames_and_pixels(out, choice):
     clip = write_video(out.with_name("clip.mp4"), moving_clip(9))
     before = score(clip, out).videos

@@ -75,6 +75,7 @@ def test_any_clip_gets_numbers_or_none(count, height, width, levels):
     assert all(value is None or 0 <= value <= 255 for value in seen.values())
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_length():
     describer, held = Describer(), []
     tracemalloc.start()

@@ -35,6 +35,7 @@ def test_either_manifest_describes_both_eras(manifest):
     assert set(videos.prompt_source) == {"prompt_target"}
 
 
+@pytest.mark.slow
 def test_the_manifest_reveals_missing_cases(tmp_path):
     board = wa.leaderboard(run_of(tmp_path, [{"model": "m", "case": RIGID, "aepe": 0.1}], manifest=MANIFEST))
     assert (board.aepe_scored[0], board.aepe_missing[0], board.smoothness_missing[0]) == (1, 4, 0)
@@ -124,6 +125,7 @@ def test_a_run_folder_under_either_kind_of_id(tmp_path, kind):
 
 
 @pytest.mark.parametrize("kind", ["legacy", "current"])
+@pytest.mark.slow
 def test_the_legacy_manifest_and_other_models_tell_ids_but_not_their_kind(tmp_path, kind):
     old = legacy_corpus([2, 3, 1])
     new = rescored(old, kind).assign(model="other")

@@ -22,6 +22,7 @@ def on_disk(model, **changes):
 
 
 @pytest.mark.parametrize(("travel", "is_found"), [(0.01, False), (0.005, True), (np.nan, True)])
+@pytest.mark.slow
 def test_less_motion_needs_less_travel_where_that_is_known(travel, is_found):
     run = load(rows("calm", magnitude=1.0, travel=travel), rows("other", travel=0.01))
     found = records(run)

@@ -49,12 +49,14 @@ HURTING = {
 
 @pytest.mark.parametrize("kind", FLATTERING)
 @pytest.mark.parametrize(("model", "matters"), [("winner", True), ("second", False)])
+@pytest.mark.slow
 def test_a_flaw_that_flatters_matters_only_in_the_winner(kind, model, matters):
     assert mattering(load(*field(**{model: FLATTERING[kind]}))) == {(model, kind): matters}
 
 
 @pytest.mark.parametrize("kind", HURTING)
 @pytest.mark.parametrize(("model", "matters"), [("winner", False), ("second", True)])
+@pytest.mark.slow
 def test_a_flaw_that_hurts_matters_only_in_a_rival(kind, model, matters):
     assert mattering(load(*field(**{model: HURTING[kind]}))) == {(model, kind): matters}
 
@@ -69,12 +71,14 @@ def test_one_flagged_video_cannot_undo_a_wide_lead():
     assert mattering(run) == {("winner", "repeating"): False}
 
 
+@pytest.mark.slow
 def test_a_flaw_that_the_rivals_share_favours_none():
     repeats = FLATTERING["repeating"]
     assert not any(mattering(load(*field(winner=repeats, second=repeats, last=repeats))).values())
     assert mattering(load(*field(winner=repeats, second=repeats)))["winner", "repeating"]
 
 
+@pytest.mark.slow
 def test_in_a_tie_a_flaw_of_either_model_matters():
     for model in ("winner", "second"):
         tables = field(second={"aepe": errors(COUNT, 0.1, 1)})
@@ -98,6 +102,7 @@ def test_failures_on_hard_cases_matter_unless_the_verdict_is_on_shared_cases(tmp
     assert mattering(run, shared=True) == {("fails_on_hard_cases", "failed"): False}
 
 
+@pytest.mark.slow
 def test_what_keeps_models_from_being_compared_matters(tmp_path):
     assert mattering(case_run("separate_groups", tmp_path))["best", "missing"]
     assert mattering(load(*field(last={"status": "proxy"}))) == {("last", "other_protocol"): True}
@@ -109,6 +114,7 @@ def test_a_trick_matters_within_the_group_that_can_be_compared():
     assert mattering(run)["second", "blank"]
 
 
+@pytest.mark.slow
 def test_clipping_matters_where_it_hides_who_is_first(tmp_path):
     assert mattering(case_run("all_clipped", tmp_path)) == {("a", "clipped"): True, ("b", "clipped"): True}
     assert mattering(load(*field(last={"aepe": 9}))) == {("last", "clipped"): False}

@@ -118,6 +118,7 @@ GAPS = {
 
 
 @pytest.mark.parametrize("kind", GAPS)
+@pytest.mark.slow
 def test_ranking_as_advised_clears_the_finding_and_draws_no_new_one(kind):
     run = load(rows("a", 12, aepe=errors(12, 0.1)), rows("odd", **{"cases": 12} | GAPS[kind]))
     (finding,) = records(run)
@@ -145,6 +146,7 @@ HOPELESS = {
 
 
 @pytest.mark.parametrize("name", HOPELESS)
+@pytest.mark.slow
 def test_where_no_option_helps_none_is_advised(name):
     kind, models = HOPELESS[name]
     (finding,) = [finding for finding in records(load(*models)) if finding.kind == kind]
