@@ -33,7 +33,10 @@ _TIME = """async ([action, argument]) => {
   const drawn = () => ![undefined, canvas].includes(one(".wa-scene canvas"));
   const whole = () => one(".wa-scene[data-index]") && (one(".wa-scene") !== scene || scene.dataset.index !== index);
   const when = async (done) => {
-    while (!done()) await painted();
+    while (!done()) {
+      if (performance.now() - start > 30000) throw new Error(`Nothing was shown for ${action} ${argument} in 30 s.`);
+      await painted();
+    }
     await painted();
     return performance.now() - start;
   };
