@@ -4,7 +4,7 @@ import pytest
 
 import wa_lab as wa
 from tests.video.clips import basics
-from wa_lab.demo import generators
+from wa_lab.demo import generators, showcase
 from wa_lab.demo.generators import REDRAWN, draw_corpus
 from wa_lab.scoring.discover.find import find_videos
 from wa_lab.video.match import MIN_INLIERS, first_frame_inliers
@@ -59,3 +59,15 @@ def test_the_corpus_of_another_release_is_drawn_again(drawn, tmp_path, monkeypat
     (tmp_path / "manifest.jsonl").write_text('{"source_name": "wa_lab synthetic demo"}')
     draw_corpus(tmp_path)
     assert older.read_bytes() == video.read_bytes()
+
+
+@pytest.mark.slow
+def test_the_official_backend_gets_clips_that_it_can_measure(tmp_path, monkeypatch):
+    from wa_lab.metrics.backends.official.meters import OfficialFlowMeter
+
+    monkeypatch.setattr(generators, "SCENES", generators.SCENES[:1])
+    monkeypatch.setattr(generators, "_TAKES", generators._TAKES[:1])
+    monkeypatch.setattr(showcase, "score", lambda *places, backend, **options: wa.score(*places, backend="classical"))
+    run = showcase.score_demo(tmp_path, "official")
+    assert len(run.videos) == 5
+    assert run.videos.height.min() >= OfficialFlowMeter.min_side

@@ -30,8 +30,9 @@ MANIFEST = "manifest.jsonl"
 _OUR_MANIFEST = Purpose("the demo's manifest", lambda file: b"wa_lab synthetic demo" in file.read_bytes())
 SUITE = "image_dynamic"
 FRAME_COUNT = 13
-#: Width and height. SEA-RAFT takes nothing lower.
-SIZE = (192, 128)
+#: Width and height. Small clips are quick to score, but SEA-RAFT needs the large ones.
+SMALL = (192, 128)
+LARGE = (384, 256)
 #: The cases that "synthetic-morphing" renders mirrored, so that the first-frame check refuses it.
 REDRAWN = (2, 11)
 #: "synthetic-morphing" changes its shapes once in so many frames, as at the seams between a video VAE's chunks.
@@ -63,11 +64,12 @@ class _Case:
     name: str
     scene: MovingScene
     take: _Take
+    size: tuple[int, int]
 
     def film(self) -> Pixels:
         """The case's clip without any flaw."""
         times = self.take.start + self.take.speed * np.arange(FRAME_COUNT)
-        clip = np.stack([resize(self.scene.draw(time), *SIZE) for time in times.tolist()])
+        clip = np.stack([resize(self.scene.draw(time), *self.size) for time in times.tolist()])
         return np.flip(clip, axis=2).copy() if self.take.mirrored else clip
 
 
@@ -112,17 +114,18 @@ def _morphing(task: _Task) -> Pixels:
     reach = 0.6 + 1.2 * task.flaw
     frames = [task.truth[0]]
     for start in range(1, FRAME_COUNT, RHYTHM):
-        dx = _wobble(generator, reach)
-        dy = _wobble(generator, reach)
+        dx = _wobble(generator, reach, frames[0])
+        dy = _wobble(generator, reach, frames[0])
         frames += [displace(frame, dx, dy) for frame in task.truth[start : start + RHYTHM]]
     clip = np.stack(frames)
     return apply_defect(clip, "cut", 0.25) if task.flaw == 1 else clip
 
 
-def _wobble(generator: np.random.Generator, reach: float) -> np.ndarray:
-    """A smooth random shift of each pixel along one axis, of about ``reach`` pixels."""
+def _wobble(generator: np.random.Generator, reach: float, frame: Pixels) -> np.ndarray:
+    """A smooth random shift of each pixel of ``frame`` along one axis, of about ``reach`` pixels."""
     coarse = generator.normal(0, reach, (6, 9))
-    return cv2.resize(coarse, SIZE, interpolation=cv2.INTER_CUBIC)
+    height, width, _ = frame.shape
+    return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
 
 
 GENERATORS: dict[str, Callable[[_Task], Pixels]] = {
@@ -134,13 +137,13 @@ GENERATORS: dict[str, Callable[[_Task], Pixels]] = {
 }
 
 
-def draw_corpus(folder: PathLike) -> None:
+def draw_corpus(folder: PathLike, size: tuple[int, int] = SMALL) -> None:
     """Write ``videos/<model>/<case>.mp4``, ``inputs/<case>.png`` and ``manifest.jsonl``.
 
     Files that exist stay, unless their manifest is that of another release's corpus.
     """
     folder = Path(folder)
-    cases = _cases()
+    cases = _cases(size)
     manifest = "".join(json.dumps(_manifest_row(case.name, case.scene)) + "\n" for case in cases)
     _OUR_MANIFEST.check(folder / MANIFEST)
     outdated = (folder / MANIFEST).is_file() and (folder / MANIFEST).read_text(encoding="utf-8") != manifest
@@ -151,14 +154,14 @@ def draw_corpus(folder: PathLike) -> None:
     _OUR_MANIFEST.write({folder / MANIFEST: manifest})
 
 
-def _cases() -> list[_Case]:
+def _cases(size: tuple[int, int]) -> list[_Case]:
     """Each with an id in the benchmark's form. Those of one style and category are numbered from 1."""
     counts: Counter[str] = Counter()
     cases = []
     for number, (take, scene) in enumerate(product(_TAKES, SCENES)):
         kind = f"{SUITE}_{scene.style}_{scene.motion_category}"
         counts[kind] += 1
-        cases.append(_Case(number, f"{kind}_{counts[kind]:04d}", scene, take))
+        cases.append(_Case(number, f"{kind}_{counts[kind]:04d}", scene, take, size))
     return cases
 
 

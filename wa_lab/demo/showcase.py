@@ -11,7 +11,7 @@ from filelock import FileLock
 from markupsafe import Markup
 
 from wa_lab import __version__
-from wa_lab.demo.generators import MANIFEST, VIDEOS, draw_corpus
+from wa_lab.demo.generators import LARGE, MANIFEST, SMALL, VIDEOS, draw_corpus
 from wa_lab.display import html
 from wa_lab.display.html import tag
 from wa_lab.errors import WaLabError
@@ -34,6 +34,12 @@ class _Report(NamedTuple):
     summary: str
 
 
+class _Places(NamedTuple):
+    corpus: Path
+    size: tuple[int, int]
+    run: Path
+
+
 _REPORTS = (
     _Report("recalibrate", "Recalibrate the MSE bound", "A new bound, its interval, and what it does to the ranking."),
     _Report("leaderboard", "Leaderboard", "Who leads, with intervals, and whether the lead is earned."),
@@ -48,10 +54,10 @@ _REPORTS = (
 
 def score_demo(folder: Path, backend: str, *, progress: bool = True, bounds: PathLike | None = None) -> Run:
     """The run of the synthetic corpus in ``folder``. Whatever is not there yet is drawn and scored."""
-    run_folder = _run_folder(folder, backend)
-    draw_corpus(folder)
-    score(folder / VIDEOS, run_folder, backend=backend, progress=progress)
-    return load(run_folder, manifest=folder / MANIFEST, bounds=bounds)
+    places = _places(folder, backend)
+    draw_corpus(places.corpus, places.size)
+    score(places.corpus / VIDEOS, places.run, backend=backend, replace=True, progress=progress)
+    return load(places.run, manifest=places.corpus / MANIFEST, bounds=bounds)
 
 
 def demo_run(bounds: PathLike | None = None) -> Run:
@@ -109,15 +115,16 @@ def write_reports(folder: Path, backend: str) -> Path:
     return index
 
 
-def _run_folder(folder: Path, backend: str) -> Path:
-    """The folder of the demo's run. Each backend has its own, so that their values never meet."""
+def _places(folder: Path, backend: str) -> _Places:
+    """Each backend has its own run, so that their values never meet, and clips of a size that it can measure."""
     if backend_of(backend) is CLASSICAL:
-        return folder / "run"
-    return folder / f"run-{backend}"
+        return _Places(folder, SMALL, folder / "run")
+    return _Places(folder / "large", LARGE, folder / f"run-{backend}")
 
 
 def _parameters(notebook: str, folder: Path, backend: str) -> dict[str, Any]:
-    sources = {"runs": [str(_run_folder(folder, backend))], "manifest": str(folder / MANIFEST)}
+    places = _places(folder, backend)
+    sources = {"runs": [str(places.run)], "manifest": str(places.corpus / MANIFEST)}
     own: dict[str, dict[str, Any]] = {
         "diagnose": {"model_a": "synthetic-frozen", "model_b": "synthetic-morphing", "cases": 12},
         "explore": {"backend": backend, "frames": 7},
