@@ -6,6 +6,9 @@ import pytest
 import wa_lab as wa
 from tests.inspection.simulated import noise, rhythm, spike, stored, videos_of
 from tests.made_up import corpus, run_of
+from wa_lab.inspection import text
+from wa_lab.inspection.timing import Untested
+from wa_lab.table import NO_SUITE
 from wa_lab.video.choice import Choice
 from wa_lab.video.chosen import chosen_frames
 
@@ -45,6 +48,13 @@ def test_a_finding_has_its_size_status_and_words(run):
     assert row.low < 2 < row.high
     assert (row.cases, row.status) == (12, "proxy")
     assert row.message.startswith(f"beat has a rhythm of 4 frames: at frames 3, 7, 11, … its AEPE is {row.ratio:.2f}")
+
+
+def test_an_untested_model_without_a_suite_is_not_in_no_suite():
+    models = [Untested("short", NO_SUITE, "a"), Untested("short", "dynamic", "b")]
+    (sentence,) = text.untested(models, "aepe", name_suites=True)
+    assert "a outside the suites" in sentence
+    assert "b in dynamic" in sentence
 
 
 def test_no_finding_is_an_empty_table_of_the_same_types(run):

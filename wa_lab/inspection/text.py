@@ -19,6 +19,7 @@ from wa_lab.inspection.maps import WORST_PIXELS, VideoMaps, VideoProblem, share_
 from wa_lab.inspection.sweep import Experiment
 from wa_lab.inspection.timing import ErrorCourse, Untested, metric_of
 from wa_lab.names import Key, counted, listing
+from wa_lab.ranking.text.sentences import in_suite
 from wa_lab.runs.intervals import MIN_CASES
 from wa_lab.table import key_of
 from wa_lab.video.defects import DEFECTS
@@ -272,7 +273,7 @@ def untested(models: Sequence[Untested], value: str, name_suites: bool) -> list[
     frames = metric.min_frames + metric.stride * (FEWEST_PLACES - 1)
     sentences = []
     for kind, reason in _UNTESTED.items():
-        names = [f"{each.model} in {each.suite}" if name_suites else each.model for each in models if each.kind == kind]
+        names = [each.model + in_suite(each.suite, name_suites) for each in models if each.kind == kind]
         if names:
             why = reason.format(title=TITLES[value], cases=MIN_CASES, frames=frames)
             sentences.append(f"Timing was not tested for {listing(names)}: {why}.")
