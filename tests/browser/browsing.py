@@ -67,7 +67,9 @@ def move_the_quantile(page):
     expect(scene).to_have_attribute("data-index", "45")
 
     def state():
-        return *figure.evaluate("f => [f.layout.shapes[1].x0, f.data[0].text[1]]"), scene.locator(".wa-lead b").inner_text()
+        bound, label = figure.evaluate("f => [f.layout.shapes[1].x0, f.data[0].text[1]]")
+        headline = scene.locator(".wa-lead b").inner_text()
+        return bound, label, headline
 
     before = state()
     page.get_by_role("slider", name="Quantile").press("Home")
