@@ -241,7 +241,8 @@ def test_a_series_of_frames_and_odd_videos_in_one_report(tmp_path):
     (tmp_path / "n/spoilt.mp4").unlink()
     (tmp_path / "n/spoilt.mp4").mkdir()
     assert wa.inspect(run, case="cat").maps(0).flow.magnitude == pytest.approx(2, abs=0.2)
-    for case, words in {"two": "Frame 1", "one": "too short", "gone": "no longer at", "spoilt": "spoilt.mp4: "}.items():
+    expected = {"two": "Frame 1", "one": "too short", "gone": "no longer at", "spoilt": "spoilt.mp4 holds no numbered"}
+    for case, words in expected.items():
         static = wa.inspect(run, "n", case)._static()
         assert words in json.dumps(static["screens"][static["first"]])
     assert "too short" in header(wa.inspect(run, "n", "two", backend=HOLD))
