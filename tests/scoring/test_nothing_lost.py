@@ -157,7 +157,7 @@ def test_deleted_and_renamed_videos_are_warned_of_until_pruned(corpus, out):
     score(corpus, out)
     (corpus / "a/case0.mp4").unlink()
     (corpus / "b").rename(corpus / "c")
-    with pytest.warns(wa.WaLabWarning, match=r"4 videos.*deleted or renamed.*a/case0, b/case0.*--prune"):
+    with pytest.warns(wa.WaLabWarning, match=r"4 videos.*renamed or deleted.*a/case0, b/case0.*--prune"):
         assert len(score(corpus, out).videos) == 9
     with warnings.catch_warnings(action="error"):
         run = score(corpus, out, prune=True)
