@@ -15,6 +15,12 @@ def test_inspect_frames(lab):
         expect(page.locator("tr[data-open]")).to_have_count(40)
 
 
+def test_diagnose(lab):
+    with lab.run_all("diagnose", cases=4) as page:
+        expect(page.get_by_text("Bringing 4 cases to equal terms.")).to_be_visible()
+        expect(page.locator(".wa-card video")).to_have_count(6)
+
+
 def test_explore(lab):
     with lab.run_all("explore", frames=5, max_side=128) as page:
         browsing.turn_up_a_defect(page)

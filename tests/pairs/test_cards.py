@@ -18,7 +18,7 @@ from tests.browser.browsing import HOSTILE
 from tests.made_up import A, B
 from tests.pairs.test_review import FOUR, RELEASED, search
 from wa_lab import notebook
-from wa_lab.display.player import REPORT_VARIABLE
+from wa_lab.display.host import REPORT_VARIABLE
 from wa_lab.protocol import Protocol
 from wa_lab.video.decode import read_frames
 

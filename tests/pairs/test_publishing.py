@@ -9,7 +9,7 @@ import wa_lab as wa
 from tests.pairs.test_migration import WITH_STEPS
 from tests.pairs.test_review import FOUR, RELEASED, lacks, published, rerun, review_of, search
 from wa_lab import notebook
-from wa_lab.display.player import REPORT_VARIABLE
+from wa_lab.display.host import REPORT_VARIABLE
 from wa_lab.pairs.manifest import FILE_NAME
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")

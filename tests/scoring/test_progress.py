@@ -41,6 +41,7 @@ def test_a_terminal_gets_a_bar(monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_notebook_gets_a_bar():
+def test_a_notebook_gets_a_bar_that_is_not_coloured_as_an_error():
     notebook = NotebookClient(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(SCRIPT)])).execute()
     assert re.search(rf"\r100%\|█+\| {LINE}", "".join(output.text for output in notebook.cells[0].outputs))
+    assert {output.name for output in notebook.cells[0].outputs} == {"stdout"}

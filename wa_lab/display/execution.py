@@ -13,7 +13,7 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
-from wa_lab.display.player import REPORT_VARIABLE
+from wa_lab.display.host import REPORT_VARIABLE
 from wa_lab.errors import WaLabError
 
 

@@ -7,7 +7,6 @@ web/player.js shows them in both.
 
 from __future__ import annotations
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ import plotly.graph_objects as go
 from IPython.display import display
 from markupsafe import escape
 
+from wa_lab.display.host import is_reporting
 from wa_lab.display.html import Html, note, tag
 from wa_lab.display.panels import Panel
 from wa_lab.display.style import as_json
@@ -27,8 +27,6 @@ if TYPE_CHECKING:
 
 VIEW_MIME = "application/vnd.wa-lab.view+json"
 PLOTLY_MIME = "application/vnd.plotly.v1+json"
-#: The environment variable that is set in the kernel that runs a report.
-REPORT_VARIABLE = "WA_LAB_REPORT"
 #: It stands under a live view, and style.css hides it for as long as the view shows.
 _NEEDS_KERNEL = "This view needs the kernel that made it. If it does not show, choose Run > Run All Cells."
 
@@ -136,7 +134,7 @@ class View(ABC):
     # In either host
 
     def _ipython_display_(self) -> None:
-        if os.environ.get(REPORT_VARIABLE):
+        if is_reporting():
             display(self._report_bundle(), raw=True)
         else:
             display(self._widget, Html(tag("p", _NEEDS_KERNEL, cls="wa-small wa-needs-kernel")))

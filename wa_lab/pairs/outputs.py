@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from wa_lab.display import html
+from wa_lab.display.host import is_reporting
 from wa_lab.display.html import tag
 from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike, absolute, real_path
 from wa_lab.pairs.api import GapPairs, gap_pairs, load_gap_pairs, review_folder
 from wa_lab.pairs.manifest import FILE_NAME, our_name
-from wa_lab.pairs.publishing import is_reporting, publish_review, replaces, tell_author
+from wa_lab.pairs.publishing import publish_review, replaces, tell_author
 
 #: The notebook's default ``out``, from the folder that JupyterLab runs in and from the one above it.
 _USUAL = ("results/gap_pairs", "notebooks/results/gap_pairs")

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from wa_lab.display.host import is_reporting
 from wa_lab.errors import WaLabError, warn
 from wa_lab.files import naming_errors, write_text
 from wa_lab.ownership import Purpose
@@ -27,13 +28,6 @@ from wa_lab.ranking.audit.text import brief
 
 #: The manifest beside a page, for as long as nobody has added a decision to it.
 _PAGES_COPY = Purpose("the copy of a review")
-
-
-def is_reporting() -> bool:
-    """Whether this is the kernel of ``wa-lab report``, whose outputs become a page."""
-    from wa_lab.display.player import REPORT_VARIABLE  # here, since that module loads IPython and plotly
-
-    return bool(os.environ.get(REPORT_VARIABLE))
 
 
 def tell_author(message: str) -> None:

@@ -1,10 +1,10 @@
-"""What scoring says on standard error while it works."""
+"""What scoring says while it works."""
 
 from __future__ import annotations
 
-import sys
-
 from tqdm import tqdm
+
+from wa_lab.display.host import is_notebook, progress_stream
 
 _LOG_SECONDS = 30
 _COUNTS = "{n_fmt}/{total_fmt} videos, {rate_noinv_fmt}, {remaining} left{postfix}"
@@ -20,14 +20,15 @@ class Progress:
 
     def say(self, message: str) -> None:
         if self._shown:
-            print(message, file=sys.stderr, flush=True)
+            print(message, file=progress_stream(), flush=True)
 
     def bar(self, total: int) -> tqdm:
         """Return a bar for ``total`` videos. In a log file it writes a line now and then instead."""
-        in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
-        live = sys.stderr.isatty() or in_notebook
+        stream = progress_stream()
+        live = stream.isatty() or is_notebook()
         return tqdm(
             total=total,
+            file=stream,
             unit=" videos",
             postfix="0 failed",
             bar_format=_BAR if live else _LOG_LINE,

@@ -44,7 +44,7 @@ def score(
         prune: Remove the run's videos that were deleted or renamed, of the folders and models that ``videos`` holds.
         dry_run: Score nothing, and return a DataFrame of what would be scored, as what. With ``prune`` it also
             has the videos that would be removed, marked in the column ``would_prune``.
-        progress: False silences standard error, except for warnings.
+        progress: False hides the progress, but not the warnings.
         options: How to measure. ``backend`` is "official", "classical" or a ``wa.Backend``; ``metrics`` names some
             of "aepe" and "smoothness"; ``weights`` is a folder; ``device`` is such as "cuda:1"; ``precision`` is
             "reference" or "fast". ``max_side``, ``frames="A:B"``, ``fps`` and ``crop="W:H:X:Y"`` choose the frames

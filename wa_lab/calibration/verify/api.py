@@ -9,6 +9,7 @@ from wa_lab.calibration.verify import eligible, text
 from wa_lab.calibration.verify.diagnosis import diagnosed
 from wa_lab.calibration.verify.recheck import Recheck, Shortage
 from wa_lab.calibration.verify.remeasure import Remeasurer
+from wa_lab.display.host import progress_stream
 from wa_lab.errors import WaLabError, require_whole, warn
 from wa_lab.files import PathLike
 from wa_lab.metrics.base import OutOfMemoryError
@@ -71,7 +72,7 @@ def _recheck_each(sample: pd.DataFrame, remeasurer: Remeasurer, progress: bool) 
     """
     rechecks = []
     shortages = []
-    for row in tqdm(sample.to_dict("records"), "Verifying", unit="video", disable=not progress):
+    for row in tqdm(sample.to_dict("records"), "Verifying", unit="video", file=progress_stream(), disable=not progress):
         try:
             rechecks += remeasurer.rechecks(row)
         except (OutOfMemoryError, MemoryError) as error:

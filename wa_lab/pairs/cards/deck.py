@@ -8,6 +8,7 @@ from collections import Counter
 from markupsafe import Markup
 
 from wa_lab.display import html
+from wa_lab.display.host import is_reporting
 from wa_lab.display.html import tag
 from wa_lab.display.player import Screen, View
 from wa_lab.display.style import BLUE, RED, model_colours
@@ -17,7 +18,7 @@ from wa_lab.pairs import text
 from wa_lab.pairs.api import GapPairs
 from wa_lab.pairs.cards.card import card, controls, media
 from wa_lab.pairs.manifest import Pair, Refusal
-from wa_lab.pairs.publishing import add_findings, is_reporting
+from wa_lab.pairs.publishing import add_findings
 from wa_lab.pairs.review import PairInReview
 
 #: The key of the screen with the accepted and proposed pairs. Every other screen has the key of its one pair.

@@ -65,7 +65,7 @@ def equalize(
         backend: Your own ``wa.Backend``, if the run was scored with one and then loaded from its folder.
         weights: A folder of weights; by default the one that the run was scored with.
         device: The device for the official backend, such as "cuda:1".
-        progress: False silences standard error, except for warnings.
+        progress: False hides the progress, but not the warnings.
 
     >>> equal = wa.equalize(run, "model_a", "model_b", cases=3, progress=False)
     >>> wa.compare(equal).summary[["metric", "cases", "status"]].values.tolist()
