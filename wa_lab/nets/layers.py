@@ -11,14 +11,22 @@ class JoiningConv(nn.Conv2d):
     """A convolution of several maps, concatenated along their channels. A kernel can read them where they lie."""
 
     def forward(self, parts: list[Tensor]) -> Tensor:  # type: ignore[override]
-        return super().forward(torch.cat(parts, dim=1))
+        return super().forward(join(parts))
 
 
 class JoiningDeconv(nn.ConvTranspose2d):
     """The transposed counterpart of ``JoiningConv``."""
 
     def forward(self, parts: list[Tensor]) -> Tensor:  # type: ignore[override]
-        return super().forward(torch.cat(parts, dim=1))
+        return super().forward(join(parts))
+
+
+def join(parts: list[Tensor]) -> Tensor:
+    """Concatenate maps along their channels, into the channels-last memory that convolutions read.
+
+    ``torch.cat`` gives channels first unless all parts are channels-last, and turning that over is slow.
+    """
+    return to_maps(torch.cat([to_cells(part) for part in parts], dim=3))
 
 
 def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, *, groups: int = 1) -> nn.Conv2d:

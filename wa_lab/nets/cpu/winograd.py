@@ -22,7 +22,7 @@ from torch import Tensor, nn
 
 from wa_lab.nets.cpu.threads import in_parallel, kernel
 from wa_lab.nets.cpu.vectors import LANES, LINE, aligned, load, prefetch, splat, store, where_less
-from wa_lab.nets.layers import to_cells, to_maps
+from wa_lab.nets.layers import join, to_cells, to_maps
 
 # The points are 0, ±A, ±B and ∞. These lose several times less to rounding than the textbook's 1 and 2.
 A, B = 0.625, 1.5
@@ -112,7 +112,7 @@ def _readable_parts(x: Tensor | list[Tensor]) -> list[np.ndarray]:
     if len(sizes) > 1:
         raise ValueError(f"expected maps of one size, got {sorted(sizes)}")
     if any(part.shape[1] % LANES for part in parts[:-1]):
-        parts = [torch.cat(parts, dim=1)]
+        parts = [join(parts)]
     return [to_cells(part).float().contiguous().numpy() for part in parts]
 
 

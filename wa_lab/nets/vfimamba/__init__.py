@@ -17,7 +17,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from wa_lab.nets.layers import JoiningConv, JoiningDeconv, conv, pad, resize, to_cells, to_maps, unpad
+from wa_lab.nets.layers import JoiningConv, JoiningDeconv, conv, join, pad, resize, to_cells, to_maps, unpad
 from wa_lab.nets.vfimamba.mixing import MixingStage
 from wa_lab.nets.vfimamba.warping import warp
 
@@ -109,7 +109,7 @@ class Head(nn.Module):
         inputs = [spread, pictures, torch.full_like(pictures[:, :1], TIME)]
         if flow is not None:
             inputs.append(resize(flow, 1 / self.factor) / self.factor)
-        return enlarged(self.conv(torch.cat(inputs, dim=1)), self.factor)
+        return enlarged(self.conv(join(inputs)), self.factor)
 
 
 class LocalBlock(nn.Module):
@@ -124,7 +124,7 @@ class LocalBlock(nn.Module):
 
     def forward(self, pictures: Tensor, flow: Tensor) -> Motion:
         inputs = [resize(pictures, 1 / self.factor), resize(flow, 1 / self.factor) / self.factor]
-        entry = self.conv0(torch.cat(inputs, dim=1))
+        entry = self.conv0(join(inputs))
         return enlarged(self.lastconv(self.convblock(entry).add_(entry)), 2 * self.factor)
 
 
@@ -150,7 +150,7 @@ class UNet(nn.Module):
     def forward(self, pictures: Tensor, flow: Tensor, stages: list[Both]) -> Tensor:
         dtype = stages[0][0].dtype
         # These parts are too narrow for a kernel to read apart, and joining them here frees them sooner.
-        x = self.down0([torch.cat([pictures.to(dtype), flow.to(dtype), *warp_both(stages[0], flow)], dim=1)])
+        x = self.down0([join([pictures.to(dtype), flow.to(dtype), *warp_both(stages[0], flow)])])
         skips = []
         for layer, features in zip((self.down1, self.down2, self.down3, self.up0), stages[1:], strict=True):
             skips.append(x)
