@@ -95,7 +95,9 @@ def _scan_blocks(
     _, length, channels = tokens.shape
     _, _, directions, width = selections.shape
     rank = width - 2 * STATES
-    states, steps = aligned(len(blocks) * STATES * LANES), aligned(CHUNK * LANES)
+    states = aligned(len(blocks) * STATES * LANES)
+    steps = aligned(CHUNK * LANES)
+    decays = aligned(STATES * LANES)
     for k in range(directions):
         selected = selections[n, :, k]
         states[:] = 0
@@ -113,10 +115,11 @@ def _scan_blocks(
                     u = load(tokens, origin + reads[k, t] * channels, count)
                     step, out = load(steps, (t - first) * LANES, LANES), origin + writes[k, t] * channels
                     drive, y = step * u, load(rows, STATES * LANES, LANES) * u
+                    for s in range(STATES):  # in a loop of their own, more of these long chains overlap
+                        store(decays, s * LANES, LANES, _exp2(step * load(rows, s * LANES, LANES)))
                     for s in range(STATES):
                         b, c = selected[token, np.uint64(rank + s)], selected[token, np.uint64(rank + STATES + s)]
-                        decay = _exp2(step * load(rows, s * LANES, LANES))
-                        state = decay * load(states, own + s * LANES, LANES) + b * drive
+                        state = load(decays, s * LANES, LANES) * load(states, own + s * LANES, LANES) + b * drive
                         store(states, own + s * LANES, LANES, state)
                         y = y + c * state
                     store(total, out, count, load(total, out, count) + y)

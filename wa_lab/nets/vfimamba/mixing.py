@@ -35,6 +35,11 @@ def scan_orders(height: int, width: int, device: torch.device) -> tuple[Tensor, 
     return torch.cat([reads, reads.flip(1)]), torch.cat([writes, writes.flip(1)])
 
 
+def project(cells: Tensor, weight: Tensor) -> Tensor:
+    """``F.linear`` as a 1 × 1 convolution, whose library is the faster on AMD's processors."""
+    return to_cells(F.conv2d(to_maps(cells), weight[..., None, None]))
+
+
 class Mixer(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -51,10 +56,11 @@ class Mixer(nn.Module):
 
     def forward(self, cells: Tensor) -> Tensor:
         # Halves of one product would not be contiguous, which costs the next layers a copy.
-        signal, gate = (F.linear(cells, weight) for weight in self.in_proj.weight.chunk(2))
+        signal, gate = (project(cells, weight) for weight in self.in_proj.weight.chunk(2))
         tokens = F.silu(self.conv2d(to_maps(signal)), inplace=True)
         merged = selective_scan(self._scan_inputs(tokens)).view(gate.shape)
-        return self.out_proj(self.out_norm(merged).mul_(F.silu(gate, inplace=True)))
+        gated = self.out_norm(merged).mul_(F.silu(gate, inplace=True))
+        return project(gated, self.out_proj.weight)
 
     def _scan_inputs(self, tokens: Tensor) -> ScanInputs:
         images, inner, height, width = tokens.shape
