@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from wa_lab.nets import kernels
 from wa_lab.nets.cpu.narrow import NarrowConv
-from wa_lab.nets.cpu.winograd import MAX_FILTER_BYTES, WinogradConv
+from wa_lab.nets.cpu.winograd import BLOCK, MAX_FILTER_BYTES, WinogradConv
 
 
 def fused(layer: nn.Module, activation: nn.Module | None, dtype: torch.dtype) -> nn.Module | None:
@@ -52,11 +52,13 @@ def winograd_works() -> bool:
 
     def trial() -> tuple[Tensor, Tensor]:
         generator = torch.Generator().manual_seed(0)
-        x, slopes = torch.randn(2, 131, 11, 13, generator=generator), torch.randn(67, generator=generator)
-        parts = list(x.split(128, dim=1))
+        inputs, outputs = BLOCK + 3, 67
+        x = torch.randn(2, inputs, 11, 13, generator=generator)
+        slopes = torch.randn(outputs, generator=generator)
+        parts = list(x.split(BLOCK, dim=1))
         results, expected = [], []
         for kind, size, stride in ((nn.Conv2d, 3, 1), (nn.Conv2d, 3, 2), (nn.ConvTranspose2d, 4, 2)):
-            layer: Any = nn.utils.skip_init(kind, 131, 67, size, stride, padding=1).requires_grad_(False)
+            layer: Any = nn.utils.skip_init(kind, inputs, outputs, size, stride, padding=1).requires_grad_(False)
             for parameter in layer.parameters():
                 parameter.normal_(generator=generator)
             results += [WinogradConv(layer, slopes, room)(parts).flatten() for room in (0, MAX_FILTER_BYTES)]

@@ -36,7 +36,7 @@ MAX_TILES = 54
 #: From this many inputs × outputs on, the filters cost more than the spill, and a task takes four times the tiles.
 WIDE = 256 * 256
 #: Inputs whose filters are evaluated at a time, so that their taps stay in the cache for all 36 points.
-BLOCK = 128
+BLOCK = 8192 // LANES
 #: Evaluated filters take four to nine times the room of their taps. Larger ones are evaluated anew by each task.
 MAX_FILTER_BYTES = 16 * 2**20
 #: Of the tiles at one point: how many, their values each, and the room for each.
