@@ -14,7 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from wa_lab.nets.layers import conv, pad, pointwise, to_cells, to_maps, unpad
+from wa_lab.nets.layers import conv, join, pad, pointwise, to_cells, to_maps, unpad
 
 CELL = 8
 LEVELS = 4
@@ -70,8 +70,8 @@ class MotionEncoder(nn.Module):
     def forward(self, flow: Tensor, matches: Tensor) -> Tensor:
         from_matches = self.convc2(self.convc1(matches).relu_())
         from_flow = self.convf2(self.convf1(flow).relu_())
-        motion = self.conv(torch.cat([from_matches, from_flow], dim=1).relu_()).relu_()
-        return torch.cat([motion, flow.to(motion.dtype)], dim=1)
+        motion = self.conv(join([from_matches, from_flow]).relu_()).relu_()
+        return join([motion, flow.to(motion.dtype)])
 
 
 class ConvNextBlock(nn.Module):
@@ -113,7 +113,7 @@ class UpdateBlock(nn.Module):
     def forward(self, hidden: Tensor, context: Tensor, flow: Tensor, matches: Tensor) -> Tensor:
         motion = self.encoder(flow, matches)
         for block in self.refine:
-            hidden = block(torch.cat([hidden, context, motion], dim=1))
+            hidden = block(join([hidden, context, motion]))
         return hidden
 
 
