@@ -1,4 +1,7 @@
-"""Reviews of synthetic videos as the releases wrote them: gap_pairs_v5 by 1.0, and gap_pairs_v5_steps by 1.1."""
+"""Reviews of synthetic videos as the releases wrote them.
+
+gap_pairs_v5 is by release 1.0, gap_pairs_v5_steps by 1.1, and gap_pairs_v5_search by 1.2.
+"""
 
 import json
 import shutil
@@ -13,6 +16,7 @@ from wa_lab.pairs.migration import read_manifest
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 WITH_STEPS = RELEASED.with_name("gap_pairs_v5_steps")
+WITH_SEARCH = RELEASED.with_name("gap_pairs_v5_search")
 REVIEW = {
     "kept": ["accepted", "The lower video flickers. 闪烁"],
     "dropped": ["rejected", "Hard to see."],
@@ -42,6 +46,16 @@ def test_a_review_with_steps_opens_whole_and_saves_whole(here):
     for decision in before["decisions"]:  # a decision's copy of its pair catches up with the published example
         for name in ("selection_source", "review_status", "observation"):
             del decision["example"][name]
+    assert holds(after, before)
+
+
+def test_a_review_with_its_search_opens_whole_and_saves_whole(tmp_path):
+    pairs = wa.load_gap_pairs(shutil.copytree(WITH_SEARCH, tmp_path / "review"))
+    assert review_of(pairs) == {case: REVIEW[case] for case in ("kept", "noted")}
+    assert pairs.rejected.reason.tolist() == REASONS
+    before = json.loads((WITH_SEARCH / FILE_NAME).read_text())
+    after = json.loads(pairs.save(tmp_path / "copy").read_text())
+    assert len(after["input_checks"]) == 9
     assert holds(after, before)
 
 
