@@ -135,3 +135,12 @@ def test_a_damaged_bounds_file_is_refused_or_still_scores(tmp_path_factory, data
 def test_bounds_of_another_type_are_refused():
     with pytest.raises(wa.WaLabError, match="A dict cannot serve as bounds"):
         Bounds.of({"mse": 100})
+
+
+def test_bounds_still_score_arrays_and_save_themselves(tmp_path):
+    halfway_mse = (SHIPPED.mse.lower + SHIPPED.mse.upper) / 2
+    scores = SHIPPED.smoothness([halfway_mse] * 2, [1, 1], [1, np.nan], has_lpips=[True, False])
+    assert scores == pytest.approx([1.5 / 3, 1.5 / 2])
+    released = Bounds.read(RELEASED)
+    written = released.save(tmp_path / "bounds.json")
+    assert Bounds.read(written[0]) == released

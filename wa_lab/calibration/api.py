@@ -228,10 +228,7 @@ class Calibration(FittedBound):
 
         Other fitted bounds in the file stay, and one that is replaced is kept in a copy. Returns the files written.
         """
-        saved = save_bounds(self.bounds, path, self.corpus.run.sources)
-        for sentence in text.saving_warnings(saved):
-            warn(sentence)
-        return [saved.path, *saved.snippets]
+        return save_and_warn(self.bounds, path, self.corpus.run.sources)
 
     def __repr__(self) -> str:
         return "".join(text.BoundSummary(self, digits=6).statement())
@@ -270,3 +267,11 @@ def corpora_of(run: Run, component: str) -> list[Corpus]:
         raise MixedCorpusError(corpus)
     measured = [name for name in others if corpus.videos[name].notna().any()]  # the classical backend has no LPIPS
     return [corpus, *(replace(corpus, component=name) for name in measured)]
+
+
+def save_and_warn(bounds: Bounds, path: PathLike, inputs: Iterable[Path]) -> list[Path]:
+    """Save ``bounds``, warn of what became of those that the file held, and return the files written."""
+    saved = save_bounds(bounds, path, list(inputs))
+    for sentence in text.saving_warnings(saved):
+        warn(sentence)
+    return [saved.path, *saved.snippets]
