@@ -104,7 +104,7 @@ def write_reports(folder: Path, backend: str) -> Path:
     PAGE.check(index)
 
     def write(report: _Report) -> Markup:
-        print(f"Writing the {report.notebook} report.", file=sys.stderr)
+        sys.stderr.write(f"Writing the {report.notebook} report.\n")  # in one piece, since threads write at once
         parameters = _parameters(report.notebook, folder, backend)
         page = write_report(report.notebook, folder / "reports" / report.notebook, parameters)
         return _card(report, page.relative_to(folder))
