@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from wa_lab.nets.cpu import threads
+from wa_lab.nets.cpu import layers, threads
 from wa_lab.nets.cpu.narrow import NarrowConv
 from wa_lab.nets.cpu.vectors import LANES
 from wa_lab.nets.cpu.winograd import WinogradConv
@@ -166,3 +166,16 @@ def test_a_tasks_failure_reaches_the_caller(in_parallel, failure):
 
     with pytest.raises(failure):
         in_parallel(work, range(8))
+
+
+def test_the_self_check_tries_each_kind_of_layer_with_filters_evaluated_once_and_anew(monkeypatch):
+    tried = set()
+
+    def recorded(*arguments):
+        layer = WinogradConv(*arguments)
+        tried.add((layer.shrink, layer.grow, layer.basis.size > 0))
+        return layer
+
+    monkeypatch.setattr(layers, "WinogradConv", recorded)
+    assert layers.winograd_works.__wrapped__()
+    assert tried == {(*kind, anew) for kind in ((1, 1), (2, 1), (1, 2)) for anew in (False, True)}

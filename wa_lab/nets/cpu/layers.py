@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from functools import cache
 from typing import Any
 
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 
 from wa_lab.nets import kernels
 from wa_lab.nets.cpu.narrow import NarrowConv
-from wa_lab.nets.cpu.winograd import BLOCK, MAX_FILTER_BYTES, WinogradConv
+from wa_lab.nets.cpu.winograd import BLOCK, WinogradConv
 
 
 def fused(layer: nn.Module, activation: nn.Module | None, dtype: torch.dtype) -> nn.Module | None:
@@ -61,7 +62,7 @@ def winograd_works() -> bool:
             layer: Any = nn.utils.skip_init(kind, inputs, outputs, size, stride, padding=1).requires_grad_(False)
             for parameter in layer.parameters():
                 parameter.normal_(generator=generator)
-            results += [WinogradConv(layer, slopes, room)(parts).flatten() for room in (0, MAX_FILTER_BYTES)]
+            results += [WinogradConv(layer, slopes, room)(parts).flatten() for room in (0, sys.maxsize)]
             expected += 2 * [layer.double()(x.double()).prelu(slopes.double()).flatten()]
         return torch.cat(results), torch.cat(expected)
 
