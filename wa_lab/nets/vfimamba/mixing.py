@@ -66,11 +66,11 @@ class Mixer(nn.Module):
         images, inner, height, width = tokens.shape
         sequences = (images // 2, 2 * height * width)
         # The projection acts on single tokens, so it needs no reordering and serves all directions at once.
-        selections = F.conv2d(tokens, self.x_proj_weight.view(-1, inner, 1, 1))
+        selections = project(to_cells(tokens), self.x_proj_weight.flatten(0, 1))
         reads, writes = scan_orders(height, width, tokens.device)
         return ScanInputs(
             tokens=to_cells(tokens).float().contiguous().view(*sequences, inner),
-            selections=to_cells(selections).float().contiguous().view(*sequences, DIRECTIONS, -1),
+            selections=selections.float().contiguous().view(*sequences, DIRECTIONS, -1),
             step_weight=self.dt_projs_weight.mT.contiguous(),
             step_bias=self.dt_projs_bias,
             rates=-self.A_logs.view(DIRECTIONS, inner, STATES).mT.contiguous().exp(),
