@@ -1,4 +1,4 @@
-"""The figures of the ``leaderboard`` notebook. Their panels are stacked, so that they read on a narrow screen."""
+"""The figures of scores and their differences. Their panels are stacked, so that they read on a narrow screen."""
 
 from __future__ import annotations
 
