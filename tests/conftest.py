@@ -17,7 +17,7 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [LEFT_OUT, os.environ.ge
 
 pytest_plugins = ["tests.browser.fixtures"]
 
-PAGE_FIXTURES = {"browser", "cache", "drawn", "hostile"}
+PAGE_FIXTURES = {"browser", "cache", "hostile"}
 SLOW_FIXTURES = PAGE_FIXTURES | {"large", "project", "seeded_weights", "small_weights"}
 
 
@@ -31,13 +31,17 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
 
 
-@pytest.fixture(scope="session")
-def drawn(tmp_path_factory):
-    """The demo's synthetic corpus."""
-    from wa_lab.demo.generators import draw_corpus
+@pytest.fixture
+def case(tmp_path, monkeypatch):
+    """Writes the inputs of one case of ``make_cases.py`` into an empty working folder, and gives that folder."""
+    from tests.make_cases import CASES
 
-    draw_corpus(folder := tmp_path_factory.mktemp("synthetic"))
-    return folder
+    def write(name):
+        CASES[name](tmp_path)
+        monkeypatch.chdir(tmp_path)
+        return tmp_path
+
+    return write
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ import pandas as pd
 from skimage import data
 
 import wa_lab as wa
-from wa_lab.video.preview import encode_mp4
+from wa_lab.video.encode import encode_mp4
 
 MADE_UP = Path(__file__).parent / "data" / "made_up"
 REPORTS = MADE_UP / "reports"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -164,17 +163,3 @@ class Bounds(_Record):
     def error_ref_score(self, aepe: ArrayLike) -> Scores:
         """The AEPE score in the benchmark's current report files. Its leaderboard uses the linear one."""
         return 1 / (1 + np.maximum(0, np.asarray(aepe, dtype=float)) / self.aepe_error_ref)
-
-    # The package itself calls neither of these. Programs written against release 1.1 may.
-
-    def smoothness(self, mse: ArrayLike, ssim: ArrayLike, lpips: ArrayLike, *, has_lpips: ArrayLike = True) -> Scores:
-        """The smoothness score of raw values, which is the mean of their components' scores."""
-        without_lpips = self.mse.score(mse) + self.ssim.score(ssim)
-        with_lpips = without_lpips + self.lpips.score(lpips)
-        return np.where(has_lpips, with_lpips / 3, without_lpips / 2)
-
-    def save(self, path: PathLike, *, inputs: Iterable[Path] = ()) -> list[Path]:
-        """Write these bounds as a calibration's ``save`` does, but never over one of ``inputs``."""
-        from wa_lab.calibration.api import save_and_warn
-
-        return save_and_warn(self, path, inputs)

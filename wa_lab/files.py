@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import re
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TextIO, TypeVar
 
+import msgspec
 import platformdirs
 
 from wa_lab.errors import WaLabError
 
 PathLike = str | os.PathLike[str]
+Schema = TypeVar("Schema")
+MIB = 2**20
+#: The limit of a JSON file, which is held in memory whole.
+MAX_JSON_BYTES = 256 * MIB
 #: The start of text that a spreadsheet would run as a formula, after any apostrophes that already guard it.
 FORMULA_START = r"'*[=+\-@\t\r]"
 
@@ -68,6 +76,38 @@ def naming_errors(
 
 
 @contextmanager
+def open_text(path: Path, limit: int = MAX_JSON_BYTES) -> Iterator[TextIO]:
+    """Open a user's UTF-8 file of at most ``limit`` bytes, with or without a byte-order mark."""
+    path = user_path(path)
+    with naming_errors(path, "read"):
+        if path.stat().st_size > limit:
+            raise WaLabError(f"{path} is larger than the limit of {limit // MIB:,} MiB. Split it into smaller files.")
+        try:
+            with path.open(encoding="utf-8-sig") as file:
+                yield file
+        except UnicodeDecodeError:
+            raise WaLabError(
+                f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, choose 'CSV UTF-8')."
+            ) from None
+
+
+def read_json(path: Path, schema: type[Schema], what: str) -> Schema:
+    """The content of a JSON file as ``schema``, any type that msgspec knows. ``what`` is such as "a bounds file"."""
+    with open_text(path) as file:
+        text = file.read()
+    try:
+        return msgspec.convert(json.loads(text), schema)  # json takes the NaN that Python programs write
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise WaLabError(f"{path} is not {what}: {error}.") from None
+
+
+def check_version(version: int, newest: int) -> None:
+    """Refuse a format that is newer than this release. It raises ``ValueError``, as a schema's checks must."""
+    if version > newest:
+        raise ValueError(f"its version {version} is newer than this release reads ({newest}); upgrade wa_lab")
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside ``path``, which takes its place only if the block succeeds."""
     path = user_path(path)
@@ -84,6 +124,22 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a draft folder, which becomes ``path`` only if the block succeeds. ``path`` must be new or empty."""
+    path = real_path(path)
+    draft = path.with_name(f".{uuid.uuid4().hex}")
+    try:
+        with naming_errors(path, "written"):
+            if path.exists() and (path.is_file() or any(path.iterdir())):
+                raise WaLabError(f"{path} already holds something. Name a new or empty folder.")
+            draft.mkdir(parents=True)
+            yield draft
+            draft.replace(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,10 +1,9 @@
 """A browser, a JupyterLab and the runs that pages are made of. All tests share them."""
 
+import functools
 import json
 import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import imageio.v3 as iio
@@ -14,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 import wa_lab as wa
 from tests.browser.browsing import CASE, HOSTILE, PROMPT
 from tests.browser.lab import jupyterlab
+from tests.commands import run_command
 from tests.made_up import pan, write_video
 
 expect.set_options(timeout=60_000)
@@ -21,20 +21,33 @@ expect.set_options(timeout=60_000)
 
 @pytest.fixture(scope="session")
 def cache(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cache 缓存")
+    """The folder in which notebooks find the demo. One that ``WA_LAB_CACHE`` names spares drawing it anew."""
+    folder = Path(os.environ.get("WA_LAB_CACHE") or tmp_path_factory.mktemp("cache 缓存"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WA_LAB_CACHE", str(folder))
         yield folder
 
 
 @pytest.fixture(scope="session")
-def demo(cache, drawn):
-    """``wa-lab demo``, run where the notebooks look for the demo, so that it is scored only once."""
-    folder = shutil.copytree(drawn, cache / f"demo-{wa.__version__}", dirs_exist_ok=True)
-    done = subprocess.run([sys.executable, "-m", "wa_lab", "demo", "--out", folder], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    (folder / "printed.txt").write_text(done.stdout + done.stderr, encoding="utf-8")
-    return folder
+def demo(cache):
+    """The demo's run."""
+    from wa_lab import notebook
+
+    return notebook.demo_run()
+
+
+@pytest.fixture(scope="session")
+def demo_report(demo, tmp_path_factory):
+    """Gives the page of ``wa-lab report NAME WORD...`` on the demo. Each is written once, with its files beside it."""
+
+    @functools.cache
+    def page_of(name, *words):
+        out = tmp_path_factory.mktemp(name)
+        status, _, complaint = run_command("report", name, "--out", out, *words)
+        assert status == 0, complaint
+        return out / f"{name}.html"
+
+    return page_of
 
 
 @pytest.fixture(scope="session")
@@ -77,8 +90,9 @@ def open_report(browser):
         if request.url.startswith("http"):
             trouble.append(request.url)
 
-    def open_page(path, width=1280):
+    def open_page(path, width=1280, theme="light"):
         page = context.new_page()
+        page.emulate_media(color_scheme=theme)
         page.set_viewport_size({"width": width, "height": 900})
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("console", on_console)

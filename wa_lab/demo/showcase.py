@@ -128,7 +128,6 @@ def _parameters(notebook: str, folder: Path, backend: str) -> dict[str, Any]:
     own: dict[str, dict[str, Any]] = {
         "diagnose": {"model_a": "synthetic-frozen", "model_b": "synthetic-morphing", "cases": 12},
         "explore": {"backend": backend, "frames": 7},
-        "gap_pairs": {"review": []},  # the demo has no review to look for
     }
     return sources | own.get(notebook, {})
 

@@ -1,26 +1,32 @@
 """What any notebook uses to look right and to say things."""
 
-from __future__ import annotations
-
-import logging
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import pandas as pd
 from IPython import get_ipython
+from IPython.core.interactiveshell import ExecutionResult
 from IPython.display import display
 
-from wa_lab.display import html
-from wa_lab.display.failed_cells import guard_against_older_data
-from wa_lab.display.html import Html
-from wa_lab.display.style import style_all_figures
 from wa_lab.errors import LackingDataError, show_warnings_with
+from wa_lab.files import PathLike, user_path
+from wa_lab.host import is_reporting
+from wa_lab.names import listing
+from wa_lab.plot.style import THEME_CSS, style_all_figures
+from wa_lab.runs.csv import write_csv_files
+from wa_lab.runs.run import Run
+from wa_lab.words import Html, as_html
+
+#: After an error, a kernel cancels only the cells that have reached it, and those of "Run All" may be this far behind.
+#: ipykernel 7 ignores its own setting for this, ``stop_on_error_timeout``.
+_LAG_SECONDS = 0.5
+NOTE = Html('<p style="border-left: 3px solid #d99a1e; background: #d99a1e1a; padding: 6px 12px">{}</p>')
 
 
 def setup() -> None:
-    """Prepare a notebook: warnings become notes, and tables and plotly figures take the theme's look and save as SVG.
-
-    From then on, a cell that fails takes away the older values of the names that it did not get to set.
+    """Prepare a notebook: warnings become notes, figures take the theme's look, and a failed cell stops "Run All".
 
     >>> from wa_lab import notebook
     >>> notebook.setup()  # outside a notebook this does nothing
@@ -28,21 +34,20 @@ def setup() -> None:
     shell = get_ipython()
     if not hasattr(shell, "kernel"):
         return
-    show_warnings_with(_show_warning)
-    shell.kernel.log.addFilter(_worth_logging)
+    show_warnings_with(note)
     pd.set_option("display.html.use_mathjax", False)  # a $ in a name is no formula
     style_all_figures()
-    guard_against_older_data(shell)
-    display(Html())  # the style sheet
+    shell.events.register("post_run_cell", _pause_after_failure)
+    display(Html(f"<style>{THEME_CSS}</style>"))
 
 
-def _show_warning(message: str) -> None:
-    display(Html(html.note(message)), metadata={html.NOTE: True})
+def _pause_after_failure(result: ExecutionResult | None) -> None:
+    if result and not result.success:
+        time.sleep(_LAG_SECONDS)
 
 
-def _worth_logging(record: logging.LogRecord) -> bool:
-    """False for the complaint of a kernel that Jupyter interrupts, to shut it down, just as it answers."""
-    return "KeyboardInterrupt caught in kernel" not in record.getMessage()
+def _show(markup: Html) -> None:
+    display(markup if get_ipython() else markup.striptags())
 
 
 def say(*sentences: str) -> None:
@@ -51,9 +56,9 @@ def say(*sentences: str) -> None:
     >>> say("model_a leads.", "Its interval is wide.")
     model_a leads. Its interval is wide.
     """
-    said = [sentence for sentence in sentences if sentence]
-    if said:
-        display(Html(html.lead(html.join(said, " "))))
+    text = " ".join(filter(None, sentences))
+    if text:
+        _show(Html('<p style="font-size: 1.1em">{}</p>').format(text))
 
 
 def note(text: str) -> None:
@@ -63,7 +68,7 @@ def note(text: str) -> None:
     Only 4 cases are shared.
     """
     if text:
-        display(Html(html.note(text)))
+        _show(NOTE.format(text))
 
 
 @contextmanager
@@ -73,8 +78,8 @@ def if_possible() -> Iterator[None]:
     A mistake, such as an unknown name, is an error as ever.
 
     >>> with if_possible():
-    ...     wa.compare(run.select(models="model_a"))
-    There is nothing to compare: no two models share a case that was scored under one protocol.
+    ...     wa.compare(run.select(models="model_a"))  # doctest: +ELLIPSIS
+    There is nothing to compare...
     """
     try:
         yield
@@ -83,11 +88,33 @@ def if_possible() -> Iterator[None]:
 
 
 def table(frame: pd.DataFrame) -> None:
-    """Show every row of ``frame``, with numbers to four digits. A named index is kept.
-
-    The marks in the columns ``status``, ``*_status`` and ``provisional`` are explained under the table.
+    """Show every row of ``frame``, with numbers to four digits and its marks explained. A named index is kept.
 
     >>> table(run.videos[["model", "aepe"]].head(1))  # doctest: +ELLIPSIS
-    model...aepe...
+    model aepe model_a ...
     """
-    display(Html(html.data_table(frame)))
+    _show(as_html(frame, rows=None))
+
+
+def save(out: PathLike, run: Run | None = None, /, **tables: pd.DataFrame) -> Html:
+    """Write each of ``tables`` into the folder ``out``, as a CSV file of its name in which no cell acts as a formula.
+
+    The receipt names the sources of ``run``, from which the tables were made.
+
+    >>> from wa_lab import notebook
+    >>> notebook.save("results", run, scores=wa.leaderboard(run))  # doctest: +ELLIPSIS
+    Written: results/scores.csv. From: ...runs/first.
+    """
+    paths = {user_path(out) / f"{name}.csv": table for name, table in tables.items()}
+    write_csv_files(paths, "a notebook's table")
+    return receipt(paths, run.sources if run else ())
+
+
+def receipt(written: Iterable[Path], sources: Iterable[object]) -> Html:
+    """What tells a notebook's author which files were written, and from what. In a report it is empty."""
+    if is_reporting():
+        return Html()
+    text = f"Written: {listing(written, most=20)}."
+    if named := listing(sources):
+        text += f" From: {named}."
+    return Html("<small>{}</small>").format(text)

@@ -1,0 +1,3 @@
+"""FORWARDER: the code of these names is moving here."""
+
+from wa_lab.inspection.api import timing as timing

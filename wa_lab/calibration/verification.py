@@ -1,0 +1,3 @@
+"""FORWARDER: the code of these names is moving here."""
+
+from wa_lab.calibration.verify.api import verify as verify

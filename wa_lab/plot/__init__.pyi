@@ -1,0 +1,16 @@
+from .calibration import clipped as clipped
+from .calibration import distribution as distribution
+from .calibration import ranks as ranks
+from .calibration import robustness as robustness
+from .calibration import sensitivity as sensitivity
+from .calibration import wrap_around as wrap_around
+from .frames import maps as maps
+from .frames import sweep as sweep
+from .frames import timeline as timeline
+from .pairs import pair as pair
+from .ranking import categories as categories
+from .ranking import curve as curve
+from .ranking import difference as difference
+from .ranking import leaderboard as leaderboard
+from .ranking import motion as motion
+from .timings import timing as timing

@@ -1,0 +1,1 @@
+"""FORWARDER: ``flows`` and ``rebuilds`` come here."""
