@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from wa_lab.errors import VideoError, WaLabError, quoted
 from wa_lab.protocol import BENCHMARK_MAX_SIDE, Protocol
 from wa_lab.video.oddity import Oddity, warning_text
-from wa_lab.video.rates import frame_step
+from wa_lab.video.rates import frame_step as frame_step
+from wa_lab.video.rates import same_rate as same_rate
 from wa_lab.video.sizes import capped_size
 
 _FRAMES = re.compile(r"(\d{0,9}):(\d{0,9})", re.ASCII)
