@@ -5,9 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
+
 from wa_lab.errors import warn
 from wa_lab.files import PathLike
+from wa_lab.metrics.settings import Settings
+from wa_lab.runs.run import Run
 from wa_lab.scoring.fill import Scoring
+from wa_lab.scoring.fill import temporary_folder as temporary_folder
 
 
 def score(
@@ -72,4 +77,12 @@ def score(
     counts = scoring.fill(shard=shard, ray=ray, replace=replace, prune=prune)
     if counts.failed:
         warn(counts.failure_report())
+    return scoring.load()
+
+
+def score_table(videos: pd.DataFrame, out: PathLike, settings: Settings, progress: bool = True) -> Run:
+    """Score a table of model, case, sample, path and labels into ``out``. Its videos replace stored ones."""
+    scoring = Scoring(videos, out, progress=progress)
+    scoring._settings = settings
+    scoring.fill(replace=True)
     return scoring.load()

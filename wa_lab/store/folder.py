@@ -11,6 +11,7 @@ import pandas as pd
 
 from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike
+from wa_lab.metrics import RAW
 from wa_lab.names import KEY, Key
 from wa_lab.store import read, rows, tables
 from wa_lab.store.holdings import Holdings
@@ -55,6 +56,12 @@ class RunFolder:
     def series(self, key: Key | None = None) -> Iterator[Series]:
         """Yield each metric's per-frame values of every measured video, or of the one that is stored as ``key``."""
         return read.read_series(self.path, key)
+
+    def frames(self, keys: Iterable[tuple[str, str, str]] | None = None) -> pd.DataFrame:
+        """Return a row for each frame of the videos that are stored under ``keys``, or of all."""
+        wanted = None if keys is None else set(keys)
+        series = [one for one in self.series() if wanted is None or one.key in wanted]
+        return frame_table(series, list(RAW))
 
     def provenance(self) -> list[dict[str, Any]]:
         """Return the weights, devices and versions for each time that the run was written to, oldest first."""
