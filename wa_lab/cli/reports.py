@@ -1,7 +1,5 @@
 """``wa-lab demo``, ``report`` and ``notebooks``."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +9,7 @@ from typer import Argument, Option
 from wa_lab.cli.options import RUNS_HELP, Backend, BoundsFile, Ids, ManifestFile, Names, Root, app, renames
 from wa_lab.cli.ranking import print_leaderboard
 from wa_lab.errors import WaLabError
-from wa_lab.files import user_path, write_text
+from wa_lab.files import absolute, shipped, user_path, write_text
 
 
 @app.command()
@@ -20,7 +18,7 @@ def demo(
     backend: Backend = "classical",
 ) -> None:
     """Draw and score a synthetic corpus, and write every report."""
-    from wa_lab.demo.showcase import score_demo, write_reports
+    from wa_lab.demo import score_demo, write_reports
 
     out = user_path(out)
     run = score_demo(out, backend)
@@ -53,10 +51,10 @@ def report(
     runs, typed = _split_parameters(words or [])
     parameters: dict[str, Any] = {}
     if runs:
-        parameters["runs"] = runs
+        parameters["runs"] = [str(absolute(run)) for run in runs]
     for name, path in {"bounds": bounds, "manifest": manifest, "root": root}.items():
         if path:
-            parameters[name] = str(path)
+            parameters[name] = str(absolute(path))
     if names:
         parameters["names"] = renames(names)
     if ids:
@@ -68,14 +66,12 @@ def report(
 @app.command()
 def notebooks(folder: Annotated[Path, Argument(metavar="DIR", help="The folder to copy them into.")]) -> None:
     """Copy the notebooks into a folder. Files already there are kept."""
-    from wa_lab.display.report import as_shipped, shipped_notebooks
-
-    for notebook in shipped_notebooks().values():
+    for notebook in sorted(shipped("notebooks").glob("*.ipynb")):
         copy = user_path(folder) / notebook.name
         if copy.exists():
             print(f"Kept {copy}: it already exists.", file=sys.stderr)
         else:
-            write_text(copy, as_shipped(notebook))
+            write_text(copy, notebook.read_text(encoding="utf-8"))
             print(copy)
 
 

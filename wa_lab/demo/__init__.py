@@ -2,3 +2,5 @@
 
 from wa_lab.demo.showcase import demo_clip as demo_clip
 from wa_lab.demo.showcase import demo_run as demo_run
+from wa_lab.demo.showcase import score_demo as score_demo
+from wa_lab.demo.showcase import write_reports as write_reports
