@@ -1,41 +1,34 @@
 """Raw values to scores: the bounds file and the benchmark's normalization formulas."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
+import msgspec
 import numpy as np
+from msgspec import Meta, Struct
 from numpy.typing import ArrayLike, NDArray
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from wa_lab.errors import WaLabError
-from wa_lab.files import PathLike, shipped
+from wa_lab.files import PathLike, check_version, read_json, shipped
 from wa_lab.metrics import METRIC_OF, METRICS
 from wa_lab.protocol import UNSTATED, Protocol
-from wa_lab.schema import check_version, read_json
 
 FORMAT_VERSION = 1
 #: The benchmark's bound on MSE, which was fitted to an MSE that wrapped modulo 256.
 WRAPPED_MSE_BOUND = 82.4014
 
 Scores = NDArray[np.float64]
-ProtocolText = Annotated[str, AfterValidator(lambda text: str(Protocol.parse(text)))]
+_Finite = Annotated[float, Meta(gt=-1e300, lt=1e300)]
+_Positive = Annotated[float, Meta(gt=0, lt=1e300)]
 
 
-class _Record(BaseModel):
-    """A part of a bounds file: frozen, with finite numbers and no unknown keys."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Origin(_Record):
+class Origin(Struct, frozen=True, forbid_unknown_fields=True):
     """How a bound was calibrated, and on what. One that was set by hand needs only a ``rule``, in any words."""
 
     rule: str
-    q: float | None = None
-    interval: tuple[float, float] | None = None
+    q: _Finite | None = None
+    interval: tuple[_Finite, _Finite] | None = None
     resamples: int = 0
     seed: int = 0
     status: str = UNSTATED
@@ -45,19 +38,17 @@ class Origin(_Record):
     fingerprint: str = ""
 
 
-class Range(_Record):
+class Range(Struct, frozen=True, forbid_unknown_fields=True):
     """The raw values that score 0 and 1."""
 
-    lower: float
-    upper: float
+    lower: _Finite
+    upper: _Finite
     higher_is_better: bool
     calibration: Origin | None = None
 
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
+    def __post_init__(self) -> None:
         if self.upper <= self.lower:
             raise ValueError(f"upper ({self.upper}) must exceed lower ({self.lower})")
-        return self
 
     @property
     def worst(self) -> float:
@@ -80,14 +71,14 @@ class Range(_Record):
         return values < self.lower if self.higher_is_better else values > self.upper
 
 
-class ZScale(_Record):
+class ZScale(Struct, frozen=True, forbid_unknown_fields=True):
     """The benchmark's scale for motion magnitude: z-scores ``z_min``…``z_max`` map onto ``range``."""
 
-    avg: float
-    std: float = Field(gt=0)
-    z_min: float = Field(lt=0)
-    z_max: float = Field(gt=0)
-    range: tuple[float, float]
+    avg: _Finite
+    std: _Positive
+    z_min: Annotated[float, Meta(gt=-1e300, lt=0)]
+    z_max: _Positive
+    range: tuple[_Finite, _Finite]
 
     def score(self, raw: ArrayLike) -> Scores:
         """Each value's place on the scale, clipped to 0…1."""
@@ -96,35 +87,48 @@ class ZScale(_Record):
         return np.clip(low + (high - low) * (z - self.z_min) / (self.z_max - self.z_min), 0, 1)
 
 
-class Bounds(_Record):
-    """A named set of normalization ranges. A metric listed in ``protocols`` scores rows of that protocol only."""
-
-    model_config = ConfigDict(extra="allow")
-    #: The ranges of any further metric.
-    __pydantic_extra__: dict[str, Range]
+class _Header(Struct, frozen=True):
+    """What every version of the file begins with."""
 
     format: Literal["wa_lab.bounds"]
-    version: Annotated[int, Field(ge=1), AfterValidator(lambda version: check_version(version, FORMAT_VERSION))]
+    version: Annotated[int, Meta(ge=1)]
+
+    def __post_init__(self) -> None:
+        check_version(self.version, FORMAT_VERSION)
+
+
+#: A metric that is added to the package gets a field for each of its components, which older files lack.
+_FURTHER = [(name, Range | None, None) for name in METRIC_OF if name not in ("aepe", "mse", "ssim", "lpips")]
+_Extended = msgspec.defstruct("_Extended", _FURTHER, bases=(_Header,), kw_only=True)
+
+
+class Bounds(_Extended, frozen=True, forbid_unknown_fields=True):  # type: ignore[valid-type, misc, call-arg]
+    """A named set of normalization ranges. A metric listed in ``protocols`` scores rows of that protocol only.
+
+    ``msgspec.structs.replace`` gives a changed copy.
+    """
+
     name: str
-    protocols: dict[str, ProtocolText]
+    protocols: dict[str, str]
     aepe: Range
     mse: Range
     ssim: Range
     lpips: Range
     magnitude: ZScale
-    aepe_error_ref: float = Field(gt=0)
+    aepe_error_ref: _Positive
 
-    @model_validator(mode="after")
-    def _known(self) -> Self:
-        unknown_components = self.__pydantic_extra__.keys() - METRIC_OF
-        unknown_metrics = self.protocols.keys() - METRICS
-        unknown = unknown_components | unknown_metrics
-        if unknown:
-            raise ValueError(f"{min(unknown)} is not a metric or a raw value")
-        return self
+    def __post_init__(self) -> None:
+        for metric, protocol in self.protocols.items():
+            Protocol.parse(protocol)
+            if metric not in METRICS:
+                raise ValueError(f"{metric} is not a metric")
+
+    def model_copy(self, update: dict[str, object]) -> "Bounds":
+        """FORWARDER: use ``msgspec.structs.replace``."""
+        return msgspec.structs.replace(self, **update)
 
     @classmethod
-    def of(cls, given: PathLike | Bounds | None) -> Bounds:
+    def of(cls, given: "PathLike | Bounds | None") -> "Bounds":
         """The bounds that a ``bounds=`` argument names."""
         if isinstance(given, Bounds):
             return given
@@ -135,14 +139,19 @@ class Bounds(_Record):
         return cls.read(given)
 
     @classmethod
-    def read(cls, path: PathLike | None = None) -> Bounds:
+    def read(cls, path: PathLike | None = None) -> "Bounds":
         """The bounds in a file; without a path, the benchmark's own."""
         file = Path(path) if path else shipped("data/bounds") / "worldatlas.json"
+        read_json(file, _Header, "a bounds file")  # a newer version is refused as such, whatever else it holds
         return read_json(file, cls, "a bounds file")
+
+    def as_text(self) -> str:
+        """The content of a bounds file."""
+        return msgspec.json.format(msgspec.json.encode(self)).decode() + "\n"
 
     def range_of(self, component: str) -> Range:
         """A component's range. A file from before its metric was added gets the shipped one."""
-        return getattr(self, component, None) or getattr(Bounds.read(), component)
+        return getattr(self, component) or getattr(Bounds.read(), component)
 
     def protocol_of(self, metric: str) -> str | None:
         """The only protocol whose values of ``metric`` these bounds score; None if they score any."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pandas as pd
 
@@ -203,7 +204,7 @@ class Calibration(FittedBound):
             "protocols": self.base.protocols | {self.metric: self.corpus.protocol},
         }
         for component, part in self.parts.items():
-            changes[component] = part.new_range.model_copy(update={"calibration": part.origin})
+            changes[component] = msgspec.structs.replace(part.new_range, calibration=part.origin)
         return self.base.model_copy(update=changes)
 
     def within(self, path: PathLike) -> Calibration:

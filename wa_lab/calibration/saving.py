@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike, file_hash, user_path, write_text
@@ -51,7 +53,7 @@ def save_bounds(bounds: Bounds, path: PathLike, inputs: Sequence[Path] = ()) -> 
         for file in _snippets_of(path):
             if file not in texts:
                 file.unlink()
-    write_text(path, merged.model_dump_json(indent=2) + "\n")
+    write_text(path, merged.as_text())
     _SNIPPET.write(texts)
     return SavedBounds(path, list(texts), kept=_only_in(merged, bounds), replaced=replaced, copy=copy)
 
@@ -82,13 +84,13 @@ def as_saved(bounds: Bounds, path: Path) -> Bounds:
     if bounds == benchmark:
         return bounds
     taken_over = _changed_fields(earlier, benchmark) - _changed_fields(bounds, benchmark)
-    fields = {name: value for name, value in earlier if name in taken_over}
+    fields = {name: value for name, value in asdict(earlier).items() if name in taken_over}
     return bounds.model_copy(update={**fields, "protocols": _protocols(bounds, earlier, fields, path)})
 
 
 def _changed_fields(bounds: Bounds, benchmark: Bounds) -> set[str]:
     """The names of the ranges and scales that are not the benchmark's."""
-    changed = {name for name, value in bounds if value != getattr(benchmark, name, None)}
+    changed = {name for name, value in asdict(bounds).items() if value != getattr(benchmark, name, None)}
     return changed - {"name", "protocols"}
 
 

@@ -44,7 +44,7 @@ def with_scale(bounds: Bounds, name: str, other: Bounds) -> Bounds:
 
 def as_text(bounds: Bounds) -> str | None:
     """The content of a report's ``BOUNDS_FILE``. It needs none under the benchmark's bounds."""
-    return None if bounds == Bounds.read() else bounds.model_dump_json(indent=2) + "\n"
+    return None if bounds == Bounds.read() else bounds.as_text()
 
 
 # Reading
