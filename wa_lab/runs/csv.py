@@ -39,10 +39,10 @@ def read_table(path: Path) -> pd.DataFrame:
     rows_above, separator, header = _find_header(path)
     try:
         parsed = pyarrow.csv.read_csv(
-            user_path(path),
+            path,
             pyarrow.csv.ReadOptions(use_threads=False, skip_rows=rows_above, autogenerate_column_names=True),
             pyarrow.csv.ParseOptions(
-                separator,
+                delimiter=separator,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
                 invalid_row_handler=lambda row: "error" if row.text.strip(f"{separator} ") else "skip",
@@ -52,7 +52,8 @@ def read_table(path: Path) -> pd.DataFrame:
     except pa.ArrowInvalid as error:
         raise WaLabError(f"{path} cannot be read: {error}. Check its separators, and save it as CSV UTF-8.") from None
     cells = parsed.to_pandas().rename(lambda place: place + rows_above + 1)
-    if str(cells.iloc[-1, -1]).endswith("\n"):
+    # The parser closes a quote at the end of the file, and so would take all later rows for one cell.
+    if "\n" in cells.iloc[-1, -1] and not path.read_bytes().rstrip().endswith(b'"'):
         raise WaLabError(f"{path}, row {cells.index[-1]}, opens a quote that is never closed.")
     cells = cells.apply(_as_typed).dropna(how="all")
     if len(cells) - 1 > MAX_ROWS:
@@ -100,7 +101,8 @@ def with_our_columns(table: pd.DataFrame, source: object) -> pd.DataFrame:
     if "case" not in table:
         table = table.rename(columns={"sample_id": "case"})
     for name in ("model", "case"):
-        refuse(source, table[name], table[name].isna(), "is empty (remove totals, units and notes)")
+        table[name] = table[name].astype("str").str.strip()
+        refuse(source, table[name], table[name].isin(["", None]), "is empty (remove totals, units and notes)")
     return table
 
 
