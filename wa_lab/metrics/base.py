@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import cache
+from itertools import count
+from typing import Any
 
 import numpy as np
 
 from wa_lab.errors import VideoError, WaLabError
+from wa_lab.files import PathLike, absolute
 from wa_lab.protocol import NO_WEIGHTS
-
-if TYPE_CHECKING:
-    from wa_lab.metrics.backends import Backend
 
 #: Source size over measured size, along x and y.
 Scale = tuple[float, float]
-
-
-class OutOfMemoryError(VideoError):
-    """A video cannot be measured for lack of memory, which says more about this machine than about the video."""
+UNSCALED = (1.0, 1.0)
+#: Frames are uint8 RGB, H×W×3.
+Frames = Iterable[np.ndarray]
+#: For each window of frames, its raw values.
+Rows = Iterator[Iterable[float]]
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Metric:
     #: The estimator of a ``Backend`` that it needs, if any: "flow" or "interpolate".
     needs: str | None
     #: Makes its meter on a backend's estimators.
-    meter: Callable[[Backend], Meter]
+    meter: Callable[[Any], Meter]
     #: Value ``i`` comes from this many frames, from frame ``i * stride`` on, and from no other. None promises nothing.
     window: int | None = None
 
@@ -73,8 +75,7 @@ class Metric:
     @property
     def min_frames(self) -> int:
         """The fewest frames that can give a value."""
-        window = self.window or self.stride + 1
-        return max(window, self.first + 1)
+        return max(self.window or self.stride + 1, self.first + 1)
 
     @property
     def has_legacy(self) -> bool:
@@ -85,154 +86,137 @@ class Metric:
         """Return the frame that carries the value at ``place`` in a meter's answer."""
         return self.first + self.stride * place
 
-    def most_values(self, frame_count: int) -> int:
-        """Return how many values a video can have: each needs a frame to carry it, and a whole window."""
-        carriers = range(self.first, frame_count, self.stride)
-        window_starts = range(0, frame_count - (self.window or 1) + 1, self.stride)
-        return min(len(carriers), len(window_starts))
 
-
-class Meter(ABC):
-    """Measures one metric on any number of videos. Frames are uint8 RGB, H×W×3."""
+class Meter:
+    """Measures one metric on any number of videos. A subclass gives ``_rows``."""
 
     metric: Metric
+    title: str
     #: ``protocol.PUBLISHED``, ``protocol.NO_WEIGHTS`` or a digest of the tensors.
     weights: str
-    #: Device, origin of the weights and library versions, fit for JSON.
+    #: The device, and any weights and library versions, fit for JSON.
     provenance: dict[str, Any]
-    #: The raw values that ``measure`` returns.
-    names: tuple[str, ...]
-    title: str
-    min_frames: int
     min_side: int
+    _rows: Callable[..., Rows]
 
-    def measure(self, frames: Iterable[np.ndarray], *, scale: Scale = (1.0, 1.0)) -> dict[str, np.ndarray]:
-        """Return each raw value by name, in float64, with one entry for each window of frames.
+    @property
+    def names(self) -> list[str]:
+        """The raw values that it gives."""
+        has_weights = self.weights != NO_WEIGHTS
+        return [name for name, value in self.metric.raw.items() if has_weights or not value.needs_weights]
 
-        Only a batch of frames is held at a time. They are read to the end even when the video is refused, so that a
-        decoder's complaint about a cut file comes first.
+    def measure(self, frames: Frames, *, scale: Scale = UNSCALED) -> dict[str, np.ndarray]:
+        """Return each raw value by name, with one entry for each window of frames.
+
+        The frames are read to the end even when they are refused, so that a decoder's word on a cut file comes first.
         """
-        counted = _CountedFrames(frames)
+        frames = iter(frames)
         try:
-            rows = list(self._rows(self._checked(counted), scale))
+            return self.by_name(self.rows(frames, scale))
         except VideoError:
-            counted.read_to_the_end()
+            deque(frames, maxlen=0)
             raise
-        counted.read_to_the_end()
-        if not rows:
-            raise VideoError(f"too short: {self.title} has no value for so few frames")
-        self._check_count(len(rows), counted.count)
 
-        columns = np.array(rows, dtype=np.float64).T.copy()
-        values = dict(zip(self.names, columns, strict=True))
-        for name, column in values.items():
-            self._require_finite(name, column)
-        return values
+    def by_name(self, rows: Iterable[list[float]]) -> dict[str, np.ndarray]:
+        """Return the columns of ``rows``, in float64."""
+        columns = np.array(list(rows), np.float64).T.copy()
+        return dict(zip(self.names, columns, strict=True))
 
-    @abstractmethod
-    def _rows(self, frames: Iterator[np.ndarray], scale: Scale) -> Iterator[Iterable[float]]:
-        """Yield the values of each window, in the order of ``names``."""
+    def rows(self, frames: Frames, scale: Scale = UNSCALED) -> Iterator[list[float]]:
+        """Yield the values of each window, in the order of ``names``. At most a batch of frames is read ahead."""
+        frames_read = count()
+        checked = self._checked(frame for frame, _ in zip(frames, frames_read, strict=False))
+        given = 0
+        for row in self._rows(checked, scale):
+            values = list(row)
+            self._require_finite(values)
+            given += 1
+            yield values
+        deque(checked, maxlen=0)
 
-    def _checked(self, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        """Yield the frames, and raise a ``VideoError`` if one cannot be measured or there are too few."""
-        count = 0
-        first_size = None
-        for frame in frames:
-            self._check_frame(frame)
-            size = _size(frame)
-            first_size = first_size or size
-            if size != first_size:
-                raise VideoError(f"frame {count} is {size}, but the first is {first_size}")
-            count += 1
-            yield frame
-        if count < self.min_frames:
-            raise VideoError(f"too short: {self.title} needs {self.min_frames} frames, and there are {count}")
-
-    def _check_count(self, values: int, frame_count: int) -> None:
-        """Refuse more values than the metric has places for. They would be stored on frames that do not exist."""
         metric = self.metric
-        most = metric.most_values(frame_count)
-        if values > most:
+        frame_count = next(frames_read)
+        if not given:
+            raise VideoError(f"too short: {self.title} has no value for so few frames")
+        last_frame = metric.stride * (given - 1) + max(metric.first, (metric.window or 1) - 1)
+        if last_frame >= frame_count:
             raise WaLabError(
-                f"The meter of {self.title} gave {values} values for {frame_count} frames, but first={metric.first}, "
-                f"stride={metric.stride} and window={metric.window} allow {most}. Correct the meter or the Metric."
+                f"The meter of {self.title} gave {given} values for {frame_count} frames, which is more than the "
+                "first, stride and window of its Metric allow."
             )
 
-    def _check_frame(self, frame: np.ndarray) -> None:
-        if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3:
-            raise VideoError(f"frames must be uint8 RGB, H×W×3, but one is {frame.dtype} of shape {frame.shape}")
-        if min(frame.shape[:2]) < self.min_side:
-            raise VideoError(
-                f"too small: {self.title} needs {self.min_side} pixels a side, and frames are {_size(frame)}"
-            )
+    def _checked(self, frames: Frames) -> Iterator[np.ndarray]:
+        """Yield the frames, and raise a ``VideoError`` if one cannot be measured or there are too few."""
+        first_size = None
+        number = 0
+        for frame in frames:
+            if frame.dtype != np.uint8 or frame.shape[2:] != (3,):
+                raise VideoError(f"frames must be uint8 RGB, H×W×3, but one is {frame.dtype} of shape {frame.shape}")
+            height, width, _ = frame.shape
+            size = f"{width}×{height}"
+            first_size = first_size or size
+            if min(height, width) < self.min_side:
+                raise VideoError(f"too small: {self.title} needs {self.min_side} pixels a side, and frames are {size}")
+            if size != first_size:
+                raise VideoError(f"frame {number} is {size}, but the first is {first_size}")
+            number += 1
+            yield frame
+        if number < self.metric.min_frames:
+            raise VideoError(f"too short: {self.title} needs {self.metric.min_frames} frames, and there are {number}")
 
-    def _require_finite(self, name: str, values: np.ndarray) -> None:
+    def _require_finite(self, values: Any) -> None:
         if not np.isfinite(values).all():
-            raise VideoError(f"{self.title} gave a non-finite {name}")
+            raise VideoError(f"{self.title} gave a non-finite value")
 
 
 class ArrayMeter(Meter):
-    """A meter that calls a backend's estimators on NumPy arrays, one step at a time."""
+    """A meter that calls estimators on NumPy arrays, one step at a time.
 
-    def __init__(self, backend: Backend, metric: Metric) -> None:
+    ``backend`` is a ``Backend``, or an official meter, which lends its network under the same attributes.
+    """
+
+    def __init__(self, backend: Any, metric: Metric) -> None:
         self.backend = backend
         self.metric = metric
-        self.min_frames = metric.min_frames
         self.title = f"{backend.name} {metric.title}"
-        self.min_side = backend.min_side
-        self.weights = backend.weights_label
+        self.weights = backend.weights
         self.provenance = backend.provenance
-        has_weights = self.weights != NO_WEIGHTS
-        self.names = tuple(name for name, value in metric.raw.items() if has_weights or not value.needs_weights)
+        self.min_side = backend.min_side
 
     def estimate_flow(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Return the backend's flow from ``first`` to ``second``: H×W×2 float32, in pixels, x then y."""
-        return self._estimate("flow", first, second, 2, np.float32)
+        return self._estimate("flow", first, second, 2, "float32")
 
     def estimate_between(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         """Return the backend's frame halfway between two others: H×W×3 uint8 RGB."""
-        return self._estimate("interpolate", before, after, 3, np.uint8)
+        return self._estimate("interpolate", before, after, 3, "uint8")
 
-    def _estimate(self, estimator: str, one: np.ndarray, other: np.ndarray, depth: int, dtype: type) -> np.ndarray:
+    def _estimate(self, estimator: str, one: np.ndarray, other: np.ndarray, depth: int, dtype: str) -> np.ndarray:
         """Return the checked answer of ``flow`` or ``interpolate``. The estimator gets copies, which it may change."""
         answer = getattr(self.backend, estimator)(one.copy(), other.copy())
+        if hasattr(answer, "detach"):  # a tensor, on any device and in any precision
+            answer = answer.detach().cpu()
+            answer = (answer.float() if answer.is_floating_point() else answer).numpy()
         shape = (*one.shape[:2], depth)
-        wanted = f"The {estimator} of the backend {self.backend.name!r} must return {np.dtype(dtype)} of shape {shape}"
-        try:
-            array = _as_array(answer)
-        except (ValueError, TypeError, RuntimeError) as error:  # such as a pair of flows of two sizes, or on a GPU
-            raise WaLabError(f"{wanted}, not this {type(answer).__name__}.") from error
-        if array.shape != shape or not np.can_cast(array.dtype, dtype, "same_kind"):
-            raise WaLabError(f"{wanted}, not {array.dtype} of shape {array.shape}.")
-        self._require_finite(estimator, array)
-        return np.array(array, dtype, order="C")
+        wanted = f"The {estimator} of the backend {self.backend.name!r} must return {dtype} of shape {shape}"
+        if not isinstance(answer, np.ndarray):
+            raise WaLabError(f"{wanted}, not this {type(answer).__name__}.")
+        if answer.shape != shape or not np.can_cast(answer.dtype, dtype, "same_kind"):
+            raise WaLabError(f"{wanted}, not {answer.dtype} of shape {answer.shape}.")
+        self._require_finite(answer)
+        return np.array(answer, dtype, order="C")
 
 
-def _as_array(answer: Any) -> np.ndarray:
-    """Return an estimator's answer as an array. It may be a tensor, on any device and in half precision."""
-    if hasattr(answer, "detach"):
-        answer = answer.detach().cpu()
-        if answer.is_floating_point():
-            answer = answer.float()
-    return np.asarray(answer)
+def folder_of_weights(given: PathLike | None) -> str | None:
+    """Return the weights folder in effect. It is absolute, since workers may start elsewhere."""
+    folder = given or os.environ.get("WA_LAB_WEIGHTS")
+    return str(absolute(folder)) if folder else None
 
 
-def _size(frame: np.ndarray) -> str:
-    return f"{frame.shape[1]}×{frame.shape[0]}"
+@cache
+def kept(load: Callable[..., Any], *arguments: object) -> Any:
+    """Return ``load(*arguments)``, which is loaded once and kept until ``wa.release()``."""
+    return load(*arguments)
 
 
-class _CountedFrames(Iterator[np.ndarray]):
-    """One pass of frames, with the number that have been read."""
-
-    def __init__(self, frames: Iterable[np.ndarray]) -> None:
-        self._frames = iter(frames)
-        self.count = 0
-
-    def __next__(self) -> np.ndarray:
-        frame = next(self._frames)
-        self.count += 1
-        return frame
-
-    def read_to_the_end(self) -> None:
-        for _ in self:
-            pass
+OutOfMemoryError = MemoryError  # until the old verify is gone

@@ -8,9 +8,7 @@ import numpy as np
 import skimage.data
 
 from wa_lab.files import PathLike
-from wa_lab.metrics.aepe import FlowMeter
 from wa_lab.metrics.backends import OFFICIAL, Backend, open_meter
-from wa_lab.metrics.smoothness import SmoothnessMeter
 
 #: How far the picture moves from the first frame to the last, along x and y.
 SHIFT = (12, 6)
@@ -47,7 +45,7 @@ def _shifted(fraction: float) -> np.ndarray:
     return skimage.data.astronaut()[top : top + _SIDE, left : left + _SIDE]
 
 
-def _recovers_shift(meter: FlowMeter, frames: list[np.ndarray]) -> KnownAnswer:
+def _recovers_shift(meter, frames: list[np.ndarray]) -> KnownAnswer:
     flow = meter.maps(frames[0], frames[-1]).flow
     x, y = np.median(flow, axis=(0, 1))
     miss = float(np.hypot(x - SHIFT[0], y - SHIFT[1]))
@@ -55,7 +53,7 @@ def _recovers_shift(meter: FlowMeter, frames: list[np.ndarray]) -> KnownAnswer:
     return KnownAnswer("flow recovers a known shift", miss <= SHIFT_TOLERANCE, detail)
 
 
-def _beats_blend(meter: SmoothnessMeter, frames: list[np.ndarray]) -> KnownAnswer:
+def _beats_blend(meter, frames: list[np.ndarray]) -> KnownAnswer:
     values = meter.measure(frames)
     rebuilt = float(values["mse"][0])
     blend = float(values["mse_blend"][0])

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from numbers import Integral
 from typing import Any
 
-from wa_lab.errors import LackingDataError, WaLabError, quoted, require
-from wa_lab.files import PathLike, absolute
+from wa_lab.errors import LackingDataError, WaLabError, require, require_whole
+from wa_lab.files import PathLike
 from wa_lab.metrics import METRICS
-from wa_lab.metrics.backends import BUILT_IN, OFFICIAL, Backend, backend_of
-from wa_lab.metrics.backends.backend import Loading
+from wa_lab.metrics.backend import BUILT_IN, OFFICIAL, Backend, backend_of
+from wa_lab.metrics.base import folder_of_weights, kept
 from wa_lab.protocol import BENCHMARK_MAX_SIDE, PRECISIONS, Protocol
 from wa_lab.video.choice import Choice
 
@@ -23,10 +21,12 @@ class Settings:
 
     metrics: tuple[str, ...]
     backend: Backend
-    weights: str | None  # absolute, because workers on other machines have another working folder and environment
+    weights: str | None
     device: str | None
     precision: str
     choice: Choice
+    #: What was done to the videos before they came to be measured, such as "equal_terms".
+    treatment: str = ""
 
     @classmethod
     def of(
@@ -38,32 +38,29 @@ class Settings:
         device: object = None,
         precision: str = "reference",
         max_side: int = BENCHMARK_MAX_SIDE,
+        treatment: str = "",
         **choice: Any,
     ) -> Settings:
         """Return checked settings. ``choice`` holds the other fields of ``Choice``, spelled as the command's flags."""
         backend = backend_of(backend)
-        names = _metric_names(metrics, backend)
+        device = None if device is None else str(device)
         require("precision", precision, PRECISIONS)
-        if not isinstance(max_side, Integral) or max_side < 32:
-            raise WaLabError(
-                "--max-side (max_side= in Python) must be a whole number of pixels, at least 32, not "
-                f"{quoted(max_side)}."
-            )
+        require_whole("--max-side (max_side= in Python)", max_side, 32)
         for option in choice:
-            require("option", option, [field.name for field in fields(Choice)])
-        return cls(
-            metrics=names,
-            backend=backend,
-            weights=_weights_folder(weights) if backend.loads_weights else None,
-            device=None if device is None else str(device),
-            precision=precision,
-            choice=Choice.of(int(max_side), **choice),
-        )
+            require("option", option, sorted(cls.option_names()))
+        if not backend.is_official and device not in (None, "cpu"):
+            raise WaLabError(
+                f"The {backend.name} backend runs on the CPU only, not on device {device!r}. Leave out --device "
+                "(device= in Python)."
+            )
+        folder = folder_of_weights(weights) if backend.is_official else None
+        chosen = Choice.of(int(max_side), **choice)
+        return cls(_metric_names(metrics, backend), backend, folder, device, precision, chosen, treatment)
 
     @classmethod
     def option_names(cls) -> set[str]:
-        """Return the names of all the arguments of ``of``."""
-        return {field.name for field in (*fields(cls), *fields(Choice))} - {"choice"}
+        """Return the names of the arguments of ``of`` that users give."""
+        return {field.name for field in fields(cls) + fields(Choice)} - {"choice", "treatment"}
 
     @classmethod
     def of_protocol(
@@ -74,57 +71,63 @@ class Settings:
         A row from a user's own backend needs that ``backend``. ``weights`` and ``device`` apply where they are of use.
         """
         protocol = Protocol.parse(text)
-        known = {backend.name: backend} if backend else {}
-        known |= BUILT_IN
-        if protocol.backend not in known:
+        if backend is None or backend.name != protocol.backend:
+            backend = BUILT_IN.get(protocol.backend)
+        if backend is None:
             raise LackingDataError(
                 f"These values were measured by the backend {protocol.backend!r}, which is not built in. Pass that "
                 "wa.Backend as backend=."
             )
-        backend = known[protocol.backend]
         return cls.of(
             backend=backend,
             weights=weights,
-            device=device if backend.uses_device else None,
+            device=device if backend.is_official else None,
             precision=protocol.precision,
             max_side=protocol.max_side,
+            treatment=protocol.version.partition("+")[2],
             **Choice.options_in(protocol),
         )
 
-    def meter(self, metric: str) -> Any:
-        """Return the meter of ``metric``. Networks stay loaded until ``wa.release()``."""
-        return self.backend.meter(METRICS[metric], Loading(self.weights, self.device, self.precision))
+    def cards(self) -> list[str]:
+        """Return the devices that should each get a worker: every visible card, if none was named and one is of use."""
+        if self.device or not self.backend.is_official:
+            return []
+        import torch
+
+        count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+        return [f"cuda:{number}" for number in range(count)]
+
+    def meter(self, name: str) -> Any:
+        """Return the meter of the metric ``name``. Networks stay loaded until ``wa.release()``."""
+        metric = METRICS[name]
+        if not (self.backend.is_official and metric.needs):
+            return metric.meter(self.backend)
+        from wa_lab.metrics.official import METERS
+
+        networks = kept(METERS[metric.needs], self.weights, self.device, self.precision)
+        return networks if networks.metric is metric else metric.meter(networks)
 
     def protocol(self, metric: str, weights: str) -> Protocol:
         """Return the protocol of ``metric`` under these settings. ``weights`` is the label that its meter gives."""
-        return Protocol(
-            backend=self.backend.name,
-            weights=weights,
-            max_side=self.choice.max_side,
-            precision=self.precision,
-            version=METRICS[metric].version,
-            choice=str(self.choice),
-        )
+        version = METRICS[metric].version
+        plain = Protocol(self.backend.name, weights, self.choice.max_side, self.precision, version, str(self.choice))
+        return plain.treated(self.treatment)
 
 
 def _metric_names(asked: str | Sequence[str] | None, backend: Backend) -> tuple[str, ...]:
     """Return the metrics that were asked for, in the order of ``METRICS``. By default, all that the backend offers."""
+    offered = tuple(name for name, metric in METRICS.items() if backend.offers(metric))
     if asked is None:
-        return tuple(name for name, metric in METRICS.items() if backend.offers(metric))
+        return offered
     if isinstance(asked, str):
         asked = [name.strip() for name in asked.split(",")]
     if not asked:
-        raise WaLabError(f"No metric is named: choose {' or '.join(METRICS)}.")
+        raise WaLabError(f"No metric is named: choose {' or '.join(offered)}.")
     for name in asked:
         require("metric", name, METRICS)
-        if not backend.offers(METRICS[name]):
+        if name not in offered:
             raise WaLabError(
                 f"The backend {backend.name!r} cannot measure {name}: it needs {METRICS[name].needs}=. Give it that "
                 f"function, or leave {name} out of metrics=."
             )
-    return tuple(name for name in METRICS if name in asked)
-
-
-def _weights_folder(given: PathLike | None) -> str | None:
-    folder = given or os.environ.get("WA_LAB_WEIGHTS")
-    return str(absolute(folder)) if folder else None
+    return tuple(name for name in offered if name in asked)

@@ -1,16 +1,23 @@
-"""Motion Smoothness: how well each odd frame can be rebuilt from its neighbours."""
+"""Motion Smoothness: how well each odd frame can be rebuilt from its neighbours.
+
+``batched`` has the same arithmetic in torch. Pictures are H×W×3 uint8.
+"""
 
 from __future__ import annotations
 
-from abc import abstractmethod
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from wa_lab.metrics import arithmetic
-from wa_lab.metrics.base import ArrayMeter, Meter, Metric, Scale, Value
+from wa_lab.errors import WaLabError
+from wa_lab.metrics.base import UNSCALED, ArrayMeter, Frames, Metric, Rows, Scale, Value
 from wa_lab.protocol import CORRECTED
+
+SSIM_RADIUS = 5
+SSIM_SIGMA = 1.5
+SSIM_K1 = 0.01
+SSIM_K2 = 0.03
 
 SMOOTHNESS: Metric = Metric(
     name="smoothness",
@@ -29,60 +36,105 @@ SMOOTHNESS: Metric = Metric(
     stride=2,
     window=3,
     needs="interpolate",
-    meter=lambda backend: ArraySmoothnessMeter(backend, SMOOTHNESS),
+    meter=lambda backend: RebuildMeter(backend, SMOOTHNESS),
 )
 
 
-@dataclass(frozen=True)
-class SmoothnessMaps:
-    """One rebuilt frame, pixel by pixel. Each map is H×W float32, and its mean is the frame's raw value."""
+@dataclass(frozen=True, eq=False)
+class RebuildStep:
+    """The odd frame ``frame``, rebuilt from its neighbours. Each map is H×W float32, and its mean is the raw value."""
 
-    rebuilt: np.ndarray  # H×W×3 uint8 RGB
-    squared_error: np.ndarray
-    ssim: np.ndarray
-    lpips: np.ndarray | None  # None for a backend without weights
-
-
-class SmoothnessMeter(Meter):
-    """Measures the errors of each of the ⌊(N − 1)/2⌋ odd frames when it is rebuilt from its neighbours."""
-
-    metric = SMOOTHNESS
-    names = tuple(SMOOTHNESS.raw)
-    min_frames = SMOOTHNESS.min_frames
-
-    def maps(self, before: np.ndarray, truth: np.ndarray, after: np.ndarray) -> SmoothnessMaps:
-        """Return ``truth`` as rebuilt from its neighbours, with its errors pixel by pixel."""
-        return self._maps(list(self._checked([before, truth, after])))
-
-    @abstractmethod
-    def _maps(self, window: list[np.ndarray]) -> SmoothnessMaps:
-        """Do the work of ``maps``, on checked frames."""
+    frame: int
+    before: np.ndarray = field(repr=False)
+    truth: np.ndarray = field(repr=False)
+    after: np.ndarray = field(repr=False)
+    rebuilt: np.ndarray = field(repr=False)
+    squared_error: np.ndarray = field(repr=False)
+    ssim: np.ndarray = field(repr=False)
+    lpips: np.ndarray | None = field(repr=False)  # None for a backend without weights
 
 
-class ArraySmoothnessMeter(ArrayMeter, SmoothnessMeter):
+class RebuildMeter(ArrayMeter):
     """Smoothness on any backend's ``interpolate``. It has no LPIPS."""
 
-    def _rows(self, frames: Iterator[np.ndarray], scale: Scale) -> Iterator[Iterable[float]]:
+    def steps(self, frames: Frames, scale: Scale = UNSCALED) -> Iterator[RebuildStep]:
+        """Yield the ⌊(N − 1)/2⌋ odd frames that have two neighbours. ``scale`` plays no part."""
+        for place, (before, truth, after, rebuilt) in enumerate(self._rebuilds(self._checked(frames))):
+            thirds = np.full(3, 1 / 3, np.float32)  # a product is several times as fast as mean(axis=2)
+            squares = squared_error(rebuilt, truth) @ thirds
+            ssim = ssim_map(rebuilt, truth) @ thirds
+            frame = self.metric.frame_of(place)
+            yield RebuildStep(frame, before.copy(), truth.copy(), after.copy(), rebuilt, squares, ssim, None)
+
+    def _rows(self, frames: Iterator[np.ndarray], scale: Scale) -> Rows:
+        for before, truth, after, rebuilt in self._rebuilds(frames):
+            blend = np.add(before, after, dtype=np.float32) / 2
+            wrapped = np.square(rebuilt - truth)  # in uint8, so modulo 256, as the benchmark once had it
+            maps = squared_error(rebuilt, truth), wrapped, squared_error(blend, truth), ssim_map(rebuilt, truth)
+            yield [each.mean(dtype=np.float64) for each in maps]
+
+    def _rebuilds(self, frames: Iterator[np.ndarray]) -> Iterator[tuple[np.ndarray, ...]]:
         before = next(frames)
-        for truth in frames:
-            after = next(frames, None)
-            if after is None:  # an even number of frames leaves the last one without a neighbour
-                return
-            rebuilt = self.estimate_between(before, after)
-            yield (
-                arithmetic.squared_error(rebuilt, truth).mean(dtype=np.float64),
-                arithmetic.wrapped_mse(rebuilt, truth),
-                arithmetic.blend_mse(before, truth, after),
-                arithmetic.ssim_map(rebuilt, truth).mean(dtype=np.float64),
-            )
+        for truth, after in zip(frames, frames, strict=False):  # an even number of frames leaves the last unused
+            yield before, truth, after, self.estimate_between(before, after)
             before = after
 
-    def _maps(self, window: list[np.ndarray]) -> SmoothnessMaps:
-        before, truth, after = window
-        rebuilt = self.estimate_between(before, after)
-        return SmoothnessMaps(
-            rebuilt=rebuilt,
-            squared_error=arithmetic.squared_error(rebuilt, truth).mean(axis=2),
-            ssim=arithmetic.ssim_map(rebuilt, truth).mean(axis=2),
-            lpips=None,
+
+def squared_error(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Return H×W×3 float32 squared differences on the 0…255 scale. Their mean is the MSE."""
+    return np.square(np.subtract(one, other, dtype=np.float32))
+
+
+def ssim_map(
+    one: np.ndarray,
+    other: np.ndarray,
+    *,
+    data_range: float | None = None,
+    radius: int = SSIM_RADIUS,
+    sigma: float = SSIM_SIGMA,
+) -> np.ndarray:
+    """Return the structural similarity (Wang et al., 2004) of each pixel and channel. Its mean is the SSIM.
+
+    The defaults are torchmetrics', as in the benchmark. The border is mirrored, and not cropped.
+
+    Args:
+        one: A picture, H×W×3 uint8.
+        other: A picture of the same size.
+        data_range: The span of the levels. By default it is the wider of the two pictures' own; most papers use 255.
+        radius: How far the Gaussian window reaches from its centre, in pixels.
+        sigma: The window's standard deviation, in pixels.
+
+    >>> step = next(wa.flows("videos/model_a/boat.mp4", backend="classical"))
+    >>> round(float(wa.metrics.ssim_map(step.first, step.first, data_range=255).mean()), 4)
+    1.0
+    """
+    import cv2
+
+    def blur(picture: np.ndarray) -> np.ndarray:
+        return cv2.GaussianBlur(picture, (2 * radius + 1,) * 2, sigma, borderType=cv2.BORDER_REFLECT_101)
+
+    require_pictures(one, other)
+    data_range = data_range or int(max(np.ptp(one), np.ptp(other))) or 255
+    c1, c2 = (SSIM_K1 * data_range) ** 2, (SSIM_K2 * data_range) ** 2
+    # Centring leaves the variances as they are, and keeps float32 from cancelling them on near-flat pictures.
+    centre_a, centre_b = np.float32(one.mean().round()), np.float32(other.mean().round())
+    a, b = one - centre_a, other - centre_b
+    mean_a, mean_b = blur(a), blur(b)
+    variances = np.maximum(blur(a * a) - mean_a**2, 0) + np.maximum(blur(b * b) - mean_b**2, 0)
+    covariance = blur(a * b) - mean_a * mean_b
+    mean_a += centre_a
+    mean_b += centre_b
+    return (2 * mean_a * mean_b + c1) * (2 * covariance + c2) / ((mean_a**2 + mean_b**2 + c1) * (variances + c2))
+
+
+def require_pictures(one: np.ndarray, other: np.ndarray) -> None:
+    """Refuse anything but two uint8 arrays of one size, H×W×3."""
+    if one.shape != other.shape or one.shape[2:] != (3,) or not one.dtype == other.dtype == np.uint8:
+        raise WaLabError(
+            f"Both pictures must be uint8 arrays of one size, H×W×3, but they are {one.dtype} of shape {one.shape} "
+            f"and {other.dtype} of shape {other.shape}."
         )
+
+
+SmoothnessMaps = RebuildStep  # until the old inspector is gone
+RebuildMeter.maps = lambda self, *window: next(self.steps(window))

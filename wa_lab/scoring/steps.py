@@ -1,1 +1,103 @@
-"""FORWARDER: ``flows`` and ``rebuilds`` come here."""
+"""``wa.flows`` and ``wa.rebuilds``: the frames and maps behind a clip's values, one step at a time."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from wa_lab.errors import LackingDataError
+from wa_lab.files import PathLike, absolute
+from wa_lab.metrics.aepe import FlowStep
+from wa_lab.metrics.backend import Backend, backend_of
+from wa_lab.metrics.settings import Settings
+from wa_lab.metrics.smoothness import RebuildStep
+from wa_lab.protocol import Protocol
+from wa_lab.scoring.clip import Clip
+from wa_lab.video.arrays import as_frames
+from wa_lab.video.source import video_hash
+
+
+def flows(clip: Any, backend: str | Backend = "official", **options: Any) -> Iterator[FlowStep]:
+    """Yield each step from a frame to the next, with its flows and its round-trip error.
+
+    Args:
+        clip: Whatever ``wa.measure`` takes, or a row of ``run.videos``, which is measured as its protocol says.
+        backend: As for ``wa.measure``. A row needs it only if it was measured by a ``wa.Backend``.
+        options: Those of ``wa.measure``. A row takes only ``weights`` and ``device``.
+
+    A step has ``frame``, the frames ``first`` and ``second``, the fields ``flow`` and ``backward``, the map ``error``,
+    and the values ``aepe`` and ``magnitude``.
+
+    >>> video = run.video("model_a", "boat")
+    >>> errors = [step.aepe for step in wa.flows(video)]
+    >>> bool(abs(sum(errors) / len(errors) - video.aepe) < 1e-6)
+    True
+    """
+    return _steps("aepe", clip, backend=backend, **options)
+
+
+def rebuilds(clip: Any, backend: str | Backend = "official", **options: Any) -> Iterator[RebuildStep]:
+    """Yield each odd frame as it is rebuilt from its neighbours, with its errors pixel by pixel.
+
+    Args:
+        clip: Whatever ``wa.measure`` takes, or a row of ``run.videos``, which is measured as its protocol says.
+        backend: As for ``wa.measure``. A row needs it only if it was measured by a ``wa.Backend``.
+        options: Those of ``wa.measure``. A row takes only ``weights`` and ``device``.
+
+    A step has ``frame``, the frames ``before``, ``truth``, ``after`` and ``rebuilt``, and the maps ``squared_error``,
+    ``ssim`` and ``lpips``. Only the official backend has LPIPS; the others give None.
+
+    >>> [step.frame for step in wa.rebuilds("videos/model_a/boat.mp4", "classical", frames="0:5")]
+    [1, 3]
+    """
+    return _steps("smoothness", clip, backend=backend, **options)
+
+
+def meter_for(
+    row: Any,
+    metric: str,
+    backend: str | Backend | None = None,
+    weights: PathLike | None = None,
+    device: object = None,
+) -> tuple[Settings, Any]:
+    """Return the settings and the meter that gave a stored row's ``metric``, with the very same weights."""
+    protocol = getattr(row, f"{metric}_protocol")
+    if pd.isna(protocol):
+        raise LackingDataError(f"{row.model}/{row.case} was not measured for {metric}.")
+    own = backend_of(backend) if backend else None
+    settings = Settings.of_protocol(protocol, backend=own, weights=weights, device=device)
+    if metric not in settings.metrics:
+        raise LackingDataError(f"The backend {settings.backend.name!r} that was passed cannot measure {metric}.")
+    meter = settings.meter(metric)
+    stored = Protocol.parse(protocol).weights
+    if meter.weights != stored:
+        raise LackingDataError(
+            f"This run's {metric} was measured with the weights '{stored}', but those found are '{meter.weights}'. "
+            "Pass weights= with the folder that it was scored with."
+        )
+    return settings, meter
+
+
+def _steps(metric: str, clip: Any, layout: str | None = None, value_range: Any = None, **options: Any) -> Any:
+    if hasattr(clip, f"{metric}_protocol"):
+        settings, meter = meter_for(clip, metric, **options)
+        clip = _file_of(clip)
+    else:
+        settings = Settings.of(metrics=metric, **options)
+        meter = settings.meter(metric)
+    if isinstance(clip, str | os.PathLike):
+        source = Clip.of_path(absolute(clip), settings.choice)
+    else:
+        source = Clip.of_frames(as_frames(clip, layout, value_range), settings.choice)
+    return meter.steps(source.frames(), source.scale)
+
+
+def _file_of(row: Any) -> str:
+    if pd.isna(row.path):
+        raise LackingDataError(f"{row.model}/{row.case} has no file. Load the run with root= to say where it is.")
+    if pd.notna(row.sha256) and video_hash(absolute(row.path)) != row.sha256:
+        raise LackingDataError(f"{row.path} has changed since it was scored. Score it again, or pass its path.")
+    return row.path

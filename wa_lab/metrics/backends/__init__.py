@@ -1,42 +1,19 @@
-"""Backends: the estimators under the metrics' arithmetic. Only the official one imports torch, when it loads.
+"""FORWARDER: these names are in ``wa_lab.metrics.backend``."""
 
-Each has a module, and states its own properties there. Other code asks for a property, never for a name.
-"""
-
-from __future__ import annotations
-
-from typing import Any
-
-from wa_lab.errors import require
-from wa_lab.files import PathLike
-from wa_lab.metrics import METRICS
-from wa_lab.metrics.backends.backend import BUILT_IN, Backend, Loading
-from wa_lab.metrics.backends.classical import CLASSICAL
-from wa_lab.metrics.backends.official import OFFICIAL
-from wa_lab.protocol import PRECISIONS
-
-__all__ = ["BUILT_IN", "CLASSICAL", "OFFICIAL", "Backend", "backend_of", "open_meter"]
-
-BUILT_IN.update({backend.name: backend for backend in (OFFICIAL, CLASSICAL)})
+from wa_lab.metrics.backend import BUILT_IN as BUILT_IN
+from wa_lab.metrics.backend import CLASSICAL as CLASSICAL
+from wa_lab.metrics.backend import OFFICIAL as OFFICIAL
+from wa_lab.metrics.backend import Backend as Backend
+from wa_lab.metrics.backend import backend_of as backend_of
 
 
-def backend_of(backend: str | Backend) -> Backend:
-    """Return the backend that a user means: their own, or the built-in one of that name."""
-    if isinstance(backend, Backend):
-        return backend
-    require("backend", backend, BUILT_IN)
-    return BUILT_IN[backend]
+def open_meter(metric, **options):
+    from wa_lab.metrics.settings import Settings
+
+    return Settings.of(**options).meter(metric)
 
 
-def open_meter(
-    metric: str,
-    *,
-    backend: str | Backend = OFFICIAL,
-    weights: PathLike | None = None,
-    device: str | None = None,
-    precision: str = "reference",
-) -> Any:
-    """Return a new meter, having loaded what ``metric`` needs and nothing else. ``Settings.meter`` may reuse one."""
-    require("metric", metric, METRICS)
-    require("precision", precision, PRECISIONS)
-    return backend_of(backend).open_meter(METRICS[metric], Loading(weights, device, precision))
+Backend.uses_device = Backend.is_benchmarks = Backend.loads_weights = Backend.is_official
+Backend.wants_gpu = property(lambda self: self.name != "classical")
+Backend.most_processes = property(lambda self: 8 if self.name == "classical" else 1)
+Backend.most_cores = property(lambda self: 1 if self.name == "classical" else 4)

@@ -1,4 +1,4 @@
-"""The metrics' arithmetic on batches of tensors, on any device. ``arithmetic`` is the same for one NumPy array.
+"""The metrics' arithmetic on batches of tensors, on any device. ``aepe`` and ``smoothness`` have it in NumPy.
 
 Flows are N×2×H×W float32. Pictures are N×3×H×W float32 holding whole numbers 0…255. Nothing here waits for the device.
 """
@@ -11,9 +11,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from wa_lab.metrics.arithmetic import CROP, SSIM_K1, SSIM_K2, SSIM_SIGMA, SSIM_WINDOW
+from wa_lab.metrics.aepe import CROP
+from wa_lab.metrics.base import Scale
+from wa_lab.metrics.smoothness import SSIM_K1, SSIM_K2, SSIM_RADIUS, SSIM_SIGMA
 
-_BELL = [math.exp(-(((tap - SSIM_WINDOW // 2) / SSIM_SIGMA) ** 2) / 2) for tap in range(SSIM_WINDOW)]
+_BELL = [math.exp(-((tap / SSIM_SIGMA) ** 2) / 2) for tap in range(-SSIM_RADIUS, SSIM_RADIUS + 1)]
 _TAPS = [height / sum(_BELL) for height in _BELL]
 
 
@@ -39,9 +41,13 @@ def round_trip_error(forward: Tensor, backward: Tensor) -> Tensor:
     return torch.hypot(there[:, 0] + back[:, 0], there[:, 1] + back[:, 1])
 
 
-def median_magnitude(flow: Tensor, scale: tuple[float, float] = (1.0, 1.0)) -> Tensor:
-    """N medians; of two middle values, torch takes the lower."""
-    return torch.hypot(flow[:, 0] * scale[0], flow[:, 1] * scale[1]).flatten(1).median(dim=1).values
+def median_magnitude(flow: Tensor, scale: Scale) -> Tensor:
+    """N medians; of two middle values, torch takes the lower.
+
+    Each is taken alone, since ``median(dim=…)`` also returns a place, which deterministic CUDA refuses to choose.
+    """
+    lengths = torch.hypot(flow[:, 0] * scale[0], flow[:, 1] * scale[1])
+    return torch.stack([each.median() for each in lengths])
 
 
 def ssim_map(one: Tensor, other: Tensor) -> Tensor:
@@ -62,9 +68,9 @@ def ssim_map(one: Tensor, other: Tensor) -> Tensor:
 
 def _blur(pictures: Tensor) -> Tensor:
     """A Gaussian filter as sums of shifted views. Unlike a convolution, they are float32 under any settings."""
-    blurred = F.pad(pictures, [SSIM_WINDOW // 2] * 4, mode="reflect")
+    blurred = F.pad(pictures, [SSIM_RADIUS] * 4, mode="reflect")
     for axis in (2, 3):
-        views = [blurred.narrow(axis, tap, pictures.shape[axis]) for tap in range(SSIM_WINDOW)]
+        views = [blurred.narrow(axis, tap, pictures.shape[axis]) for tap in range(len(_TAPS))]
         blurred = views[0] * _TAPS[0]
         for view, weight in zip(views[1:], _TAPS[1:], strict=True):
             blurred.add_(view, alpha=weight)
