@@ -236,6 +236,14 @@ def pooled(videos: pd.DataFrame, measurement: str, within: list[str]) -> pd.Seri
     return pd.Series(videos.index.isin(of_best.row), videos.index)
 
 
+def case_means(videos: pd.DataFrame, measurement: str, values: pd.Series) -> pd.Series:
+    """The mean of ``values`` over each case's samples that count, by ``suite``, ``protocol``, ``model`` and ``case``."""
+    videos = labelled(videos)
+    counts = pooled(videos, measurement, ["suite", "model"])
+    keys = [videos.suite, videos[f"{measurement}_protocol"].rename("protocol"), videos.model, videos.case]
+    return values[counts].astype(float).groupby(keys, sort=False).mean()
+
+
 def moving(run: Run, min_motion: float | None) -> Run | None:
     """The cases in which every model of the suite moves at least ``min_motion`` pixels a frame; None without any."""
     if min_motion is None:
