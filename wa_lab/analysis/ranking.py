@@ -3,6 +3,7 @@
 
 import pandas as pd
 
+from wa_lab.analysis.standings import standings as standings
 from wa_lab.ranking.api import leaderboard as leaderboard
 from wa_lab.runs.cases import case_table
 from wa_lab.runs.run import Run
