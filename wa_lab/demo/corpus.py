@@ -127,7 +127,7 @@ def _photograph(name: str, style: str, width: int) -> Pixels:
 
 
 def _film(photo: Pixels, move: Any, width: int, speed: float = 1, bends: np.ndarray | None = None) -> Pixels:
-    """The frames of a ``move`` over a ``photo``. After the first, each chunk is warped by one of the coarse ``bends``."""
+    """The frames of a ``move`` over a ``photo``. After the first, ``bends`` warp them chunk by chunk."""
     height = width * 2 // 3
     rows, columns = np.indices((height, width), np.float32)
     points = (columns - width / 2 + 1j * (rows - height / 2)) / width
