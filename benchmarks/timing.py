@@ -1,17 +1,19 @@
 """How often ``wa.timing`` finds a pattern that is there, how often one that is not, and how long it takes.
 
-    python -m benchmarks.timing [--parts real power false speed] [--trials 400] [--videos 32560]
+    python -m benchmarks.timing [--parts real power false speed] [--trials 400]
 
 "real" scores ../shared/clips/generated with the classical backend at 256 px, measures the noise that the simulation
 assumes, and cuts a clip with a known rhythm into cases. "power" and "false" use synthetic corpora of 12 cases of 49
-frames, unless a row says otherwise. "speed" writes a run of videos of 81 frames, and gives CPU time.
+frames, unless a row says otherwise. "speed" sets videos of 811 frames against 81, in processor time.
 It exits with 1 if a target is missed.
 """
 
 import argparse
+import functools
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -19,22 +21,21 @@ import numpy as np
 
 import wa_lab as wa
 from benchmarks.harness import ROOT, Target, judge, parser_of
-from benchmarks.scale.invented import STORED_FRAMES, write_run
-from tests.inspection import simulated
-from tests.inspection.simulated import drift, found_in, noise, rhythm, spike
-from wa_lab.inspection.decompose import aligned, find_patterns
+from tests.analysis import simulated_errors as simulated
+from tests.analysis.simulated_errors import drift, found_in, noise, rhythm, spike, table_of
 
 CLIPS = ROOT.parent / "shared" / "clips" / "generated"
 COSMOS = CLIPS / "cosmos-predict2-2b" / "robot_kitchen.mp4"
 LEAST_PERCENT_FOUND = 90
 MOST_PERCENT_FALSE = 5
-MOST_TIME_RATIO = 2
+MOST_TIME_RATIO = 12
+LAST_FOUR = np.where(np.arange(48) < 44, 1, 2)
 
 Corpus = Callable[[np.random.Generator], np.ndarray]
 
 
 def findings(corpus: Corpus, trials: int) -> list[list[tuple]]:
-    """What is found in each of many corpora, as kind, period and place."""
+    """What is found in each of many corpora."""
     rng = np.random.default_rng(7)
     return [found_in(corpus(rng)) for _ in range(trials)]
 
@@ -49,10 +50,11 @@ def power(trials: int) -> Iterator[Target]:
         "rhythm of 4, correlation 0.7": (lambda rng: noise(rng, correlation=0.7) * rhythm(4, 3), of_4),
         "rhythm of 4, 17 to 49 frames": (lambda rng: cut(rng, noise(rng) * rhythm(4, 3)), of_4),
         "rhythm of 4, 40 cases of 13 frames": (lambda rng: noise(rng, 40, 12) * rhythm(4, 3, steps=12), of_4),
-        "spike at the first frame": (lambda rng: noise(rng) * spike(0), ("spike", None, 0)),
-        "spike at frame 20": (lambda rng: noise(rng) * spike(20), ("spike", None, 20)),
-        "spike at the first frame, 24 cases": (lambda rng: noise(rng, 24) * spike(0), ("spike", None, 0)),
-        "drift": (lambda rng: noise(rng) * drift(), ("drift", None, None)),
+        "spike at the first frame": (lambda rng: noise(rng) * spike(0), ("spike", 0, 0)),
+        "spike at frame 20": (lambda rng: noise(rng) * spike(20), ("spike", 20, 20)),
+        "spike at the first frame, 24 cases": (lambda rng: noise(rng, 24) * spike(0), ("spike", 0, 0)),
+        "twice the error at the last four frames": (lambda rng: noise(rng) * LAST_FOUR, ("spike", 44, 47)),
+        "drift": (lambda rng: noise(rng) * drift(), ("drift",)),
     }
     print(f"Patterns of 1.5 ×, {trials} trials each")
     for name, (corpus, truth) in rows.items():
@@ -121,23 +123,18 @@ def known_rhythm() -> None:
         medians = np.median(errors.reshape(-1, 4), axis=0).round(3)
         print(f"cosmos-predict2-2b at {side} px: median AEPE by frame mod 4 is {medians}")
         stretches = errors[:84].reshape(7, 12)
-        print("  as 7 cases of 12 steps:", find_patterns(aligned(np.log(stretches))), flush=True)
+        print("  as 7 cases of 12 steps:", found_in(stretches), flush=True)
 
 
-def speed(folder: Path, videos: int) -> Iterator[Target]:
-    write_run(folder, videos)
-    seconds = []
-    for _ in range(3):
-        run = wa.load(folder / "run")
-        assert len(run.videos) == videos
-        start = time.process_time()
-        assert len(run.frames) == STORED_FRAMES * videos
-        loaded = time.process_time()
-        wa.timing(run)
-        seconds.append((loaded - start, time.process_time() - start))
-    loading, in_all = np.min(seconds, axis=0)
-    print(f"{videos:,} videos, CPU time: run.frames {loading:.2f} s, and with wa.timing {in_all:.2f} s")
-    yield Target("wa.timing against run.frames", in_all / loading, most=MOST_TIME_RATIO)
+def speed() -> Iterator[Target]:
+    seconds = {}
+    for steps in (80, 810):
+        rng = np.random.default_rng(0)
+        calm, beating = noise(rng, 40, steps), noise(rng, 40, steps) * rhythm(4, 3, steps=steps) * spike(0, 3, steps)
+        call = functools.partial(wa.timing, table_of(calm=calm, beating=beating), "mine")
+        seconds[steps] = min(timeit.repeat(call, timer=time.process_time, number=1))
+        print(f"Two models of 40 videos of {steps + 1} frames: {seconds[steps]:.3f} s")
+    yield Target("wa.timing, 811 frames against 81", seconds[810] / seconds[80], most=MOST_TIME_RATIO)
 
 
 def targets(folder: Path, options: argparse.Namespace) -> Iterator[Target]:
@@ -149,13 +146,12 @@ def targets(folder: Path, options: argparse.Namespace) -> Iterator[Target]:
     if "false" in options.parts:
         yield from false_findings(options.trials)
     if "speed" in options.parts:
-        yield from speed(folder, options.videos)
+        yield from speed()
 
 
 def main() -> int:
     parser = parser_of(__doc__, ["real", "power", "false", "speed"])
     parser.add_argument("--trials", type=int, default=400)
-    parser.add_argument("--videos", type=int, default=32_560)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         return judge(targets(Path(scratch), options))
