@@ -14,8 +14,7 @@ from wa_lab.protocol import Protocol
 from wa_lab.runs.cases import pooled
 from wa_lab.runs.run import Run
 from wa_lab.table import NO_SUITE
-from wa_lab.video.choice import Choice
-from wa_lab.video.rates import frame_step
+from wa_lab.video.choice import Choice, frame_step
 from wa_lab.words import TITLES
 
 #: An error counts as at least this share of its video's mean, since a repeated frame has none and 0 has no logarithm.
