@@ -3,48 +3,56 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+import wa_lab as wa
 from wa_lab.cli.options import Backend, Device, app
 
 Folder = Annotated[Path | None, typer.Option(help="A folder to fill with the weights, for machines with no network.")]
+
+#: How far the test picture moves from the first frame to the last, along x and y.
+SHIFT = (12, 6)
+#: The published SEA-RAFT is reported to miss this shift by 0.76 px. No motion at all misses it by 13.4.
+SHIFT_TOLERANCE = 4
 
 
 @app.command()
 def weights(weights: Folder = None, backend: Backend = "official", device: Device = None) -> None:
     """Fetch the networks' weights, and check that they work."""
-    from wa_lab.metrics.backends import backend_of
-    from wa_lab.metrics.check import check_backend
+    from wa_lab.metrics.settings import Settings
 
-    chosen = backend_of(backend)
-    if chosen.uses_device:
-        device = _show_device(device)
-    if chosen.loads_weights:
-        _show_weights(weights)
-    checks = check_backend(chosen, weights, device)
-    for check in checks:
-        outcome = "passed" if check.passed else "FAILED"
-        print(f"{outcome}  {check.name}: {check.detail}")
-    raise typer.Exit(0 if all(check.passed for check in checks) else 1)
+    options: dict[str, Any] = {"backend": backend, "weights": weights, "device": device}
+    settings = Settings.of(**options)
+    if weights and settings.weights:
+        from wa_lab.nets.weights import fill_folder
 
-
-def _show_device(name: str | None) -> str:
-    """Print the device that will be used, and return its name for torch."""
-    from wa_lab.nets.devices import choose_device, device_name
-
-    device = choose_device(name)
-    print(f"Device: {device_name(device)}")
-    return str(device)
+        fill_folder(Path(settings.weights))
+    for metric in settings.metrics:
+        provenance = settings.meter(metric).provenance
+        for file in provenance["weights"]:
+            standing = "published" if file["published"] else "not the published weights"
+            print(f"{file['name']}: {standing}\n  file    {file['path']}\n  sha256  {file['sha256']}")
+    print(f"Device: {provenance['device']}")
+    checks = known_answers(**options)
+    for check, passed in checks.items():
+        print("passed" if passed else "FAILED", check)
+    raise typer.Exit(0 if all(checks.values()) else 1)
 
 
-def _show_weights(folder: Path | None) -> None:
-    """Fetch the weights, into ``folder`` if there is one, and print where each file is from."""
-    from wa_lab.nets.weights import fetch_weights, fill_folder
+def known_answers(**options: Any) -> dict[str, bool]:
+    """Show the estimators a photograph that moves by ``SHIFT``, and return whether each passes, by what it gave."""
+    import numpy as np
+    import skimage.data
 
-    if folder:
-        fill_folder(folder)
-    for file in fetch_weights(folder):
-        standing = "published" if file.published else "not the published weights"
-        print(f"{file.name}: {standing}\n  file    {file.path}\n  origin  {file.origin}\n  sha256  {file.sha256}")
+    frames = [np.roll(skimage.data.astronaut(), (3 * t, 6 * t), (0, 1))[96:416, 96:416] for t in range(3)]
+    [step] = wa.flows(frames[::2], **options)
+    miss = np.hypot(*np.median(step.flow, axis=(0, 1)) - SHIFT)
+    values = wa.measure(frames, metrics="smoothness", **options).values
+    return {
+        f"the flow misses a known shift by {miss:.2f} px, of {SHIFT_TOLERANCE} allowed": miss <= SHIFT_TOLERANCE,
+        f"a rebuilt frame has an MSE of {values.mse:.1f}, and the plain blend {values.mse_blend:.1f}": (
+            values.mse < values.mse_blend
+        ),
+    }

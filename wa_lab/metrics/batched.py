@@ -6,6 +6,7 @@ Flows are N×2×H×W float32. Pictures are N×3×H×W float32 holding whole numb
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -13,7 +14,7 @@ from torch import Tensor
 
 from wa_lab.metrics.aepe import CROP
 from wa_lab.metrics.base import Scale
-from wa_lab.metrics.smoothness import SSIM_K1, SSIM_K2, SSIM_RADIUS, SSIM_SIGMA
+from wa_lab.metrics.smoothness import SSIM_RADIUS, SSIM_SIGMA, similarity
 
 _BELL = [math.exp(-((tap / SSIM_SIGMA) ** 2) / 2) for tap in range(-SSIM_RADIUS, SSIM_RADIUS + 1)]
 _TAPS = [height / sum(_BELL) for height in _BELL]
@@ -53,26 +54,18 @@ def median_magnitude(flow: Tensor, scale: Scale) -> Tensor:
 def ssim_map(one: Tensor, other: Tensor) -> Tensor:
     """N×3×H×W. Each item has its own data range, so batching changes nothing."""
     axes = (1, 2, 3)
-    data_range = torch.maximum(*(x.amax(axes, keepdim=True) - x.amin(axes, keepdim=True) for x in (one, other)))
-    data_range = torch.where(data_range == 0, 255, data_range)
-    c1, c2 = (SSIM_K1 * data_range) ** 2, (SSIM_K2 * data_range) ** 2
-
-    centre_a, centre_b = one.mean(axes, keepdim=True).round(), other.mean(axes, keepdim=True).round()
-    a, b = one - centre_a, other - centre_b
-    mean_a, mean_b = _blur(a), _blur(b)
-    variances = (_blur(a * a) - mean_a**2).clamp_(min=0) + (_blur(b * b) - mean_b**2).clamp_(min=0)
-    structure = (2 * (_blur(a * b) - mean_a * mean_b) + c2) / (variances + c2)
-    mean_a, mean_b = mean_a + centre_a, mean_b + centre_b
-    return structure * (2 * mean_a * mean_b + c1) / (mean_a**2 + mean_b**2 + c1)
+    widest = torch.maximum(*(x.amax(axes, keepdim=True) - x.amin(axes, keepdim=True) for x in (one, other)))
+    centres = [x.mean(axes, keepdim=True).round() for x in (one, other)]
+    return similarity(one, other, centres, widest.where(widest > 0, 255), _blur)
 
 
 def _blur(pictures: Tensor) -> Tensor:
     """A Gaussian filter as sums of shifted views. Unlike a convolution, they are float32 under any settings."""
     blurred = F.pad(pictures, [SSIM_RADIUS] * 4, mode="reflect")
     for axis in (2, 3):
-        views = [blurred.narrow(axis, tap, pictures.shape[axis]) for tap in range(len(_TAPS))]
-        blurred = views[0] * _TAPS[0]
-        for view, weight in zip(views[1:], _TAPS[1:], strict=True):
+        views = blurred.unfold(axis, len(_TAPS), 1).unbind(-1)
+        blurred = torch.zeros_like(views[0])
+        for view, weight in zip(views, _TAPS, strict=True):
             blurred.add_(view, alpha=weight)
     return blurred
 
@@ -82,8 +75,8 @@ def lpips_map(distances: list[Tensor], size: tuple[int, ...]) -> Tensor:
 
     Bilinear enlargement weighs a coarse map's cells unevenly, so each layer is rescaled to the mean it had.
     """
-    total = distances[0].new_zeros(len(distances[0]), 1, *size)
+    total: Any = 0
     for layer in distances:
         enlarged = F.interpolate(layer, size, mode="bilinear")
-        total += enlarged * (layer.mean((2, 3), keepdim=True) / enlarged.mean((2, 3), keepdim=True).clamp(min=1e-30))
+        total += enlarged * layer.mean((2, 3), keepdim=True) / enlarged.mean((2, 3), keepdim=True).clamp(min=1e-30)
     return total[:, 0]

@@ -17,13 +17,10 @@ from wa_lab.metrics.aepe import AEPE, FlowStep
 from wa_lab.metrics.base import UNSCALED, Frames, Meter, Rows, Scale
 from wa_lab.metrics.smoothness import SMOOTHNESS, RebuildStep
 from wa_lab.nets import devices, lpips, sea_raft
-from wa_lab.nets.cpu.winograd import WinogradConv
+from wa_lab.nets.kernels import checked
 from wa_lab.nets.layers import resize, to_cells, to_maps, unpad
-from wa_lab.nets.scan import scan_for
 from wa_lab.nets.tuning import tune
-from wa_lab.nets.vfimamba.warping import warp_for
-from wa_lab.nets.weights import load_network, weights_label
-from wa_lab.nets.weights.checkpoints import ALEXNET, SEA_RAFT, VFIMAMBA, Checkpoint
+from wa_lab.nets.weights import ALEXNET, SEA_RAFT, VFIMAMBA, Checkpoint, load_network, weights_label
 from wa_lab.protocol import BENCHMARK_BACKEND
 
 #: Tensors whose first axis runs over the frames or the steps of a batch.
@@ -45,8 +42,9 @@ class NetworkMeter(Meter):
     footprint: tuple[float, float]
     #: Returns what the network computes from each frame alone.
     _encode: Callable[..., Batch]
-    #: Returns the raw values, from the frames, the encodings of each step's first and last frame, and the scale.
-    _values: Callable[..., Batch]
+    #: Returns the steps' pictures and maps, and last their raw values. It takes the frames, the encodings of each
+    #: step's first and last frame, and the scale.
+    _measure: Callable[..., Batch]
 
     def __init__(self, weights: str | None, device: str | None, precision: str) -> None:
         self.device = devices.choose_device(device)
@@ -58,9 +56,8 @@ class NetworkMeter(Meter):
         self.provenance = {
             "device": devices.device_name(self.device),
             "number_format": str(self.dtype).removeprefix("torch."),
-            "weights": [vars(file) | {"path": str(file.path)} for file in files],
+            "weights": files,
             "versions": versions | {"cuda": torch.version.cuda},
-            "winograd": any(isinstance(module, WinogradConv) for module in self.network.modules()),
         }
 
     def batch_size(self, pixels: int) -> int:
@@ -70,10 +67,13 @@ class NetworkMeter(Meter):
         return max(1, min(fitting, MAX_BATCH_PIXELS // pixels))
 
     def _rows(self, frames: Iterator[np.ndarray], scale: Scale) -> Rows:
-        return (row.tolist() for [row] in self._stream(frames, self._values, scale))
+        return (values.tolist() for [values] in self._stream(frames, scale, slice(-1, None)))
 
-    def _stream(self, frames: Iterator[np.ndarray], work: Callable[..., Batch], scale: Scale) -> Iterator[list[Any]]:
-        """Yield each step's part of what ``work`` returns. A batch that does not fit is halved and tried again."""
+    def _stream(self, frames: Iterator[np.ndarray], scale: Scale, wanted: slice = slice(None)) -> Iterator[list[Any]]:
+        """Yield each step's part of what ``_measure`` returns. Only what is ``wanted`` of it leaves the device.
+
+        A batch that does not fit is halved and tried again.
+        """
         stride = self.metric.stride
         held = [next(frames)]
         height, width, _ = held[0].shape
@@ -92,9 +92,10 @@ class NetworkMeter(Meter):
                 # Only now wait for the previous batch, so that the device works while this one is prepared.
                 yield from self._fetch(pending)
                 pending = []  # so that it is not yielded again if this batch fails
-                pending, last = self._batch(uploaded, last, work, scale)
+                pending, last = self._batch(uploaded, last, scale)
+                pending = pending[wanted]
                 del held[: steps * stride]
-            except (RuntimeError, MemoryError) as error:
+            except Exception as error:
                 if not devices.is_out_of_memory(error):
                     raise
                 size = steps // 2
@@ -102,7 +103,7 @@ class NetworkMeter(Meter):
             f"out of memory on {self.device} for {self.title} at {width}×{height}; try --max-side or another --device"
         )
 
-    def _batch(self, frames: Tensor, last: Batch, work: Callable[..., Batch], scale: Scale) -> tuple[Batch, Batch]:
+    def _batch(self, frames: Tensor, last: Batch, scale: Scale) -> tuple[Batch, Batch]:
         """Return a batch's results, and the encoding of its last frame. ``last`` is that of its first, if known.
 
         torch's settings change for this call only, since the user's code runs between batches.
@@ -112,15 +113,14 @@ class NetworkMeter(Meter):
             starts = last or self._encode(frames[:1])
             ends = self._encode(frames[stride::stride])
             if len(ends[0]) == 1:
-                return work(frames, starts, ends, scale), ends
+                return self._measure(frames, starts, ends, scale), ends
             starts = [torch.cat([start, end[:-1]]) for start, end in zip(starts, ends, strict=True)]
-            return work(frames, starts, ends, scale), [end[-1:].clone() for end in ends]
+            return self._measure(frames, starts, ends, scale), [end[-1:].clone() for end in ends]
 
     def _fetch(self, batch: Batch) -> Iterator[list[np.ndarray]]:
         """Wait for the device, and yield each step's arrays."""
         for parts in zip(*[tensor.cpu().numpy() for tensor in batch], strict=True):
-            for part in parts:
-                self._require_finite(part)
+            self._require_finite(parts[-1])
             yield [part.copy() for part in parts]
 
     def _precision(self) -> torch.autocast:
@@ -138,7 +138,7 @@ class OfficialFlowMeter(NetworkMeter):
 
     def steps(self, frames: Frames, scale: Scale = UNSCALED) -> Iterator[FlowStep]:
         """Yield the N − 1 steps. ``scale`` puts magnitude in source pixels."""
-        for frame, (*maps, values) in enumerate(self._stream(self._checked(frames), self._maps, scale)):
+        for frame, (*maps, values) in enumerate(self._stream(self._checked(frames), scale)):
             yield FlowStep(frame, *maps, *values.tolist())
 
     def flow(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -152,7 +152,7 @@ class OfficialFlowMeter(NetworkMeter):
         with self._precision():
             return self.network.encode(halved)
 
-    def _maps(self, frames: Tensor, starts: Batch, ends: Batch, scale: Scale) -> Batch:
+    def _measure(self, frames: Tensor, starts: Batch, ends: Batch, scale: Scale) -> Batch:
         with self._precision():
             flows = self.network.both_ways(starts, ends)
         height, width = frames.shape[2:]
@@ -161,9 +161,6 @@ class OfficialFlowMeter(NetworkMeter):
         error = batched.round_trip_error(forward, backward)
         values = torch.stack([batched.means(error), batched.median_magnitude(forward, scale)], dim=1)
         return [*map(to_cells, (frames[:-1], frames[1:], forward, backward)), error.float(), values]
-
-    def _values(self, *batch: Any) -> Batch:
-        return self._maps(*batch)[-1:]  # the maps stay on the device
 
 
 class OfficialRebuildMeter(NetworkMeter):
@@ -177,14 +174,12 @@ class OfficialRebuildMeter(NetworkMeter):
 
     def __init__(self, *loading: Any) -> None:
         super().__init__(*loading)
-        self.provenance |= {"scan": scan_for(self.device).__name__, "warp": warp_for(self.device).__name__}
+        self.provenance |= {"scan": checked.scan_for(self.device).__name__}
 
     def steps(self, frames: Frames, scale: Scale = UNSCALED) -> Iterator[RebuildStep]:
         """Yield the ⌊(N − 1)/2⌋ odd frames that have two neighbours. ``scale`` plays no part."""
-        for place, (before, truth, after, rebuilt, *maps) in enumerate(
-            self._stream(self._checked(frames), self._maps, scale)
-        ):
-            yield RebuildStep(self.metric.frame_of(place), before, truth, after, rebuilt.astype(np.uint8), *maps)
+        for place, (*maps, _) in enumerate(self._stream(self._checked(frames), scale)):
+            yield RebuildStep(self.metric.frame_of(place), *maps)
 
     def interpolate(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         """Return the frame between two others, as a backend does."""
@@ -195,38 +190,20 @@ class OfficialRebuildMeter(NetworkMeter):
         with self._precision():
             return self.network.encode(frames.flip(1) / 255)
 
-    def _rebuild(self, frames: Tensor, starts: Batch, ends: Batch) -> tuple[Tensor, Tensor, Batch]:
-        """Return the middle frames as rebuilt and as they are, and the LPIPS distances between them at each layer.
-
-        A prediction is cut to whole levels, as in the benchmark, but stays float, so that NaN shows.
-        """
-        truth = frames[1::2].float()
+    def _measure(self, frames: Tensor, starts: Batch, ends: Batch, scale: Scale) -> Batch:
+        before, truth, after = frames[:-1:2], frames[1::2], frames[2::2]
         with self._precision():
             predictions = unpad(self.network.between(starts, ends), *frames.shape[2:])
-            levels = (predictions * 255).floor_()
-            return levels.flip(1), truth, self.networks[1](levels / 255, truth.flip(1) / 255)
-
-    def _maps(self, frames: Tensor, starts: Batch, ends: Batch, scale: Scale) -> Batch:
-        rebuilt, truth, distances = self._rebuild(frames, starts, ends)
-        return [
-            *map(to_cells, (frames[:-1:2], frames[1::2], frames[2::2], rebuilt)),
-            (rebuilt - truth).square().mean(dim=1),
-            batched.ssim_map(rebuilt, truth).mean(dim=1),
-            batched.lpips_map(distances, truth.shape[2:]),
-        ]
-
-    def _values(self, frames: Tensor, starts: Batch, ends: Batch, scale: Scale) -> Batch:
-        rebuilt, truth, distances = self._rebuild(frames, starts, ends)
+            levels = (predictions * 255).floor_()  # whole, as in the benchmark, but float, so that NaN shows
+            distances = self.networks[1](levels / 255, truth.flip(1) / 255)
+        rebuilt = levels.flip(1)
         squares = (rebuilt - truth).square()
-        blend = (frames[:-1:2].float() + frames[2::2]) / 2
-        values = {
-            "mse": batched.means(squares),
-            "mse_wrapped": batched.means(squares % 256),
-            "mse_blend": batched.means((blend - truth).square()),
-            "ssim": batched.means(batched.ssim_map(rebuilt, truth)),
-            "lpips": sum(map(batched.means, distances)),
-        }
-        return [torch.stack([values[name] for name in self.names], dim=1)]
+        blend = (before.float() + after) / 2
+        ssim = batched.ssim_map(rebuilt, truth.float())
+        values = [batched.means(each) for each in (squares, squares % 256, (blend - truth).square(), ssim)]
+        values.append(torch.stack([batched.means(layer) for layer in distances]).sum(dim=0))
+        maps = squares.mean(dim=1), ssim.mean(dim=1), batched.lpips_map(distances, truth.shape[2:])
+        return [*map(to_cells, (before, truth, after, rebuilt.byte())), *maps, torch.stack(values, dim=1)]
 
 
 #: The meter that holds each estimator's network.
@@ -252,14 +229,14 @@ def lpips_on(weights: str | None, device_name: str | None) -> Callable[[np.ndarr
 
 def _load(
     checkpoints: tuple[Checkpoint, ...], weights: str | None, device: torch.device, dtype: torch.dtype
-) -> tuple[list[Any], tuple[Any, ...]]:
+) -> tuple[list[Any], Any]:
     """Return the checkpoints' networks, tuned for the device, and the records of their files."""
     try:
         with devices.exact_float32(device), torch.device("cpu"):
             networks, files = zip(*[load_network(checkpoint, weights) for checkpoint in checkpoints], strict=True)
-            networks = [lpips.Lpips(each) if isinstance(each, lpips.AlexNet) else each for each in networks]
-            return [tune(network, device, dtype) for network in networks], files
-    except (RuntimeError, MemoryError) as error:
+            wholes = [lpips.Lpips(each) if isinstance(each, lpips.AlexNet) else each for each in networks]
+            return [tune(network, device, dtype) for network in wholes], files
+    except Exception as error:
         if not devices.is_out_of_memory(error):
             raise
         raise WaLabError(

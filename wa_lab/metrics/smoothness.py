@@ -5,8 +5,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +17,6 @@ from wa_lab.protocol import CORRECTED
 
 SSIM_RADIUS = 5
 SSIM_SIGMA = 1.5
-SSIM_K1 = 0.01
-SSIM_K2 = 0.03
 
 SMOOTHNESS: Metric = Metric(
     name="smoothness",
@@ -45,13 +44,13 @@ class RebuildStep:
     """The odd frame ``frame``, rebuilt from its neighbours. Each map is H×W float32, and its mean is the raw value."""
 
     frame: int
-    before: np.ndarray = field(repr=False)
-    truth: np.ndarray = field(repr=False)
-    after: np.ndarray = field(repr=False)
-    rebuilt: np.ndarray = field(repr=False)
-    squared_error: np.ndarray = field(repr=False)
-    ssim: np.ndarray = field(repr=False)
-    lpips: np.ndarray | None = field(repr=False)  # None for a backend without weights
+    before: np.ndarray
+    truth: np.ndarray
+    after: np.ndarray
+    rebuilt: np.ndarray
+    squared_error: np.ndarray
+    ssim: np.ndarray
+    lpips: np.ndarray | None  # None for a backend without weights
 
 
 class RebuildMeter(ArrayMeter):
@@ -115,15 +114,22 @@ def ssim_map(
 
     require_pictures(one, other)
     data_range = data_range or int(max(np.ptp(one), np.ptp(other))) or 255
-    c1, c2 = (SSIM_K1 * data_range) ** 2, (SSIM_K2 * data_range) ** 2
-    # Centring leaves the variances as they are, and keeps float32 from cancelling them on near-flat pictures.
-    centre_a, centre_b = np.float32(one.mean().round()), np.float32(other.mean().round())
-    a, b = one - centre_a, other - centre_b
+    centres = [np.float32(picture.mean().round()) for picture in (one, other)]
+    return similarity(one, other, centres, data_range, blur)
+
+
+def similarity(one: Any, other: Any, centres: Any, data_range: Any, blur: Callable[[Any], Any]) -> Any:
+    """Return SSIM's formula, on arrays or tensors.
+
+    Taking off the ``centres`` leaves the variances as they are, and keeps float32 from cancelling them on flat pictures.
+    """
+    c1, c2 = (0.01 * data_range) ** 2, (0.03 * data_range) ** 2
+    a, b = one - centres[0], other - centres[1]
     mean_a, mean_b = blur(a), blur(b)
-    variances = np.maximum(blur(a * a) - mean_a**2, 0) + np.maximum(blur(b * b) - mean_b**2, 0)
+    variances = (blur(a * a) - mean_a**2).clip(min=0) + (blur(b * b) - mean_b**2).clip(min=0)
     covariance = blur(a * b) - mean_a * mean_b
-    mean_a += centre_a
-    mean_b += centre_b
+    mean_a += centres[0]
+    mean_b += centres[1]
     return (2 * mean_a * mean_b + c1) * (2 * covariance + c2) / ((mean_a**2 + mean_b**2 + c1) * (variances + c2))
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -21,7 +23,7 @@ class JoiningDeconv(nn.ConvTranspose2d):
         return super().forward(join(parts))
 
 
-def join(parts: list[Tensor]) -> Tensor:
+def join(parts: Sequence[Tensor]) -> Tensor:
     """Concatenate maps along their channels, into the channels-last memory that convolutions read.
 
     ``torch.cat`` gives channels first unless all parts are channels-last, and turning that over is slow.
@@ -56,6 +58,14 @@ def unpad(maps: Tensor, height: int, width: int) -> Tensor:
     """The inverse of ``pad``, for images that were ``height`` × ``width``."""
     top, left = (maps.shape[-2] - height) // 2, (maps.shape[-1] - width) // 2
     return maps[..., top : top + height, left : left + width]
+
+
+def plain_warp(maps: Tensor, flow: Tensor) -> Tensor:
+    """Sample ``maps`` bilinearly at each pixel plus its ``flow`` (N×2×H×W), clamped to the border."""
+    height, width = maps.shape[-2:]
+    x = torch.linspace(-1, 1, width, device=flow.device) + flow[:, 0] / ((width - 1) / 2)
+    y = torch.linspace(-1, 1, height, device=flow.device)[:, None] + flow[:, 1] / ((height - 1) / 2)
+    return F.grid_sample(maps, torch.stack([x, y], dim=-1), padding_mode="border", align_corners=True)
 
 
 def to_cells(maps: Tensor) -> Tensor:

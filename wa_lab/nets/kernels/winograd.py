@@ -12,6 +12,7 @@ downward layer the even phases have one tap only, and vanish at the point 0: 121
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
@@ -20,8 +21,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from wa_lab.nets.cpu.threads import in_parallel, kernel
-from wa_lab.nets.cpu.vectors import LANES, LINE, aligned, load, prefetch, splat, store, where_less
+from wa_lab.nets.kernels.threads import in_parallel, kernel
+from wa_lab.nets.kernels.vectors import LANES, LINE, aligned, load, prefetch, splat, store, where_less
 from wa_lab.nets.layers import join, to_cells, to_maps
 
 # The points are 0, ±A, ±B and ∞. These lose several times less to rounding than the textbook's 1 and 2.
@@ -64,7 +65,7 @@ class WinogradConv(nn.Module):
         self.filters, self.basis = panels.flatten(1).contiguous().numpy(), basis.contiguous().numpy()
         self.bias, self.slopes = layer.bias.numpy(), slopes.expand(self.outputs).contiguous().numpy()
 
-    def forward(self, x: Tensor | list[Tensor]) -> Tensor:
+    def forward(self, x: Tensor | Sequence[Tensor]) -> Tensor:
         parts = _readable_parts(x)
         channels = sum(part.shape[3] for part in parts)
         if channels != self.inputs:
@@ -105,7 +106,7 @@ class WinogradConv(nn.Module):
         _convolve(planes, pitch, corners, panels, self.filters, self.basis, self.bias, self.slopes, layer, out)
 
 
-def _readable_parts(x: Tensor | list[Tensor]) -> list[np.ndarray]:
+def _readable_parts(x: Tensor | Sequence[Tensor]) -> list[np.ndarray]:
     """The input as N×H×W×C arrays of one size. Each part must begin on a whole vector, or they are joined."""
     parts = [x] if isinstance(x, Tensor) else x
     sizes = {(len(part), *part.shape[2:]) for part in parts}

@@ -1,4 +1,4 @@
-"""The selective scan compiled for the CPU, fused with its step size, softplus and orderings. See ``plain``.
+"""The selective scan compiled for the CPU, fused with its step size, softplus and orderings. See ``nets.scan``.
 
 A block is one vector of channels. Each task owns some neighbouring blocks and walks all directions, so sums need no
 lock and do not depend on the number of threads. Its blocks take turns on each chunk of tokens, whose pages they share.
@@ -15,9 +15,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from wa_lab.nets.cpu.threads import in_parallel, kernel
-from wa_lab.nets.cpu.vectors import LANES, add_to_exponent, aligned, load, prefetch, store, where_less
-from wa_lab.nets.scan.plain import STATES, ScanInputs
+from wa_lab.nets.kernels.threads import in_parallel, kernel
+from wa_lab.nets.kernels.vectors import LANES, add_to_exponent, aligned, load, prefetch, store, where_less
+from wa_lab.nets.scan import STATES, ScanInputs
 
 LOG2_E = math.log2(math.e)
 #: Tokens whose step sizes are computed together, a multiple of four. Unlike states, they do not wait for each other.

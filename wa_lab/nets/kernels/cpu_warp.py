@@ -1,64 +1,20 @@
-"""Backward warping, in plain torch and compiled for the CPU."""
+"""Backward warping, compiled for the CPU. See ``layers.plain_warp``."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cache
 from itertools import product
 from typing import Any
 
 import numpy as np
-import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from wa_lab.nets import kernels
-from wa_lab.nets.cpu.threads import in_parallel, kernel
-from wa_lab.nets.cpu.vectors import LANES, load, store
+from wa_lab.nets.kernels.threads import in_parallel, kernel
+from wa_lab.nets.kernels.vectors import LANES, load, store
 from wa_lab.nets.layers import to_cells, to_maps
 
 ROWS_PER_TASK = 32
 #: Up to this many channels, as in a picture, single numbers are faster than a vector that is mostly empty.
 FEW_CHANNELS = 4
-
-
-def warp(maps: Tensor, flow: Tensor) -> Tensor:
-    """Sample ``maps`` (N×C×H×W) bilinearly at each pixel plus its ``flow`` (N×2×H×W), clamped to the border.
-
-    The arithmetic is float32 whatever the maps' type. The result is in channels-last memory.
-    """
-    sample = warp_for(maps.device)
-    return sample(maps.float(), flow).to(maps.dtype, memory_format=torch.channels_last)
-
-
-def warp_for(device: torch.device) -> Callable[[Tensor, Tensor], Tensor]:
-    """The kernel on a CPU if it is switched on and right, and otherwise the plain warp."""
-    usable = device.type == "cpu" and kernels.switched_on() and warp_works()
-    return cpu_warp if usable else plain_warp
-
-
-@cache
-def warp_works() -> bool:
-    """Try the kernel on sizes that end in a part task and a part vector, with flow that crosses every border."""
-
-    def trial() -> tuple[Tensor, Tensor]:
-        generator = torch.Generator().manual_seed(0)
-        shape = (2, 2 + LANES + 3, ROWS_PER_TASK + 5, 13)
-        values = torch.randn(shape, generator=generator, dtype=torch.float32, device="cpu")
-        flow = 4 * values[:, :2]
-        maps, pictures = values[:, 2:], values[:, -3:]
-        results = [cpu_warp(maps, flow), cpu_warp(pictures, flow)]
-        expected = [plain_warp(maps.double(), flow.double()), plain_warp(pictures.double(), flow.double())]
-        return torch.cat(results, dim=1), torch.cat(expected, dim=1)
-
-    return kernels.passes("The warp kernel", trial)
-
-
-def plain_warp(maps: Tensor, flow: Tensor) -> Tensor:
-    height, width = maps.shape[-2:]
-    x = torch.linspace(-1, 1, width, device=flow.device) + flow[:, 0] / ((width - 1) / 2)
-    y = torch.linspace(-1, 1, height, device=flow.device)[:, None] + flow[:, 1] / ((height - 1) / 2)
-    return F.grid_sample(maps, torch.stack([x, y], dim=-1), padding_mode="border", align_corners=True)
 
 
 def cpu_warp(maps: Tensor, flow: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
-"""The selective scan in Triton, fused with its step size, softplus and orderings. See ``plain``.
+"""The selective scan in Triton, fused with its step size, softplus and orderings. See ``nets.scan``.
 
-It is parallel along the sequence in the way ``plain._recur`` is: sweep every chunk from a zero state, carry
+It is parallel along the sequence in the way ``nets.scan._recur`` is: sweep every chunk from a zero state, carry
 the states across the chunks, and sweep again from those. Each direction writes its own output, so that the
 sum needs no atomics and is the same on every run.
 """
@@ -13,7 +13,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from wa_lab.nets.scan.plain import STATES, ScanInputs
+from wa_lab.nets.scan import STATES, ScanInputs
 
 CHUNK = 128
 BLOCK = 64
@@ -40,7 +40,7 @@ def triton_scan(inputs: ScanInputs, chunk: int = CHUNK) -> Tensor:
 
 @triton.jit
 def softplus(x):
-    """As in ``cpu._softplus``: log(1 + t) taken directly would lose the digits of a small step."""
+    """As in ``cpu_scan._softplus``: log(1 + t) taken directly would lose the digits of a small step."""
     t = tl.exp(-tl.abs(x))
     z = t / (2 + t)
     q = z * z
@@ -48,7 +48,9 @@ def softplus(x):
     return tl.where(x < 0, 0.0, x) + z * (2 + q * (2 / 3 + q * (2 / 5 + q * series)))
 
 
-@triton.jit
+# Told that a pointer is aligned, Triton has each thread load four channels, and so spreads one channel's states over
+# threads. Every sum over them then costs barriers. Without the hint, a thread owns a channel and waits for no other.
+@triton.jit(do_not_specialize_on_alignment=range(11))
 def sweep(
     tokens,
     selections,

@@ -12,9 +12,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from wa_lab.nets.kernels.checked import selective_scan
 from wa_lab.nets.layers import conv, to_cells, to_maps
-from wa_lab.nets.scan import selective_scan
-from wa_lab.nets.scan.plain import STATES, ScanInputs
+from wa_lab.nets.scan import STATES, ScanInputs
 
 DIRECTIONS = 4
 

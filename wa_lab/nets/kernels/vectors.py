@@ -16,7 +16,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-from wa_lab.nets.cpu.threads import kernel
+from wa_lab.nets.kernels.threads import kernel
 
 intrinsic: Any = extending.intrinsic  # its type hints count the typing context among the caller's arguments
 

@@ -11,28 +11,23 @@ Images are N×3×H×W, BGR, 0…1. Images, flow and mask stay float32 under auto
 from __future__ import annotations
 
 from collections import OrderedDict
-from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from wa_lab.nets.kernels.checked import warp
 from wa_lab.nets.layers import JoiningConv, JoiningDeconv, conv, join, pad, resize, to_cells, to_maps, unpad
-from wa_lab.nets.vfimamba.mixing import MixingStage
-from wa_lab.nets.vfimamba.warping import warp
+from wa_lab.nets.mixing import MixingStage
 
 MULTIPLE = 32
 TIME = 0.5
 
 #: One tensor for image 0 and one for image 1.
 Both = tuple[Tensor, Tensor]
-
-
-class Motion(NamedTuple):
-    """The running estimate, at full size."""
-
-    flow: Tensor  # N×4×H×W: (x, y) from the middle frame to image 0, then to image 1, in pixels
-    mask: Tensor  # N×1×H×W: the logit of image 0's share
+#: N×5×H×W, at full size: the flow (x, y) from the middle frame to image 0, that to image 1, and the logit of image 0's
+#: share.
+Motion = Tensor
 
 
 def unit(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
@@ -44,7 +39,7 @@ def named(**layers: nn.Module) -> nn.Sequential:
 
 
 def warp_both(maps: Both, flow: Tensor) -> Both:
-    return warp(maps[0], flow[:, :2]), warp(maps[1], flow[:, 2:])
+    return warp(maps[0], flow[:, :2]), warp(maps[1], flow[:, 2:4])
 
 
 class Embedding(nn.Module):
@@ -91,7 +86,8 @@ class Pyramid(nn.Module):
 def enlarged(output: Tensor, factor: int) -> Motion:
     """A module's five output channels as a full-size estimate."""
     output = resize(output.float(), factor)
-    return Motion(output[:, :4] * factor, output[:, 4:])
+    output[:, :4] *= factor
+    return output
 
 
 class Head(nn.Module):
@@ -191,16 +187,13 @@ class VfiMamba(nn.Module):
         stages += self.feature_bone.together(entries)
 
         def pictures(motion: Motion) -> Tensor:
-            return torch.cat([*images, *warp_both(images, motion.flow), motion.mask], dim=1)
-
-        def plus(motion: Motion, change: Motion) -> Motion:
-            return Motion(motion.flow + change.flow, motion.mask + change.mask)
+            return torch.cat([*images, *warp_both(images, motion), motion[:, 4:]], dim=1)
 
         motion = self.block[0](stages[4], torch.cat(images, dim=1))
-        motion = plus(motion, self.block[1](stages[3], pictures(motion), motion.flow))
+        motion += self.block[1](stages[3], pictures(motion), motion[:, :4])
         for block in self.local_block:
-            motion = plus(motion, block(pictures(motion), motion.flow))
+            motion += block(pictures(motion), motion[:, :4])
 
         final = pictures(motion)
-        blend = torch.lerp(final[:, 9:12], final[:, 6:9], motion.mask.sigmoid())
-        return (blend + self.unet(final, motion.flow, stages)).clamp_(0, 1)
+        blend = torch.lerp(final[:, 9:12], final[:, 6:9], motion[:, 4:].sigmoid())
+        return (blend + self.unet(final, motion[:, :4], stages)).clamp_(0, 1)
