@@ -60,6 +60,11 @@ class Range(Struct, frozen=True, forbid_unknown_fields=True):
         """The end that scores 1."""
         return self.upper if self.higher_is_better else self.lower
 
+    @property
+    def worse(self) -> int:
+        """The sign of a step from the best end towards the worst."""
+        return -1 if self.higher_is_better else 1
+
     def score(self, raw: ArrayLike) -> Scores:
         """Each value's place between the two ends, clipped to 0…1."""
         position = (np.asarray(raw, dtype=float) - self.lower) / (self.upper - self.lower)
@@ -67,8 +72,7 @@ class Range(Struct, frozen=True, forbid_unknown_fields=True):
 
     def clips(self, raw: ArrayLike) -> NDArray[np.bool_]:
         """Which values lie beyond the bound, where getting worse no longer costs anything."""
-        values = np.asarray(raw, dtype=float)
-        return values < self.lower if self.higher_is_better else values > self.upper
+        return self.worse * np.asarray(raw, dtype=float) > self.worse * self.worst
 
 
 class ZScale(Struct, frozen=True, forbid_unknown_fields=True):

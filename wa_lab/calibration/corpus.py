@@ -1,191 +1,189 @@
-"""Which of a run's videos a bound is fitted to: all that it has measured, an even sample of them, or none."""
+"""The videos that a bound is fitted to, what speaks against them, and how their models stand under any bounds."""
 
-from __future__ import annotations
-
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from wa_lab.calibration.evenness import unevenness
-from wa_lab.calibration.objection import Objection
-from wa_lab.calibration.plan import in_even_order
+from wa_lab.analysis.standings import standings
+from wa_lab.bounds import Bounds
+from wa_lab.calibration.sample import even_order, lopsidedness, to_score
 from wa_lab.errors import WaLabError
 from wa_lab.metrics import METRIC_OF, METRICS, RAW
-from wa_lab.names import KEY
+from wa_lab.names import counted, listing, pick
 from wa_lab.protocol import MEASURED
-from wa_lab.runs.cases import CaseTable, labelled, pooled
+from wa_lab.runs.cases import labelled, pooled
+from wa_lab.runs.csv import write_csv
 from wa_lab.runs.run import Run
+from wa_lab.table import metric_scores, video_names
 
+#: The component that stands for all those of smoothness.
+ALL = "all"
 #: Each legacy model needs this many rescored videos before the corrected models are cut down to its share.
 _FEWEST_BESIDE_WHOLE = 20
+#: Under this many cases, the default bound rests on fewer than ten.
+_ENOUGH_CASES = 200
+#: The share of the videos above which one model dominates the corpus.
+_DOMINANT_SHARE = 0.6
+
+#: The ranks and the pairs of ``analysis.standings``.
+Standings = tuple[pd.DataFrame, pd.DataFrame]
 
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """Videos of one protocol: all that ``run`` has measured, or an even sample of them."""
+    """Videos of one protocol: all that ``run`` has measured, or an even sample. Every rule's result shares it."""
 
     run: Run
-    component: str
-    #: Rows of ``run.videos``, labelled.
+    metric: str
+    #: The components to fit.
+    components: list[str]
+    #: The labelled rows of ``run.videos`` that have a value of the metric, and those of them that are fitted to.
+    measured: pd.DataFrame
     videos: pd.DataFrame
-    #: How many videos they stand for.
-    total: int
-
-    @property
-    def metric(self) -> str:
-        return METRIC_OF[self.component]
-
-    @property
-    def status(self) -> str:
-        return self.videos[f"{self.metric}_status"].iloc[0]
-
-    @property
-    def protocol(self) -> str:
-        return self.videos[f"{self.metric}_protocol"].iloc[0]
+    status: str
+    protocol: str
 
     @property
     def is_sample(self) -> bool:
-        return len(self.videos) < self.total
+        return len(self.videos) < len(self.measured)
 
     @cached_property
+    def case_numbers(self) -> np.ndarray:
+        """The number of each video's case."""
+        return pd.factorize(self.videos.case, sort=True)[0]
+
+    @property
     def cases(self) -> int:
-        return self.videos.case.nunique()
+        return int(self.case_numbers.max()) + 1
+
+    def under(self, bounds: Bounds) -> Standings:
+        """How the leaderboard would rank these videos under ``bounds``."""
+        return standings(points(self.videos, metric_scores(self.videos, self.metric, bounds)))
 
     @cached_property
-    def means(self) -> pd.DataFrame:
-        """The table that a rule reads: a row per model and case, with its labels and its samples' mean numbers."""
-        labels = list(dict.fromkeys([*self.run.labels, "category"]))
-        numbers = [name for name in self.videos.select_dtypes("number") if name not in labels]
-        rows = self.videos[["model", "case", "suite", *labels, *numbers]]
-        further_sample = rows.duplicated(["model", "case"])
-        if further_sample.any():
-            rows = rows.assign(**rows.groupby(["model", "case"])[numbers].transform("mean"))
-        return rows[~further_sample].reset_index(drop=True)
-
-    # What follows is asked for at every stop of a slider, and so is worked out once.
+    def old(self) -> Standings:
+        return self.under(self.run.bounds)
 
     @cached_property
-    def scorable(self) -> pd.DataFrame:
-        """The columns of ``videos`` that a score is made from. Their text is categorical, which compares quickly."""
-        text = [f"{self.metric}_status", f"{self.metric}_protocol"]
-        return self.videos[list(RAW)].join(self.videos[text].astype("category"))
+    def published(self) -> pd.DataFrame:
+        """Each model's ``mean`` and ``rank`` as the benchmark published them, and its mean on the ``fitted`` videos.
+
+        A model that has a legacy report gets that report's scores and no others. Any other model's are worked out
+        from its wrapped MSE, if all its videos have one.
+        """
+        videos = self.measured
+        wrapped = {name: videos[value.legacy] for name, value in METRICS[self.metric].raw.items() if value.legacy}
+        scores = metric_scores(videos.assign(**wrapped), self.metric, Bounds.read())
+        if wrapped:
+            reported = scores.where(videos[f"{self.metric}_status"] == "legacy", videos.legacy_score)
+            lacking = pd.DataFrame({"reported": reported.isna(), "worked_out": scores.isna()})
+            share = lacking.groupby([videos.suite, videos.model]).transform("mean")
+            scores = reported.where(share.reported < 1, scores.where(share.worked_out == 0))
+        ranks, _ = standings(points(videos, scores))
+        return ranks.assign(fitted=points(self.videos, scores).groupby(["suite", "model"]).mean())
 
     @cached_property
-    def model_shares(self) -> pd.Series:
-        """The share of the videos that each model made."""
-        return self.videos.model.value_counts(normalize=True)
+    def caveats(self) -> list[str]:
+        """What should be known of these videos before a bound on them is trusted."""
+        videos = self.videos
+        found = []
+        if self.is_sample:
+            found.append(
+                f"The bound is an estimate from {len(videos):,} of {len(self.measured):,} videos, and shares and ranks "
+                "are of that sample. Rescoring the rest gives the corpus's own bound."
+            )
+        if self.cases < _ENOUGH_CASES:
+            found.append(
+                f"The corpus has only {counted(self.cases, 'case')}, so the bound rests on a few of them. "
+                f"Use {_ENOUGH_CASES} or more for a bound that you publish."
+            )
+        shares = videos.model.value_counts(normalize=True)
+        if shares.max() > _DOMINANT_SHARE:
+            found.append(f"One model dominates the corpus: {shares.idxmax()} made {shares.max():.0%} of the videos.")
+        if left_out := listing(f"{count:,} of {model}" for model, count in self._left_out().items()):
+            found.append(
+                f"The bound leaves out failed or missing videos ({left_out}). They may be the hard cases, and without "
+                "those it comes out too strict."
+            )
+        formats = {"{:.0f}×{:.0f}": ["measured_width", "measured_height"], "{:.0f} fps": ["measured_fps"]}
+        for form, columns in formats.items():
+            counts = videos[columns].round().value_counts()
+            if len(counts) > 1:
+                kinds = listing(f"{count:,} at {form.format(*kind)}" for kind, count in counts.items())
+                found.append(f"The corpus mixes videos ({kinds}). The errors depend on that, so the bound does too.")
+        return found
 
-    @cached_property
-    def sizes(self) -> pd.Series:
-        """How many videos were measured at each width and height."""
-        return self.videos[["measured_width", "measured_height"]].round().value_counts()
-
-    @cached_property
-    def frame_rates(self) -> pd.Series:
-        """How many videos were measured at each rounded frame rate."""
-        return self.videos.measured_fps.round().value_counts()
-
-    @cached_property
-    def still_legacy(self) -> int:
-        """How many of the run's videos have not been rescored."""
-        return int((self.run.videos[f"{self.metric}_status"] == "legacy").sum())
-
-    @cached_property
-    def left_out(self) -> pd.DataFrame:
-        """For each model, how many videos of the corpus's suites have ``failed`` or are ``missing``."""
-        table = CaseTable.of(self.run.videos, self.metric, expected=self.run.expected)
-        tally = table.tally[["failed", "missing"]]
-        if METRICS[self.metric].has_legacy:  # a video whose rescoring failed still has its legacy value
-            tally = tally.assign(failed=tally.failed + table.videos.groupby(table.entrant).rescoring_failed.sum())
-        in_corpus = tally.index.isin(self.videos.suite.unique(), level="suite")
-        return tally[in_corpus].groupby("model").sum()
-
-    def fingerprint(self, columns: list[str]) -> str:
-        """The SHA-256 of the keys and of these raw values, whatever files and order they came in."""
-        ordered = self.videos.sort_values(KEY)
-        sample = ("\t" + ordered["sample"]).where(ordered["sample"] != "", "")
-        keys = "\n".join(ordered.model + "\t" + ordered.case + sample)
-        values = ordered[columns].to_numpy("<f8")
-        return hashlib.sha256(keys.encode() + values.tobytes()).hexdigest()
-
-
-@dataclass(frozen=True, eq=False)
-class Mixture:
-    """The refusal to fit one bound to values of several protocols."""
-
-    #: The stale videos are all legacy ones ("wrapped"), or some are corrected under another protocol ("protocols").
-    kind: Literal["wrapped", "protocols"]
-    metric: str
-    #: The rows of ``run.videos`` that must be rescored.
-    stale: pd.DataFrame
-    #: The rows that need not be, which are of one protocol.
-    usable: pd.DataFrame
-    #: Why the usable rows cannot stand for the legacy ones.
-    unevenness: Objection | None = None
+    def _left_out(self) -> pd.Series:
+        """For each model that has any, how many videos of the corpus's suites have failed or are missing."""
+        videos = labelled(self.run.videos)
+        status = videos[f"{self.metric}_status"]
+        lost = ~status.isin(MEASURED) | (videos.rescoring_failed & METRICS[self.metric].has_legacy)
+        tried = videos[["suite", "model", "case"]].assign(lost=lost)
+        tried = tried[(status != "not_run") & tried.suite.isin(self.videos.suite.unique())]
+        by_model = tried.groupby(["suite", "model"])
+        absent = tried.groupby("suite").case.nunique() - by_model.case.nunique()
+        counts = (by_model.lost.sum() + absent).groupby("model").sum()
+        return counts[counts > 0].sort_values(ascending=False)
 
 
-def choose_corpus(run: Run, component: str) -> Corpus | Mixture:
-    """The videos to fit a bound on ``component`` to, or the reason why some must be rescored first."""
-    metric = METRIC_OF[component]
-    measured = run.videos[run.videos[f"{metric}_status"].isin(MEASURED)]
+def points(videos: pd.DataFrame, scores: pd.Series) -> pd.Series:
+    """The mean of each case's ``scores``, from 0 to 100, by suite, model and case."""
+    return 100 * videos.assign(score=scores).groupby(["suite", "model", "case"], sort=False).score.mean()
+
+
+def choose_corpus(run: Run, component: str, to_rescore: Path | None = None) -> Corpus:
+    """The videos to fit a bound to. If some must be rescored first, they are refused, and listed in ``to_rescore``."""
+    component = pick(component, [*METRIC_OF, ALL], "component")
+    first, *others = METRICS["smoothness"].components if component == ALL else [component]
+    metric = METRIC_OF[first]
+    status = f"{metric}_status"
+    measured = labelled(run.videos[run.videos[status].isin(MEASURED)])
     if measured.empty:
         raise WaLabError(f"No video has a value of {metric} to calibrate on. Load a run or reports that measured it.")
-    chosen = _all_or_a_sample(measured, component)
-    if isinstance(chosen, Mixture):
-        return chosen
 
-    corpus = Corpus(run, component, labelled(chosen).reset_index(drop=True), total=len(measured))
-    required = run.bounds.protocol_of(metric)
-    if required not in (None, corpus.protocol):
-        raise WaLabError(
-            f"The bounds '{run.bounds.name}' are for protocol {required}, not {corpus.protocol}. "
-            "Leave out --bounds or bounds= to start from the benchmark's."
-        )
-    return corpus
-
-
-def _all_or_a_sample(videos: pd.DataFrame, component: str) -> pd.DataFrame | Mixture:
-    """The measured ``videos`` of the most trusted protocol, if they are all or can stand for all."""
-    metric = METRIC_OF[component]
-    legacy = videos[f"{metric}_status"] == "legacy"
-    all_scored = videos.assign(**{f"{metric}_score": 0})  # a raw value is usable even where it has no score
-    usable = pooled(all_scored, metric, within=[])
-    if RAW[component].legacy:
+    legacy = measured[status] == "legacy"
+    usable = pooled(measured.assign(**{f"{metric}_score": 0}), metric, within=[])  # a value needs no score here
+    if RAW[first].legacy:
         usable &= ~legacy
-
-    if usable.all():
-        return videos
+    stale = measured[~usable]
+    fault = ""
     if not (usable | legacy).all():
-        return Mixture("protocols", metric, videos[~usable], videos[usable])
-    if not usable.any():
-        return Mixture("wrapped", metric, videos, videos[usable])
-    sample = _even_sample(videos, usable)
-    if isinstance(sample, Objection):
-        return Mixture("wrapped", metric, videos[~usable], videos[usable], unevenness=sample)
-    return sample
+        fault = f"have another protocol than {measured[f'{metric}_protocol'][usable].iloc[0]}"
+    elif len(stale):
+        usable, reason = _even_sample(measured, usable)
+        if reason:
+            fault = (
+                "have wrapped MSE, which cannot be converted. An even sample of them, which wa-lab plan chooses, is "
+                f"enough for an estimate, but the corrected part is lopsided: {reason}"
+            )
+    if fault:
+        refusal = f"{counted(len(stale), 'video')} ({video_names(stale, 3)}) {fault}. Rescore them before calibrating."
+        if to_rescore:
+            try:
+                write_csv(to_score(stale), to_rescore, "a list of videos to rescore", run.sources)
+                refusal += f" {to_rescore} lists them all: pass it to wa-lab score."
+            except WaLabError as error:
+                refusal += f" They could not be listed: {error}"
+        raise WaLabError(refusal)
+
+    videos = measured[usable]
+    components = [first, *(name for name in others if videos[name].notna().any())]  # some backends have no LPIPS
+    return Corpus(run, metric, components, measured, videos, *videos[[status, f"{metric}_protocol"]].iloc[0])
 
 
-def _even_sample(videos: pd.DataFrame, rescored: pd.Series) -> pd.DataFrame | Objection:
-    """The ``rescored`` rows that stand for all ``videos``, or the reason why they cannot.
+def _even_sample(videos: pd.DataFrame, rescored: pd.Series) -> tuple[pd.Series, str]:
+    """The ``rescored`` rows that stand for all ``videos``, and any reason why they cannot.
 
-    Models that are corrected in full give the same share of their videos as the others.
+    Models that are corrected in full give the same share of their videos as the others, where they would weigh more.
     """
-    objection = unevenness(videos, rescored)
-    if objection is None:
-        return videos[rescored]
-
+    reason = lopsidedness(videos, rescored)
     whole = rescored.groupby(videos.model).transform("all")
-    rescored_of_others = rescored[~whole]
-    fewest = rescored_of_others.groupby(videos.model).sum().min()
-    if not whole.any() or fewest < _FEWEST_BESIDE_WHOLE:
-        return objection
-    objection = unevenness(videos[~whole], rescored_of_others)
-    if objection:
-        return objection
-
-    count = round(whole.sum() * rescored_of_others.mean())
-    drawn_from_whole = in_even_order(videos[whole], seed=0).head(count)
-    return videos[(rescored & ~whole) | videos.index.isin(drawn_from_whole.index)]
+    of_others = rescored[~whole]
+    if reason and whole.any() and of_others.groupby(videos.model).sum().min() >= _FEWEST_BESIDE_WHOLE:
+        surplus = even_order(videos[whole], seed=0)[round(whole.sum() * of_others.mean()) :]
+        rescored = rescored & ~videos.index.isin(surplus)
+        reason = lopsidedness(videos, rescored)
+    return rescored, reason

@@ -1,127 +1,120 @@
-"""What a new bound changes: which videos are clipped, and how the models rank."""
+"""What a bound does to the order of the models.
 
-from __future__ import annotations
-
-from dataclasses import dataclass
-from functools import cached_property
+Two models *swap* between two bounds if the one ahead changes. The swap is *settled* if their difference is settled
+under either bound.
+"""
 
 import numpy as np
 import pandas as pd
 
-from wa_lab.bounds import WRAPPED_MSE_BOUND, Bounds, Range
-from wa_lab.calibration.as_published import published_scores, published_standings
-from wa_lab.calibration.corpus import Corpus
-from wa_lab.metrics import METRICS
-from wa_lab.runs.cases import CaseTable, Standings, leads, moves
-from wa_lab.table import metric_scores, scored_value
+from wa_lab.bounds import Bounds, Range
+from wa_lab.calibration.corpus import Corpus, Standings
+from wa_lab.names import counted, listing
+from wa_lab.words import number
+
+_ENTRANT = ["suite", "model"]
+#: How many bounds are tried at even steps, and how many times they reach beyond those of the rules.
+_STEPS = 25
+_BEYOND = 2
 
 
-def clipped_shares(corpus: Corpus, old: Range, new: Range) -> pd.DataFrame:
-    """The share of videos beyond the bound ``before`` and ``after``: in all, by model, by style and by category.
+def ranks(corpus: Corpus, bounds: Bounds) -> pd.DataFrame:
+    """Each model's ``published``, ``old`` and ``new`` score in its suite, and its ``change`` from the published.
 
-    ``wrapped`` is the share that the benchmark's MSE bound clipped before the fix, where that is known.
+    ``old_rank`` and ``new_rank`` have ranges, such as ``new_low`` to ``new_high``. ``move`` is the rise from the old
+    rank, ``settled_move`` the part of it that is due to settled swaps, and ``published_move`` the rise from the
+    published rank. A sample leaves empty the ranks that it does not settle.
     """
-    videos = corpus.videos
-    values = videos[corpus.component]
-    clipped = pd.DataFrame({"wrapped": np.nan, "before": old.clips(values), "after": new.clips(values)})
-    if corpus.component == "mse":
-        beyond = videos.mse_wrapped > WRAPPED_MSE_BOUND
-        clipped["wrapped"] = beyond.astype(float).where(videos.mse_wrapped.notna())
-
-    labels = videos[["model", "style", "category"]].assign(all="all")
-    tables = []
-    for by in ("all", "model", "style", "category"):
-        groups = clipped.groupby(labels[by].to_numpy(), sort=False)
-        shares = groups.mean().assign(by=by, videos=groups.size())
-        tables.append(shares.reset_index(names="name"))
-    return pd.concat(tables, ignore_index=True)[["by", "name", "videos", "wrapped", "before", "after"]]
-
-
-def component_shares(corpus: Corpus, bounds: Bounds) -> pd.DataFrame:
-    """A row per measured ``component`` of the metric, with the share that is clipped ``before`` and ``after``."""
-    rows = []
-    for component in METRICS[corpus.metric].components:
-        values = scored_value(corpus.scorable, component).dropna()
-        if len(values):
-            old = corpus.run.bounds.range_of(component)
-            new = bounds.range_of(component)
-            rows.append((component, old.worst, new.worst, old.clips(values).mean(), new.clips(values).mean()))
-    return pd.DataFrame(rows, columns=["component", "old_bound", "bound", "before", "after"])
+    standings = {"old": corpus.old, "new": corpus.under(bounds)}
+    table = pd.DataFrame({"published": corpus.published["mean"]}, corpus.old[0].index)
+    for age, (own, _) in standings.items():
+        table[age] = own["mean"]
+        table[f"{age}_rank"] = own["rank"].mask(corpus.is_sample & (own.low < own.high))
+        table[[f"{age}_low", f"{age}_high"]] = own[["low", "high"]]
+    table["change"] = table.new - corpus.published.fitted  # the luck of a sample is no effect of the bound
+    table["move"] = table.old_rank - table.new_rank
+    gains = _settled_swaps(*standings.values()).groupby(_ENTRANT).sum()
+    table["settled_move"] = gains.reindex(table.index, fill_value=0).where(table.move.notna())
+    all_known = table.published.notna().groupby("suite").transform("all")
+    table["published_move"] = (corpus.published["rank"] - table.new_rank).where(all_known)
+    table = table.assign(status=corpus.status).reset_index()
+    return table.sort_values(["suite", "new_rank", "new"], ascending=[True, True, False], ignore_index=True)
 
 
-@dataclass(frozen=True, eq=False)
-class Ranker:
-    """Sets a corpus's models under any bounds beside the old and the published table, which it works out once."""
-
-    corpus: Corpus
-
-    def standings(self, bounds: Bounds) -> Standings:
-        """How the leaderboard would rank the corpus under ``bounds``."""
-        return self._table.standings(self._scores(bounds))
-
-    def table(self, bounds: Bounds, new: Standings) -> pd.DataFrame:
-        """``FittedBound.ranks``, given the ``new`` standings under ``bounds``."""
-        old_ranks = self._old.ranks
-        published = self._published.ranks["mean"]
-        columns = {
-            "published": published,
-            "old": old_ranks["mean"],
-            "new": new.ranks["mean"],
-            "change": new.ranks["mean"] - published,
-            "old_rank": self._carried_ranks(self._old),
-            "new_rank": self._carried_ranks(new),
-            "move": moves(self._old, new),
-            "published_move": moves(self._published, new),
-            "old_low": old_ranks.low,
-            "old_high": old_ranks.high,
-            "new_low": new.ranks.low,
-            "new_high": new.ranks.high,
-        }
-        table = pd.DataFrame({name: column.reindex(new.ranks.index) for name, column in columns.items()})
-        if self.corpus.is_sample:
-            # The published score is of all videos, and the luck of the draw is no effect of the bound.
-            table["change"] = 100 * self._table.model_means(self._scores(bounds) - self._published_scores)
-            table["move"] = table.move.where(table.old_rank.notna() & table.new_rank.notna())
-            table["published_move"] = table.published_move.where(table.new_rank.notna())
-        return best_first(table.assign(status=self.corpus.status).reset_index(), "new")
-
-    def agreement(self, new: Standings) -> dict[str, float]:
-        """Kendall's τ-b of the old and the ``new`` order in each suite; NaN where there is no order."""
-        before, after = leads(self._old, new)
-        products = pd.DataFrame({"both": before * after, "before": before**2, "after": after**2})
-        sums = products.groupby("suite").sum()
-        tau = sums.both / np.sqrt(sums.before * sums.after)
-        unranked = self._carried_ranks(self._old).isna() | self._carried_ranks(new).isna()
-        return tau.mask(unranked.groupby("suite").any()).to_dict()
-
-    def _carried_ranks(self, standings: Standings) -> pd.Series:
-        """The ranks. In a sample two models share few cases or none, so it gives only the ranks that are settled."""
-        ranks = standings.ranks
-        return ranks["rank"].where(ranks.low == ranks.high) if self.corpus.is_sample else ranks["rank"]
-
-    def _scores(self, bounds: Bounds) -> pd.Series:
-        return metric_scores(self.corpus.scorable, self.corpus.metric, bounds)
-
-    @cached_property
-    def _table(self) -> CaseTable:
-        return CaseTable.of(self.corpus.videos, self.corpus.metric)
-
-    @cached_property
-    def _old(self) -> Standings:
-        return self._table.standings(self.corpus.videos[f"{self.corpus.metric}_score"])
-
-    @cached_property
-    def _published_scores(self) -> pd.Series:
-        return published_scores(self.corpus.videos, self.corpus.metric)
-
-    @cached_property
-    def _published(self) -> Standings:
-        if self.corpus.is_sample:
-            return published_standings(self.corpus)
-        return self._table.standings(self._published_scores)
+def _settled_swaps(before: Standings, after: Standings) -> pd.Series:
+    """For each suite, model and rival whose swap is settled, the places that the model gains by it."""
+    pairs = before[1].merge(after[1], on=[*_ENTRANT, "rival"]).set_index(_ENTRANT)
+    was_behind = pairs.difference_x.round(9) < 0
+    is_behind = pairs.difference_y.round(9) < 0
+    gains = was_behind.astype(int) - is_behind
+    return gains[(pairs.settled_x | pairs.settled_y) & (gains != 0)]
 
 
-def best_first(ranks: pd.DataFrame, age: str) -> pd.DataFrame:
-    """Rows of ``Ranker.table`` by suite and "old" or "new" rank. If any lacks one, their ranges order them."""
-    place = f"{age}_low" if ranks[f"{age}_rank"].hasnans else f"{age}_rank"
-    return ranks.sort_values(["suite", place, age, "model"], ascending=[True, True, False, True], ignore_index=True)
+def bounds_around(marked: list[float], old: Range) -> list[float]:
+    """In ascending order, the ``marked`` bounds and round ones around them, whose errors rise by equal ratios."""
+    errors = abs(np.subtract(marked, old.best))
+    steps = np.geomspace(errors.min() / _BEYOND, errors.max() * _BEYOND, _STEPS)
+    return sorted({*marked, *(old.best + old.worse * float(f"{error:.2g}") for error in steps)})
+
+
+def robustness(corpus: Corpus, tried: dict[float, Bounds], chosen: float) -> pd.DataFrame:
+    """A row per ``bound`` tried, ``suite`` and ``model``, with its ``mean``, ``rank`` and range ``low`` to ``high``.
+
+    ``swaps`` says whether the model is in a settled swap from the ``chosen`` bound. The order ``holds`` under the
+    bounds around that one, up to the first under which any model is.
+    """
+    reference = corpus.under(tried[chosen])
+    tables = {}
+    for bound, bounds in tried.items():
+        own, pairs = corpus.under(bounds)
+        tables[bound] = own.assign(swaps=own.index.isin(_settled_swaps(reference, (own, pairs)).index))
+    table = pd.concat(tables, names=["bound"]).reset_index()
+    broken = pd.Series([-np.inf, *table.bound[table.swaps], np.inf])
+    return table.assign(
+        holds=table.bound.between(broken[broken < chosen].max(), broken[broken > chosen].min(), "neither")
+    )
+
+
+def robustness_note(table: pd.DataFrame, title: str, chosen: float, old: float) -> str:
+    """The table of ``robustness`` in words."""
+    settled = (table.low - 1).groupby(table.bound).sum().astype(int)
+    if not settled.any():
+        return "These videos settle the order of no two models, so there is no order for another bound to change."
+    held = table.bound[table.holds]
+    note = (
+        f"{title} bounds from {held.min():.5g} to {held.max():.5g} reverse no pair of models that is settled under "
+        f"them or under the new bound. Those from {table.bound.min():.5g} to {table.bound.max():.5g} were tried."
+    )
+    if swapping := listing(table.model[table.swaps].unique()):
+        note += f" Others change the places of {swapping}."
+    return f"{note} The new bound settles {counted(settled[chosen], 'pair')}, and the old one {settled[old]:,}."
+
+
+def rank_texts(ranks: pd.Series, lows: pd.Series, highs: pd.Series) -> list[str]:
+    """Each rank with its range, as in ``3 (2–4)``. A rank that is settled stands alone."""
+    return [
+        number(rank, ".0f") + (f" ({low:.0f}–{high:.0f})" if low < high else "")
+        for rank, low, high in zip(ranks, lows, highs, strict=True)
+    ]
+
+
+def moves_note(table: pd.DataFrame, taus: dict[str, float]) -> str:
+    """The sentence on how the order changes from the old bound to the new."""
+    tau = ", ".join(number(value, ".2f") + (f" in {suite}" if len(taus) > 1 else "") for suite, value in taus.items())
+    return f"Ranks that change: {_changed(table.move)}" + (
+        f" (Kendall's tau {tau})." if table.move.count() > 1 else "."
+    )
+
+
+def published_note(table: pd.DataFrame) -> str:
+    """The sentences on what becomes of the published table, or of the old one where that is unknown."""
+    if table.change.isna().all():
+        return f"Ranks that change: {_changed(table.move)}."
+    return (
+        f"From the published formula, scores change by {table.change.min():+.2f} to {table.change.max():+.2f} points. "
+        f"Ranks that change: {_changed(table.published_move)}."
+    )
+
+
+def _changed(moves: pd.Series) -> str:
+    return f"{moves.abs().gt(0).sum()} of {moves.count()}" if moves.count() else "not known"

@@ -1,7 +1,5 @@
 """``wa-lab plan`` and ``wa-lab calibrate``."""
 
-from __future__ import annotations
-
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +8,8 @@ from typer import Option
 
 import wa_lab as wa
 from wa_lab.cli.options import BoundsFile, Ids, ManifestFile, Names, Root, Runs, app, load
-from wa_lab.names import counted
+from wa_lab.files import user_path
+from wa_lab.names import counted, listing
 
 
 @app.command()
@@ -26,14 +25,12 @@ def plan(
     ids: Ids = None,
 ) -> None:
     """Choose an even sample of videos to rescore. The bound can then be estimated from it."""
-    from wa_lab.runs.csv_output import write_csv
+    from wa_lab.runs.csv import write_csv
 
     run = load(runs, bounds, manifest, root, names, ids)
     chosen = wa.plan(run, videos, seed)
     write_csv(chosen, out, "a plan", run.sources)
-    models = counted(chosen.model.nunique(), "model")
-    cases = counted(chosen.case.nunique(), "case")
-    print(f"Wrote {out}: {counted(len(chosen), 'video')}, spread over {models} and {cases}.")
+    print(f"Wrote {out}: {counted(len(chosen), 'video')} of {counted(chosen.model.nunique(), 'model')}.")
     print(f"Next: wa-lab score {shlex.quote(str(out))} --out runs/rescored --metrics smoothness")
     print("Then run wa-lab calibrate on the same sources, followed by runs/rescored.")
 
@@ -56,17 +53,16 @@ def calibrate(
     ids: Ids = None,
 ) -> None:
     """Fit a new bound to stored raw values."""
-    from wa_lab.calibration.api import MixedCorpusError
-    from wa_lab.calibration.saving import beside
-    from wa_lab.calibration.text import for_the_terminal
+    from wa_lab.calibration.corpus import choose_corpus
+    from wa_lab.calibration.save import beside, holdings, saving
 
+    out = user_path(out)
     run = load(runs, bounds, manifest, root, names, ids)
-    try:
-        result = wa.calibrate(run, component, rule, q, seed=seed)
-    except MixedCorpusError as error:
-        raise error.listed_in(beside(out, ".rescore.csv"), run.sources) from None
-    result = result.within(out)
-    written = result.save(out)
-    print(for_the_terminal(result, result.marks, written))
+    choose_corpus(run, component, to_rescore=beside(out, ".rescore.csv"))
+    result = wa.calibrate(run, component, rule, q, seed=seed)
+    with saving(result.bounds, out, run.sources) as written:
+        result = result.within(out)
+    table = result.rank_cells.to_string(index=False, na_rep="–")
+    print(*result.summary, table, f"Wrote {listing(written)}. {holdings(result.bounds)}", sep="\n\n")
     if note:
         print(f"\n{result.change_note}")

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from wa_lab.cli.options import BoundsFile, Ids, ManifestFile, Names, Root, Runs, app, load, renames
 from wa_lab.errors import WaLabError
 from wa_lab.files import user_path
-from wa_lab.names import counted, listing
 
 ExportFormat = StrEnum("ExportFormat", ["csv", "worldatlas"])
 
@@ -54,7 +53,9 @@ def export(
     if onto:
         chosen = [name.strip() for name in metrics.split(",")] if metrics else None
         options = {"bounds": bounds, "manifest": manifest, "root": root, "names": renames(names), "ids": ids}
-        _write_back(runs, onto, out, metrics=chosen, failures=write_failures, **options)
+        from wa_lab.calibration.write_back import write_back
+
+        write_back(runs, onto, out, chosen, write_failures, **options)
         return
     run = load(runs, bounds, manifest, root, names, ids)
     if format == ExportFormat.worldatlas:
@@ -63,20 +64,3 @@ def export(
     else:
         export_csv(run, out)
         print(user_path(out))
-
-
-def _write_back(runs: list[Path], onto: Path, out: Path, **options: Any) -> None:
-    """Write the copies and say what changed, or else print the videos that are still due."""
-    from wa_lab.calibration.plan import to_score
-    from wa_lab.calibration.write_back.api import StillDueError, write_back
-    from wa_lab.runs.csv_output import to_csv
-
-    try:
-        changed = write_back(runs, onto, out, **options)
-    except StillDueError as error:
-        print(to_csv(to_score(error.videos)), end="")
-        raise WaLabError(f"{error} Standard output lists them all, as a CSV file that wa-lab score takes.") from None
-    for place, counts in changed.items():
-        news = [f"{name} in {counted(rows, 'row')}" for name, rows in counts.items()]
-        outcome = f"new {listing(news)}" if news else "no row changed"
-        print(f"{user_path(out) / place}: {outcome}.")

@@ -59,7 +59,7 @@ def load(
     given_bounds = Bounds.of(bounds) if bounds else None
     expected = case_ids.read_manifest(user_path(manifest)) if manifest else None
     contents = read_sources(sources)
-    bounds = given_bounds or held_bounds.agreed(contents.videos)
+    bounds = given_bounds or held_bounds.agreed(list(contents.paths))
     table = _joined_videos(contents.videos)
     source_of_row = contents.source_of_rows()
     contents.videos.clear()  # or a large corpus would be in memory twice

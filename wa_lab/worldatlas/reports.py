@@ -15,7 +15,6 @@ from wa_lab.names import counted, listing
 from wa_lab.protocol import BENCHMARK_BACKEND, BENCHMARK_MAX_SIDE, FIRST, PUBLISHED, WRAPPED, Protocol
 from wa_lab.schema import read_json, read_json_lines
 from wa_lab.table import conform
-from wa_lab.worldatlas import held_bounds
 from wa_lab.worldatlas.spec import (
     MANIFEST_FILE,
     MISSING,
@@ -123,7 +122,6 @@ def read_report(folder: Path) -> pd.DataFrame:
                 f"{folder} holds {name} values that cannot be used, so they are left out for "
                 f"{counted(len(reasons), 'video')}: {listing(reasons.unique())}."
             )
-    held_bounds.mark(table, folder, rows)
     return table
 
 

@@ -12,12 +12,12 @@ import pandas as pd
 from wa_lab import __version__
 from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabError
-from wa_lab.files import spreadsheet_text, write_text
+from wa_lab.files import write_text
 from wa_lab.metrics import METRICS
 from wa_lab.protocol import CORRECTED, Protocol
 from wa_lab.table import LABELS, video_names
 from wa_lab.worldatlas import held_bounds, summaries
-from wa_lab.worldatlas.spec import BOARD_FILE, DECIMALS, MANIFEST_FILE, MISSING, NAMES, ROWS_FILE, UNKNOWN
+from wa_lab.worldatlas.spec import DECIMALS, MISSING, NAMES, ROWS_FILE, UNKNOWN
 
 #: The column that holds each measurement's score on the scale of current reports.
 _SCORES = {"aepe": "aepe_error_ref", "magnitude": "magnitude_score", "smoothness": "smoothness_score"}
@@ -44,17 +44,9 @@ def write_report(folder: Path, model: str, videos: pd.DataFrame, bounds: Bounds)
     rows = [row for row in rows if row["metrics"] or row["error"]]
     lines = [json.dumps(row, ensure_ascii=False) + "\n" for row in rows]
 
-    blank = summaries.blank(model)
-    blank[MANIFEST_FILE] = _manifest(folder, model, rows, bounds)
-    files = summaries.updated(blank, [], rows, folder)
-    board = {str(spreadsheet_text(column)): spreadsheet_text(cell) for column, cell in files[BOARD_FILE].items()}
-    files[BOARD_FILE] = board
-
     write_text(folder / ROWS_FILE, "".join(lines))
-    for name, content in files.items():
-        write_text(folder / name, summaries.as_text(name, content))
-    if text := held_bounds.as_text(bounds):
-        write_text(folder / held_bounds.BOUNDS_FILE, text)
+    summaries.write_new(folder, model, rows, _manifest(folder, model, rows, bounds))
+    held_bounds.write(folder, bounds)
 
 
 def results_of(videos: pd.DataFrame, name: str) -> list[dict[str, Any]]:
