@@ -1,21 +1,16 @@
 """``wa-lab score``."""
 
-from __future__ import annotations
-
+import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from wa_lab.cli.options import Backend, Device, Weights, app
-from wa_lab.cli.ranking import print_leaderboard
 from wa_lab.errors import WaLabError
 from wa_lab.protocol import BENCHMARK_MAX_SIDE
-
-if TYPE_CHECKING:
-    from wa_lab.scoring.fill import VideoCounts
 
 _SOME_FAILED = 1
 _NOTHING_DONE = 2
@@ -67,46 +62,31 @@ def score(
     ] = None,
 ) -> None:
     """Score videos into a run folder. Run it again to resume."""
+    from wa_lab.files import absolute
     from wa_lab.metrics import RAW
-    from wa_lab.runs.csv_output import to_csv
-    from wa_lab.scoring.fill import Scoring
+    from wa_lab.metrics.settings import Settings
+    from wa_lab.runs.csv import to_csv
+    from wa_lab.runs.store import RunFolder
+    from wa_lab.scoring.score import Scoring, failure_report
 
     if out is None and (prune or not dry_run):
         raise WaLabError("No run folder was given. Name one with --out.")
-    scoring = Scoring(
-        paths,
-        out,
-        model=model,
-        pattern=pattern,
-        metrics=metrics,
-        backend=backend,
-        weights=weights,
-        device=device,
-        precision=precision,
-        max_side=max_side,
-        frames=frames,
-        fps=fps,
-        crop=crop,
+    choice = {"max_side": max_side, "frames": frames, "fps": fps, "crop": crop}
+    settings = Settings.of(
+        metrics=metrics, backend=backend, weights=weights, device=device, precision=precision, **choice
     )
+    scoring = Scoring(paths, out, model=model, pattern=pattern, shard=shard, prune=prune)
     if dry_run:
-        print(to_csv(scoring.dry_run(shard=shard, prune=prune)), end="")
+        print(to_csv(scoring.dry_run()), end="")
         return
 
-    counts = scoring.fill(shard=shard, ray=ray, replace=replace, prune=prune)
-    _print_failures(counts)
-    if shard is not None:  # a shard's share makes no leaderboard
-        raise typer.Exit(_SOME_FAILED if counts.failed else 0)
-    run = scoring.load()
-    print_leaderboard(run)
-    if counts.failed:
-        has_values = run.videos[list(RAW)].notna().any(axis=None)
+    outcomes = scoring.fill(settings, ray, replace)
+    counts = {name: outcomes.outcome.eq(name) for name in ("scored", "kept", "failed")}
+    print(
+        outcomes[["model"]].assign(**counts).groupby("model", sort=False, as_index=False).sum().to_string(index=False)
+    )
+    print(f"To see who leads: wa-lab leaderboard {shlex.quote(str(out))}")
+    if report := failure_report(outcomes):
+        print(report, file=sys.stderr)
+        has_values = RunFolder(absolute(str(out))).videos()[list(RAW)].notna().any(axis=None)
         raise typer.Exit(_SOME_FAILED if has_values else _NOTHING_DONE)
-
-
-def _print_failures(counts: VideoCounts) -> None:
-    for key, reason in counts.failures.items():
-        print(f"Failed: {key}: {reason}", file=sys.stderr)
-    if counts.failed > len(counts.failures):
-        print(
-            f"{counts.failed:,} videos failed in all. wa-lab export writes a table with every reason.", file=sys.stderr
-        )

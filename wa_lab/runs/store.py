@@ -1,6 +1,274 @@
-"""FORWARDER: the code of these names is moving here."""
+"""Reading a run folder: ``run.json``, and a SQLite file for each writer. docs/reference/run-folder.md describes them."""
 
-from wa_lab.store.folder import RunFolder as RunFolder
-from wa_lab.store.folder import frame_table as frame_table
-from wa_lab.store.folder import shards_due as shards_due
-from wa_lab.store.records import STORED_KEY as STORED_KEY
+import json
+import os
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from hashlib import sha256
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from wa_lab.errors import WaLabError
+from wa_lab.files import PathLike, check_version, read_json
+from wa_lab.metrics import RAW
+from wa_lab.names import KEY
+from wa_lab.protocol import Protocol
+from wa_lab.table import MEASURED_BY, MEASUREMENTS, VIDEO_NUMBERS, VIDEO_TEXT, conform, typed_labels
+
+VERSION = 2
+MAX_SHARDS = 100_000
+#: The columns that hold a video's key as it is stored. Version 1 kept the file system's Unicode form.
+STORED_KEY = [f"_stored_{part}" for part in KEY]
+
+#: The columns that are read, with their types. A result holds ``FACTS`` of its video, and the means of raw values.
+FACTS = {name: "str" for name in VIDEO_TEXT if name not in ("path", "sha256")} | dict.fromkeys(VIDEO_NUMBERS, "float")
+MEANS = dict.fromkeys(RAW, "float")
+_ROW = dict.fromkeys([*KEY, "sha256"], "str") | {"written": "int64"}
+_VIDEO = _ROW | dict.fromkeys(["suite", "labels", "path", "stamp"], "str")
+_RESULT = _ROW | dict.fromkeys(["metric", "protocol", "error"], "str")
+_SERIES = {"frame_count": "float", "names": "str", "first": "float", "stride": "float", "raw": "object"}
+
+#: What version 1 leaves unsaid of its series.
+_OLD_SERIES = pd.DataFrame(
+    {"names": ["aepe magnitude", "mse mse_wrapped mse_blend ssim lpips"], "first": [0, 1], "stride": [1, 2]},
+    index=["aepe", "smoothness"],
+)
+#: A series that leaves this many frames in a row without a value is damaged, and its table could fill the memory.
+_LONGEST_GAP = 1000
+
+
+class Header(msgspec.Struct):
+    """The contents of ``run.json``."""
+
+    format: Literal["wa_lab run"]
+    version: int
+    protocols: dict[str, str]
+
+    def __post_init__(self) -> None:
+        check_version(self.version, VERSION)
+        for protocol in self.protocols.values():
+            Protocol.parse(protocol)
+
+
+class _Start(msgspec.Struct):
+    """What is read of a record in the table ``provenance``."""
+
+    started: str
+    models: list[str]
+    shard: int
+    shards: Annotated[int, msgspec.Meta(le=MAX_SHARDS)]
+    weights_folder: str | None
+    meters: dict[str, Any]
+    found: dict[str, int] = {}
+
+
+class RunFolder:
+    """The run folder at ``path``. Every method reads it anew."""
+
+    HEADER = "run.json"
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path).absolute()
+
+    def is_run(self) -> bool:
+        return (self.path / self.HEADER).is_file()
+
+    def protocols(self) -> dict[str, str]:
+        """Return the protocol of each of the run's metrics. A folder that is no run yet has none."""
+        return read_json(self.path / self.HEADER, Header, "a wa_lab run").protocols if self.is_run() else {}
+
+    def videos(self) -> pd.DataFrame:
+        """Return a row for each video, as ``table.conform`` gives it, with its stored key in ``STORED_KEY``."""
+        records = self.records().dropna(subset="path")
+        results = self.results(records, FACTS | MEANS)
+        columns = {}
+        for metric, protocol in self.protocols().items():
+            own = results[results.metric == metric].reindex(records.index)
+            status = pd.Series(Protocol.parse(protocol).status, records.index)
+            status = status.mask(own.error.notna(), "failed").mask(own.metric.isna(), "not_run")
+            columns |= video_columns(metric, own.assign(status=status, protocol=protocol))
+        facts = results[list(FACTS)].groupby(level=0).last()
+        videos = records[[*KEY, *STORED_KEY, "suite", "path", "sha256"]].assign(**columns)
+        return conform(videos.join([facts, typed_labels(label_columns(records.labels))])).reset_index(drop=True)
+
+    def frames(self, keys: Iterable[tuple[str, str, str]] | None = None) -> pd.DataFrame:
+        """Return a row for each frame of the measured videos that are stored under ``keys``, or of all."""
+        wanted = None if keys is None else pd.DataFrame(list(keys), columns=STORED_KEY, dtype="str").drop_duplicates()
+        only = wanted.iloc[0, :2].tolist() if wanted is not None and len(wanted) == 1 else []
+        records = self.records(only).dropna(subset="path")
+        if wanted is not None:
+            records = records.merge(wanted)
+        series = self.results(records, _SERIES, "results NATURAL LEFT JOIN series", only)
+        series = series[series.error.isna()].reset_index(drop=True)
+        series = series.fillna(_OLD_SERIES.reindex(series.metric).set_axis(series.index))
+
+        column_bytes = 8 * (series.names.str.count(" ") + 1)
+        steps = series.raw.map(lambda raw: len(raw) if isinstance(raw, bytes) else 0) / column_bytes
+        frames_left = series.frame_count - series["first"] - series.stride * steps
+        fits = (steps > 0) & (steps % 1 == 0) & (frames_left < _LONGEST_GAP)
+        fits &= series["first"].between(0, _LONGEST_GAP) & series.stride.between(1, _LONGEST_GAP)
+        if not fits.all():
+            raise _damaged(series.file[~fits].iloc[0], "its per-frame values do not fit their videos")
+        return frame_table(series)
+
+    def provenance(self) -> list[dict[str, Any]]:
+        """Return the weights, devices and versions for each time that the run was written to, oldest first."""
+        records = []
+        for file in self._files():
+            with reading(file) as database:
+                for (text,) in database.execute("SELECT record FROM provenance ORDER BY id"):
+                    msgspec.json.decode(text, type=_Start)
+                    records.append(json.loads(text))
+        return sorted(records, key=lambda record: record["started"])
+
+    def records(self, only: list[str] | None = None) -> pd.DataFrame:
+        """Return the newest row of each video, with its path made absolute. A pruned video has no path.
+
+        ``only`` is a model and a case, whose videos are then found without reading all.
+        """
+        rows = self._read("videos", _VIDEO, only).sort_values("written", kind="stable")
+        rows = rows.drop_duplicates(KEY, keep="last").sort_values(KEY, ignore_index=True)
+        rows[STORED_KEY] = rows[KEY]
+        is_absolute = rows.path.str.match(r"/|[A-Za-z]:\\|\\\\")  # on any system that may have written the run
+        return rows.assign(path=rows.path.where(is_absolute, f"{self.path}{os.sep}" + rows.path))
+
+    def results(
+        self, records: pd.DataFrame, columns: dict[str, str], source: str = "results", only: list[str] | None = None
+    ) -> pd.DataFrame:
+        """Return the results that count for ``records``, with some further ``columns``, under their records' index.
+
+        Of those for a video's present content, a value beats a failure, and then the newest wins.
+        """
+        rows = self._read(source, _RESULT | columns, only)
+        foreign = rows[rows.protocol != rows.metric.map(self.protocols())]
+        for row in foreign.itertuples():
+            raise WaLabError(
+                f"{row.file} holds {row.metric} measured as {row.protocol}, unlike the rest of the run. Move it back "
+                "to the run that it came from."
+            )
+        rows = rows.merge(records[[*KEY, "sha256"]].reset_index(names="video"))
+        rows = rows.assign(has_value=rows.error.isna()).sort_values(["has_value", "written"], kind="stable")
+        return rows.drop_duplicates(["video", "metric"], keep="last").set_index("video")
+
+    def _files(self) -> list[Path]:
+        return sorted(self.path.glob("results*.sqlite"))
+
+    def _read(self, source: str, types: dict[str, str], only: list[str] | None) -> pd.DataFrame:
+        """Return the rows of all files, each naming its ``file``. A column that a file lacks is empty."""
+        query = f"SELECT * FROM {source}" + (" WHERE model = ? AND [case] = ?" if only else "")
+        parts = [pd.DataFrame(columns=list(types)).astype(types).assign(file="")]
+        for file in self._files():
+            with reading(file) as database:
+                for rows in pd.read_sql(query, database, params=only, chunksize=5000):
+                    part = rows.reindex(columns=list(types)).astype(types).fillna({"sample": ""})
+                    if part[list(_ROW)].isna().any(axis=None):
+                        raise ValueError("a row does not name its video")
+                    parts.append(part.assign(file=str(file)))
+        return pd.concat(parts, ignore_index=True)
+
+
+@contextmanager
+def reading(file: Path) -> Iterator[sqlite3.Connection]:
+    """Yield a connection to a writer's file. Whatever is wrong with it becomes an error that names it."""
+    try:
+        # Not read-only: a killed writer leaves a journal, which the next reader must roll back.
+        with closing(sqlite3.connect(f"{file.as_uri()}?mode=rw", uri=True, timeout=120)) as database:
+            check_version(version_of(database), VERSION)
+            yield database
+    except (sqlite3.Error, pd.errors.DatabaseError, msgspec.DecodeError, ValueError, TypeError) as error:
+        if os.path.exists(f"{file}-journal"):
+            raise WaLabError(
+                f"{file} cannot be read here: {error}. A writer was stopped, and its last step can only be undone "
+                "where the run may be written. Copy the whole folder there, with the -journal file."
+            ) from error
+        raise _damaged(file, error) from error
+
+
+def version_of(database: sqlite3.Connection) -> int:
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if version < 1:
+        raise ValueError("it is empty")
+    return version
+
+
+def _damaged(file: object, cause: object) -> WaLabError:
+    return WaLabError(f"{file} cannot be read: {cause}. If it is damaged, restore it, or delete it and score again.")
+
+
+def label_columns(labels: pd.Series) -> pd.DataFrame:
+    """Return a column of text for each label in a column of JSON."""
+    texts = labels.fillna("{}").tolist()
+    try:
+        parsed = {text: msgspec.json.decode(text, type=dict[str, str]) for text in set(texts)}
+    except msgspec.DecodeError as error:
+        raise _damaged("A run's file of results", error) from error
+    return pd.DataFrame([parsed[text] for text in texts], labels.index, dtype="str")
+
+
+def video_columns(metric: str, result: Any) -> dict[str, Any]:
+    """Return what a metric's result, or a table of them, puts into ``run.videos``."""
+    columns = {}
+    for measurement, names in MEASUREMENTS.items():
+        if MEASURED_BY[measurement] == metric:
+            columns |= {name: result.get(name) for name in names}
+            columns |= {f"{measurement}_{part}": result[part] for part in ("status", "error", "protocol")}
+    return columns
+
+
+def frame_table(series: pd.DataFrame) -> pd.DataFrame:
+    """Return a row for each frame, from rows of the table ``series`` that also have a ``frame_count``."""
+    steps = series.raw.map(len) // (8 * (series.names.str.count(" ") + 1))
+    # Version 1 could hold a folder of frames that grew from one metric's pass to the next.
+    length = np.maximum(series.frame_count, series["first"] + series.stride * (steps - 1) + 1)
+    by_video = series.assign(length=length).groupby(KEY)
+    lengths = by_video.length.max().astype(int)
+    first_rows = (lengths.cumsum() - lengths).to_numpy()
+
+    values = {name: np.full(lengths.sum(), np.nan) for name in RAW}
+    placed = series.assign(steps=steps, start=first_rows[by_video.ngroup()] + series["first"])
+    for (names, stride, count), alike in placed.groupby(["names", "stride", "steps"]):
+        matrices = np.frombuffer(b"".join(alike.raw), "<f8").reshape(len(alike), -1, int(count))
+        rows = np.add.outer(alike.start.to_numpy(), stride * np.arange(count)).astype(int)
+        for place, name in enumerate(names.split(" ")):
+            if name in values:
+                values[name][rows] = matrices[:, place]
+
+    keys = {part: lengths.index.get_level_values(part).repeat(lengths) for part in KEY}
+    frame = np.arange(lengths.sum()) - first_rows.repeat(lengths)
+    return pd.DataFrame({**keys, "frame": frame, **values}, copy=False)
+
+
+def shard_of(key: Iterable[str], shards: int) -> int:
+    """Return a video's shard. It goes by name, so that shards agree even if videos are added between their starts."""
+    name = "/".join(key).removesuffix("/")
+    return int.from_bytes(sha256(name.encode()).digest()[:8]) % shards
+
+
+def shards_due(folders: Iterable[PathLike], waiting: Iterable[tuple[str, str, str]] = ()) -> list[str]:
+    """Return the shards, like "2/4", that have yet to begin in any of ``folders``, or hold a video that is ``waiting``.
+
+    A start counts only if it found as many videos of the model as the latest did.
+    """
+    starts = [start for folder in folders for start in RunFolder(folder).provenance()]
+    begun: dict[tuple[Any, ...], dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
+    latest = {}
+    for start in sorted(starts, key=lambda start: start["started"]):
+        for model, metric in product(start["models"], start["meters"]):
+            splits = begun[model, metric, start.get("found", {}).get(model)]
+            splits[start["shards"]].add(start["shard"])
+            latest[model, metric] = start["shards"], splits
+
+    due = set()
+    for shards, splits in latest.values():
+        if all(len(numbers) < count for count, numbers in splits.items()):
+            due |= {(shards, number) for number in range(shards) if number not in splits[shards]}
+    split_of = {model: shards for (model, _), (shards, _) in latest.items() if shards > 1}
+    due |= {(split_of[key[0]], shard_of(key, split_of[key[0]])) for key in waiting if key[0] in split_of}
+    return [f"{number}/{shards}" for shards, number in sorted(due)]

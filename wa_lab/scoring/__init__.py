@@ -1,5 +1,5 @@
 """From videos to raw values.
 
-``score`` fills a run folder: ``discover`` finds the videos, ``planner`` decides what is left to do, ``workers`` measure
-it, and ``fill`` writes the results. ``measure`` does one clip and stores nothing. Both measure through ``clip``.
+``score`` fills a run folder: ``discover`` finds the videos, ``plan`` says what is due, and ``workers`` measure it.
+``measure`` takes one clip and stores nothing. Both measure through ``clip``.
 """

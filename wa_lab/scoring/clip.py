@@ -1,43 +1,43 @@
-"""The measuring pass: one clip's frames through a meter, and the facts that are learnt on the way."""
+"""The measuring pass: one clip's frames through all meters at once, and the facts that are learnt on the way."""
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from wa_lab.errors import VideoError
 from wa_lab.metrics.base import Meter
-from wa_lab.store.records import Result
 from wa_lab.video.choice import Choice
-from wa_lab.video.chosen import chosen_frames
-from wa_lab.video.decode import probe, read_frames
 from wa_lab.video.describe import Describer
+from wa_lab.video.read import chosen_frames, probe, read_frames
 from wa_lab.video.source import Pixels, VideoInfo
+
+#: One metric of one video: the cells of its rows in a run's tables ``results`` and ``series``.
+Result = dict[str, Any]
 
 
 class Clip:
-    """A video under a choice of frames and pixels.
+    """A video under a choice of frames and pixels. ``read`` returns all its stored frames, anew for each pass."""
 
-    Args:
-        read: Returns all the stored frames, anew for each pass.
-        info: What is known of the video before it is read.
-        choice: The frames and pixels to measure.
-        describe: False spares the work of describing the picture: its sharpness, cuts and the like.
-    """
-
-    def __init__(
-        self, read: Callable[[], Iterable[Pixels]], info: VideoInfo, choice: Choice, *, describe: bool = True
-    ) -> None:
+    def __init__(self, read: Callable[[], Iterable[Pixels]], info: VideoInfo, choice: Choice) -> None:
         self._read = read
         self._fps = info.fps
         self._choice = choice
-        self._describe = describe
         #: Stored pixels to a measured one. Meters give motion in stored pixels by it.
         self.scale = choice.scale(info.width, info.height)
-        #: Columns of ``run.videos``. Those that take every frame are there when the first pass has ended.
-        self.facts = _first_facts(info, choice)
+        width, height = choice.size(info.width, info.height)
+        #: Columns of ``run.videos``. Those that take every frame are there when a describing pass has ended.
+        self.facts = asdict(info) | {
+            "warning": "; ".join(filter(None, [info.warning, choice.warning(info.fps)])) or None,
+            "measured_width": width,
+            "measured_height": height,
+            "measured_fps": choice.fps or info.fps,
+        }
 
     @classmethod
     def of_path(cls, path: Path, choice: Choice) -> Clip:
@@ -50,49 +50,67 @@ class Clip:
         _, height, width, _ = frames.shape
         return cls(lambda: frames, VideoInfo(width, height, None), choice)
 
-    def frames(self) -> Iterator[Pixels]:
-        """Yield one pass of the frames to measure. The first whole pass completes ``facts``."""
-        is_first_pass = "frame_count" not in self.facts
-        describer = Describer() if self._describe and is_first_pass else None
+    def frames(self, describe: bool = False) -> Iterator[Pixels]:
+        """Yield the frames to measure, and count them in ``facts``. ``describe`` adds sharpness, cuts and the like."""
+        describer = Describer()
         count = 0
         for frame in chosen_frames(self._choice, self._read(), self._fps):
             count += 1
-            if describer:
+            if describe:
                 describer.add(frame)
             yield frame
-        if describer:
+        self.facts["frame_count"] = count
+        if describe:
             self.facts |= describer.facts()
-        if is_first_pass:
-            self.facts["frame_count"] = count
 
-    def measure(
-        self,
-        metric: str,
-        meter: Meter,
-        frames: Iterable[Pixels] | None = None,
-        provenance: dict[str, Any] | None = None,
-    ) -> Result:
-        """Return one metric's per-frame values, or the reason why this clip has none.
+    def measure(self, meters: list[Meter], frames: Iterator[Pixels]) -> list[Result]:
+        """Return each meter's result from one pass of ``frames``. A video that cannot be read fails them all.
 
-        A caller that decodes ahead in another thread gives that pass of ``self.frames()`` as ``frames``.
+        The meter with the most unread frames goes next, so only about a batch of frames is held.
         """
-        if frames is None:
-            frames = self.frames()
-        provenance = provenance or {}
-        try:
-            values = meter.measure(frames, scale=self.scale)
-        except VideoError as error:
-            return Result(metric, provenance, {}, str(error), self.facts)
-        return Result(metric, provenance, values, None, self.facts)
+        unread: dict[Meter, deque[Pixels]] = {meter: deque() for meter in meters}
+        unreadable: list[VideoError] = []
+
+        def decode() -> bool:
+            """Offer the next frame to every meter that is still at work, and say whether there was one."""
+            try:
+                frame = next(frames, None)
+            except VideoError as error:
+                unreadable.append(error)
+                return False
+            if frame is not None:
+                for queue in unread.values():
+                    queue.append(frame)
+            return frame is not None
+
+        def offered(queue: deque[Pixels]) -> Iterator[Pixels]:
+            while queue or decode():
+                yield queue.popleft()
+
+        passes = {meter: meter.rows(offered(unread[meter]), self.scale) for meter in meters}
+        rows: dict[Meter, list[list[float]]] = {meter: [] for meter in meters}
+        errors = {}
+        while unread and not unreadable:
+            meter = max(unread, key=lambda meter: len(unread[meter]))
+            try:
+                rows[meter].append(next(passes[meter]))
+            except StopIteration:
+                del unread[meter]
+            except VideoError as error:
+                del unread[meter]
+                errors[meter] = str(error)
+        while decode():  # also after all meters have refused, since the decoder's word on a cut file comes first
+            pass
+        if unreadable:
+            errors = dict.fromkeys(meters, str(unreadable[0]))
+        return [self.facts | _result(meter, rows[meter], errors.get(meter)) for meter in meters]
 
 
-def _first_facts(info: VideoInfo, choice: Choice) -> dict[str, Any]:
-    """Return the facts that are known before a frame is read."""
-    width, height = choice.size(info.width, info.height)
-    warnings = [warning for warning in (info.warning, choice.warning(info.fps)) if warning]
-    return asdict(info) | {
-        "warning": "; ".join(warnings) or None,
-        "measured_width": width,
-        "measured_height": height,
-        "measured_fps": choice.fps or info.fps,
-    }
+def _result(meter: Meter, rows: list[list[float]], error: str | None) -> Result:
+    metric = meter.metric
+    result = {"metric": metric.name, "error": error, "first": metric.first, "stride": metric.stride}
+    if error is not None:
+        return result
+    values = meter.by_name(rows)
+    means = {name: float(column.mean()) for name, column in values.items()}
+    return result | means | {"names": " ".join(values), "raw": np.array(list(values.values()), "<f8").tobytes()}

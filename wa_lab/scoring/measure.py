@@ -1,81 +1,63 @@
 """``wa.measure``: one clip, in this process, with nothing stored."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from wa_lab.bounds import Bounds
-from wa_lab.display.html import result_html
-from wa_lab.display.words import number, standing, with_unit
 from wa_lab.errors import VideoError, warn
 from wa_lab.files import PathLike, absolute
-from wa_lab.metrics import METRICS, RAW
-from wa_lab.metrics.backends import Backend
-from wa_lab.metrics.base import Metric
+from wa_lab.metrics import METRICS
+from wa_lab.metrics.backend import Backend
 from wa_lab.metrics.settings import Settings
-from wa_lab.names import Key
-from wa_lab.protocol import Protocol
-from wa_lab.scoring.clip import Clip
-from wa_lab.store.folder import frame_table, video_row
-from wa_lab.store.records import Result, Series
-from wa_lab.table import scored
+from wa_lab.runs.store import frame_table, video_columns
+from wa_lab.scoring.clip import Clip, Result
+from wa_lab.table import conform, scored
 from wa_lab.video.arrays import as_frames
 from wa_lab.video.source import is_frames
+from wa_lab.words import as_html, number, standing, with_unit
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Measurement:
     """What ``wa.measure`` returns: one clip's values, as a run would hold them."""
 
-    _key: Key
-    _results: list[Result]
-    _protocols: dict[str, Protocol]  # by metric
-    _bounds: Bounds
+    def __init__(self, facts: dict[str, Any], results: list[Result], bounds: Bounds) -> None:
+        self._facts = facts
+        self._results = results
+        self._bounds = bounds
 
     @cached_property
     def values(self) -> pd.Series:
         """The clip's row of ``run.videos``: raw values, scores and their status."""
-        row = video_row(self._key, self._results, self._protocols)
-        return scored(row, self._bounds).iloc[0]
+        row = dict(self._facts)
+        for result in self._results:
+            row |= video_columns(result["metric"], result)
+        return scored(conform(pd.DataFrame([row])), self._bounds).iloc[0]
 
     @cached_property
     def frames(self) -> pd.DataFrame:
         """The clip's rows of ``run.frames``."""
-        series = [self._series(result) for result in self._results if result.values]
-        return frame_table(series, list(RAW))
-
-    def _series(self, result: Result) -> Series:
-        metric = METRICS[result.metric]
-        return Series(self._key, metric.name, result.facts["frame_count"], metric.first, metric.stride, result.values)
+        return frame_table(pd.DataFrame(self._results).dropna(subset="raw"))
 
     def _summary(self) -> pd.DataFrame:
-        return pd.DataFrame([_summary_row(self.values, METRICS[result.metric]) for result in self._results])
+        """A row for each metric: its score and main raw values, or why it has none."""
+        rows = []
+        for result in self._results:
+            metric = METRICS[result["metric"]]
+            main = [name for name, value in metric.raw.items() if (value.scored or value.apart) and name in result]
+            raw_values = ", ".join(f"{with_unit(name)} {result[name]:.4g}" for name in main)
+            score = number(100 * self.values[f"{metric.name}_score"])
+            rows.append((metric.title, score, standing(self.values, metric.name), raw_values or result["error"]))
+        return pd.DataFrame(rows, columns=["Metric", "Score", "Status", "Raw values"])
 
     def __repr__(self) -> str:
         return self._summary().to_string(index=False)
 
     def _repr_html_(self) -> str:
-        video = self.values
-        heading = f"{video['frame_count']:.0f} frames of {video['width']:.0f}×{video['height']:.0f}."
-        return result_html(heading, self._summary())
-
-
-def _summary_row(video: pd.Series, metric: Metric) -> dict[str, str]:
-    """Return the cells that show one metric of a video: its score and main raw values, or why it has none."""
-    main = [name for name, value in metric.raw.items() if value.scored or value.apart]
-    raw_values = [f"{with_unit(name)} {video[name]:.4g}" for name in main if pd.notna(video[name])]
-    return {
-        "Metric": metric.title,
-        "Score": number(100 * video[f"{metric.name}_score"]),
-        "Status": standing(video, metric.name),
-        "Raw values": ", ".join(raw_values) or video[f"{metric.name}_error"],
-    }
+        return as_html("{frame_count} frames of {width}×{height}.".format_map(self._facts), self._summary())
 
 
 def measure(
@@ -111,20 +93,21 @@ def measure(
     bounds = Bounds.of(bounds)
     if isinstance(clip, str | os.PathLike):
         path = absolute(clip)
-        key = Key(model=path.parent.name, case=path.name if is_frames(path) else path.stem)
         source = Clip.of_path(path, settings.choice)
-        source.facts["path"] = str(path)
+        case = path.name if is_frames(path) else path.stem
+        source.facts |= {"model": path.parent.name, "case": case, "sample": "", "path": str(path)}
     else:
-        key = Key(model="frames", case="clip")
         source = Clip.of_frames(as_frames(clip, layout, value_range), settings.choice)
+        source.facts |= {"model": "frames", "case": "clip", "sample": ""}
 
-    meters = {metric: settings.meter(metric) for metric in settings.metrics}
-    protocols = {metric: settings.protocol(metric, meter.weights) for metric, meter in meters.items()}
-    results = [source.measure(metric, meter) for metric, meter in meters.items()]
-
-    errors = [result.error for result in results if result.error]
+    meters = [settings.meter(metric) for metric in settings.metrics]
+    results = source.measure(meters, source.frames(describe=True))
+    errors = [result["error"] for result in results if result["error"]]
     if len(errors) == len(results):
         raise VideoError("; ".join(dict.fromkeys(errors)))
     for error in errors:
         warn(error)
-    return Measurement(key, results, protocols, bounds)
+    for meter, result in zip(meters, results, strict=True):
+        protocol = settings.protocol(result["metric"], meter.weights)
+        result |= {"protocol": str(protocol), "status": "failed" if result["error"] else protocol.status}
+    return Measurement(source.facts, results, bounds)

@@ -1,171 +1,144 @@
-"""Inside a worker: decoding in the background while the meters measure. It writes nothing."""
+"""Inside a worker: the meters, and threads that decode ahead of them. It writes nothing, and imports no tables."""
 
-from __future__ import annotations
-
+import os
+import pickle
 import platform
-import queue
-import threading
+import signal
+import sys
 import traceback
+from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import av
 import cv2
 
 import wa_lab
-from wa_lab.errors import VideoError, WaLabError
+from wa_lab.errors import VideoError, WaLabError, show_warnings_with
 from wa_lab.metrics.base import Meter
 from wa_lab.metrics.settings import Settings
-from wa_lab.scoring.clip import Clip
-from wa_lab.scoring.jobs import Done, Job, Lost, Ready
-from wa_lab.store.records import Result
-from wa_lab.video.choice import Choice
+from wa_lab.scoring.clip import Clip, Result
 from wa_lab.video.source import Pixels, video_hash, video_stamp
 
-_FRAMES_AHEAD = 6
-#: What the decoding thread hands over: a frame, None at the end of a pass, or the error that ended one.
-_Decoded = Pixels | Exception | None
+#: The most videos that are decoded ahead of the one that is being measured.
+_MOST_VIDEOS_AHEAD = 8
+#: The most frames of one video that wait for the meters. A card takes up to 73 in a batch.
+_FRAMES_AHEAD_OF_CARD = 96
+_FRAMES_AHEAD_OF_CPU = 6
+_BYTES_AHEAD = 256 * 2**20
+
+#: What a request gives: its value, or the reason why the worker can no longer be trusted; and any warnings.
+Answer = tuple[Any, str | None, list[str]]
 
 
 class Measurer:
-    """Loads the meters once, then answers requests in the order they came, on ``executor``."""
+    """Answers the requests ``describe``, ``look_ahead`` and ``measure``, one at a time."""
 
-    def __init__(self, settings: Settings, executor: Executor) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._executor = executor
-        self._meters: dict[str, Meter] = {}
-        self._provenance: dict[str, Any] = {}
-        self._stopped = threading.Event()
-        #: Warnings that are put here go to the writing process with the next answer.
+        self._openers = ThreadPoolExecutor(_MOST_VIDEOS_AHEAD)
+        self._opened: dict[str, Future[tuple[Clip, Iterator[Pixels]]]] = {}
+        #: Warnings that are put here go out with the next answer.
         self.warnings: list[str] = []
 
-    def prepare(self) -> Future[Ready | WaLabError | Lost]:
-        return self._executor.submit(self._prepare)
-
-    def submit(self, job: Job) -> Future[Done | Lost]:
-        """Queue a job. Its decoding begins at once, even while an earlier video is being measured."""
-        feed = _Feed(job, self._settings.choice, self._stopped)
-        return self._executor.submit(self._measure, job, feed)
-
-    def stop(self) -> None:
-        self._stopped.set()
-
-    def _prepare(self) -> Ready | WaLabError | Lost:
+    def answer(self, request: str, *arguments: Any) -> Answer:
+        """Call the method that ``request`` names. Any error ends the trust: one of CUDA would spoil all later videos."""
+        value = reason = None
         try:
-            if not self._meters:
-                self._meters = {metric: self._settings.meter(metric) for metric in self._settings.metrics}
+            value = getattr(self, request)(*arguments)
         except WaLabError as error:
-            return WaLabError(str(error))  # a plain copy, which any process can unpickle
+            reason = str(error)
         except Exception as error:
-            return self._lost(error)
-        self._provenance = _provenance(self._settings, self._meters)
-        weights = {metric: meter.weights for metric, meter in self._meters.items()}
-        return Ready(weights, self._provenance, self._take_warnings())
+            reason = traceback.format_exception_only(error)[0].strip()
+            if not self._settings.backend.is_built_in:
+                self.warnings.append(f"Your backend raised an error:\n{traceback.format_exc()}")
+        return value, reason, [self.warnings.pop(0) for _ in range(len(self.warnings))]
 
-    def _measure(self, job: Job, feed: _Feed) -> Done | Lost:
+    def describe(self) -> dict[str, Any]:
+        """Load the meters, and return what the pool must know of this worker and what a run records of it."""
+        settings = self._settings
+        cards = settings.cards()
+        cores = cv2.getNumThreads() // max(1, len(cards))
+        versions = {"python": platform.python_version(), "av": av.__version__, "opencv": cv2.__version__}
+        return {
+            "protocols": {name: str(settings.protocol(name, meter.weights)) for name, meter in self._meters.items()},
+            "cards": cards,
+            "videos_ahead": min(max(1, cores), _MOST_VIDEOS_AHEAD) if self._is_on_card() else 1,
+            "weights_folder": settings.weights,
+            "meters": {name: meter.provenance for name, meter in self._meters.items()},
+            "platform": f"{platform.system()} {platform.machine()}",
+            "versions": {"wa_lab": wa_lab.__version__, **versions},
+        }
+
+    def look_ahead(self, paths: list[str]) -> None:
+        """Begin to decode the videos that will be asked for next, each in a thread of its own."""
+        for path in paths:
+            if path not in self._opened:
+                self._opened[path] = self._openers.submit(self._open, Path(path))
+
+    def measure(self, path: str, metrics: list[str]) -> list[Result]:
+        """Return a video's result for each metric. Among them are the ``sha256`` and ``stamp`` of what was read."""
+        self.look_ahead([path])
         try:
-            results = self._results(job, feed)
+            clip, frames = self._opened.pop(path).result()
+            results = clip.measure([self._meters[metric] for metric in metrics], frames)
+            if video_stamp(Path(path)) != clip.facts["stamp"] and video_hash(path) != clip.facts["sha256"]:
+                raise VideoError(f"{path} changed while it was being scored; score it again once it is complete")
         except VideoError as error:
-            results = [Result(metric, self._provenance, {}, str(error), {}) for metric in job.metrics]
-        except Exception as error:  # such as running out of memory; a CUDA error would spoil every later video
-            return self._lost(error)
-        return Done(results, self._take_warnings())
-
-    def _results(self, job: Job, feed: _Feed) -> list[Result]:
-        """Return each metric's result. A video that cannot be opened, or changes meanwhile, raises ``VideoError``."""
-        clip = feed.clip.result()
-        results = []
-        for metric in job.metrics:
-            # A meter reads its frames to the end even when it refuses them, so the next pass begins in step.
-            results.append(clip.measure(metric, self._meters[metric], feed.next_pass(), self._provenance))
-        path = job.video.path
-        if video_stamp(path) != feed.stamp and video_hash(path) != clip.facts["sha256"]:
-            raise VideoError(f"{path} changed while it was being scored; score it again once it is complete")
+            return [{"metric": metric, "error": str(error)} for metric in metrics]
         return results
 
-    def _lost(self, error: Exception) -> Lost:
-        """Return the reply for an error after which the worker cannot be trusted."""
-        if isinstance(error, WaLabError):
-            return Lost(str(error))
-        kind = type(error).__name__
-        reason = f"{kind}: {error}" if str(error) else kind
-        if self._settings.backend.is_built_in:
-            return Lost(reason)
-        return Lost(reason, "".join(traceback.format_exception(error)).rstrip())
+    @cached_property
+    def _meters(self) -> dict[str, Meter]:
+        return {metric: self._settings.meter(metric) for metric in self._settings.metrics}
 
-    def _take_warnings(self) -> tuple[str, ...]:
-        """Remove and return the warnings so far. One at a time, since a decoding thread may be adding more."""
-        taken = []
-        while self.warnings:
-            taken.append(self.warnings.pop(0))
-        return tuple(taken)
+    def _is_on_card(self) -> bool:
+        return any(meter.provenance["device"] != "cpu" for meter in self._meters.values())
+
+    def _open(self, path: Path) -> tuple[Clip, Iterator[Pixels]]:
+        stamp = video_stamp(path)
+        # Probed before it is hashed, so that what is over a limit is refused without reading it all.
+        clip = Clip.of_path(path, self._settings.choice)
+        clip.facts |= {"stamp": stamp, "sha256": video_hash(path)}
+        most = _FRAMES_AHEAD_OF_CARD if self._is_on_card() else _FRAMES_AHEAD_OF_CPU
+        fitting = _BYTES_AHEAD // (3 * clip.facts["measured_width"] * clip.facts["measured_height"])
+        return clip, _read_ahead(clip.frames(describe=True), min(most, fitting))
 
 
-class _Feed:
-    """A thread that probes and hashes a video, then decodes it once for each metric, a few frames ahead."""
+def _read_ahead(frames: Iterator[Pixels], count: int) -> Iterator[Pixels]:
+    """Return ``frames``, of which a thread keeps ``count`` ready from now on. It never waits, so it needs no stopping."""
+    thread = ThreadPoolExecutor(1)
+    ready = deque(thread.submit(next, frames, None) for _ in range(count + 1))
 
-    def __init__(self, job: Job, choice: Choice, stopped: threading.Event) -> None:
-        self.clip: Future[Clip] = Future()
-        #: The video's stamp from before it was read. It is set by the time that ``clip`` is.
-        self.stamp = ""
-        self._job = job
-        self._choice = choice
-        self._stopped = stopped
-        self._queue: queue.Queue[_Decoded] = queue.Queue(_FRAMES_AHEAD)
-        threading.Thread(target=self._read, daemon=True).start()
+    def taken() -> Iterator[Pixels]:
+        while (frame := ready.popleft().result()) is not None:
+            ready.append(thread.submit(next, frames, None))
+            yield frame
 
-    def next_pass(self) -> Iterator[Pixels]:
-        """Yield the frames for the next metric."""
-        while (item := self._queue.get()) is not None:
-            if isinstance(item, Exception):
-                raise item
-            yield item
+    return taken()
 
-    def _read(self) -> None:
-        path = self._job.video.path
-        try:
-            self.stamp = video_stamp(path)
-            # Probed before it is hashed, so that what is over a limit is refused without reading it all.
-            clip = Clip.of_path(path, self._choice)
-            clip.facts["sha256"] = video_hash(path)
-        except Exception as error:
-            self.clip.set_exception(error)
-            return
-        self.clip.set_result(clip)
-        for item in self._passes(clip):
-            if not self._hand_over(item):
-                return
 
-    def _passes(self, clip: Clip) -> Iterator[_Decoded]:
-        for _ in self._job.metrics:
-            try:
-                yield from clip.frames()
-                yield None
-            except Exception as error:
-                yield error
+def serve() -> None:
+    """Answer requests that are pickled over standard input and output, as a child process.
 
-    def _hand_over(self, item: _Decoded) -> bool:
-        """Queue an item once there is room. Returns False if the worker was stopped before that."""
+    This thread only listens. So the process ends with its input, and thus with its parent, however that died.
+    """
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a library prints must not land among the answers
+
+    def answer(request: tuple[Any, ...]) -> None:
+        pickle.dump(measurer.answer(*request), answers)
+        answers.flush()
+
+    thread = ThreadPoolExecutor(1)
+    with suppress(EOFError):
+        measurer = Measurer(pickle.load(sys.stdin.buffer))
+        show_warnings_with(measurer.warnings.append)
         while True:
-            try:
-                self._queue.put(item, timeout=1)
-                return True
-            except queue.Full:
-                if self._stopped.is_set():
-                    return False
-
-
-def _provenance(settings: Settings, meters: dict[str, Meter]) -> dict[str, Any]:
-    """Return what a run records of this worker: its weights, devices and versions."""
-    return {
-        "weights_folder": settings.weights,
-        "meters": {metric: meter.provenance for metric, meter in meters.items()},
-        "platform": f"{platform.system()} {platform.machine()}",
-        "versions": {
-            "wa_lab": wa_lab.__version__,
-            "python": platform.python_version(),
-            "av": av.__version__,
-            "opencv": cv2.__version__,
-        },
-    }
+            thread.submit(answer, pickle.load(sys.stdin.buffer))
+    os._exit(0)  # without waiting for the video in hand

@@ -1,18 +1,238 @@
-"""``wa.score``: measure videos into a run folder and load it."""
+"""``wa.score``: measuring videos into a run folder. Doing it again does only what is missing, failed or changed."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+import atexit
+import dataclasses
+import hashlib
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, closing
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from PIL import Image
 
-from wa_lab.errors import warn
-from wa_lab.files import PathLike
+from wa_lab import host
+from wa_lab.errors import WaLabError, warn
+from wa_lab.files import PathLike, absolute, replacing
 from wa_lab.metrics.settings import Settings
+from wa_lab.names import KEY, composed, counted, listing
+from wa_lab.runs.load import load
 from wa_lab.runs.run import Run
-from wa_lab.scoring.fill import Scoring
-from wa_lab.scoring.fill import temporary_folder as temporary_folder
+from wa_lab.runs.store import MAX_SHARDS, STORED_KEY, RunFolder, label_columns, shard_of
+from wa_lab.runs.store_writer import Writer, open_writer
+from wa_lab.scoring import plan
+from wa_lab.scoring.discover import as_table, discover
+from wa_lab.scoring.workers import Job, Pool, local_pool
+from wa_lab.table import key_of, video_names
+from wa_lab.video.arrays import as_frames, is_clip
+from wa_lab.video.source import Pixels
+
+_FAILURES_NAMED = 10
+
+
+class Scoring:
+    """The steps of ``wa.score`` and ``wa-lab score``, whose arguments it takes.
+
+    Making one checks the options and finds the videos. Only ``fill`` measures and writes.
+    """
+
+    def __init__(
+        self,
+        videos: Any,
+        out: PathLike | None,
+        *,
+        pattern: str | None = None,
+        layout: str | None = None,
+        value_range: Sequence[float] | None = None,
+        shard: str | None = None,
+        prune: bool = False,
+        progress: bool = True,
+        **names: object,
+    ) -> None:
+        self._folder = RunFolder(temporary_folder() if out is None else absolute(out))
+        self._shard, self._shards = _parsed_shard(shard)
+        self._prune = prune
+        self._progress = progress
+        chosen = {part: composed(str(name)) for part, name in names.items() if name is not None}
+        if not all(map(str.strip, chosen.values())):
+            raise WaLabError("The name of a model, case or sample cannot be empty.")
+
+        is_single = not isinstance(videos, Iterable) or isinstance(videos, str | pd.DataFrame) or is_clip(videos)
+        items = [videos] if is_single else list(videos)
+        if not items:
+            raise WaLabError("No videos were given.")
+        self._frames: Pixels | None = None
+        if is_clip(items):  # it becomes a video inside the run, in a folder that is named after its content
+            self._frames = as_frames(videos if is_single else items, layout, value_range)
+            digest = hashlib.sha256(str(self._frames.shape).encode())
+            digest.update(self._frames.data)
+            path = self._folder.path / "frames" / f"clip_{digest.hexdigest()[:12]}"
+            found = as_table([{"model": "frames", "case": path.name, "path": str(path)} | chosen])
+            self._searched = [path]
+        else:
+            found, self._searched = discover(items, pattern, chosen)
+
+        self._found = plan.named_as_stored(found, plan.stored_videos(self._folder), prune)
+        self._counts = self._found.model.value_counts(sort=False).to_dict()
+        models = listing((f"{model} ({count:,})" for model, count in self._counts.items()), 12)
+        self._say(f"Found {counted(len(self._found), 'video')} of {counted(len(self._counts), 'model')}: {models}.")
+        self._own = self._found
+        if self._shards > 1:
+            is_own = [shard_of(key, self._shards) == self._shard for key in self._found[KEY].to_numpy()]
+            self._own = self._found[is_own].reset_index(drop=True)
+            self._say(f"Shard {shard} takes {len(self._own):,} of them.")
+
+    def dry_run(self) -> pd.DataFrame:
+        """Return a row for each video that would be scored. With ``prune``, rows follow for those that would go."""
+        stale = self._stale(plan.stored_videos(self._folder))
+        videos = pd.concat([self._own, stale], ignore_index=True)
+        table = videos[[*KEY, "suite", "path"]].join(label_columns(videos.labels))
+        return table.assign(would_prune=table.index >= len(self._own)) if self._prune else table
+
+    def fill(self, settings: Settings, ray: str | None = None, replace: bool = False) -> pd.DataFrame:
+        """Measure and store what the run lacks. Nothing is created in its folder until a worker has its weights.
+
+        Returns a row for each video, with its ``outcome`` (scored, kept or failed) and any ``error``.
+        """
+        folder = self._folder
+        other = next(folder.path.glob("[!.]*"), None)  # listed first, since another shard may be creating the run
+        if folder.path.is_file() or (other and not folder.is_run()):
+            raise WaLabError(
+                f"{folder.path} is not a wa_lab run, and holds something else. Name a new or empty folder."
+            )
+        try:
+            with _pool(settings, ray) as pool:
+                first = pool.open()
+                devices = first["cards"] or {meter["device"] for meter in first["meters"].values()}
+                self._say(f"Measuring on {listing(devices, 16)}.")
+                with open_writer(folder, first["protocols"], self._shard, self._shards) as writer:
+                    return self._work_off(pool, first, writer, replace)
+        except KeyboardInterrupt:
+            self._say(f"Stopped. Finished videos are kept in {folder.path}: run the same command again to resume.")
+            raise
+
+    def run(self, settings: Settings, outcomes: pd.DataFrame) -> Run:
+        """Return the run, with a warning of any failures. It carries a user's own backend, which no folder can store."""
+        if report := failure_report(outcomes):
+            warn(report)
+        backend = None if settings.backend.is_built_in else settings.backend
+        return dataclasses.replace(load(self._folder.path), backend=backend)
+
+    def _work_off(self, pool: Pool, first: dict[str, Any], writer: Writer, replace: bool) -> pd.DataFrame:
+        """Record this start and what it found. Then store each video's results as they come."""
+        self._keep_frames()
+        protocols = first["protocols"]
+        start = {"started": datetime.now(UTC).isoformat(), "shard": self._shard, "shards": self._shards}
+        start |= {"models": list(self._counts), "found": self._counts}  # type: ignore[dict-item]
+        stored = plan.stored_videos(self._folder)
+        videos = plan.current(self._own, stored, replace, self._say)
+        records = videos.assign(path=videos.path.str.removeprefix(f"{self._folder.path}{os.sep}"))  # so a run can move
+        stale = self._stale(stored)
+        pruned = stale.assign(path=None, **dict(zip(KEY, map(stale.get, STORED_KEY), strict=True)))
+        writer.clock = int(stored.written.to_numpy().max(initial=0))
+        writer.write([*records[videos.is_news].to_dict("records"), *pruned.to_dict("records")], start | first)
+
+        jobs = _jobs(videos, self._folder.results(videos, {}), list(protocols))
+        if len(jobs) < len(videos):
+            self._say(f"{len(videos) - len(jobs):,} already scored, {len(jobs):,} to do.")
+        unanswered = {job.video: len(job.metrics) for job in jobs}
+        errors = defaultdict(set)
+        with host.progress(None, "Scoring", total=len(jobs), unit=" videos", disable=not self._progress) as bar:
+            for job, results, worker in pool.measure(jobs):
+                as_read = {name: results[0][name] for name in ("sha256", "stamp") if name in results[0]}
+                records.loc[job.video, list(as_read)] = list(as_read.values())
+                record = records.loc[job.video].to_dict()
+                rows = [record | result | {"protocol": protocols[result["metric"]]} for result in results]
+                writer.write([record], start | worker, rows)
+                for error in filter(None, (result["error"] for result in results)):
+                    errors[job.video].add(error)
+                unanswered[job.video] -= len(results)
+                bar.set_postfix(failed=len(errors), refresh=False)
+                bar.update(not unanswered[job.video])
+
+        outcomes = videos[KEY].assign(outcome="kept", error="")
+        outcomes.loc[list(unanswered), "outcome"] = "scored"
+        for video, reasons in errors.items():
+            outcomes.loc[video, ["outcome", "error"]] = ["failed", "; ".join(sorted(reasons))]
+        return outcomes
+
+    def _stale(self, stored: pd.DataFrame) -> pd.DataFrame:
+        if not self._prune:
+            return stored.head(0)
+        stale = plan.stale(self._found, stored, self._searched)
+        self._say(f"To be pruned: {video_names(stale) or 'nothing'}.")
+        return stale
+
+    def _keep_frames(self) -> None:
+        """Write a clip that was given in memory as PNG files, which lose nothing, so that it can be inspected later."""
+        for number, frame in enumerate([] if self._frames is None else self._frames):
+            file = self._searched[0] / f"{number:06d}.png"
+            if not file.exists():
+                with replacing(file) as scratch:
+                    Image.fromarray(frame).save(scratch, compress_level=1)
+
+    def _say(self, message: str) -> None:
+        if self._progress:
+            print(message, file=sys.stderr, flush=True)
+
+
+def _parsed_shard(text: str | None) -> tuple[int, int]:
+    if match := re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", "0/1" if text is None else str(text).strip()):
+        shard, shards = map(int, match.groups())
+        if shard < shards <= MAX_SHARDS:
+            return shard, shards
+    raise WaLabError(f"{text!r} is not a shard. Write I/N, with I from 0 to N − 1 and N up to {MAX_SHARDS:,}.")
+
+
+def _pool(settings: Settings, ray: str | None) -> AbstractContextManager[Pool]:
+    if ray is None:
+        return closing(local_pool(settings))
+    from wa_lab.scoring.cluster import ray_pool
+
+    return ray_pool(settings, ray)
+
+
+def _jobs(videos: pd.DataFrame, results: pd.DataFrame, metrics: list[str]) -> list[Job]:
+    """Return a job for each video that lacks a value.
+
+    Earlier failures come last, so that videos which end their workers cannot keep the rest from being scored.
+    """
+    valued = results[results.error.isna()]
+    lacks = pd.DataFrame({metric: ~videos.index.isin(valued.index[valued.metric == metric]) for metric in metrics})
+    due = lacks[lacks.any(axis=1)].join(videos.path)
+    jobs = [Job(video, row["path"], list(filter(row.get, metrics))) for video, row in due.to_dict("index").items()]  # type: ignore[arg-type]
+    failed = set(results.index[results.error.notna()])
+    return sorted(jobs, key=lambda job: job.video in failed)
+
+
+def failure_report(outcomes: pd.DataFrame) -> str:
+    """Return how many videos failed, with a line for the cause of each of the first few; or "" if none did."""
+    failed = outcomes[outcomes.outcome == "failed"]
+    lines = [f"Scoring failed on {len(failed):,} of {counted(len(outcomes), 'video')}:"]
+    lines += [f"{key_of(row)}: {row.error}" for row in failed.head(_FAILURES_NAMED).itertuples()]
+    if len(failed) > _FAILURES_NAMED:
+        lines.append("The error columns of run.videos, which wa-lab export writes, hold every cause.")
+    return "\n".join(lines) if len(failed) else ""
+
+
+def temporary_folder() -> Path:
+    """Return a new folder that lasts until Python exits."""
+    folder = tempfile.mkdtemp(prefix="wa_lab-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return absolute(folder)
+
+
+def score_table(videos: pd.DataFrame, out: PathLike, settings: Settings, progress: bool = True) -> Run:
+    """Score a table of model, case, sample, path and labels into ``out``. Its videos replace stored ones."""
+    scoring = Scoring(videos, out, progress=progress)
+    return scoring.run(settings, scoring.fill(settings, replace=True))
 
 
 def score(
@@ -60,6 +280,7 @@ def score(
     >>> wa.score("videos/model_a", out="runs/short", backend="classical", frames="0:3").videos.frame_count.tolist()
     [3.0, 3.0, 3.0, 3.0]
     """
+    settings = Settings.of(**options)
     scoring = Scoring(
         videos,
         out,
@@ -69,20 +290,10 @@ def score(
         pattern=pattern,
         layout=layout,
         value_range=value_range,
+        shard=shard,
+        prune=prune,
         progress=progress,
-        **options,
     )
     if dry_run:
-        return scoring.dry_run(shard=shard, prune=prune)
-    counts = scoring.fill(shard=shard, ray=ray, replace=replace, prune=prune)
-    if counts.failed:
-        warn(counts.failure_report())
-    return scoring.load()
-
-
-def score_table(videos: pd.DataFrame, out: PathLike, settings: Settings, progress: bool = True) -> Run:
-    """Score a table of model, case, sample, path and labels into ``out``. Its videos replace stored ones."""
-    scoring = Scoring(videos, out, progress=progress)
-    scoring._settings = settings
-    scoring.fill(replace=True)
-    return scoring.load()
+        return scoring.dry_run()
+    return scoring.run(settings, scoring.fill(settings, ray, replace))

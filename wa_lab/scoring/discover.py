@@ -1,0 +1,248 @@
+"""From what a user names (folders, videos and lists of them) to a table of videos. What is not taken is named."""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from wa_lab.errors import WaLabError, warn
+from wa_lab.files import absolute, naming_errors, real_path, user_path
+from wa_lab.metrics.settings import Settings
+from wa_lab.names import KEY, Key, composed, listing, natural
+from wa_lab.protocol import SUITES
+from wa_lab.runs.csv import is_table, read_table, refuse, with_our_columns
+from wa_lab.scoring.pattern import Fields, Pattern, model_folder
+from wa_lab.table import CASE_FACTS, COLUMNS, in_order
+from wa_lab.video.pictures import is_animated
+from wa_lab.video.series import PICTURE_SUFFIXES, frame_files
+from wa_lab.video.source import VIDEO_SUFFIXES, exists
+
+#: The columns of a table of videos, before ``labels``, which holds JSON. ``_bare`` is empty where a user chose the name.
+_NAMED = [*KEY, "suite", "path", "_bare"]
+#: The columns of ``run.videos`` that scoring fills.
+_FILLED = COLUMNS - {*_NAMED, *CASE_FACTS}
+#: In the usual layout, a video is read like this from its own folder.
+_USUAL = Pattern("{case}")
+
+_INPUTS = re.compile(r"(input|ref|reference|cond|condition|thumb|thumbnail|first.frame)s?(.(image|frame)s?)?", re.I)
+_WITH_SOUND = re.compile(r"(?<=.)([-_ .]with)?[-_ .](audio|sound)$", re.I)
+#: Notes and a system's own files, which nobody would miss.
+_UNMISSED = re.compile(r"^\._|^\.DS_Store$|^__MACOSX$|^\.git|\.(txt|md|log|jsonl?|ya?ml|csv|lock|sqlite)$", re.I)
+
+#: The reason for each path that was left out.
+LeftOut = dict[Path, str]
+
+
+def discover(items: list[Any], pattern: str | None, chosen: Fields) -> tuple[pd.DataFrame, list[Path]]:
+    """Return a row for each video that ``items`` name or hold, and the paths that were searched.
+
+    ``chosen`` holds the model, case or sample that the user gave. A key may still occur twice.
+    """
+    compiled = None if pattern is None else Pattern(pattern)
+    left_out: LeftOut = {}
+    tables = []
+    searched = []
+    for item in items:
+        if not isinstance(item, str | os.PathLike | pd.DataFrame):
+            raise WaLabError(f"Videos must be paths, tables that list them, or one clip, not {type(item).__name__}.")
+        if isinstance(item, pd.DataFrame) or is_table(user_path(item)):
+            videos = as_table(_listed(item))
+        else:
+            searched.append(absolute(item))
+            videos = as_table(_search(searched[-1], compiled, left_out))
+        if "model" in chosen and videos.model.nunique() > 1:
+            raise WaLabError(
+                f"These videos are of several models ({listing(videos.model.unique())}), so they cannot be named "
+                f"{chosen['model']!r}. Leave out --model (model= in Python), or name one model's folder."
+            )
+        tables.append(videos.assign(**chosen))
+
+    videos = pd.concat(tables, ignore_index=True)
+    omissions = _omissions(left_out, set(videos.path))
+    if videos.empty:
+        expected = f"that fit {pattern!r}" if pattern else "as <case>.mp4, <model>/<case>.mp4 or folders of frames"
+        raise WaLabError(" ".join([f"{_shown(searched)} holds no videos {expected}.", *omissions]))
+    if chosen.keys() - {"model"}:
+        if len(videos) > 1:
+            raise WaLabError(f"case= and sample= name one video, and there are {len(videos):,}. Score one at a time.")
+        videos["_bare"] = pd.Series(dtype="str")
+    for omission in omissions:
+        warn(omission)
+    return videos, searched
+
+
+def as_table(videos: Iterable[Fields]) -> pd.DataFrame:
+    """Return a row for each video. All its fields but ``_NAMED`` are labels."""
+    rows = []
+    for fields in videos:
+        named = [fields.pop(name, None) or None for name in _NAMED]
+        for label in _FILLED.intersection(fields):
+            raise WaLabError(f"A label cannot be called {label!r}, which is a column that scoring fills. Rename it.")
+        rows.append((*named, labels_text(fields)))
+    return pd.DataFrame(rows, columns=[*_NAMED, "labels"], dtype="str").fillna({"sample": ""})
+
+
+def labels_text(labels: Fields) -> str | None:
+    """Return labels as a run stores them."""
+    return json.dumps(labels, sort_keys=True, ensure_ascii=False) if labels else None
+
+
+def distinct(videos: pd.DataFrame) -> pd.DataFrame:
+    """Return each video once, in natural order, with all that is said of it. Two that get one name are refused."""
+    by_key = videos.drop(columns="_bare").groupby(KEY)
+    differences = by_key.nunique() > 1
+    for key, differs in differences[differences.any(axis=1)].iterrows():
+        raise WaLabError(
+            f"{listing(by_key.get_group(key).path, 3)} would all be {Key(*key)}, but differ in "  # type: ignore[misc]
+            f"{listing(differs.index[differs])}. Tell them apart with --pattern: write {{sample}} for a seed, "
+            "{suite:case} or {name:case} for a suite or label that belongs in the case's name, or the suffix that is "
+            "meant. In a list, use the column 'sample'. Videos of different models need --model, one at a time."
+        )
+    return in_order(by_key.first().reset_index())
+
+
+def _listed(given: Any) -> Iterator[Fields]:
+    """Yield the videos of a CSV file or a DataFrame. A file's relative paths start at its folder."""
+    if isinstance(given, pd.DataFrame):
+        source, start = "The table", Path()
+        table = with_our_columns(given.reset_index(drop=True).astype("str").replace("", None), source)
+    else:
+        source, start = str(given), user_path(given).parent
+        table = read_table(given)
+    if "path" not in table:
+        raise WaLabError(f"{source} has no column 'path', so it lists no videos to score.")
+    refuse(source, table.path, table.path.isna(), "is empty")
+    if "aepe_status" in table:  # in a table such as run.videos, our columns plainly tell of an earlier scoring
+        table = table.drop(columns=list(_FILLED), errors="ignore")
+    for name in table:
+        if re.sub("[- ]", "_", str(name).lower()) in Settings.option_names():
+            raise WaLabError(
+                f"{source} has a column {name!r}, but that option cannot be set for each video. Remove the column and "
+                "give the option for the whole run, or rename the column to keep it as a label."
+            )
+    paths = [str(absolute(start / user_path(path))) for path in table.path]
+    if not any(map(exists, paths)):
+        raise WaLabError(f"None of the videos that {source} lists exists; the first is {paths[0]}.")
+    for row in table.assign(path=paths).to_dict("records"):
+        yield {str(name): composed(cell) if name in KEY else cell for name, cell in row.items() if pd.notna(cell)}
+
+
+def _search(root: Path, pattern: Pattern | None, left_out: LeftOut) -> Iterator[Fields]:
+    """Yield the videos at or under ``root``."""
+    if not exists(root):
+        with naming_errors(root, "read"):
+            root.stat()
+    candidates = _candidates(root, pattern, left_out) if root.is_dir() else [(root, True)]
+    first_at_depth: dict[int, Path] = {}
+    for path, is_file in candidates:
+        if re.search("[\ud800-\udfff]", str(path)):
+            left_out[path] = "a name that is not valid UTF-8"
+            continue
+        fields = None
+        if pattern:  # a video that was given itself may fit with any end of its path
+            readings = (pattern.read(path, start, is_file) for start in (root.parents if path == root else [root]))
+            fields = next(filter(None, readings), None)
+        elif (depth := len(model_folder(path.parent).parts) - len(root.parts)) <= 1:
+            first_at_depth.setdefault(depth, path)
+            fields = _USUAL.read(path, path.parent, is_file)
+        if fields:
+            yield fields
+        else:
+            left_out[path] = "outside the pattern" if pattern else "outside the usual layout, so give --pattern"
+    if len(first_at_depth) > 1:
+        raise WaLabError(
+            f"{root} can be read in two ways, since it has videos at different depths: "
+            f"{listing(first_at_depth.values())}. Say which are meant with --pattern, such as '{{model}}/{{case}}.mp4', "
+            "'{case}' or '*.png', or name the models' folders."
+        )
+
+
+def _candidates(root: Path, pattern: Pattern | None, left_out: LeftOut) -> Iterator[tuple[Path, bool]]:
+    """Yield all under ``root`` that could be a video, and whether it is a file."""
+    for folder, files in _walk(root, left_out):
+        animations = _animations(files)
+        videos = [file for file in files if file in animations or _is_film(file)]
+        stems = {video.stem for video in videos}
+        for video in videos:
+            if (silent := _WITH_SOUND.sub("", video.stem)) != video.stem and silent in stems:
+                left_out[video] = "a copy with sound"
+            else:
+                yield video, True
+
+        others = sorted(set(files).difference(videos))
+        pictures = [file for file in others if file.suffix.lower() in PICTURE_SUFFIXES]
+        could_be_a_model = bool(videos) and root in (folder, folder.parent) and (not pattern or folder == root)
+        taken = []
+        if pattern and pattern.takes_pictures:
+            taken = pictures
+            yield from ((picture, True) for picture in pictures)
+        elif len(pictures) > 1 and not (could_be_a_model or folder.name in SUITES or _INPUTS.fullmatch(folder.name)):
+            taken = frame_files(folder)
+            if taken:
+                yield folder, False
+        for file in set(others).difference(taken):
+            is_picture = file.suffix.lower() in PICTURE_SUFFIXES
+            left_out[file] = "not taken for the frames of a video" if is_picture else "not in a format that is read"
+
+
+def _is_film(file: Path) -> bool:
+    suffix = file.suffix.lower()
+    return suffix in VIDEO_SUFFIXES and suffix not in PICTURE_SUFFIXES
+
+
+def _animations(files: list[Path]) -> set[Path]:
+    """Return the PNG and WebP files that are videos. A damaged WebP counts as one, so that it fails with its cause.
+
+    To spare opening every frame, pictures whose names differ only in numbers are stills if the first and last are.
+    """
+    families = defaultdict(list)
+    for file in files:
+        if file.suffix.lower() in (".png", ".webp"):
+            families[re.sub("[0-9]+", "", file.name)].append(file)
+    animations = set()
+    for family in families.values():
+        ends = {is_animated(family[0]), is_animated(family[-1])}
+        if True in ends or (ends == {None} and family[0].suffix.lower() == ".webp"):
+            animations |= {file for file in family if is_animated(file) is not False}
+    return animations
+
+
+def _walk(root: Path, left_out: LeftOut) -> Iterator[tuple[Path, list[Path]]]:
+    """Yield each folder under ``root`` with its files. Links are followed, unless they lead back."""
+
+    def unreadable(error: OSError) -> None:
+        left_out[Path(error.filename)] = f"a folder that cannot be read: {error.strerror}"
+
+    def visible(folder: Path, names: list[str]) -> list[Path]:
+        paths = [folder / name for name in sorted(names) if not _UNMISSED.search(name)]
+        left_out.update({path: "hidden" for path in paths if path.name.startswith(".")})
+        return [path for path in paths if not path.name.startswith(".")]
+
+    def leads_back(link: Path) -> bool:
+        return any(real_path(above).is_relative_to(real_path(link)) for above in link.parents)
+
+    for name, subfolders, files in os.walk(root, onerror=unreadable, followlinks=True):
+        folder = Path(name)
+        subfolders[:] = [
+            path.name for path in visible(folder, subfolders) if not (path.is_symlink() and leads_back(path))
+        ]
+        yield folder, visible(folder, files)
+
+
+def _omissions(left_out: LeftOut, taken: set[str]) -> list[str]:
+    """Return a sentence for each reason and suffix. What one path left out and another took is not among them."""
+    groups = defaultdict(list)
+    for path in sorted(left_out, key=lambda path: natural(str(path))):
+        if str(path) not in taken:
+            groups[left_out[path], path.suffix].append(path)
+    return [f"Left out ({reason}): {_shown(paths)}." for (reason, _), paths in groups.items()]
+
+
+def _shown(paths: list[Path]) -> str:
+    """Return the first few paths for a message, with escapes for any bytes that are not UTF-8."""
+    return os.fsencode(listing(paths, 3)).decode(errors="backslashreplace")

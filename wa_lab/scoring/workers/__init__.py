@@ -1,1 +1,0 @@
-"""Where measuring happens: in this process, in child processes, or in Ray actors."""
