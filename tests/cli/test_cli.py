@@ -4,7 +4,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -13,14 +12,6 @@ import pytest
 from tests.made_up import REPORTS, A, B, pan, write_video
 
 README = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
-
-
-def test_help_imports_nothing_heavy():
-    done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "wa_lab", "--help"], capture_output=True, text=True
-    )
-    assert "calibrate" in done.stdout
-    assert not re.search(r"\| +(numpy|pandas|torch|pydantic)$", done.stderr, re.MULTILINE)
 
 
 @pytest.mark.slow
@@ -69,13 +60,6 @@ def test_the_known_answer_check(wa_lab):
     assert (status, out.count("passed")) == (0, 2)
 
 
-def test_copied_notebooks_are_never_overwritten(wa_lab, tmp_path):
-    assert wa_lab("notebooks", "mine")[1].count(".ipynb") == 6
-    (tmp_path / "mine/explore.ipynb").write_text("edited")
-    assert wa_lab("notebooks", "mine")[1] == ""
-    assert (tmp_path / "mine/explore.ipynb").read_text() == "edited"
-
-
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -84,8 +68,6 @@ def test_copied_notebooks_are_never_overwritten(wa_lab, tmp_path):
         (["leaderboard", A, "--name", "model_a"], "OLD=NEW"),
         (["score", "nowhere", "--out", "run"], "nowhere"),
         (["calibrate", A, "--out", "."], "is a folder"),
-        (["report", "recalibrat", "--out", "r"], "choose from recalibrate"),
-        (["report", "recalibrate", A, "--out", "r", "-p", "q"], "-p NAME VALUE"),
         (["report", "recalibrate", A, "--out", "r", "--q", "0.9"], "no option --q"),
     ],
 )

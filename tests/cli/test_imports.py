@@ -37,5 +37,5 @@ def test_the_help_imports_no_tables():
 @pytest.mark.parametrize("words", [("leaderboard", RUN_FOLDER), ("leaderboard", A, B), ("audit", RUN_FOLDER)])
 def test_ranking_stored_values_imports_nothing_that_decodes_or_draws(words):
     modules = imported_by(*words)
-    assert "wa_lab.ranking.audit.checks" in modules
+    assert "wa_lab.analysis.audit" in modules
     assert modules & (FOR_PIXELS | FOR_PAGES | SLOW_PARTS_OF_SCIPY) == set()
