@@ -5,16 +5,15 @@ A *measurement* is whatever has a status of its own: a metric, or a raw value th
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from wa_lab.bounds import Bounds
-from wa_lab.errors import warn
 from wa_lab.metrics import METRIC_OF, METRICS, RAW
-from wa_lab.names import KEY, Key, composed, listing, natural, together
+from wa_lab.names import KEY, Key, composed, listing, together
 from wa_lab.protocol import MEASURED, NO_WEIGHTS, Protocol
 from wa_lab.video.facts import FACTS
 
@@ -70,6 +69,8 @@ COLUMNS = frozenset([*TEXT, *NUMBERS, "rescoring_failed", *DERIVED])
 
 #: What stands for empty text in the columns that are never missing.
 _DEFAULTS = {"sample": ""} | {f"{name}_status": "not_run" for name in MEASUREMENTS}
+#: The first columns of ``run.videos``.
+_FIRST = [*KEY, "suite", *(f"{name}_{part}" for name in METRICS for part in ("score", "status")), "provisional", *RAW]
 #: A number that floats hold exactly enough, and that does not look like a name, as 007 does.
 _LABEL_NUMBER = r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?"
 
@@ -79,24 +80,22 @@ def own_labels(table: pd.DataFrame) -> list[str]:
     return [column for column in table if column not in COLUMNS]
 
 
-def key_of(row: object) -> Key:
+def key_of(row: Any) -> Key:
     """The key of a row of a table, which is a Series or a named tuple."""
-    if isinstance(row, pd.Series):
-        return Key._make(row[part] for part in KEY)
-    return Key._make(getattr(row, part) for part in KEY)
+    sample = row["sample"] if isinstance(row, pd.Series) else row.sample
+    return Key(row.model, row.case, sample)
 
 
 def video_names(videos: pd.DataFrame, most: int = 5) -> str:
     """The names of the first ``most`` videos, for a message."""
-    keys = map(Key._make, videos[KEY].itertuples(index=False))
-    return listing(keys, most)
+    return listing(map(key_of, videos[KEY].itertuples()), most)
 
 
-def mapped(text: pd.Series, mapping: Mapping[str, object] | pd.Series) -> pd.Series:
-    """``text.map(mapping)``, which for a long column of few distinct texts is several times quicker this way."""
-    codes, distinct = pd.factorize(text)
-    values = pd.Series(distinct).map(mapping).array
-    return pd.Series(values.take(codes, allow_fill=True), text.index)
+def mapped(column: pd.Series, function: Callable[[Any], Any]) -> pd.Series:
+    """``column.map(function)`` with one call for each distinct value, and none for a missing one."""
+    codes, distinct = pd.factorize(column)
+    results = distinct.map(function).array
+    return pd.Series(results.take(codes, allow_fill=True), column.index)
 
 
 # From a reader's table to ours
@@ -104,61 +103,38 @@ def mapped(text: pd.Series, mapping: Mapping[str, object] | pd.Series) -> pd.Ser
 
 def conform(table: pd.DataFrame) -> pd.DataFrame:
     """A reader's table with all our columns in their types, and a user's own. Empty text becomes missing."""
-    # Copying a column of text is much quicker than making one, so there is one of each default to copy.
-    blanks = {default: pd.Series(default, table.index, dtype="str").array for default in {None, *_DEFAULTS.values()}}
+    # Absent columns share their memory until one is written to.
+    no_text = pd.Series(np.nan, table.index, dtype="str")
+    no_numbers = pd.Series(np.nan, table.index)
     columns = {}
     for name in TEXT:
-        if name in table:
-            columns[name] = _as_text(table[name]).array
-        else:
-            columns[name] = blanks[_DEFAULTS.get(name)].copy()
-    texts = pd.DataFrame(columns, table.index, copy=False)
-    numbers = table.reindex(columns=NUMBERS).astype(float)
-    flags = pd.DataFrame({"rescoring_failed": table.get("rescoring_failed", False)}, table.index)
-    return pd.concat([texts, numbers, flags, table[own_labels(table)]], axis=1)
+        text = _as_text(table[name]) if name in table else no_text
+        columns[name] = text.fillna(_DEFAULTS[name]) if name in _DEFAULTS else text
+    for name in NUMBERS:
+        columns[name] = table[name].astype(float) if name in table else no_numbers
+    columns["rescoring_failed"] = table.get("rescoring_failed", False)
+    return pd.DataFrame(columns | dict(table[own_labels(table)]), copy=False)
 
 
 def _as_text(column: pd.Series) -> pd.Series:
-    """One of our columns of text, with names in one Unicode form and the column's default in its empty cells."""
+    """One of our columns of text, with names in one Unicode form."""
     text = column.astype("str")
     if column.name in KEY and not text.str.isascii().all():
-        text = tidy_names(text, lambda names: names.map(composed, na_action="ignore").astype("str"))
-    empty = text.array.isin(["", np.nan])
-    if empty.any():
-        text = text.mask(empty, _DEFAULTS.get(column.name))
-    return text
+        text = text.map(composed, na_action="ignore").astype("str")
+    empty = text.array == ""
+    return text.mask(empty) if empty.any() else text
 
 
-def tidy_names(names: pd.Series, tidy: Callable[[pd.Series], pd.Series]) -> pd.Series:
-    """Return ``tidy(names)``, with a warning where that makes two names one."""
-    spellings = names.dropna().drop_duplicates()
-    merged = spellings[tidy(spellings).duplicated(keep=False)]
-    if len(merged):
-        warn(f"Names that differ only in spaces or Unicode form are read as one: {listing(map(ascii, merged))}.")
-    return tidy(names)
-
-
-def typed_labels(labels: pd.DataFrame) -> pd.DataFrame:
+def typed_labels(table: pd.DataFrame) -> pd.DataFrame:
     """A table of text in which a user's own columns have become numbers, where they plainly are numbers."""
-    labels = labels.mask(labels == "")
-    for name in own_labels(labels):
-        text = labels[name].dropna()
-        if text.empty or not text.str.fullmatch(_LABEL_NUMBER).all():
-            continue
-        numbers = pd.to_numeric(labels[name])
-        if numbers.nunique() == text.nunique():  # versions 1.1 and 1.10 must stay apart
-            labels[name] = numbers
-    return labels
-
-
-def in_order(table: pd.DataFrame) -> pd.DataFrame:
-    """The table in the natural order of its keys."""
-
-    def places(names: pd.Series) -> pd.Series:
-        ordered = sorted(names.unique(), key=natural)
-        return mapped(names, {name: place for place, name in enumerate(ordered)})
-
-    return table.sort_values(KEY, key=places, ignore_index=True)
+    labels = {}
+    for name in own_labels(table):
+        labels[name] = text = _as_text(table[name])
+        if text.count() and text.dropna().str.fullmatch(_LABEL_NUMBER).all():
+            numbers = text.astype(int if text.str.fullmatch("-?[0-9]+").all() else float)
+            if numbers.nunique() == text.nunique():  # versions 1.1 and 1.10 must stay apart
+                labels[name] = numbers
+    return pd.DataFrame(dict(table) | labels, table.index, copy=False)
 
 
 # From raw values to scores
@@ -166,42 +142,33 @@ def in_order(table: pd.DataFrame) -> pd.DataFrame:
 
 def scored(table: pd.DataFrame, bounds: Bounds) -> pd.DataFrame:
     """A table of raw values with its scores, the provisional mark and the motion flags added."""
-    added = {}
-    provisional = pd.Series(False, table.index)
+    columns: dict[Any, Any] = dict.fromkeys(_FIRST, False) | dict(table)
     for name, metric in METRICS.items():
-        score, error = _score_and_error(table, name, bounds)
-        added[f"{name}_score"] = score
-        added[f"{name}_error"] = error
+        score, columns[f"{name}_error"] = _score_and_error(table, name, bounds)
+        columns[f"{name}_score"] = score
         if metric.has_legacy and bounds.provisional:
-            provisional |= score.notna() & (table[f"{name}_status"] != "legacy")
+            columns["provisional"] |= score.notna() & (table[f"{name}_status"] != "legacy")
     # A source that does not say what was measured is taken to have measured all.
     for fact in ("width", "height", "fps"):
-        added[f"measured_{fact}"] = table[f"measured_{fact}"].fillna(table[fact])
-    videos = table.assign(
-        **added,
-        provisional=provisional,
+        columns[f"measured_{fact}"] = table[f"measured_{fact}"].fillna(table[fact])
+    columns.update(
         magnitude_score=bounds.magnitude.score(table.magnitude),
         aepe_error_ref=bounds.error_ref_score(table.aepe),
         still=table.magnitude.astype("Float64") < MIN_MOTION,
         repeating=table.repeated_share.astype("Float64") >= MAX_REPEATED_SHARE,
     )
-    results = [f"{name}_{part}" for name in METRICS for part in ("score", "status")]
-    first = [*KEY, "suite", *results, "provisional", *RAW]
-    rest = [column for column in videos if column not in first]
-    return videos[first + rest]
+    return pd.DataFrame(columns, copy=False)
 
 
 def _score_and_error(table: pd.DataFrame, metric: str, bounds: Bounds) -> tuple[pd.Series, pd.Series]:
     """Each video's score, and its error, which now also says why a measured video has no score."""
-    status = table[f"{metric}_status"]
-    measured = status.isin(MEASURED)
+    measured = table[f"{metric}_status"].isin(MEASURED)
     score = metric_scores(table, metric, bounds)
-    needed = together(METRICS[metric].components)
-    error = table[f"{metric}_error"].mask(measured & score.isna(), f"no score: it needs all of {needed}")
-    required = bounds.protocol_of(metric)
-    if required:
+    reason = f"no score: it needs all of {together(METRICS[metric].components)}"
+    error = table[f"{metric}_error"].mask(measured & score.isna(), reason)
+    if required := bounds.protocol_of(metric):
         of_another_protocol = measured & (table[f"{metric}_protocol"] != required)
-        keeps_its_error = table.rescoring_failed & (status == "legacy")
+        keeps_its_error = table.rescoring_failed & METRICS[metric].has_legacy
         reason = f"no score: the bounds '{bounds.name}' are for protocol {required}"
         score = score.mask(of_another_protocol)
         error = error.mask(of_another_protocol & ~keeps_its_error, reason)
@@ -210,18 +177,15 @@ def _score_and_error(table: pd.DataFrame, metric: str, bounds: Bounds) -> tuple[
 
 def metric_scores(videos: pd.DataFrame, metric: str, bounds: Bounds) -> pd.Series:
     """Each video's score, 0 to 1: the mean of its components' scores, whatever protocol the bounds are for."""
-    components = _component_scores(videos, metric, bounds)
-    return pd.Series(sum(components.scores.values()) / components.measured, videos.index)
+    scores, count = _component_scores(videos, metric, bounds)
+    return pd.Series(sum(scores.values()) / count, videos.index)
 
 
 def component_points(videos: pd.DataFrame, metric: str, bounds: Bounds) -> pd.DataFrame:
     """What each component adds to each video's score. One that none of the backends measures has no column."""
-    components = _component_scores(videos, metric, bounds)
-    points = {}
-    for name, scores in components.scores.items():
-        if videos[name].notna().any() or not RAW[name].needs_weights:
-            points[name] = scores / components.measured
-    return pd.DataFrame(points, videos.index)
+    scores, count = _component_scores(videos, metric, bounds)
+    shown = [name for name in scores if videos[name].count() or not RAW[name].needs_weights]
+    return pd.DataFrame(scores, videos.index)[shown].div(count, axis="index")
 
 
 def scored_value(videos: pd.DataFrame, component: str) -> pd.Series:
@@ -233,22 +197,15 @@ def scored_value(videos: pd.DataFrame, component: str) -> pd.Series:
     return videos[component].mask(is_legacy, videos[legacy])
 
 
-class _ComponentScores(NamedTuple):
-    #: For each component, every video's score. It is 0 where the video's backend does not measure the component.
-    scores: dict[str, np.ndarray]
-    #: For every video, how many of the components its backend measures.
-    measured: np.ndarray
-
-
-def _component_scores(videos: pd.DataFrame, metric: str, bounds: Bounds) -> _ComponentScores:
+def _component_scores(videos: pd.DataFrame, metric: str, bounds: Bounds) -> tuple[dict[str, np.ndarray], Any]:
+    """Each component's scores, which are 0 where the backend does not measure it, and how many each one measures."""
     protocols = videos[f"{metric}_protocol"]
     weightless = [text for text in protocols.dropna().unique() if Protocol.parse(text).weights == NO_WEIGHTS]
     has_no_weights = protocols.isin(weightless).to_numpy()
     scores = {}
-    measured = np.zeros(len(videos), dtype=int)
+    count = 0
     for name in METRICS[metric].components:
         left_out = has_no_weights & RAW[name].needs_weights
-        own = bounds.range_of(name).score(scored_value(videos, name))
-        scores[name] = np.where(left_out, 0, own)
-        measured += ~left_out
-    return _ComponentScores(scores, measured)
+        scores[name] = np.where(left_out, 0, bounds.range_of(name).score(scored_value(videos, name)))
+        count += ~left_out
+    return scores, count

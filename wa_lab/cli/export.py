@@ -51,16 +51,15 @@ def export(
     if not onto and (metrics or write_failures):
         raise WaLabError("--metrics and --write-failures work only with --onto. Add --onto, or leave them out.")
     if onto:
-        chosen = [name.strip() for name in metrics.split(",")] if metrics else None
-        options = {"bounds": bounds, "manifest": manifest, "root": root, "names": renames(names), "ids": ids}
         from wa_lab.calibration.write_back import write_back
 
+        chosen = [name.strip() for name in metrics.split(",")] if metrics else None
+        options = {"bounds": bounds, "manifest": manifest, "root": root, "names": renames(names), "ids": ids}
         write_back(runs, onto, out, chosen, write_failures, **options)
         return
     run = load(runs, bounds, manifest, root, names, ids)
     if format == ExportFormat.worldatlas:
-        for folder in export_worldatlas(run, out):
-            print(folder)
+        print(*export_worldatlas(run, out), sep="\n")
     else:
         export_csv(run, out)
         print(user_path(out))

@@ -16,7 +16,7 @@ from wa_lab.errors import WaLabError, quoted, warn
 from wa_lab.files import FORMULA_START
 from wa_lab.names import KEY, listing
 from wa_lab.schema import open_text
-from wa_lab.table import own_labels, tidy_names, typed_labels
+from wa_lab.table import own_labels, typed_labels
 
 #: There are limits because a table is held in memory whole, at a few times its size.
 MAX_BYTES = 512 * 2**20
@@ -161,7 +161,7 @@ def _tidied(columns: pd.DataFrame, tidy: Callable[[pd.Series], pd.Series]) -> pd
     """The columns as text, each passed through ``tidy``."""
     text = columns.astype("str").fillna("")
     for name in text:
-        text[name] = tidy_names(text[name], tidy) if name in KEY else tidy(text[name])
+        text[name] = tidy(text[name])
     return text
 
 

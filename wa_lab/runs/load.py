@@ -3,27 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
+from pathlib import Path
 
 import pandas as pd
 
 from wa_lab.bounds import Bounds
-from wa_lab.errors import WaLabError, require
+from wa_lab.errors import WaLabError, require, warn
 from wa_lab.files import PathLike, absolute, user_path
-from wa_lab.names import KEY, pick
-from wa_lab.runs.disagreement import refuse_disagreement
-from wa_lab.runs.loose_ends import warn_of_aliases, warn_of_loose_ends, warn_of_other_pixels, warn_of_rewritten_names
-from wa_lab.runs.merge import merge
-from wa_lab.runs.per_frame import trace
-from wa_lab.runs.relocate import relocated
+from wa_lab.metrics import METRICS
+from wa_lab.names import KEY, Key, counted, listing, pick
+from wa_lab.runs.merge import in_order, merge
+from wa_lab.runs.per_frame import stored_keys
 from wa_lab.runs.run import Run
 from wa_lab.runs.sources import read_sources
-from wa_lab.store.records import STORED_KEY
-from wa_lab.table import conform, in_order, mapped
+from wa_lab.runs.store import STORED_KEY, RunFolder, shards_due
+from wa_lab.table import MEASUREMENTS, conform, mapped, video_names
 from wa_lab.worldatlas import case_ids, held_bounds
 from wa_lab.worldatlas.published import PUBLISHED_COLUMNS
 
-Source: TypeAlias = PathLike | pd.DataFrame
+Source = PathLike | pd.DataFrame
 
 
 def load(
@@ -42,7 +40,7 @@ def load(
             A DataFrame made from ``run.videos`` keeps the per-frame values of those results that it did not change.
         bounds: A bounds file, or ``Bounds``, in place of the benchmark's or of those that corrected reports hold.
         manifest: The benchmark manifest, which adds prompts, labels and input images.
-        root: Where moved videos and images are now.
+        root: Where moved videos and images are now. A video with a stored hash is checked against it.
         names: Old and new names of models.
         ids: "legacy" or "current": the kind of WorldAtlas case id in sources that name no input images. It is
             needed where the two kinds differ, and neither the videos' paths nor the manifest rules one out.
@@ -52,57 +50,78 @@ def load(
     >>> wa.load(table.assign(status="proxy")).videos.groupby("lens").aepe_score.mean().round(2).to_dict()
     {'long': 0.75, 'wide': 0.92}
     """
-    if names and not isinstance(names, Mapping):
-        raise WaLabError(f"names must be a dict of old and new names, such as {{'old': 'new'}}, not {names!r}.")
     if ids is not None:
         require("kind of id", ids, case_ids.ID_KINDS)
     given_bounds = Bounds.of(bounds) if bounds else None
     expected = case_ids.read_manifest(user_path(manifest)) if manifest else None
-    contents = read_sources(sources)
-    bounds = given_bounds or held_bounds.agreed(list(contents.paths))
-    table = _joined_videos(contents.videos)
-    source_of_row = contents.source_of_rows()
-    contents.videos.clear()  # or a large corpus would be in memory twice
-    published = pd.concat(contents.means) if contents.means else pd.DataFrame(columns=PUBLISHED_COLUMNS)
+    tables = read_sources(sources)
+    paths = tuple(source for source in tables if isinstance(source, Path))
+    means = [tables.pop(path) for path in paths if "case" not in tables[path]]
+    published = pd.concat(means) if means else pd.DataFrame(columns=PUBLISHED_COLUMNS)
+    bounds = given_bounds or held_bounds.agreed(list(tables))
+    folders = {str(path): tables[path] for path in paths if RunFolder(path).is_run()}
+    _warn_if_incomplete(folders)
 
-    new_names = _new_names({*table.model.unique(), *published.model}, names or {})
-    table["model"] = mapped(table.model, new_names).astype("str")
-    published["model"] = published.model.map(new_names)
-    published = published.drop_duplicates(["suite", "model", "measure"], keep="last")
+    source_of_row = pd.Series(map(str, tables), dtype="category").repeat(list(map(len, tables.values())))
+    source_of_row = source_of_row.reset_index(drop=True)
+    parts = [_with_source(tables.pop(source), source, folders) for source in list(tables)]
+    table = pd.concat(parts or [conform(pd.DataFrame())], ignore_index=True)
+    del parts  # or a large corpus would be in memory twice
+    if names:
+        _rename_models([table, published], names)
     by_image = case_ids.ids_by_image(table)  # before a new root shortens the images' paths
     if root:
+        from wa_lab.runs.relocate import relocated  # with its progress bar, it is slow to import
+
         table = relocated(table, absolute(root))
     table = case_ids.identify(table, by_image, source_of_row, expected, ids)
-
-    by_folder = {folder: table[source_of_row == folder] for folder in contents.run_folders}
-    warn_of_loose_ends(by_folder)
-    stored_keys = {folder: rows[[*KEY, *STORED_KEY]] for folder, rows in by_folder.items()}
-    for folder in sorted(contents.cited_folders):
-        traced = trace(table, source_of_row, folder)
-        stored_keys[folder] = pd.concat([stored_keys.get(folder), traced])
-
-    table = table.drop(columns=STORED_KEY)
-    refuse_disagreement(table, source_of_row)
-    warn_of_rewritten_names(table, source_of_row)
-    table, replaced = merge(table)
-    table = in_order(case_ids.describe(table, expected))
-    warn_of_aliases(table)
-    warn_of_other_pixels(table)
-    if expected is not None:
-        expected = expected.assign(case=case_ids.current_ids(expected))
-    return Run(table, bounds, published, replaced, tuple(contents.paths), expected, _folders=stored_keys)
+    table, replaced = merge(table, source_of_row)
+    table = case_ids.describe(in_order(table).reset_index(drop=True), expected)
+    published = published.drop_duplicates(["suite", "model", "measure"], keep="last")
+    return Run(table, bounds, published, replaced, paths, expected, _folders=folders)
 
 
-def _joined_videos(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    """The sources' rows in one table, which has every column even if there are none."""
-    no_videos = conform(pd.DataFrame(columns=STORED_KEY))
-    return pd.concat([no_videos, *tables], ignore_index=True)
+def _with_source(videos: pd.DataFrame, source: Path | str, folders: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """A source's table with its name in the columns ``…_source``.
+
+    A DataFrame's value that names a run folder, and is unchanged, goes on naming it. The folder is added to ``folders``.
+    """
+    named = pd.Series(str(source), videos.index)
+    columns = {f"{name}_source": named for name in MEASUREMENTS}
+    if not isinstance(source, Path):
+        for name, column in zip(MEASUREMENTS, columns, strict=True):
+            for folder in videos[column].dropna().unique():
+                if folder not in folders and RunFolder(folder).is_run():
+                    folders[folder] = RunFolder(folder).videos()
+                if folder in folders:
+                    unchanged = stored_keys(videos, name, folder, folders[folder]).row
+                    columns[column] = columns[column].mask(videos.index.isin(unchanged), folder)
+    return videos.drop(columns=STORED_KEY, errors="ignore").assign(**columns)
 
 
-def _new_names(models: set[str], names: Mapping[str, str]) -> dict[str, str]:
-    """What each of ``models`` is to be called. A key of ``names`` that is none of them is refused."""
-    known = sorted(models)
-    new_names = {model: model for model in known}
-    for old, new in names.items():
-        new_names[pick(old, known, "model")] = new
-    return new_names
+def _rename_models(tables: list[pd.DataFrame], names: Mapping[str, str]) -> None:
+    """Give the models in ``tables`` their new names, in place. An old name that no model has is refused."""
+    if not isinstance(names, Mapping):
+        raise WaLabError(f"names must be a dict of old and new names, such as {{'old': 'new'}}, not {names!r}.")
+    models = pd.concat(table.model for table in tables).unique()
+    new_names = {pick(old, models, "model"): new for old, new in names.items()}
+    for table in tables:
+        table["model"] = mapped(table.model, lambda model: new_names.get(model, model)).astype("str")
+
+
+def _warn_if_incomplete(folders: dict[str, pd.DataFrame]) -> None:
+    """Warn of what our run folders have yet to score. They are judged together, since each may hold one shard."""
+    if not folders:
+        return
+    rows = pd.concat(folders.values(), ignore_index=True)
+    was_tried = sum(rows[f"{metric}_status"] != "not_run" for metric in METRICS)
+    waiting = rows[was_tried.groupby([rows[part] for part in KEY]).transform("sum") == 0]
+    shards = shards_due(folders, map(Key._make, waiting[STORED_KEY].to_numpy()))
+    lacks = []
+    if shards:
+        lacks.append(f"no results from shard {listing(shards, 20)}")
+    if len(waiting):
+        waiting = waiting.drop_duplicates(KEY)
+        lacks.append(f"{counted(len(waiting), 'video')} still to score ({video_names(waiting, 3)})")
+    if lacks:
+        warn(f"The run is incomplete: {' for '.join(lacks)}. Run wa-lab score again to finish it.")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,18 +11,17 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from wa_lab.bounds import Bounds
-from wa_lab.display.html import result_html
-from wa_lab.display.words import marks
 from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike
 from wa_lab.metrics import METRICS
 from wa_lab.names import counted, natural, pick
-from wa_lab.runs.per_frame import read_frame_values
-from wa_lab.store.folder import RunFolder
+from wa_lab.runs.per_frame import read_frames
+from wa_lab.runs.store import RunFolder
 from wa_lab.table import LABELS, NO_SUITE, own_labels, scored
+from wa_lab.words import as_html
 
 if TYPE_CHECKING:
-    from wa_lab.metrics.backends import Backend
+    from wa_lab.metrics.backend import Backend
 
 Names = str | Iterable[str] | None
 
@@ -46,7 +44,7 @@ class Run:
     expected: pd.DataFrame | None = None
     #: The user's own backend, if ``wa.score`` was just given one. The inspector computes its maps with it.
     backend: Backend | None = None
-    #: For each of our run folders among the sources, its videos' keys here beside those that it stores.
+    #: The videos of each of our run folders among the sources, as they were when it was loaded.
     _folders: dict[str, pd.DataFrame] = field(default_factory=dict)
     #: The models of the run that this one was selected from.
     _selected_from: tuple[str, ...] = ()
@@ -59,12 +57,12 @@ class Run:
     @cached_property
     def frames(self) -> pd.DataFrame:
         """A row per frame of every video that wa_lab measured. For one video, ``frames_of`` is quicker."""
-        return read_frame_values(self._raw, self._folders)
+        return read_frames(self._raw, self._folders)
 
     def frames_of(self, model: str, case: str, sample: str | None = None) -> pd.DataFrame:
         """One video's rows of ``frames``. If its case has several samples, the default is the first."""
         row = self.video(model, case, sample).name
-        return read_frame_values(self._raw.loc[[row]], self._folders)
+        return read_frames(self._raw.loc[[row]], self._folders)
 
     @property
     def models(self) -> list[str]:
@@ -143,19 +141,16 @@ class Run:
 
     def _labelled(self) -> pd.DataFrame:
         """The raw table, with any labels that a user has since put into ``videos``."""
-        was_scored = "videos" in vars(self)  # where cached_property keeps it
-        if not was_scored:
-            return self._raw
         return self._raw.assign(**self.videos[self.labels])
 
     def __repr__(self) -> str:
-        return f"<Run: {self._size_in_words()}, bounds '{self.bounds.name}'>"
+        size = f"{counted(len(self._raw), 'video')} of {counted(len(self.models), 'model')}"
+        return f"<Run: {size}, bounds '{self.bounds.name}'>"
 
     def _repr_html_(self) -> str:
-        return result_html(f"{self._size_in_words()}, under the bounds '{self.bounds.name}'.", _overview(self.videos))
-
-    def _size_in_words(self) -> str:
-        return f"{counted(len(self._raw), 'video')} of {counted(len(self.models), 'model')}"
+        marks = ["model", *(f"{name}_status" for name in METRICS), "provisional"]
+        counts = self.videos.groupby(marks, sort=False).case.agg(videos="size", cases="nunique")
+        return as_html(repr(self)[1:-1], counts.reset_index())._repr_html_()
 
 
 def weights_folder(run: Run) -> str | None:
@@ -165,20 +160,6 @@ def weights_folder(run: Run) -> str | None:
         if folder and Path(folder).is_dir():
             return folder
     return None
-
-
-def _overview(videos: pd.DataFrame) -> pd.DataFrame:
-    """A row per model: how many videos and cases it has, and for each metric how many videos bear which mark."""
-    by_model = videos.groupby("model", sort=False)
-    table = pd.DataFrame({"videos": by_model.size(), "cases": by_model.case.nunique()})
-    for name, metric in METRICS.items():
-        phrases = defaultdict(list)
-        provisional = videos.provisional & metric.has_legacy
-        counts = videos[["model", f"{name}_status"]].assign(provisional=provisional).value_counts()
-        for (model, status, is_provisional), count in counts.items():
-            phrases[model].append(f"{count:,} {marks(status, is_provisional)}")
-        table[metric.title] = ["; ".join(phrases[model]) for model in table.index]
-    return table.reset_index()
 
 
 def _picked(names: Names, choices: Iterable[str], what: str) -> list[str]:

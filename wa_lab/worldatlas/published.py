@@ -1,30 +1,32 @@
 """Reading means that come without per-video rows: a report's summary, and the site's leaderboard."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
-from pydantic import RootModel
+from msgspec import Struct
 
-from wa_lab.schema import read_json
+from wa_lab.files import read_json
 from wa_lab.worldatlas.reports import model_of, read_run_manifest
-from wa_lab.worldatlas.spec import NAMES, SUMMARY_FILE, SiteLeaderboard
+from wa_lab.worldatlas.spec import NAMES, SUMMARY_FILE
 
-#: By suite, the mean of each of the benchmark's metrics.
-_Summary = RootModel[dict[str, dict[str, float | None]]]
 #: The columns of a table of means. ``value`` is a score from 0 to 1, and ``count`` the number of videos, if known.
 PUBLISHED_COLUMNS = ["suite", "model", "measure", "value", "count"]
+#: The mean of each of the benchmark's metrics.
+_Means = dict[str, float | None]
 
 
-class _Entry(NamedTuple):
-    """One model's means in one suite, under the benchmark's names."""
+class _SiteModel(Struct):
+    scores: _Means
+    sample_count: int | None = None
 
-    suite: str
-    model: str
-    scores: dict[str, float | None]
-    videos: int | None = None
+
+class _SiteSuite(Struct):
+    models: dict[str, _SiteModel]
+
+
+class _Site(Struct):
+    suites: dict[str, _SiteSuite]
 
 
 def has_summary(folder: Path) -> bool:
@@ -33,12 +35,10 @@ def has_summary(folder: Path) -> bool:
 
 def read_summary(folder: Path) -> pd.DataFrame:
     """The means of a report folder that has no per-video rows."""
-    model = model_of(folder)
-    suites = read_json(folder / SUMMARY_FILE, _Summary, "a WorldAtlas summary").root
-    means = _table_of([_Entry(suite, model, scores) for suite, scores in suites.items()])
-    if read_run_manifest(folder).is_current:
-        return means.replace({"measure": {"aepe": "aepe_error_ref"}})
-    return means
+    suites = read_json(folder / SUMMARY_FILE, dict[str, _Means], "a WorldAtlas summary")
+    rows = [row for suite, means in suites.items() for row in _rows_of(suite, model_of(folder), means)]
+    table = pd.DataFrame(rows, columns=PUBLISHED_COLUMNS)
+    return table.replace({"measure": {"aepe": "aepe_error_ref"}}) if read_run_manifest(folder).is_current else table
 
 
 def is_site_leaderboard(path: Path) -> bool:
@@ -48,20 +48,15 @@ def is_site_leaderboard(path: Path) -> bool:
 
 def read_site_leaderboard(path: Path) -> pd.DataFrame:
     """The means in the benchmark site's ``leaderboard-results.json``."""
-    leaderboard = read_json(path, SiteLeaderboard, "a WorldAtlas leaderboard")
-    entries = []
-    for suite, board in leaderboard.suites.items():
+    rows: list[tuple] = []
+    for suite, board in read_json(path, _Site, "a WorldAtlas leaderboard").suites.items():
         for model, listed in board.models.items():
-            entries.append(_Entry(suite, model, listed.scores, listed.sample_count))
-    return _table_of(entries)
-
-
-def _table_of(entries: list[_Entry]) -> pd.DataFrame:
-    """A row for each mean of a metric that wa_lab knows."""
-    rows = []
-    for entry in entries:
-        for ours, theirs in NAMES.items():
-            value = entry.scores.get(theirs.metric)
-            if value is not None:
-                rows.append((entry.suite, entry.model, ours, value, entry.videos))
+            rows += _rows_of(suite, model, listed.scores, listed.sample_count)
     return pd.DataFrame(rows, columns=PUBLISHED_COLUMNS)
+
+
+def _rows_of(suite: str, model: str, means: _Means, count: int | None = None) -> Iterator[tuple]:
+    """A row for each mean of a metric that wa_lab knows."""
+    for ours, theirs in NAMES.items():
+        if means.get(theirs.metric) is not None:
+            yield suite, model, ours, means[theirs.metric], count

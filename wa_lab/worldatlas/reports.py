@@ -2,34 +2,38 @@
 
 from __future__ import annotations
 
+import json
 import re
-from functools import cache
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 import pandas as pd
 
 from wa_lab.errors import WaLabError, warn
-from wa_lab.metrics import RAW
+from wa_lab.files import MIB, Schema, open_text, read_json
+from wa_lab.metrics import METRICS, RAW
 from wa_lab.names import counted, listing
 from wa_lab.protocol import BENCHMARK_BACKEND, BENCHMARK_MAX_SIDE, FIRST, PUBLISHED, WRAPPED, Protocol
-from wa_lab.schema import read_json, read_json_lines
-from wa_lab.table import conform
+from wa_lab.table import LABELS, conform
 from wa_lab.worldatlas.spec import (
     MANIFEST_FILE,
     MISSING,
     NAMES,
     ROWS_FILE,
-    SUMMARY_FILE,
-    Components,
+    Case,
     Details,
     MetricResult,
     ReportRow,
     RunManifest,
 )
 
-#: A user who names one of these files means the report that holds it.
-MAIN_FILES = (ROWS_FILE, SUMMARY_FILE)
+#: The limit of a JSON Lines file. A whole benchmark for one model takes about 10 MB.
+MAX_FILE_BYTES = 4096 * MIB
+#: The limit of one of its lines, in characters.
+MAX_LINE = 4 * MIB
 #: The files of a copied report are this close in age, in any order.
 _COPYING_SECONDS = 5
 
@@ -39,11 +43,7 @@ _COPYING_SECONDS = 5
 
 def has_rows(folder: Path) -> bool:
     """Whether ``folder`` is a report with per-video rows, merged or in shards."""
-    return _is_merged(folder) or bool(shards_of(folder))
-
-
-def _is_merged(folder: Path) -> bool:
-    return (folder / ROWS_FILE).is_file()
+    return bool(row_folders(folder))
 
 
 def shards_of(folder: Path) -> dict[int, Path]:
@@ -57,7 +57,7 @@ def shards_of(folder: Path) -> dict[int, Path]:
 
 def row_folders(folder: Path) -> list[Path]:
     """Where a report's rows are: in the merged file if there is one, since it repeats every row of the shards."""
-    return [folder] if _is_merged(folder) else list(shards_of(folder).values())
+    return [folder] if (folder / ROWS_FILE).is_file() else list(shards_of(folder).values())
 
 
 def read_run_manifest(folder: Path) -> RunManifest:
@@ -73,21 +73,19 @@ def model_of(folder: Path) -> str:
     return read_run_manifest(folder).model_name or folder.name
 
 
-def check_shards(folder: Path) -> None:
+def _check_shards(folder: Path) -> None:
     """Warn of shards that the rows to be read may lack."""
     manifest = read_run_manifest(folder)
     shards = shards_of(folder)
-    if _is_merged(folder):
-        newer = [shard.name for shard in shards.values() if _is_newer(shard, folder)]
-        if newer:
+    if (folder / ROWS_FILE).is_file():
+        if newer := [shard.name for shard in shards.values() if _is_newer(shard, folder)]:
             warn(
                 f"In {folder}, {listing(newer)} is newer than the merged {ROWS_FILE}. Only the merged file is read, so "
                 "merge the shards again."
             )
         return
     last = max(shards)
-    absent = [f"shard{number}" for number in range(manifest.num_shards or last) if number not in shards]
-    if absent:
+    if absent := [f"shard{number}" for number in range(manifest.num_shards or last) if number not in shards]:
         warn(f"{folder} lacks {listing(absent)}, so some of its videos are absent. Copy or run those shards.")
     if not manifest.num_shards:
         warn(
@@ -110,11 +108,56 @@ def _is_newer(shard: Path, merged: Path) -> bool:
 # Its rows
 
 
+def read_json_lines(path: Path, schema: type[Schema], what: str) -> Iterator[Schema]:
+    """The record on each line of a JSON Lines file. Blank lines are skipped."""
+    decoder = msgspec.json.Decoder(schema, strict=False)
+    with open_text(path, MAX_FILE_BYTES) as file:
+        for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), start=1):
+            if len(line) > MAX_LINE:
+                raise WaLabError(f"{path}, line {number}, is longer than the limit of {MAX_LINE // MIB} MiB.")
+            try:
+                if "NaN" in line or "Infinity" in line:  # Python programs write these, and only json reads them
+                    yield msgspec.convert(json.loads(line), schema, strict=False)
+                elif not line.isspace():
+                    yield decoder.decode(line)
+            except (ValueError, RecursionError, msgspec.DecodeError) as error:
+                raise WaLabError(f"{path}, line {number}, is not {what}: {error}.") from None
+
+
+def read_rows(folder: Path) -> list[ReportRow]:
+    """A report's rows, each once."""
+    rows = []
+    for place in row_folders(folder):
+        own = list(read_json_lines(place / ROWS_FILE, ReportRow, "a WorldAtlas result"))
+        items = read_run_manifest(place).items or 0
+        if 0 < len(own) < items:
+            warn(
+                f"{place / ROWS_FILE} has {counted(len(own), 'row')}, but {MANIFEST_FILE} counts {items:,} items. "
+                "Check that the file is complete."
+            )
+        rows += own
+    if not rows:
+        raise WaLabError(f"{folder / ROWS_FILE} holds no results.")
+    return rows
+
+
+def case_table(rows: Sequence[Case]) -> pd.DataFrame:
+    """The stored id, input image, suite and labels of each row."""
+    fields = {"case": "sample_id", "image": "path"} | {name: name for name in ("suite", *LABELS)}
+    table = pd.DataFrame({ours: [getattr(row, theirs) for row in rows] for ours, theirs in fields.items()}, dtype="str")
+    return table.apply(lambda column: column.str.strip())
+
+
 def read_report(folder: Path) -> pd.DataFrame:
-    """The per-video raw values of one report folder, with a warning of whatever is absent or left out."""
-    check_shards(folder)
+    """The raw values of a report's rows, in their order. Stored scores are ignored, since their scales vary."""
+    _check_shards(folder)
     rows = read_rows(folder)
-    table = table_of(rows, folder)
+    table = case_table(rows).join(pd.DataFrame(map(_cells_of, rows)))
+    table["image"] = table.image.mask(table.image == table.path)  # old videos were rescored: the input is unknown
+    table = conform(table.assign(model=model_of(folder)))
+    repeated = table.case[table.case.duplicated()]
+    if len(repeated):
+        raise WaLabError(f"{folder} lists a sample more than once: {listing(repeated)}. Keep one row for each.")
     for name in NAMES:
         reasons = table.loc[table[f"{name}_status"] == "not_run", f"{name}_error"].dropna()
         if len(reasons):
@@ -125,44 +168,11 @@ def read_report(folder: Path) -> pd.DataFrame:
     return table
 
 
-def read_rows(folder: Path) -> list[ReportRow]:
-    """A report's rows, each once."""
-    places = row_folders(folder)
-    rows = []
-    for place in places:
-        file = place / ROWS_FILE
-        own = list(read_json_lines(file, ReportRow, "a WorldAtlas result"))
-        items = read_run_manifest(place).items or 0
-        if 0 < len(own) < items:
-            warn(
-                f"{file} has {counted(len(own), 'row')}, but {MANIFEST_FILE} counts {items:,} items. Check that the "
-                "file is complete."
-            )
-        rows += own
-    if not rows:
-        raise WaLabError(f"{places[0] / ROWS_FILE} holds no results.")
-    return rows
-
-
-def table_of(rows: list[ReportRow], folder: Path) -> pd.DataFrame:
-    """The raw values of a report's rows, in their order. Stored scores are ignored: their scales vary."""
-    videos = pd.DataFrame([_cells_of(row) for row in rows])
-    table = conform(videos.assign(model=model_of(folder)))
-    repeated = table.case[table.case.duplicated()]
-    if len(repeated):
-        raise WaLabError(f"{folder} lists a sample more than once: {listing(repeated)}. Keep one row for each.")
-    return table
-
-
 def _cells_of(row: ReportRow) -> dict[str, Any]:
-    """One row under the names of our columns."""
-    cells = row.facts()
-    cells["path"] = row.prediction_path
-    if row.path == row.prediction_path:  # old videos rescored: the input is unknown
-        cells["image"] = None
+    """What one row says of its video, under the names of our columns."""
+    cells: dict[str, Any] = {"path": row.prediction_path}
     for name in NAMES:
-        result = row.result(name)
-        if result is not None:
+        if result := row.result(name):
             _add_result(cells, name, result)
         elif row.error:
             cells[f"{name}_status"] = "missing" if row.error == MISSING else "failed"
@@ -178,53 +188,43 @@ def _add_result(cells: dict[str, Any], name: str, result: MetricResult) -> None:
     if details.source_resolution:
         cells["width"], cells["height"] = details.source_resolution
 
-    values = vars(result.raw).copy() if isinstance(result.raw, Components) else {name: result.raw}
+    values: dict[str, Any] = {name: result.raw}
     version = FIRST
     if name == "smoothness":
+        components = result.raw if isinstance(result.raw, dict) else {}
+        values = {component: components.get(component) for component in METRICS[name].components}
         version = details.motion_smoothness_scoring_version or WRAPPED
-    if version == WRAPPED and "mse" in values:
+    if version == WRAPPED:
         values["mse_wrapped"] = values.pop("mse")
 
-    unusable = _why_unusable(name, result, values)
-    if unusable:
-        cells[f"{name}_status"] = unusable.status
-        cells[f"{name}_error"] = unusable.reason
-        return
-
-    cells.update(values)
-    max_side = details.frame_max_side or BENCHMARK_MAX_SIDE
-    cells[f"{name}_status"], cells[f"{name}_protocol"] = _status_and_protocol(max_side, version)
+    if fault := _fault(name, result, values):
+        cells[f"{name}_status"], cells[f"{name}_error"] = fault
+    else:
+        cells.update(values)
+        cells[f"{name}_status"], cells[f"{name}_protocol"] = _status_and_protocol(details.frame_max_side, version)
 
 
-class _Unusable(NamedTuple):
-    status: str
-    reason: str
-
-
-def _why_unusable(name: str, result: MetricResult, values: dict[str, Any]) -> _Unusable | None:
+def _fault(name: str, result: MetricResult, values: dict[str, Any]) -> tuple[str, str] | None:
     """The status and the reason of a result that holds no usable value, or None if it holds one."""
-    eligibility = result.eligibility
+    eligibility = (result.eligibility_status or "official").strip()
+    backend = str(result.backend).strip()
     if eligibility == "missing":
-        return _Unusable("missing", result.error or "marked missing")
+        return "missing", result.error or "marked missing"
     if result.error or eligibility == "failed":
-        return _Unusable("failed", result.error or "marked failed")
+        return "failed", result.error or "marked failed"
     if eligibility != "official":
-        return _Unusable("not_run", f"marked {eligibility}")
-    if result.backend != NAMES[name].backend:
-        return _Unusable("not_run", f"backend {result.backend} is a different measure from {NAMES[name].backend}")
-    has_its_shape = isinstance(result.raw, Components) == (name == "smoothness")
-    if not has_its_shape or not all(_is_possible(part, value) for part, value in values.items()):
-        return _Unusable("failed", f"unusable raw value: {result.raw}")
-    if result.normalized is not None and not 0 <= result.normalized <= 1:
-        return _Unusable("failed", f"normalized value {result.normalized} is outside 0 to 1")
+        return "not_run", f"marked {eligibility}"
+    if backend != NAMES[name].backend:
+        return "not_run", f"backend {backend} is a different measure from {NAMES[name].backend}"
+    for part, value in values.items():
+        if not isinstance(value, float) or not RAW[part].allows(value):
+            return "failed", f"unusable raw value: {result.raw}"
+    if not 0 <= (result.normalized or 0) <= 1:
+        return "failed", f"normalized value {result.normalized} is outside 0 to 1"
     return None
 
 
-def _is_possible(name: str, value: float | None) -> bool:
-    return value is not None and RAW[name].allows(value)
-
-
 @cache
-def _status_and_protocol(max_side: int, version: str) -> tuple[str, str]:
-    protocol = Protocol(BENCHMARK_BACKEND, PUBLISHED, max_side, "reference", version)
+def _status_and_protocol(max_side: int | None, version: str) -> tuple[str, str]:
+    protocol = Protocol(BENCHMARK_BACKEND, PUBLISHED, max_side or BENCHMARK_MAX_SIDE, "reference", version)
     return protocol.status, str(protocol)

@@ -1,12 +1,8 @@
 """What the benchmark calls its files and its metrics, and the fields of those files that wa_lab reads."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
-
-from wa_lab.table import LABELS
+from msgspec import Meta, Struct
 
 # The files of a report folder.
 ROWS_FILE = "per_sample_scores.jsonl"
@@ -57,57 +53,29 @@ LEGACY_MEMBERS = {
     "consistency_3d_4d": (*_CONSISTENCY, "depth_accuracy", "depth_collision"),
 }
 
-Word = Annotated[str, StringConstraints(strip_whitespace=True)]
 
-
-class _Part(BaseModel):
-    """A part of the benchmark's files. Its validator is built on first use, which loading a run folder never makes."""
-
-    model_config = ConfigDict(defer_build=True)
-
-
-class Stamp(_Part):
-    """What wa_lab says of itself in a result that it has changed."""
-
-    bounds: str | None = None
-
-
-class Details(_Part):
+class Details(Struct, frozen=True):
     """How one result was measured. Each field was added at some time, so any may be absent."""
 
     frame_count: float | None = None
-    frame_max_side: Annotated[int, Field(ge=0)] | None = None
+    frame_max_side: Annotated[int, Meta(ge=0)] | None = None
     source_resolution: tuple[float, float] | None = None
-    motion_smoothness_scoring_version: Annotated[str, Field(pattern="^[^/]*$")] | None = None
-    # Only wa_lab writes these two.
-    provisional: bool | None = None
-    rescored_with: Stamp | None = None
+    motion_smoothness_scoring_version: Annotated[str, Meta(pattern="^[^/]*$")] | None = None
 
 
-class Components(_Part):
-    """The raw value of smoothness."""
-
-    mse: float | None
-    ssim: float | None
-    lpips: float | None
-
-
-class MetricResult(_Part):
+class MetricResult(Struct):
     """One metric of one video. A failure has an ``error``, and still says that it is official."""
 
-    raw: float | Components | None = None
+    #: For smoothness, its components by name.
+    raw: float | dict[str, float | None] | None = None
     normalized: float | None = None
-    backend: Word | None = None
+    backend: str | None = None
     details: Details | None = None
-    eligibility_status: Word | None = None
+    eligibility_status: str | None = None
     error: str | None = None
 
-    @property
-    def eligibility(self) -> str:
-        return self.eligibility_status or "official"
 
-
-class MetricResults(_Part):
+class MetricResults(Struct):
     """The results of one video that wa_lab knows. A full report holds some twenty others."""
 
     optical_flow_aepe: MetricResult | None = None
@@ -115,31 +83,21 @@ class MetricResults(_Part):
     motion_smoothness: MetricResult | None = None
 
 
-class CaseFields(_Part):
-    """What a report's rows and the benchmark manifest's rows both say of a case, which they call a sample."""
+class Case(Struct):
+    """A line of the benchmark manifest, which calls a case a sample."""
 
-    sample_id: str = Field(min_length=1)
-    suite: Word | None = None
+    sample_id: Annotated[str, Meta(min_length=1)]
+    suite: str | None = None
     path: str | None = None  # of the input, not of the video
-    style: Word | None = None
-    environment: Word | None = None
-    scene: Word | None = None
-    motion_category: Word | None = None
-
-    def facts(self) -> dict[str, Any]:
-        """These fields under the names of our columns."""
-        labels = {label: getattr(self, label) for label in LABELS}
-        return {"case": self.sample_id, "suite": self.suite, "image": self.path, **labels}
-
-
-class ManifestRow(CaseFields):
-    """A line of the benchmark manifest."""
-
+    style: str | None = None
+    environment: str | None = None
+    scene: str | None = None
+    motion_category: str | None = None
     prompt_target: str | None = None
     prompt_current: str | None = None
 
 
-class ReportRow(CaseFields):
+class ReportRow(Case, kw_only=True):
     """A line of ``ROWS_FILE``: one video."""
 
     metrics: MetricResults
@@ -151,13 +109,13 @@ class ReportRow(CaseFields):
         return getattr(self.metrics, NAMES[name].metric)
 
 
-class RunManifest(_Part):
+class RunManifest(Struct):
     """A report's ``MANIFEST_FILE``."""
 
     model_name: str | None = None
     generated_at: str | None = None
     items: int | None = None
-    num_shards: Annotated[int, Field(le=100_000)] | None = None
+    num_shards: Annotated[int, Meta(le=100_000)] | None = None
     integrity_version: str | None = None
     metric_implementation_revisions: dict[str, Any] | None = None
 
@@ -165,18 +123,3 @@ class RunManifest(_Part):
     def is_current(self) -> bool:
         """Whether the report is from the current code, which gives AEPE on the error_ref scale."""
         return self.integrity_version is not None or self.metric_implementation_revisions is not None
-
-
-class SiteModel(_Part):
-    sample_count: int | None = None
-    scores: dict[str, float | None]
-
-
-class SiteSuite(_Part):
-    models: dict[str, SiteModel]
-
-
-class SiteLeaderboard(_Part):
-    """The benchmark site's ``leaderboard-results.json``."""
-
-    suites: dict[str, SiteSuite]

@@ -12,7 +12,6 @@ import pandas as pd
 from wa_lab import __version__
 from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabError
-from wa_lab.files import write_text
 from wa_lab.metrics import METRICS
 from wa_lab.protocol import CORRECTED, Protocol
 from wa_lab.table import LABELS, video_names
@@ -38,15 +37,17 @@ def refuse_samples(videos: pd.DataFrame) -> None:
         )
 
 
-def write_report(folder: Path, model: str, videos: pd.DataFrame, bounds: Bounds) -> None:
-    """Write the official values and the failures among one model's ``videos``, which were scored under ``bounds``."""
-    rows = [_row_of(video) for video in _as_dictionaries(videos)]
-    rows = [row for row in rows if row["metrics"] or row["error"]]
-    lines = [json.dumps(row, ensure_ascii=False) + "\n" for row in rows]
+def write_report(draft: Path, destination: Path, model: str, videos: pd.DataFrame, bounds: Bounds) -> None:
+    """Write the official values and the failures among one model's ``videos``, which were scored under ``bounds``.
 
-    write_text(folder / ROWS_FILE, "".join(lines))
-    summaries.write_new(folder, model, rows, _manifest(folder, model, rows, bounds))
-    held_bounds.write(folder, bounds)
+    They go into the new folder ``draft``, which is to become ``destination``.
+    """
+    rows = [row for row in map(_row_of, _as_dictionaries(videos)) if row["metrics"] or row["error"]]
+    lines = [json.dumps(row, ensure_ascii=False) + "\n" for row in rows]
+    draft.mkdir()
+    (draft / ROWS_FILE).write_bytes("".join(lines).encode())
+    summaries.write_new(draft, model, rows, _manifest(destination, model, rows, bounds))
+    held_bounds.write(draft, bounds)
 
 
 def results_of(videos: pd.DataFrame, name: str) -> list[dict[str, Any]]:
@@ -88,36 +89,26 @@ def _result_of(video: _Video, name: str) -> dict[str, Any]:
     }
     if video[f"{name}_status"] == "failed":
         return result | {"error": video[f"{name}_error"] or "failed"}
-    raw = _rounded_components(video) if name == "smoothness" else video[name]
-    return result | {"raw": raw, "normalized": video[_SCORES[name]], "details": _details_of(video, name)}
 
-
-def _rounded_components(video: _Video) -> dict[str, float | None]:
-    rounded = {}
-    for component in METRICS["smoothness"].components:
-        value = video[component]
-        rounded[component] = None if value is None else round(value, DECIMALS)
-    return rounded
-
-
-def _details_of(video: _Video, name: str) -> dict[str, Any]:
-    details: dict[str, Any] = {}
+    details = result["details"]
     if video["frame_count"]:
         details["frame_count"] = int(video["frame_count"])
     details["frame_max_side"] = Protocol.parse(video[f"{name}_protocol"]).max_side
     if name == "smoothness":
-        details["motion_smoothness_scoring_version"] = CORRECTED
-        details["native_components"] = _rounded_components(video)
-        details["provisional"] = video["provisional"]
+        raw = {part: video[part] and round(video[part], DECIMALS) for part in METRICS[name].components}
+        details.update(
+            motion_smoothness_scoring_version=CORRECTED, native_components=raw, provisional=video["provisional"]
+        )
     else:
+        raw = video[name]
         details["native_score"] = round(video[name], DECIMALS)
     if video["width"] and video["height"]:
         details["source_resolution"] = [int(video["width"]), int(video["height"])]
-    return details
+    return result | {"raw": raw, "normalized": video[_SCORES[name]]}
 
 
-def _manifest(folder: Path, model: str, rows: summaries.Rows, bounds: Bounds) -> dict[str, Any]:
-    """The manifest of a new report. ``summaries.updated`` fills in its lists of what is reported."""
+def _manifest(folder: Path, model: str, rows: list[dict[str, Any]], bounds: Bounds) -> dict[str, Any]:
+    """The manifest of a new report. ``summaries`` fills in its lists of what is reported."""
     paths = [row["prediction_path"] for row in rows if row["prediction_path"]]
     return {
         "generated_at": datetime.now(UTC).isoformat(),

@@ -1,0 +1,205 @@
+"""Per-video raw values from a CSV file or a DataFrame. Each row is read by itself, whatever the others say."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wa_lab.errors import WaLabError, warn
+from wa_lab.metrics import METRICS, RAW
+from wa_lab.names import KEY, listing, together
+from wa_lab.protocol import MEASURED, NO_WEIGHTS, UNSTATED, WRAPPED, Protocol
+from wa_lab.runs.csv import read_table, refuse, respelt, with_our_columns
+from wa_lab.runs.merge import RESCORING_FAILED, in_order
+from wa_lab.table import DERIVED, MEASURED_BY, MEASUREMENTS, NUMBERS, STATUSES, conform, own_labels, typed_labels
+from wa_lab.worldatlas.spec import NAMES
+
+#: Our name for each of the benchmark's metrics that is one raw value.
+_ALIASES = {theirs.metric: ours for ours, theirs in NAMES.items() if ours in RAW}
+_NO_VALUE = ("", "nan", "na", "n/a", "#n/a", "null", "none")
+#: A number under the decimal mark that takes the place of the ``#``.
+_NUMBER = r"[+-]?([0-9]+[#]?[0-9]*|[#][0-9]+)([eE][+-]?[0-9]{1,3})?"
+_WITH_COMMA = _NUMBER.replace("#", ",")
+#: A number such as 1,288 or 1.288, whose mark may separate thousands.
+_THOUSANDS = r"[+-]?[1-9][0-9]{0,2}([#][0-9]{3})+(,[0-9]+)?"
+
+
+def read_values(source: Path | pd.DataFrame) -> pd.DataFrame:
+    """A user's table of raw values, as ``table.conform`` gives it.
+
+    It has ``model``, ``case``, any of the columns of ``run.videos``, and the user's own. Its scores are ignored.
+    """
+    if isinstance(source, pd.DataFrame):
+        name = "The DataFrame"
+        index_has_columns = any(level and level not in source for level in source.index.names)
+        table = with_our_columns(source.reset_index(drop=not index_has_columns), name)
+    else:
+        name = str(source)
+        table = read_table(source)
+    # In ``run.videos`` and its exports, every column that is not ours is a label, whatever its name.
+    is_whole = all(f"{measurement}_status" in table for measurement in NAMES)
+    if not is_whole:
+        table = respelt(table, ["status", "metric", "raw", *_ALIASES], name)
+        table = table.rename(columns={theirs: ours for theirs, ours in _ALIASES.items() if ours not in table})
+    is_long = not is_whole and "metric" in table and "raw" in table
+    table = table.drop(columns=DERIVED, errors="ignore")
+    has_commas = _read_numbers(table, [*NUMBERS, "raw"] if is_long else NUMBERS, name)
+    if is_long:
+        table = _from_rows_per_metric(table, name)
+    if table.columns.intersection(RAW).empty:
+        raise WaLabError(
+            f"{name} has none of the raw value columns {', '.join(RAW)}. If it lists videos to measure, give it to "
+            "wa-lab score."
+        )
+    if isinstance(source, Path):
+        table = typed_labels(_with_decimal_points(table, name) if has_commas else table)
+    videos = _with_statuses(in_order(table), name)  # sorting is cheapest before the other columns are added
+    return videos if is_whole else videos.drop(columns="status", errors="ignore")
+
+
+# Numbers
+
+
+def _read_numbers(table: pd.DataFrame, names: list[str], source: str) -> bool:
+    """Turn these columns into numbers, in place. Returns whether they had decimal commas."""
+    texts = table.filter(names).select_dtypes(exclude="number").astype("str")
+    has_commas = any(_has_decimal_comma(text) for _, text in texts.items())
+    mark = "," if has_commas else "."
+    for name, text in texts.items():
+        is_number = text.str.fullmatch(_NUMBER.replace("#", mark))
+        others = text[~is_number].dropna()
+        cause = f"is not a plain number with the decimal mark {mark!r} and no thousands marks"
+        refuse(source, others, ~others.str.lower().isin(_NO_VALUE), cause)
+        table[name] = text.where(is_number).str.replace(mark, ".").astype("float64[pyarrow]").astype(float)
+    return has_commas
+
+
+def _has_decimal_comma(text: pd.Series) -> bool:
+    """Whether some number has a comma that cannot separate thousands."""
+    text = text[text.str.contains(",", regex=False)]
+    return (text.str.fullmatch(_WITH_COMMA) & ~text.str.fullmatch(_THOUSANDS.replace("#", ","))).any()
+
+
+def _with_decimal_points(table: pd.DataFrame, source: str) -> pd.DataFrame:
+    """A table that has decimal commas, with 7.5 for 7,5 in its labels that are numbers."""
+    for name in own_labels(table):
+        text = table[name].dropna()
+        cause = "may have a thousands mark, since other numbers have decimal commas. Remove it"
+        refuse(source, text, text.str.fullmatch(_THOUSANDS.replace("#", ".")), cause)
+        if text.str.fullmatch(_WITH_COMMA).all():
+            table[name] = text.str.replace(",", ".")
+    return table
+
+
+def _from_rows_per_metric(table: pd.DataFrame, source: str) -> pd.DataFrame:
+    """A row for each video, from rows that have a ``metric`` and its ``raw`` value, as the benchmark's lists do.
+
+    A value that comes again, or has another status, begins another row.
+    """
+    holds = table.pop("metric").astype("str").str.lower().replace(_ALIASES)
+    raw = table.pop("raw")
+    ignored = holds[~holds.isin(RAW) & raw.notna()].unique()
+    if len(ignored):
+        warn(f"{source} has rows of {listing(ignored)}, which are ignored. wa-lab reads {', '.join(RAW)}.")
+    for name in RAW.keys() & set(holds):
+        table[name] = raw.where(holds == name, table.get(name))
+    video = [table[column] for column in table if column in KEY or column.endswith("status")]
+    attempt = table.groupby([*video, holds], dropna=False).cumcount()
+    first_row = table.index.to_series().groupby([*video, attempt], dropna=False).transform("first")
+    return table.groupby(first_row).last()
+
+
+# Statuses and protocols
+
+
+def _with_statuses(table: pd.DataFrame, source: str) -> pd.DataFrame:
+    """The table as ``conform`` gives it, with values, protocols and statuses that agree."""
+    videos = conform(table)
+    _refuse_unit_range(videos, source)
+    unstated = [name for name in MEASUREMENTS if _settle(videos, name, _stated_status(table, name), source)]
+    for name in NUMBERS:
+        lowest, highest = RAW[name].limits if name in RAW else (0, 1e12)
+        outside = (videos[name] < lowest) | (videos[name] > highest)
+        refuse(source, videos[name], outside, f"is outside its possible range, {lowest:g} to {highest:g}")
+    if unstated:
+        warn(
+            f"{source} does not say how its values of {together(unstated)} were measured, so they count as proxy. For "
+            "the benchmark's own values, add a 'status' column that says official (or legacy, where the MSE is "
+            "wrapped)."
+        )
+    marked = videos.smoothness_error.str.startswith(RESCORING_FAILED)  # release 1.1 exported no other mark
+    if "rescoring_failed" in table:
+        marked = table.rescoring_failed.astype("str").str.lower().isin(["true", "1"])
+    return videos.assign(rescoring_failed=marked & (videos.smoothness_status == "legacy"))
+
+
+def _refuse_unit_range(videos: pd.DataFrame, source: str) -> None:
+    """Refuse a model whose MSE is mostly far too small for its SSIM, unless it states how that was measured.
+
+    Frames that span 0…255 have an MSE of at least 6.5 × (1 − SSIM), where 6.5 is the lesser of SSIM's constants.
+    """
+    ratio = videos.mse.fillna(videos.mse_wrapped) / (1 - videos.ssim)
+    typical = ratio.where(videos.smoothness_protocol.isna() & (ratio > 0)).groupby(videos.model).median()
+    models = typical.index[typical < 1]
+    if len(models):
+        raise WaLabError(
+            f"{source}: the MSE of {listing(models)} is far too small for its SSIM. If it is of pixels from 0 to 1, "
+            "multiply it by 255² = 65,025. If it is right, state its protocol in a column 'smoothness_protocol'."
+        )
+
+
+def _stated_status(table: pd.DataFrame, name: str) -> pd.Series:
+    """The status that each row claims for a measurement: in its own column, in ``status``, or in its metric's."""
+    nothing = pd.Series(np.nan, table.index, dtype="str")
+    own, of_row, of_metric = (
+        table.get(column, nothing).astype("str").str.strip().str.lower().replace("", np.nan)
+        for column in (f"{name}_status", "status", f"{MEASURED_BY[name]}_status")
+    )
+    status = own.fillna(of_row).fillna(of_metric.where(of_metric.isin(MEASURED)))
+    return status.mask((of_row == "proxy") & (status == "official"), "proxy").fillna("not_run").rename("status")
+
+
+def _settle(videos: pd.DataFrame, name: str, stated: pd.Series, source: str) -> bool:
+    """Make a measurement's values, protocol and status agree, in place. Returns whether any value had no status."""
+    refuse(source, stated, ~stated.isin(STATUSES), f"is not one of {', '.join(STATUSES)}")
+    values = MEASUREMENTS[name]
+    videos[values] = videos[values].mask(stated.isin(["failed", "missing"]), axis="index")
+    claims = pd.DataFrame({"status": stated, "protocol": videos[f"{name}_protocol"].fillna("")})
+    claims = claims.assign(has_values=videos[values].notna().any(axis=1), is_wrapped=False, is_weightless=False)
+    for value in values:
+        if RAW[value].needs_weights:
+            claims["is_weightless"] = videos[value].isna()
+        if legacy := RAW[value].legacy:
+            claims["is_wrapped"] = (stated == "legacy") | (videos[value].isna() & videos[legacy].notna())
+            videos[legacy] = videos[legacy].fillna(videos[value].where(claims.is_wrapped))
+            videos[value] = videos[value].mask(claims.is_wrapped)
+
+    kinds = claims.groupby(list(claims), sort=False).ngroup()
+    distinct = claims[~kinds.duplicated()]
+    standings = pd.DataFrame([_standing(name, claim, source) for claim in distinct.itertuples()], dtype="str")
+    videos[[f"{name}_status", f"{name}_protocol"]] = standings.take(kinds).set_axis(videos.index)
+    return (distinct.has_values & (distinct.protocol == "") & (distinct.status == "not_run")).any()
+
+
+def _standing(name: str, claim: Any, source: str) -> tuple[str, str | None]:
+    """The status and the protocol of one row's measurement."""
+    if not claim.has_values:
+        return "not_run" if claim.status in MEASURED else claim.status, None
+    protocol = Protocol.benchmark(WRAPPED if claim.is_wrapped else METRICS[MEASURED_BY[name]].version)
+    unstated = Protocol(UNSTATED, NO_WEIGHTS if claim.is_weightless else UNSTATED, 0, UNSTATED, protocol.version)
+    if claim.protocol:
+        try:
+            protocol = Protocol.parse(claim.protocol)
+        except ValueError as error:
+            raise WaLabError(f"{source}, row {claim.Index}: {error}.") from None
+        if claim.is_wrapped and claim.status == "legacy" != protocol.status:
+            raise WaLabError(f"{source}, row {claim.Index}: the status is legacy, but {protocol} is no wrapped MSE's.")
+        # Whoever says proxy has changed the values, so they are no longer of the protocol that they came with.
+        if (claim.status, protocol.status) == ("proxy", "official"):
+            protocol = unstated
+    elif claim.status not in ("official", "legacy"):
+        protocol = unstated
+    return protocol.status, str(protocol)
