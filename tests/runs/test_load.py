@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -88,3 +89,15 @@ def test_mistakes_say_what_exists(run, tmp_path):
         run.video("m", "movin")
     with pytest.raises(wa.WaLabError, match="holds no run"):
         wa.load(tmp_path)
+
+
+@pytest.mark.slow
+def test_two_files_never_share_a_row(case):
+    folder = case("two_files_one_name")
+    for name, metric in (("first", "aepe"), ("second", "smoothness")):
+        wa.score(name, f"runs/{name}", backend="classical", metrics=metric, progress=False)
+    with pytest.raises(wa.WaLabError, match=r"first, .*second, the rows of m/boat differ in sha256"):
+        wa.load("runs")
+    shutil.rmtree(folder / "first")
+    with pytest.warns(wa.WaLabWarning, match="not the ones that were scored"):
+        assert wa.load("runs/first", root="second").videos.path.isna().all()

@@ -1,8 +1,10 @@
+import shutil
+
 import pandas as pd
 import pytest
 
 import wa_lab as wa
-from tests.made_up import A, C
+from tests.made_up import MADE_UP, A, C
 from tests.worldatlas.helpers import RIGID
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
@@ -26,3 +28,15 @@ def test_a_file_that_two_models_claim_goes_to_neither_but_an_image_is_shared(tmp
     videos = wa.load(table, root=tmp_path).videos
     assert videos.path.tolist() == [*paths[:2], str(tmp_path / "own.mp4")]
     assert set(videos.image) == {str(tmp_path / "input.jpg")}
+
+
+def test_a_run_finds_only_the_very_files_that_were_scored(tmp_path):
+    shutil.copytree(MADE_UP.parent / "run_v1", tmp_path / "run")
+    root = shutil.copytree(tmp_path / "run/videos", tmp_path / "moved")
+    shutil.copy(root / "synthetic/fast.mp4", root / "synthetic/slow.mp4")
+    with pytest.warns(wa.WaLabWarning, match="synthetic/slow are not the ones that were scored"):
+        run = wa.load(tmp_path / "run", root=root)
+    assert run.video("synthetic", "fast").path == str(root / "synthetic/fast.mp4")
+    assert run.video("synthetic", "slow").path == str(tmp_path / "run/videos/synthetic/slow.mp4")
+    shutil.rmtree(tmp_path / "run/videos")
+    assert pd.isna(wa.load(tmp_path / "run", root=root).video("synthetic", "slow").path)

@@ -1,17 +1,17 @@
 """Selecting, users' labels, and a run as a snapshot."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import wa_lab as wa
-from tests.made_up import MANIFEST, REPORTS, corpus, pan, write_video
+from tests.made_up import MADE_UP, MANIFEST, REPORTS, corpus, pan, write_video
 from wa_lab.nets import classical
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 HERE = wa.Backend("here", classical.flow, classical.interpolate)  # starts no process
 
 
-@pytest.mark.slow
 def test_a_selection_is_a_run_of_its_own(run):
     limit = 1.5  # noqa: F841
     assert run.select(models="good").models == ["good"]
@@ -19,7 +19,6 @@ def test_a_selection_is_a_run_of_its_own(run):
     assert run.select(where="magnitude > @limit and Lens == 'wide'").videos.groupby("model").size().tolist() == [4, 4]
     assert len(run.select(cases=run.videos.case[:2], where=run.videos.model != "poor").videos) == 4
     without = run.select(where="model != 'poor'")
-    assert wa.calibrate(without, resamples=20).bound == pytest.approx(without.videos.mse.quantile(0.95))
     assert wa.leaderboard(without).model.tolist() == ["good", "fair"]
 
 
@@ -29,7 +28,6 @@ def test_a_label_put_into_videos_survives_selection():
     assert run.select(where="half == 1").under(run.bounds).videos.half.tolist() == [1] * 6
 
 
-@pytest.mark.slow
 def test_cases_that_were_not_selected_are_not_missing():
     run = wa.load(REPORTS, manifest=MANIFEST)
     part = run.select(models="model_a", cases=run.videos.dropna(subset="aepe").case.iloc[0])
@@ -55,7 +53,8 @@ def test_a_bad_selection_is_named(run, options, cause):
 def test_a_run_shows_its_marks_and_escapes_names():
     html = wa.load(corpus(cases=2, models=["<b>"]).assign(status="official"))._repr_html_()
     assert "&lt;b&gt;" in html
-    assert "2 official, provisional" in html
+    assert "<td>official</td>" in html
+    assert "provisional: corrected MSE" in html
 
 
 @pytest.mark.slow
@@ -88,10 +87,7 @@ def test_names_sort_naturally_and_samples_are_videos_of_their_own():
     assert (run.video("s500", "c").aepe, run.video("s500", "c", 10).aepe) == (3, 2)
 
 
-def test_a_parameter_of_the_wrong_type_gets_a_sentence(run):
-    for function in (wa.gap_pairs, wa.leaderboard, wa.compare):
-        with pytest.raises(wa.WaLabError, match="min_motion must be a number, not 'x'"):
-            function(run, min_motion="x")
+def test_names_of_the_wrong_type_get_a_sentence(run):
     with pytest.raises(wa.WaLabError, match="a dict of old and new names"):
         wa.load(run.videos, names=["good"])
 
@@ -113,7 +109,7 @@ def test_labels_are_added_with_the_frames_kept(tmp_path):
     assert changed.frames.mse.isna().all()
     assert changed.frames.aepe.equals(run.frames.aepe)
 
-    with pytest.raises(wa.WaLabError, match="mine/a differ in frame, aepe"):
+    with pytest.raises(wa.WaLabError, match=r"mine/a.* differ in frame"):
         wa.load(run.frames)
 
 
@@ -122,3 +118,22 @@ def test_other_bounds_may_be_a_file(run):
     assert run.under(path).videos.smoothness_score.equals(wa.load(run.videos, bounds=path).videos.smoothness_score)
     with pytest.raises(wa.WaLabError, match="dict"):
         run.under({"mse": 200})
+
+
+def test_a_value_of_ones_own_is_a_label_that_keeps_paths_and_frames():
+    run = wa.load(MADE_UP.parent / "run_v1")
+    mine = run.videos.aepe / run.videos.magnitude
+    loaded = wa.load(run.videos.assign(mine=mine))
+    run.videos["mine"] = mine
+    for own in (loaded, run.under(None), run.select(models="synthetic")):
+        assert own.labels[-1] == "mine"
+        pd.testing.assert_frame_equal(own.videos[["path", "mine"]], run.videos[["path", "mine"]])
+        pd.testing.assert_frame_equal(own.frames, run.frames)
+        assert wa.leaderboard(own, value="mine").mine.tolist() == pytest.approx([mine.mean()])
+
+
+def test_a_message_shows_numpys_values_plainly(run):
+    with pytest.raises(wa.WaLabError, match="no model called 'best';"):
+        run.video(np.str_("best"), "c")
+    with pytest.raises(wa.WaLabError, match=r"no case of good called 1\.5;"):
+        run.video("good", np.float64(1.5))

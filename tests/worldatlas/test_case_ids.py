@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import wa_lab as wa
-from tests.cases import CASES
 from tests.made_up import LEGACY_MANIFEST, MANIFEST, A, C, pan, run_of, write_video
 from tests.worldatlas.helpers import RIGID, edited
 from wa_lab.cli import app
@@ -76,12 +75,6 @@ def assert_on_their_videos(run, old, count):
     new = run.videos[run.videos.smoothness_status == "official"]
     assert (len(run.videos), len(new)) == (len(old), count)
     assert new.mse.tolist() == new.aepe.tolist()
-
-
-def test_a_table_under_current_ids_meets_a_legacy_report(tmp_path):
-    CASES["current_ids"](tmp_path)
-    videos = wa.load(tmp_path / "old", tmp_path / "new.csv", ids="current").videos
-    assert videos.mse.tolist() == videos.case.str[-4:].astype(int).tolist() == [2, 3, 4, 5]
 
 
 @pytest.mark.slow

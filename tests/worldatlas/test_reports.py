@@ -10,12 +10,10 @@ from hypothesis import strategies as st
 import wa_lab as wa
 from tests.made_up import REPORTS, A, B, C
 from tests.worldatlas.helpers import RIGID, ROWS, aepe_set, edited
-from wa_lab import schema
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 
 
-@pytest.mark.slow
 def test_the_samples_give_the_benchmarks_leaderboard():
     board = wa.leaderboard(wa.load(REPORTS)).set_index("model").sort_index()
     assert board.aepe.round(4).tolist() == [90.1957, 39.3029, 57.25]
@@ -94,16 +92,16 @@ def test_damage_is_named_by_file_and_line(tmp_path, monkeypatch):
     rows = edited(A, tmp_path / "a") / ROWS
     text = rows.read_text()
     for content, cause in (
-        (text[:-40], rf"{ROWS}, line 5, .*Invalid JSON"),
+        (text[:-40], rf"{ROWS}, line 5, is not a WorldAtlas result"),
         (text * 2, "more than once"),
         ("", "no results"),
-        ("[" * 100_000, "line 1, .*Invalid JSON"),
+        ("[" * 100_000, "line 1, is not a WorldAtlas result"),
         ("[" * 5_000_000, "line 1, is longer than the limit"),
     ):
         rows.write_text(content)
         with pytest.raises(wa.WaLabError, match=cause):
             wa.load(rows.parent)
-    monkeypatch.setattr(schema, "MAX_FILE_BYTES", 2000)
+    monkeypatch.setattr("wa_lab.worldatlas.reports.MAX_FILE_BYTES", 2000)
     with pytest.raises(wa.WaLabError, match="larger than the limit"):
         wa.load(A)
 

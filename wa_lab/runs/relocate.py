@@ -9,7 +9,8 @@ import pandas as pd
 
 from wa_lab.errors import WaLabError, warn
 from wa_lab.host import progress
-from wa_lab.table import mapped, video_names
+from wa_lab.names import listing
+from wa_lab.table import key_of, mapped
 from wa_lab.video.source import exists, video_hash
 
 
@@ -39,13 +40,16 @@ def relocated(table: pd.DataFrame, root: Path) -> pd.DataFrame:
         )
     has_moved = found.notna() & (found != table.path)
     # A path that is up to date, as in a rescoring, does not dispute its own model's stale one.
-    claims = pd.DataFrame({"model": table.model, "path": table.path.where(has_moved)})
+    claims = table[["model"]].assign(path=table.path.where(has_moved))
     is_disputed = (claims.groupby(found).transform("nunique") > 1).any(axis=1)
-    paths = table.path.mask(has_moved & ~is_disputed, found)
-
-    hashed = table[has_moved & table.sha256.notna()]
-    is_other = hashed.sha256 != [video_hash(path) for path in progress(found[hashed.index], "Checking the videos")]
-    paths[hashed.index] = found.where(~is_other, hashed.path.where(hashed.path.map(exists).astype(bool)))
-    if is_other.any():
-        warn(f"Under {root}, the files for {video_names(hashed[is_other])} are not the ones that were scored.")
-    return table.assign(path=paths, image=mapped(table.image, find).astype("str").fillna(table.image))
+    paths = table.path.mask(has_moved & ~is_disputed, found).to_numpy(copy=True)
+    others = []
+    for video in progress(list(table[has_moved & table.sha256.notna()].itertuples()), "Checking the videos"):
+        paths[video.Index] = found[video.Index]
+        if video_hash(found[video.Index]) != video.sha256:
+            paths[video.Index] = video.path if exists(video.path) else None
+            others.append(key_of(video))
+    if others:
+        warn(f"Under {root}, the files for {listing(others)} are not the ones that were scored, and are not used.")
+    images = mapped(table.image, find).astype("str").fillna(table.image)
+    return table.assign(path=pd.array(paths, dtype="str"), image=images)
