@@ -13,7 +13,7 @@ import pandas as pd
 
 from wa_lab.bounds import Bounds
 from wa_lab.metrics import METRIC_OF, METRICS, RAW
-from wa_lab.names import KEY, Key, composed, listing, together
+from wa_lab.names import KEY, Key, composed, listing, natural, together
 from wa_lab.protocol import MEASURED, NO_WEIGHTS, Protocol
 from wa_lab.video.facts import FACTS
 
@@ -135,6 +135,16 @@ def typed_labels(table: pd.DataFrame) -> pd.DataFrame:
             if numbers.nunique() == text.nunique():  # versions 1.1 and 1.10 must stay apart
                 labels[name] = numbers
     return pd.DataFrame(dict(table) | labels, table.index, copy=False)
+
+
+def in_order(table: pd.DataFrame, ignore_index: bool = True) -> pd.DataFrame:
+    """The table in the natural order of its keys."""
+
+    def places(names: pd.Series) -> pd.Series:
+        ordered = sorted(names.dropna().unique(), key=lambda name: natural(str(name)))
+        return mapped(names, {name: place for place, name in enumerate(ordered)}.get)
+
+    return table.sort_values([part for part in KEY if part in table], key=places, ignore_index=ignore_index)
 
 
 # From raw values to scores

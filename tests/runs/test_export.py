@@ -18,7 +18,7 @@ def assert_loads_back_equal(run, file):
     export_csv(run, file)
     sources = ["aepe_source", "magnitude_source", "smoothness_source"]
     before, after = (videos.drop(columns=sources) for videos in (run.videos, wa.load(file).videos))
-    pd.testing.assert_frame_equal(before, after, check_exact=True)
+    pd.testing.assert_frame_equal(before, after, check_exact=True, check_like=True)
 
 
 def test_csv_export_loads_back_equal(tmp_path):
@@ -39,7 +39,7 @@ def test_labels_of_any_name_and_value_load_back_equal(case):
 def test_every_released_export_loads_equal(release):
     """Each file is what ``wa-lab export`` of that release wrote, from the made-up reports and a few more rows."""
     file = MADE_UP.parent / f"export_{release}.csv"
-    written = pd.read_csv(file, dtype={"note": "str", "sample": "str"}, float_precision="round_trip")
+    written = pd.read_csv(file, dtype={"note": "str", "sample": "str"}, engine="pyarrow")
     videos = wa.load(file).videos.replace({"sample": {"": None}})
     videos, written = (table.sort_values(["model", "case"], ignore_index=True) for table in (videos, written))
     for name in written.dropna(axis=1, how="all"):

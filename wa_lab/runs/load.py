@@ -12,12 +12,12 @@ from wa_lab.errors import WaLabError, require, warn
 from wa_lab.files import PathLike, absolute, user_path
 from wa_lab.metrics import METRICS
 from wa_lab.names import KEY, Key, counted, listing, pick
-from wa_lab.runs.merge import in_order, merge
+from wa_lab.runs.merge import merge
 from wa_lab.runs.per_frame import stored_keys
 from wa_lab.runs.run import Run
 from wa_lab.runs.sources import read_sources
 from wa_lab.runs.store import STORED_KEY, RunFolder, shards_due
-from wa_lab.table import MEASUREMENTS, conform, mapped, video_names
+from wa_lab.table import MEASUREMENTS, conform, in_order, mapped, video_names
 from wa_lab.worldatlas import case_ids, held_bounds
 from wa_lab.worldatlas.published import PUBLISHED_COLUMNS
 
@@ -76,7 +76,7 @@ def load(
         table = relocated(table, absolute(root))
     table = case_ids.identify(table, by_image, source_of_row, expected, ids)
     table, replaced = merge(table, source_of_row)
-    table = case_ids.describe(in_order(table).reset_index(drop=True), expected)
+    table = case_ids.describe(in_order(table), expected)
     published = published.drop_duplicates(["suite", "model", "measure"], keep="last")
     return Run(table, bounds, published, replaced, paths, expected, _folders=folders)
 

@@ -8,7 +8,7 @@ import pandas as pd
 from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabError, warn
 from wa_lab.metrics import RAW
-from wa_lab.names import KEY, counted, listing, natural, together
+from wa_lab.names import KEY, counted, listing, together
 from wa_lab.protocol import MEASURED
 from wa_lab.table import CASE_FACTS, MEASUREMENTS, facts_of, mapped, metric_scores, own_labels, video_names
 
@@ -16,16 +16,6 @@ from wa_lab.table import CASE_FACTS, MEASUREMENTS, facts_of, mapped, metric_scor
 RESCORING_FAILED = "rescoring failed: "
 #: Of two results for one video, the stronger wins.
 _STRENGTH = {"not_run": 0, "missing": 1, "failed": 2, "legacy": 3, "proxy": 4, "official": 4}
-
-
-def in_order(table: pd.DataFrame) -> pd.DataFrame:
-    """The table in the natural order of its keys. Rows of one video keep their order."""
-    places = []
-    for _, names in table.filter(KEY[::-1]).items():
-        codes, distinct = pd.factorize(names, use_na_sentinel=False)
-        _, ranks = np.unique([natural(str(name))[0] + f"\0{name}" for name in distinct], return_inverse=True)
-        places.append(ranks[codes])
-    return table.take(np.lexsort(places))
 
 
 def merge(table: pd.DataFrame, sources: pd.Series) -> tuple[pd.DataFrame, dict[str, int]]:

@@ -41,7 +41,7 @@ def relocated(table: pd.DataFrame, root: Path) -> pd.DataFrame:
     has_moved = found.notna() & (found != table.path)
     # A path that is up to date, as in a rescoring, does not dispute its own model's stale one.
     claims = table[["model"]].assign(path=table.path.where(has_moved))
-    is_disputed = (claims.groupby(found).transform("nunique") > 1).any(axis=1)
+    is_disputed = (claims.groupby(found, dropna=False).transform("nunique") > 1).any(axis=1)
     paths = table.path.mask(has_moved & ~is_disputed, found).to_numpy(copy=True)
     others = []
     for video in progress(list(table[has_moved & table.sha256.notna()].itertuples()), "Checking the videos"):

@@ -13,8 +13,18 @@ from wa_lab.metrics import METRICS, RAW
 from wa_lab.names import KEY, listing, together
 from wa_lab.protocol import MEASURED, NO_WEIGHTS, UNSTATED, WRAPPED, Protocol
 from wa_lab.runs.csv import read_table, refuse, respelt, with_our_columns
-from wa_lab.runs.merge import RESCORING_FAILED, in_order
-from wa_lab.table import DERIVED, MEASURED_BY, MEASUREMENTS, NUMBERS, STATUSES, conform, own_labels, typed_labels
+from wa_lab.runs.merge import RESCORING_FAILED
+from wa_lab.table import (
+    DERIVED,
+    MEASURED_BY,
+    MEASUREMENTS,
+    NUMBERS,
+    STATUSES,
+    conform,
+    in_order,
+    own_labels,
+    typed_labels,
+)
 from wa_lab.worldatlas.spec import NAMES
 
 #: Our name for each of the benchmark's metrics that is one raw value.
@@ -56,7 +66,8 @@ def read_values(source: Path | pd.DataFrame) -> pd.DataFrame:
         )
     if isinstance(source, Path):
         table = typed_labels(_with_decimal_points(table, name) if has_commas else table)
-    videos = _with_statuses(in_order(table), name)  # sorting is cheapest before the other columns are added
+    table = in_order(table, ignore_index=False)  # this is cheapest before the other columns are added
+    videos = _with_statuses(table, name)
     return videos if is_whole else videos.drop(columns="status", errors="ignore")
 
 
@@ -186,20 +197,21 @@ def _settle(videos: pd.DataFrame, name: str, stated: pd.Series, source: str) -> 
 
 def _standing(name: str, claim: Any, source: str) -> tuple[str, str | None]:
     """The status and the protocol of one row's measurement."""
+    try:
+        stated = Protocol.parse(claim.protocol) if claim.protocol else None
+    except ValueError as error:
+        raise WaLabError(f"{source}, row {claim.Index}: {error}.") from None
     if not claim.has_values:
-        return "not_run" if claim.status in MEASURED else claim.status, None
-    protocol = Protocol.benchmark(WRAPPED if claim.is_wrapped else METRICS[MEASURED_BY[name]].version)
-    unstated = Protocol(UNSTATED, NO_WEIGHTS if claim.is_weightless else UNSTATED, 0, UNSTATED, protocol.version)
-    if claim.protocol:
-        try:
-            protocol = Protocol.parse(claim.protocol)
-        except ValueError as error:
-            raise WaLabError(f"{source}, row {claim.Index}: {error}.") from None
-        if claim.is_wrapped and claim.status == "legacy" != protocol.status:
-            raise WaLabError(f"{source}, row {claim.Index}: the status is legacy, but {protocol} is no wrapped MSE's.")
-        # Whoever says proxy has changed the values, so they are no longer of the protocol that they came with.
-        if (claim.status, protocol.status) == ("proxy", "official"):
-            protocol = unstated
-    elif claim.status not in ("official", "legacy"):
-        protocol = unstated
+        return "not_run" if claim.status in MEASURED else claim.status, claim.protocol or None
+    if stated and claim.is_wrapped and claim.status == "legacy" != stated.status:
+        raise WaLabError(f"{source}, row {claim.Index}: the status is legacy, but {stated} is of no wrapped MSE.")
+
+    version = WRAPPED if claim.is_wrapped else METRICS[MEASURED_BY[name]].version
+    # Whoever says proxy has changed the values, so they are no longer of the official protocol that they came with.
+    if stated and (claim.status, stated.status) != ("proxy", "official"):
+        protocol = stated
+    elif claim.status in ("official", "legacy"):
+        protocol = Protocol.benchmark(version)
+    else:
+        protocol = Protocol(UNSTATED, NO_WEIGHTS if claim.is_weightless else UNSTATED, 0, UNSTATED, version)
     return protocol.status, str(protocol)

@@ -111,7 +111,7 @@ def identify(
         in_doubt = sorted(set(ids) & set(renumbered.stored))
         if kind or (in_doubt and _only_kind(source, own, in_doubt[0], meanings, complete) == "legacy"):
             _check_legacy_ids(source, set(ids), meanings, renumbered.stored)
-            identified.loc[ids.index, "case"] = ids.map(meanings["legacy"]).fillna(ids)
+            identified.loc[ids.index, "case"] = ids.map(meanings["legacy"]).astype("str").fillna(ids)
         elif in_doubt:
             continue
         if unknown := sorted(filter(_series_of, set(ids).difference(*meanings.values()))):
