@@ -1,3 +1,5 @@
+"""``wa.verify`` on reports whose values are known to be true, or are made wrong in one known way."""
+
 import json
 import shutil
 import subprocess
@@ -14,13 +16,28 @@ import wa_lab as wa
 from tests.calibration.helpers import SMOOTHNESS, row_of, write_rows
 from tests.made_up import A, pan, run_of, write_video
 from tests.seeded import GOLDENS
-from wa_lab.calibration.verify.api import recheck_sample
-from wa_lab.calibration.verify.recheck import LikelyCause
-from wa_lab.calibration.verify.text import cause_in_words
-from wa_lab.metrics.base import OutOfMemoryError
+from wa_lab.errors import VideoError
+from wa_lab.metrics.backend import CLASSICAL
+from wa_lab.metrics.settings import Settings
+from wa_lab.metrics.smoothness import RebuildMeter
 from wa_lab.nets.vfimamba import VfiMamba
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
+
+
+@pytest.fixture
+def published(monkeypatch):
+    """Gives every backend classical meters that pass for the published networks. Returns their weights' label."""
+    label, rows = ["published"], RebuildMeter._rows
+
+    def meter(settings, name):
+        meter = wa.metrics.METRICS[name].meter(CLASSICAL)
+        meter.weights = label[0]
+        return meter
+
+    monkeypatch.setattr(Settings, "meter", meter)
+    monkeypatch.setattr(RebuildMeter, "_rows", lambda *given: ([*row, (1 - row[-1]) / 4] for row in rows(*given)))
+    return label
 
 
 def clip(number=0, **options):
@@ -51,8 +68,8 @@ def verified(rows, folder, **options):
 
 def causes(rows, folder):
     """Each case that has a mismatch, with each of its causes."""
-    rechecks = recheck_sample(wa.load(write_rows(folder / "report", rows)), progress=False)
-    return {(recheck.key.case, recheck.cause) for recheck in rechecks if not recheck.matches}
+    wrong = verified(rows, folder).dropna(subset="cause")
+    return set(zip(wrong.case, wrong.cause, strict=True))
 
 
 @pytest.mark.slow
@@ -62,12 +79,11 @@ def test_a_report_of_the_goldens_is_matched_by_the_seeded_networks(wa_lab, seede
     ours = {"magnitude": "median_flow", "mse": "mse_float", "mse_wrapped": "mse_uint8"}
     values = golden | means | {name: means[theirs] for name, theirs in ours.items()} | {"frame_count": 3}
     write_rows(Path("report"), [row_of("b", "/gone/clip_b", values)])
-    status, out, _ = wa_lab("verify", "report", "--root", GOLDENS, "--weights", seeded_weights, "--device", "cpu")
+    status, out, err = wa_lab("verify", "report", "--root", GOLDENS, "--weights", seeded_weights, "--device", "cpu")
     wa.release()
-    assert (status, out.splitlines()[-1]) == (0, "All 5 values of 1 video match.")
+    assert (status, out.splitlines()[-1]) == (0, "5 of 5 values match.")
     assert [line.split()[2] for line in out.splitlines()[1:6]] == ["aepe", "magnitude", "mse", "ssim", "lpips"]
-    assert "aepe 0.23 % + 0.001" in out
-    assert "not the published weights" in out
+    assert "not the published" in err
 
 
 @pytest.mark.slow
@@ -79,7 +95,7 @@ def test_the_mse_is_the_one_that_the_row_has(rows, tmp_path):
     assert table.matches.all()
     assert table.value[table.value.str.contains("mse")].tolist() == ["mse_wrapped", "mse", "mse"]
     rows[0]["metrics"][SMOOTHNESS]["raw"]["mse"] = values["mse"]
-    assert causes(rows, tmp_path) == {("0", LikelyCause("scoring_version", ours="mse"))}
+    assert causes(rows, tmp_path) == {("0", "another scoring version: it equals our mse")}
 
 
 @pytest.mark.parametrize(("factor", "status"), [(1.002, 0), (1.05, 1)])
@@ -88,21 +104,21 @@ def test_float16_drift_passes_and_more_does_not(rows, wa_lab, tmp_path, factor, 
     rows[1]["metrics"]["motion_magnitude"]["raw"] *= factor
     code, out, _ = wa_lab("verify", write_rows(tmp_path / "report", rows))
     assert (code, out.count("MISMATCH")) == (status, status)
-    assert ("Likely cause for magnitude of report/1: the stored value itself" in out) == bool(status)
+    assert ("magnitude of report/1: " in out) == bool(status)
 
 
 @pytest.mark.slow
-def test_other_weights_move_every_video(rows, published, tmp_path, monkeypatch):
+def test_other_weights_move_every_video(rows, published, tmp_path):
     for row in rows:
         row["metrics"][SMOOTHNESS]["raw"]["lpips"] *= 1.5
-    assert causes(rows, tmp_path) == {(case, LikelyCause("weights")) for case in "012"}
-    monkeypatch.setattr(published, "weights", "0123abcd")
-    assert causes(rows, tmp_path) == {(case, LikelyCause("named_weights", "published", "0123abcd")) for case in "012"}
+    assert [(case, "weights" in cause) for case, cause in sorted(causes(rows, tmp_path))] == [(c, True) for c in "012"]
+    published[0] = "0123abcd"
+    assert causes(rows, tmp_path) == {(c, "another set of weights: published stored, 0123abcd here") for c in "012"}
 
 
 def test_a_regenerated_video_differs_alone(rows, tmp_path):
     (tmp_path / "m/0.mp4").write_bytes(measured(1)[0])
-    assert causes(rows, tmp_path) == {("0", LikelyCause("file"))}
+    assert [(case, "another file" in cause) for case, cause in causes(rows, tmp_path)] == [("0", True)]
 
 
 def test_each_planted_fault_gets_its_own_cause(rows, tmp_path):
@@ -110,29 +126,9 @@ def test_each_planted_fault_gets_its_own_cause(rows, tmp_path):
     write_video(tmp_path / "m/1.mp4", clip(1, size=(128, 96)))
     (tmp_path / "m/2.mp4").write_bytes(b"")
     found = dict(causes(rows, tmp_path))
-    assert found["0"] == LikelyCause("frame_count", 5, 3)
-    assert found["1"] == LikelyCause("size", (96, 64), (128, 96))
-    assert found["2"].kind == "unmeasurable"
-
-
-@pytest.mark.parametrize(
-    ("cause", "words"),
-    [
-        (LikelyCause("unmeasurable", ours="{a}.mp4: is empty"), "it cannot be measured: {a}.mp4: is empty"),
-        (LikelyCause("frame_count", 5.0, 3), "another frame count: 5 stored, 3 here"),
-        (LikelyCause("size", (96.0, 64.0), (128, 96)), "another size: 96×64 stored, 128×96 here"),
-        (LikelyCause("scoring_version", ours="mse"), "another scoring version: it equals our mse"),
-        (LikelyCause("named_weights", "published", "0123abcd"), "other weights: published stored, 0123abcd here"),
-        (LikelyCause("file"), "another file: other videos match"),
-        (LikelyCause("weights", may_be_size=True), "other weights, or another size, which the row does not record"),
-        (
-            LikelyCause("weights", may_be_arithmetic=True),
-            "other weights; TF32 or another decoder also moves values this little",
-        ),
-    ],
-)
-def test_a_cause_is_worded_with_its_figures(cause, words):
-    assert cause_in_words(cause) == words
+    assert found["0"] == "another frame count: 5 stored, 3 here"
+    assert found["1"] == "another width: 96 stored, 128 here"
+    assert found["2"].startswith("not measured")
 
 
 def test_the_table_has_a_row_for_each_value_and_a_cause_only_for_a_mismatch(rows, tmp_path):
@@ -168,8 +164,7 @@ def test_a_legacy_row_gives_motion_in_capped_pixels_and_may_hide_its_cap(rows, t
     values = wa.measure(path, max_side=48).values.copy()
     values["magnitude"] /= 2
     assert verified([row_of("0", path, values, legacy=True, cap=48)], tmp_path).matches.all()
-    ((_, cause),) = causes([row_of("0", path, values, legacy=True, cap=None)], tmp_path)
-    assert cause.may_be_size
+    assert not verified([row_of("0", path, values, legacy=True, cap=None)], tmp_path).matches.any()
 
 
 @pytest.mark.slow
@@ -199,11 +194,16 @@ def test_the_benchmark_reads_a_folder_unresized_with_10_before_2(published, tmp_
     assert verified([row_of("0", tmp_path, wa.measure(frames).values, cap=48)], tmp_path).matches.all()
 
 
-def test_our_own_run_is_repeated_with_its_choice_of_frames(rows, tmp_path):
-    run = wa.score(tmp_path / "m/0.mp4", tmp_path / "run", frames="1:4", crop="64:48:8:8", progress=False)
-    assert wa.verify(run, progress=False).matches.all()
+@pytest.mark.slow
+def test_our_own_run_is_repeated_with_its_backend_and_its_choice_of_frames(tmp_path):
+    write_video(tmp_path / "m/0.mp4", clip())
+    hold = wa.Backend("hold", interpolate=lambda before, after: before)
+    run = wa.score(tmp_path / "m/0.mp4", tmp_path / "run", backend=hold, frames="1:4", crop="64:48:8:8", progress=False)
+    assert wa.verify(run, progress=False).matches.tolist() == [True] * 4
+    with pytest.warns(wa.WaLabWarning, match="protocol hold/"), pytest.raises(wa.WaLabError, match="Nothing was"):
+        wa.verify(wa.load(tmp_path / "run"))
     write_video(tmp_path / "m/0.mp4", clip(2))
-    assert set(wa.verify(run, progress=False).cause.dropna()) == {"another file: its hash has changed"}
+    assert wa.verify(run, progress=False).cause.str.startswith("another hash").all()
 
 
 @pytest.mark.slow
@@ -223,7 +223,7 @@ def test_lost_videos_are_said_and_nothing_is_no_pass(rows, wa_lab, tmp_path):
     report = write_rows(tmp_path / "report", rows)
     (tmp_path / "m/0.mp4").unlink()
     status, out, err = wa_lab("verify", report)
-    assert (status, "of 2 videos match" in out, "1 of 3 videos cannot be found" in err) == (0, True, True)
+    assert (status, "10 of 10 values match" in out, "1 of 3 videos cannot be found" in err) == (0, True, True)
     assert wa_lab("verify", report, "--videos", 0)[0] == 2
     shutil.rmtree(tmp_path / "m")
     run_of(tmp_path, [{"model": "m", "case": "c", "aepe": 1, "status": "proxy"}])
@@ -232,8 +232,7 @@ def test_lost_videos_are_said_and_nothing_is_no_pass(rows, wa_lab, tmp_path):
         assert (status, out, "Nothing was verified" in err) == (2, "", True)
 
 
-@pytest.mark.slow
-def test_a_card_that_runs_out_of_memory_is_no_mismatch(wa_lab, small_weights, tmp_path, monkeypatch):
+def test_a_card_that_runs_out_of_memory_is_no_mismatch_and_no_pass(wa_lab, small_weights, tmp_path, monkeypatch):
     """The real meters run, and VFIMamba fails on wide frames as cuDNN 9 does."""
     options = {"weights": small_weights, "device": "cpu", "metrics": "smoothness"}
     videos = []
@@ -252,34 +251,30 @@ def test_a_card_that_runs_out_of_memory_is_no_mismatch(wa_lab, small_weights, tm
         return encode(network, frames)
 
     monkeypatch.setattr(VfiMamba, "encode", encode_narrow)
-    status, out, err = wa_lab("verify", "both.csv", "--weights", small_weights, "--device", "cpu")
-    assert (status, out.endswith("of 1 video match.\n")) == (0, True)
-    assert "1 of 2 videos did not fit in memory" in err
+    status, out, _ = wa_lab("verify", "both.csv", "--weights", small_weights, "--device", "cpu")
+    assert (status, "MISMATCH" in out, "5 of 10 values match" in out, "out of memory" in out) == (1, False, True, True)
     status, out, err = wa_lab("verify", "wide.csv", "--weights", small_weights, "--device", "cpu")
     wa.release()
-    assert (status, out) == (2, "")
-    assert "Nothing was verified: 1 of 1 video did not fit in memory" in err
+    assert (status, out, "Nothing was verified" in err, "out of memory" in err) == (2, "", True, True)
 
 
-@pytest.mark.parametrize("error", [MemoryError(), OutOfMemoryError("out of memory on cuda:0")])
-def test_a_video_is_not_verified_by_the_one_metric_that_fits(rows, published, tmp_path, monkeypatch, error):
-    measure = published.measure
+@pytest.mark.parametrize("error", [MemoryError(), VideoError("too small")])
+def test_one_metric_that_cannot_be_measured_leaves_the_other_verified(rows, wa_lab, tmp_path, monkeypatch, error):
+    def fail(*arguments):
+        raise error
 
-    def measure_only_flow(meter, frames, **options):
-        values = measure(meter, frames, **options)
-        if "mse" in values:
-            raise error
-        return values
-
-    monkeypatch.setattr(published, "measure", measure_only_flow)
-    with pytest.raises(wa.WaLabError, match=r"Nothing was verified: 3 of 3 videos did not fit in memory.*--device"):
-        verified(rows, tmp_path)
+    monkeypatch.setattr(RebuildMeter, "_rows", fail)
+    table = verified(rows[:1], tmp_path)
+    assert table.matches.tolist() == table.ours.notna().tolist() == [True, True, False, False, False]
+    status, out, _ = wa_lab("verify", tmp_path / "report")
+    results = [line.endswith("not measured") for line in out.splitlines()[1:6]]
+    assert (status, "MISMATCH" in out, results) == (1, False, [False, False, True, True, True])
 
 
 @pytest.mark.slow
 def test_torch_waits_until_there_is_something_to_measure():
     script = f"""
-import sys, wa_lab as wa, wa_lab.calibration.write_back.api
+import sys, wa_lab as wa
 try:
     wa.verify(wa.load({str(A)!r}))
 except wa.WaLabError:

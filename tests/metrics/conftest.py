@@ -1,13 +1,15 @@
 import pytest
 
-from wa_lab.metrics.backends import open_meter
+import wa_lab as wa
+from wa_lab.metrics.settings import Settings
 
 
 @pytest.fixture(scope="package")
 def meters(small_weights):
     """CPU meters by backend and metric, with seeded weights and the small VFIMamba."""
-    return {
-        (backend, metric): open_meter(metric, backend=backend, weights=small_weights, device="cpu")
+    yield {
+        (backend, metric): Settings.of(backend=backend, weights=small_weights, device="cpu").meter(metric)
         for backend in ("official", "classical")
         for metric in ("aepe", "smoothness")
     }
+    wa.release()

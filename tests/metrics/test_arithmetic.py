@@ -9,33 +9,41 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage.metrics import structural_similarity
 
+import wa_lab as wa
 from tests.nets.helpers import as_batch, needs_cuda
 from tests.seeded import GOLDENS, KIT, seeded_tensors
-from wa_lab.metrics import arithmetic
-from wa_lab.metrics.backends.official import batched
+from wa_lab.metrics import aepe, batched
+from wa_lab.metrics.settings import Settings
 from wa_lab.nets.lpips import Lpips
 from wa_lab.nets.tuning import tune
-from wa_lab.nets.weights.checkpoints import ALEXNET, build_network
+from wa_lab.nets.weights import ALEXNET, build_network
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*is not the published")
 seeds = st.integers(0, 2**32 - 1)
 
 
 def on(device):
     return SimpleNamespace(
         aepe=lambda *flows: batched.round_trip_error(*(as_batch(flow, device) for flow in flows)).mean().item(),
-        magnitude=lambda flow, *scale: batched.median_magnitude(as_batch(flow, device), *scale).item(),
+        magnitude=lambda flow, scale: batched.median_magnitude(as_batch(flow, device), scale).item(),
         ssim=lambda a, b: batched.means(batched.ssim_map(as_batch(a, device), as_batch(b, device))).item(),
     )
 
 
 HOST = SimpleNamespace(
-    aepe=lambda *flows: arithmetic.round_trip_error(*flows).mean(),
-    magnitude=arithmetic.median_magnitude,
-    ssim=lambda a, b: arithmetic.ssim_map(a, b).mean(dtype=np.float64),
+    aepe=lambda *flows: wa.metrics.round_trip_error(*flows).mean(),
+    magnitude=aepe.median_magnitude,
+    ssim=lambda a, b: wa.metrics.ssim_map(a, b).mean(dtype=np.float64),
 )
 either = pytest.mark.parametrize(
     "way", [HOST, on("cpu"), pytest.param(on("cuda"), marks=needs_cuda)], ids=["numpy", "torch", "cuda"]
 )
+
+
+def held(*frames):
+    """The values of three frames, if the first stands for the rebuilt one."""
+    meter = Settings.of(backend=wa.Backend("hold", interpolate=lambda before, after: before)).meter("smoothness")
+    return SimpleNamespace(**{name: column[0] for name, column in meter.measure(frames).items()})
 
 
 def golden(file, case):
@@ -48,7 +56,7 @@ def golden(file, case):
 def test_round_trip_golden(way, case):
     known = golden("round_trip.npz", case)
     assert way.aepe(known.forward, known.backward) == pytest.approx(known.aepe, rel=1e-6)
-    assert way.magnitude(known.forward) == pytest.approx(known.median_flow, rel=1e-6)
+    assert way.magnitude(known.forward, (1, 1)) == pytest.approx(known.median_flow, rel=1e-6)
 
 
 @either
@@ -79,12 +87,13 @@ def test_ssim_golden(way, case):
 
 @pytest.mark.parametrize("case", ["full_range", "low_contrast"])
 @pytest.mark.slow
-def test_mse_and_lpips_golden(case):
+def test_mse_and_lpips_golden(case, small_weights):
     known = golden("picture_scores.npz", case)
     lpips = tune(Lpips(build_network(ALEXNET, seeded_tensors("alexnet"), KIT)), torch.device("cpu"), torch.float32)
     distances = lpips(as_batch(known.a) / 255, as_batch(known.b) / 255)
-    assert arithmetic.squared_error(known.a, known.b).mean(dtype=np.float64) == pytest.approx(known.mse_float, rel=1e-6)
-    assert arithmetic.wrapped_mse(known.a, known.b) == pytest.approx(known.mse_uint8, rel=1e-6)
+    values = held(known.a, known.b, known.a)
+    assert [values.mse, values.mse_wrapped] == pytest.approx([known.mse_float, known.mse_uint8], rel=1e-6)
+    assert wa.metrics.lpips(known.a, known.b, small_weights, "cpu") == pytest.approx(known.lpips, rel=5e-4)
     assert sum(layer.mean().item() for layer in distances) == pytest.approx(known.lpips, rel=5e-4)
     assert batched.lpips_map(distances, known.a.shape[:2]).mean().item() == pytest.approx(known.lpips, rel=5e-4)
 
@@ -117,7 +126,62 @@ def test_each_item_of_a_batch_has_its_own_ssim_range():
 
 @given(a=st.integers(0, 255), b=st.integers(0, 255), c=st.integers(0, 255))
 def test_the_three_mses_of_flat_pictures(a, b, c):
-    before, truth, after = (np.full((2, 2, 3), level, np.uint8) for level in (a, b, c))
-    assert arithmetic.squared_error(before, truth).mean() == (a - b) ** 2
-    assert arithmetic.wrapped_mse(before, truth) == (a - b) ** 2 % 256
-    assert arithmetic.blend_mse(before, truth, after) == ((a + c) / 2 - b) ** 2
+    values = held(*(np.full((32, 32, 3), level, np.uint8) for level in (a, b, c)))
+    assert (values.mse, values.mse_wrapped) == ((a - b) ** 2, (a - b) ** 2 % 256)
+    assert values.mse_blend == ((a + c) / 2 - b) ** 2
+
+
+@given(seed=seeds, crop=st.integers(0, 3))
+def test_the_round_trip_follows_its_definition_under_any_crop(seed, crop):
+    forward, backward = np.random.default_rng(seed).normal(0, 3, (2, 8, 9, 2)).astype(np.float32)
+    error = wa.metrics.round_trip_error(forward, backward, crop)
+    assert error.shape == (8 - 2 * crop, 9 - 2 * crop)
+    for y, x in np.ndindex(error.shape):
+        there = forward[y + crop, x + crop].astype(float)
+        column, row = np.clip(np.rint(np.add(there, (x, y))), 0, (8 - 2 * crop, 7 - 2 * crop)).astype(int) + crop
+        assert error[y, x] == pytest.approx(np.linalg.norm(there + backward[row, column]))
+
+
+def test_ssims_choices_can_be_changed():
+    pair = np.random.default_rng(0).integers(90, 130, (2, 30, 31, 3), np.uint8)
+    options = {"gaussian_weights": True, "use_sample_covariance": False, "channel_axis": -1}
+    expected = structural_similarity(*pair, data_range=255, sigma=2, **options)  # it crops the window's radius, 7
+    ours = wa.metrics.ssim_map(*pair, data_range=255, sigma=2, radius=7)
+    assert ours[7:-7, 7:-7].mean() == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:The parameter .pretrained", "ignore:Arguments other than")
+def test_signed_lpips_is_that_of_its_authors(small_weights):
+    import lpips
+
+    theirs = lpips.LPIPS(pnet_rand=True, verbose=False)
+    tensors = seeded_tensors("alexnet")
+    theirs.net.load_state_dict(
+        {name: tensors["features." + name.partition(".")[2]] for name in theirs.net.state_dict()}
+    )
+    known = golden("picture_scores.npz", "full_range")
+    expected = theirs(as_batch(known.a) / 255, as_batch(known.b) / 255, normalize=True).item()
+    assert wa.metrics.lpips(known.a, known.b, small_weights, "cpu", signed=True) == pytest.approx(expected, rel=5e-4)
+    assert expected != pytest.approx(known.lpips, rel=0.01)
+    with pytest.raises(wa.WaLabError, match="31 pixels a side"):
+        wa.metrics.lpips(known.a[:30], known.b[:30], small_weights, "cpu")
+
+
+FLOW, PICTURE = np.zeros((40, 40, 2)), np.zeros((40, 40, 3), np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        ("round_trip_error", (FLOW, FLOW[1:])),
+        ("round_trip_error", (FLOW.T, FLOW.T)),
+        ("round_trip_error", (FLOW, FLOW, 20)),
+        ("round_trip_error", (FLOW, FLOW, -1)),
+        ("ssim_map", (PICTURE, PICTURE[1:])),
+        ("ssim_map", (PICTURE / 255, PICTURE / 255)),
+        ("lpips", (PICTURE.T, PICTURE.T)),
+    ],
+)
+def test_arrays_of_another_shape_or_type_are_refused(function, arguments):
+    with pytest.raises(wa.WaLabError):
+        getattr(wa.metrics, function)(*arguments)

@@ -1,10 +1,10 @@
-"""The known-answer check's margin."""
+"""The known-answer check of ``wa-lab weights``."""
 
 import numpy as np
 import pytest
 
 import wa_lab as wa
-from wa_lab.metrics.check import check_backend
+from wa_lab.cli.weights import known_answers
 
 
 @pytest.mark.parametrize(
@@ -21,4 +21,10 @@ from wa_lab.metrics.check import check_backend
 )
 def test_the_margin_admits_a_working_network_and_no_mistake_of_scale_axis_or_sign(flow, passes):
     steady = wa.Backend("steady", lambda first, _: np.full((*first.shape[:2], 2), flow, np.float32), np.minimum)
-    assert check_backend(steady)[0].passed == passes
+    assert list(known_answers(backend=steady).values()) == [passes, False]
+
+
+@pytest.mark.slow
+def test_the_classical_backend_passes(wa_lab):
+    status, out, _ = wa_lab("weights", "--backend", "classical")
+    assert (status, out.count("passed")) == (0, 2)

@@ -1,4 +1,4 @@
-"""What holds for every meter, the classical backend, and the known-answer check."""
+"""What holds for every meter, the classical backend, and the meters of further metrics."""
 
 import pickle
 import subprocess
@@ -13,12 +13,10 @@ import pytest
 import skimage.data
 
 from wa_lab.errors import VideoError, WaLabError
-from wa_lab.metrics.aepe import AEPE
-from wa_lab.metrics.backends import CLASSICAL, OFFICIAL, Backend, open_meter
-from wa_lab.metrics.backends.backend import Loading, release
+from wa_lab.metrics import METRICS
+from wa_lab.metrics.backend import CLASSICAL, Backend
 from wa_lab.metrics.base import ArrayMeter, Metric, Value
-from wa_lab.metrics.check import check_backend
-from wa_lab.metrics.smoothness import SMOOTHNESS
+from wa_lab.metrics.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is not the published")
 every_backend = pytest.mark.parametrize("backend", ["official", "classical"])
@@ -29,35 +27,6 @@ def panning(count, height, width, step=(3, 2)):
     """Frames whose content moves by ``step`` (x, y) from each to the next."""
     picture = skimage.data.astronaut()
     return [picture[100 - step[1] * t :, 100 - step[0] * t :][:height, :width] for t in range(count)]
-
-
-@every_backend
-def test_flow_maps_agree_with_the_values(meters, backend):
-    meter, frames = meters[backend, "aepe"], panning(2, 243, 250)
-    values, maps = meter.measure(frames, scale=(2.0, 2.0)), meter.maps(*frames, scale=(2.0, 2.0))
-    height = 242 if backend == "official" else 243
-    assert (maps.flow.shape, maps.flow.dtype) == ((height, 250, 2), np.float32)
-    assert maps.error.shape == (height - 2 * maps.crop, 250 - 2 * maps.crop)
-    assert [maps.error.mean(), maps.aepe] == pytest.approx([values["aepe"][0]] * 2, rel=2e-4)
-    assert maps.magnitude == pytest.approx(values["magnitude"][0], rel=2e-4)
-    assert maps.magnitude == pytest.approx(2 * np.median(np.linalg.norm(maps.flow, axis=2)), rel=1e-3)
-
-
-@every_backend
-def test_smoothness_maps_agree_with_the_values(meters, backend):
-    meter, frames = meters[backend, "smoothness"], panning(5, 67, 90)
-    values, maps = meter.measure(frames), meter.maps(*frames[2:])
-    assert (maps.rebuilt.shape, maps.rebuilt.dtype) == ((67, 90, 3), np.uint8)
-    assert maps.squared_error == pytest.approx(np.square(maps.rebuilt - frames[3].astype(float)).mean(axis=2))
-    assert maps.squared_error.mean() == pytest.approx(values["mse"][1], rel=5e-4)
-    assert (maps.ssim.shape, maps.ssim.dtype) == ((67, 90), np.float32)
-    assert maps.ssim.mean() == pytest.approx(values["ssim"][1], abs=1e-4)
-    if backend == "classical":
-        assert maps.lpips is None
-        assert "lpips" not in values
-    else:
-        assert maps.lpips.shape == (67, 90)
-        assert maps.lpips.mean() == pytest.approx(values["lpips"][1], rel=5e-4)
 
 
 @every_backend
@@ -74,7 +43,7 @@ def test_flat_frames_of_the_smallest_size_give_finite_values(meters, backend, me
 @every_metric
 def test_short_and_small_videos_are_refused_and_still_read_to_the_end(meters, backend, metric):
     meter = meters[backend, metric]
-    for count in range(meter.min_frames):
+    for count in range(meter.metric.min_frames):
         with pytest.raises(VideoError, match=f"too short.*there are {count}"):
             meter.measure(panning(count, 250, 250))
     frames = iter(panning(5, meter.min_side - 1, 250))
@@ -108,6 +77,14 @@ def test_frames_are_streamed(meters, backend):
     assert max(alive) <= 6
 
 
+@every_backend
+def test_rows_come_before_the_video_is_read(meters, backend):
+    frames = iter(panning(13, 32, 32))
+    rows = meters[backend, "smoothness"].rows(frames)
+    assert len(next(rows)) == len(meters[backend, "smoothness"].names)
+    assert len(list(frames)) >= 8
+
+
 @pytest.mark.parametrize(
     ("odd_one", "message"),
     [(np.zeros((40, 41, 3), np.uint8), "frame 1 is 41×40, but the first is 40×40"), (np.zeros((40, 40, 3)), "uint8")],
@@ -117,10 +94,10 @@ def test_frames_of_another_size_or_type_are_refused(meters, odd_one, message):
         meters["classical", "aepe"].measure([*panning(1, 40, 40), odd_one])
 
 
-@pytest.mark.parametrize("option", ["metric", "backend", "precision", "device"])
+@pytest.mark.parametrize("option", ["metrics", "backend", "precision", "device"])
 def test_a_bad_option_is_named(option):
-    with pytest.raises(WaLabError, match=f"{option} 'nonsense'"):
-        open_meter(**{"metric": "aepe", "backend": "classical", option: "nonsense"})
+    with pytest.raises(WaLabError, match=f"{option.removesuffix('s')} 'nonsense'"):
+        Settings.of(**{"backend": "classical", option: "nonsense"})
 
 
 def test_classical_flow_recovers_a_shift(meters):
@@ -136,20 +113,17 @@ def test_classical_interpolation_beats_the_blend_on_motion_and_is_exact_on_still
     assert (still["mse"][0], still["ssim"][0]) == (0, pytest.approx(1))
 
 
-def test_the_classical_backend_never_imports_torch():
+@pytest.mark.slow
+def test_the_table_of_metrics_is_light_and_the_classical_backend_never_imports_torch():
     script = """
-import sys, numpy
-from wa_lab.metrics.backends import open_meter
-for metric in ("aepe", "smoothness"):
-    open_meter(metric, backend="classical").measure(numpy.zeros((3, 40, 40, 3), "uint8"))
+import sys, numpy, wa_lab as wa, wa_lab.metrics
+assert not {"cv2", "torch", "scipy", "pandas"} & set(sys.modules)
+for steps in (wa.flows, wa.rebuilds):
+    list(steps(numpy.zeros((3, 40, 40, 3), "uint8"), "classical", layout="THWC"))
+assert not wa.metrics.settings.Settings.of(backend="classical").cards()
 sys.exit("torch" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2]).returncode == 0
-
-
-def test_the_known_answer_check_passes_the_classical_backend_and_fails_seeded_weights(seeded_weights):
-    assert [check.passed for check in check_backend("classical")] == [True, True]
-    assert [check.passed for check in check_backend("official", seeded_weights)] == [False, False]
 
 
 class Estimating(ArrayMeter):
@@ -167,33 +141,42 @@ def further(needs, **fields):
 
 
 @pytest.fixture
-def loading(small_weights):
-    yield Loading(small_weights, "cpu", "reference")
-    release()
+def official(small_weights, monkeypatch):
+    """Gives the official meters of a further metric, and of the benchmark's metric ``name``."""
+
+    def both(needs, name):
+        monkeypatch.setitem(METRICS, "further", further(needs))
+        settings = Settings.of(weights=small_weights, device="cpu")
+        return settings.meter("further"), settings.meter(name)
+
+    return both
 
 
-def test_a_further_metric_gets_the_official_flow_at_full_size(loading):
-    meter, own = OFFICIAL.meter(further("flow"), loading), OFFICIAL.meter(AEPE, loading)
+def test_a_further_metric_gets_the_official_flow_at_full_size(official):
+    meter, own = official("flow", "aepe")
     frames = panning(2, 243, 250)
     flow = meter.estimate_flow(*frames)
-    np.testing.assert_array_equal(flow[:242], own.maps(*frames).flow)
+    np.testing.assert_array_equal(flow[:242], next(own.steps(frames)).flow)
     np.testing.assert_array_equal(flow[242], flow[241])
     assert (meter.weights, meter.provenance, meter.min_side) == (own.weights, own.provenance, own.min_side)
     assert meter.backend.flow.__self__ is own  # the network is loaded once
 
 
-def test_a_further_metric_gets_the_official_interpolation(loading):
-    meter, own = OFFICIAL.meter(further("interpolate"), loading), OFFICIAL.meter(SMOOTHNESS, loading)
+def test_a_further_metric_gets_the_official_interpolation(official):
+    meter, own = official("interpolate", "smoothness")
     before, truth, after = panning(3, 35, 40)
-    np.testing.assert_array_equal(meter.estimate_between(before, after), own.maps(before, truth, after).rebuilt)
+    np.testing.assert_array_equal(
+        meter.estimate_between(before, after), next(own.steps([before, truth, after])).rebuilt
+    )
     assert (meter.weights, meter.provenance) == (own.weights, own.provenance)
     hook = own.network.unet.register_forward_hook(lambda module, inputs, output: output * np.nan)
     with hook, pytest.raises(VideoError, match="non-finite"):
         meter.estimate_between(before, after)
 
 
-def test_a_metric_without_an_estimator_loads_no_weights():
-    assert OFFICIAL.open_meter(further(None), Loading("absent", None, "reference")).weights == "none"
+def test_a_metric_without_an_estimator_loads_no_weights(monkeypatch):
+    monkeypatch.setitem(METRICS, "further", further(None))
+    assert Settings.of(weights="absent").meter("further").weights == "none"
 
 
 @pytest.mark.parametrize(("window", "cause"), [(3, "needs 3 frames, and there are 2"), (None, "no value for so few")])
@@ -210,15 +193,12 @@ class EveryFrame(ArrayMeter):
             yield [frame.mean()]
 
 
-@pytest.mark.parametrize(
-    ("fields", "allowed"),
-    [({"first": 1}, 4), ({"stride": 2}, 3), ({"window": 3}, 3), ({"first": 1, "stride": 2, "window": 3}, 2)],
-)
-def test_a_meter_may_not_yield_more_values_than_its_metric_has_places_for(fields, allowed):
+@pytest.mark.parametrize("fields", [{"first": 1}, {"stride": 2}, {"window": 2}, {"first": 1, "stride": 2, "window": 3}])
+def test_a_meter_may_not_yield_more_values_than_its_metric_has_places_for(fields):
     metric = replace(further(None), first=0)
     frames = panning(5, 40, 40)
     assert len(EveryFrame(CLASSICAL, metric).measure(frames)["level"]) == 5
-    with pytest.raises(WaLabError, match=f"gave 5 values for 5 frames, but first=.* allow {allowed}[.]"):
+    with pytest.raises(WaLabError, match="gave 5 values for 5 frames"):
         EveryFrame(CLASSICAL, replace(metric, **fields)).measure(frames)
 
 
@@ -231,11 +211,22 @@ def test_a_video_that_ends_before_the_first_value_is_too_short():
 def test_an_estimator_that_returns_several_flows_is_told_the_shape():
     pair = Backend("pair", flow=lambda first, second: (np.zeros((5, 5, 2)), np.zeros((40, 40, 2))))
     with pytest.raises(WaLabError, match=r"must return float32 of shape \(40, 40, 2\), not this tuple"):
-        open_meter("aepe", backend=pair).measure(panning(2, 40, 40))
+        Settings.of(backend=pair).meter("aepe").measure(panning(2, 40, 40))
 
 
-@pytest.mark.parametrize("backend", [OFFICIAL, CLASSICAL])
-def test_a_built_in_backend_travels_as_its_name(backend):
-    pickled = pickle.dumps(backend)
-    assert pickle.loads(pickled) is backend
-    assert len(pickled) < 100
+@every_backend
+def test_settings_travel_to_a_worker_and_back_from_their_protocol(backend):
+    settings = Settings.of(
+        backend=backend, frames="1:9", max_side=640, precision="fast", treatment="3fa2b1+equal_terms"
+    )
+    protocol = str(pickle.loads(pickle.dumps(settings)).protocol("aepe", "none"))
+    assert protocol == f"{backend}/none/640/fast/v1+3fa2b1+equal_terms/frames=1:9"
+    assert Settings.of_protocol(protocol) == settings
+
+
+@pytest.mark.parametrize(
+    ("name", "flow"), [("official", max), ("classical", max), ("a/b", max), ("mine", None), ("mine", "raft")]
+)
+def test_a_backend_needs_a_name_of_its_own_and_a_function(name, flow):
+    with pytest.raises(WaLabError):
+        Backend(name, flow)

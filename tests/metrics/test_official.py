@@ -11,16 +11,19 @@ import imageio.v3 as iio
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
+import wa_lab as wa
 from tests.nets.helpers import DEVICES, needs_cuda, precision_settings
 from tests.seeded import GOLDENS
 from wa_lab.errors import VideoError, WaLabError
-from wa_lab.metrics import arithmetic
-from wa_lab.metrics.backends import open_meter
+from wa_lab.metrics.official import METERS
 from wa_lab.nets import devices
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is not the published")
 
+#: What torch says, after FIND or GET, when cuDNN has no room for a workspace.
+NO_ENGINE = "was unable to find an engine to execute this computation"
 #: Our name for each value: the kit's name, and its tolerance.
 KIT_VALUES = {
     "aepe": ("aepe", {"rel": 2e-4}),
@@ -30,6 +33,11 @@ KIT_VALUES = {
     "ssim": ("ssim", {"abs": 1e-4}),
     "lpips": ("lpips", {"rel": 5e-4}),
 }
+
+
+def open_meter(metric, weights, device=None, precision="reference"):
+    """A new meter, which no other test shares."""
+    return METERS[wa.metrics.METRICS[metric].needs](weights, device, precision)
 
 
 def clip(name):
@@ -77,25 +85,28 @@ def test_small_network_golden_and_the_blend(meters):
     frames, expected = clip("clip_b")
     values = meters["official", "smoothness"].measure(frames)
     assert_golden(values, expected["vfimamba_s"])
-    assert values["mse_blend"] == pytest.approx([arithmetic.blend_mse(*frames)])
+    assert values["mse_blend"] == pytest.approx([np.square(np.mean(frames[::2], axis=0) - frames[1]).mean()])
 
 
 @pytest.mark.parametrize(
-    ("metric", "network", "room", "attempts"),
-    [("aepe", "sea_raft_m", 4, [6, 3, 3]), ("smoothness", "vfimamba_s", 2, [3, 1, 1, 1])],
+    ("metric", "network", "room", "attempts", "error"),
+    [
+        ("aepe", "sea_raft_m", 4, [6, 3, 3], RuntimeError(f"GET {NO_ENGINE}")),
+        ("smoothness", "vfimamba_s", 2, [3, 1, 1, 1], torch.OutOfMemoryError("CUDA out of memory")),
+    ],
 )
 @pytest.mark.slow
-def test_a_batch_is_halved_until_it_fits(meters, monkeypatch, metric, network, room, attempts):
+def test_a_batch_is_halved_until_it_fits(meters, monkeypatch, metric, network, room, attempts, error):
     meter, tried = meters["official", metric], []
-    values = meter._values
+    values = meter._measure
 
     def cramped(frames, starts, ends, scale):
         tried.append(len(ends[0]))
         if tried[-1] > room:
-            raise torch.OutOfMemoryError("CUDA out of memory")
+            raise error
         return values(frames, starts, ends, scale)
 
-    monkeypatch.setattr(meter, "_values", cramped)
+    monkeypatch.setattr(meter, "_measure", cramped)
     monkeypatch.setattr(devices, "free_memory", lambda device: 2**40)
     frames, expected = clip("clip_a")
     assert_golden(meter.measure(iter(frames)), expected[network])
@@ -114,7 +125,7 @@ def test_windows_in_batches_match_the_golden(meters, monkeypatch):
 def test_a_batch_that_fails_after_others_loses_and_repeats_nothing(meters, monkeypatch):
     meter = meters["official", "smoothness"]
     frames = np.random.default_rng(0).integers(0, 256, (11, 32, 40, 3), np.uint8)
-    expected, values, calls = meter.measure(frames), meter._values, []
+    expected, values, calls = meter.measure(frames), meter._measure, []
 
     def fails_once(*arguments):
         calls.append(len(calls))
@@ -122,7 +133,7 @@ def test_a_batch_that_fails_after_others_loses_and_repeats_nothing(meters, monke
             raise MemoryError
         return values(*arguments)
 
-    monkeypatch.setattr(meter, "_values", fails_once)
+    monkeypatch.setattr(meter, "_measure", fails_once)
     monkeypatch.setattr(meter, "batch_size", lambda pixels: 2)
     assert meter.measure(frames)["mse"] == pytest.approx(expected["mse"], rel=5e-4)
     assert len(calls) == 5
@@ -140,6 +151,10 @@ def cublas_fails():
     raise RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`")
 
 
+def no_workspace():
+    raise RuntimeError(f"FIND {NO_ENGINE}")
+
+
 def cudnn_fails(status):
     """Fail as torch does, with the status under its name in cuDNN 9's cudnn_graph.h."""
     raise RuntimeError(f"cuDNN error: CUDNN_STATUS_{status}")
@@ -152,6 +167,7 @@ def cudnn_fails(status):
         (cublas_fails, VideoError, "out of memory on cpu for SEA-RAFT at 247×275"),
         (lambda: cudnn_fails("INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED"), VideoError, "out of memory on cpu"),
         (lambda: cudnn_fails("INTERNAL_ERROR_HOST_ALLOCATION_FAILED"), VideoError, "out of memory on cpu"),
+        (no_workspace, VideoError, "out of memory on cpu"),
         (lambda: cudnn_fails("INTERNAL_ERROR"), RuntimeError, "cuDNN error"),
         (lambda: torch.ones(2) + torch.ones(3), RuntimeError, "must match"),
     ],
@@ -164,7 +180,7 @@ def test_only_lack_of_memory_for_one_step_is_the_videos_failure(meters, monkeypa
 
 
 def test_a_network_that_does_not_fit_on_the_device_is_refused(small_weights, monkeypatch):
-    monkeypatch.setattr("wa_lab.metrics.backends.official.meters.tune", lambda *arguments: cublas_fails())
+    monkeypatch.setattr("wa_lab.metrics.official.tune", lambda *arguments: cublas_fails())
     with pytest.raises(WaLabError, match="not enough memory on cpu to load SEA-RAFT"):
         open_meter("aepe", weights=small_weights, device="cpu")
 
@@ -172,7 +188,7 @@ def test_a_network_that_does_not_fit_on_the_device_is_refused(small_weights, mon
 @pytest.mark.parametrize(("metric", "layer"), [("aepe", "flow_head"), ("smoothness", "unet")])
 def test_a_network_that_overflows_fails_the_video(meters, metric, layer):
     meter = meters["official", metric]
-    frames = np.zeros((meter.min_frames, meter.min_side, meter.min_side, 3), np.uint8)
+    frames = np.zeros((meter.metric.min_frames, meter.min_side, meter.min_side, 3), np.uint8)
     hook = getattr(meter.network, layer).register_forward_hook(lambda module, inputs, output: output * torch.nan)
     with hook, pytest.raises(VideoError, match="non-finite"):
         meter.measure(frames)
@@ -224,9 +240,44 @@ def test_provenance_names_only_the_metrics_own_weights(meters):
     stored = json.loads(json.dumps(smoothness.provenance))
     assert [file["name"] for file in stored["weights"]] == ["VFIMamba", "AlexNet"]
     assert [file["name"] for file in flow.provenance["weights"]] == ["SEA-RAFT"]
-    assert (stored["scan"], stored["warp"]) == ("cpu_scan", "cpu_warp")
+    assert stored["scan"] == "cpu_scan"
     assert len({flow.weights, smoothness.weights, "published"}) == 3
     assert flow.weights.isalnum()
+
+
+class DeterministicCard(TorchDispatchMode):
+    """Refuses on a CPU the forward operations that ``torch.use_deterministic_algorithms`` refuses on CUDA."""
+
+    REFUSED = ("median.dim", "nanmedian.dim", "kthvalue", "histc", "bincount", "put", "max_unpool", "nll_loss")
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        if operation.__name__.startswith(self.REFUSED):
+            raise RuntimeError(f"{operation} does not have a deterministic implementation")
+        return operation(*arguments, **options or {})
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_measuring_works_inside_a_deterministic_training_loop(small_weights, device, request):
+    request.addfinalizer(lambda: torch.use_deterministic_algorithms(False))
+    torch.use_deterministic_algorithms(True)
+    frames, expected = clip("clip_b")
+    with DeterministicCard():
+        with pytest.raises(RuntimeError, match="deterministic"):
+            torch.ones(2, 2).median(dim=1)
+        values = wa.measure(frames, weights=small_weights, device=device).values
+    assert values.magnitude == pytest.approx(expected["sea_raft_m"]["mean"]["median_flow"], rel=3 * 7e-4)
+    assert values.mse == pytest.approx(expected["vfimamba_s"]["mean"]["mse_float"], rel=5e-4)
+    assert torch.are_deterministic_algorithms_enabled()
+
+
+@pytest.mark.parametrize("metric", ["aepe", "smoothness"])
+def test_only_the_values_leave_the_device_unless_maps_are_asked_for(meters, monkeypatch, metric):
+    meter, copied, cpu = meters["official", metric], [], torch.Tensor.cpu
+    frames = np.zeros((meter.metric.min_frames, meter.min_side, meter.min_side, 3), np.uint8)
+    meter.measure(frames)  # the kernels' checks copy their results
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: copied.append(tensor.numel()) or cpu(tensor))
+    meter.measure(frames)
+    assert copied == [len(meter.names)]
 
 
 def callers_state():

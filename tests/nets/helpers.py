@@ -1,4 +1,3 @@
-import os
 from contextlib import suppress
 
 import numpy as np
@@ -25,12 +24,3 @@ def precision_settings():
         with suppress(RuntimeError):
             settings.append(read())
     return settings
-
-
-def fake_nvidia_smi(monkeypatch, folder, driver):
-    """A program on the PATH that answers as nvidia-smi does with two cards, or with none if not ``driver``."""
-    answer = f"echo {driver}; echo {driver}" if driver else "echo No devices were found; exit 6"
-    (folder / "nvidia-smi").write_text(f"#!/bin/sh\n{answer}\n")
-    (folder / "nvidia-smi").chmod(0o755)
-    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)

@@ -12,12 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from wa_lab.nets.cpu import layers, threads
-from wa_lab.nets.cpu.narrow import NarrowConv
-from wa_lab.nets.cpu.vectors import LANES
-from wa_lab.nets.cpu.winograd import WinogradConv
+from wa_lab.nets.kernels import checked, threads
+from wa_lab.nets.kernels.cpu_warp import cpu_warp
+from wa_lab.nets.kernels.narrow import NarrowConv
+from wa_lab.nets.kernels.vectors import LANES
+from wa_lab.nets.kernels.winograd import WinogradConv
+from wa_lab.nets.layers import plain_warp
 from wa_lab.nets.tuning import tune
-from wa_lab.nets.vfimamba.warping import cpu_warp, plain_warp
 
 LAYERS = {
     "stride 1": lambda inputs, outputs: nn.Conv2d(inputs, outputs, 3, 1, 1),
@@ -100,14 +101,12 @@ def test_the_kernels_with_the_vectors_of_the_other_kind_of_processor(tmp_path):
 import llvmlite.binding
 llvmlite.binding.get_host_cpu_features = lambda: dict(avx512f={LANES == 16})
 from tests.nets.test_cpu_kernels import *
-from wa_lab.nets.cpu.vectors import LANES
-from wa_lab.nets.scan import kernel_works
 assert LANES != {LANES}
 for kind in LAYERS:
     for room in (0, 2**30):
         test_winograd_matches_direct_convolution_at_any_size.hypothesis.inner_test(kind, room, 2, 69, 73, 19, 22)
 test_cpu_warp_matches_grid_sample.hypothesis.inner_test(69, 9, 11, 3)
-assert kernel_works(torch.device("cpu"))
+assert checked.scan_for(torch.device("cpu")) is checked.cpu_scan
 """
     haswell = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
     haswell["NUMBA_OPT"] = "1"  # compiles sooner
@@ -168,6 +167,7 @@ def test_a_tasks_failure_reaches_the_caller(in_parallel, failure):
         in_parallel(work, range(8))
 
 
+@pytest.mark.slow
 def test_the_self_check_tries_each_kind_of_layer_with_filters_evaluated_once_and_anew(monkeypatch):
     tried = set()
 
@@ -176,6 +176,6 @@ def test_the_self_check_tries_each_kind_of_layer_with_filters_evaluated_once_and
         tried.add((layer.shrink, layer.grow, layer.basis.size > 0))
         return layer
 
-    monkeypatch.setattr(layers, "WinogradConv", recorded)
-    assert layers.winograd_works.__wrapped__()
+    monkeypatch.setattr(checked, "WinogradConv", recorded)
+    assert len(list(checked._winograd_trial())) == 3
     assert tried == {(*kind, anew) for kind in ((1, 1), (2, 1), (1, 2)) for anew in (False, True)}

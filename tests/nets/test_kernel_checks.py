@@ -1,7 +1,6 @@
 """A compiled kernel gives way to plain torch when it is wrong, cannot be built, or is switched off."""
 
 import runpy
-import subprocess
 import sys
 import warnings
 
@@ -11,14 +10,12 @@ import torch
 from torch import nn
 
 from wa_lab.errors import WaLabError, WaLabWarning
-from wa_lab.nets import scan
-from wa_lab.nets.cpu import layers, winograd
-from wa_lab.nets.cpu.threads import kernel
-from wa_lab.nets.scan import random_inputs, scan_for
-from wa_lab.nets.scan.cpu import cpu_scan
-from wa_lab.nets.scan.plain import plain_scan
+from wa_lab.nets.kernels import checked, cpu_warp, winograd
+from wa_lab.nets.kernels.checked import random_inputs, scan_for
+from wa_lab.nets.kernels.cpu_scan import cpu_scan
+from wa_lab.nets.kernels.threads import kernel
+from wa_lab.nets.scan import plain_scan
 from wa_lab.nets.tuning import tune
-from wa_lab.nets.vfimamba import warping
 
 CPU = torch.device("cpu")
 
@@ -26,9 +23,7 @@ CPU = torch.device("cpu")
 @pytest.fixture(autouse=True)
 def unchecked(monkeypatch):
     """As in a new process, where no kernel has been tried yet."""
-    monkeypatch.setattr(scan, "kernel_works", scan.kernel_works.__wrapped__)
-    monkeypatch.setattr(layers, "winograd_works", layers.winograd_works.__wrapped__)
-    monkeypatch.setattr(warping, "warp_works", warping.warp_works.__wrapped__)
+    monkeypatch.setattr(checked, "_passes", checked._passes.__wrapped__)
 
 
 def uses_winograd():
@@ -47,44 +42,45 @@ needs_avx = pytest.mark.skipif(not torch.backends.cpu.get_cpu_capability().start
 @pytest.mark.slow
 def test_a_right_winograd_kernel_is_used_and_its_check_draws_no_random_numbers():
     state = torch.get_rng_state()
-    assert layers.winograd_works()
+    assert checked.has_winograd()
     assert torch.equal(torch.get_rng_state(), state)
     assert uses_winograd()
 
 
 @needs_avx
-@pytest.mark.parametrize(("fault", "message"), [(1.001, "differs"), (torch.nan, "differs"), (None, "cannot run")])
+@pytest.mark.parametrize(("fault", "message"), [(1.001, "differs"), (torch.nan, "differs"), (None, "TypeError")])
 def test_a_faulty_winograd_kernel_gives_way(monkeypatch, fault, message):
     convolve = winograd._convolve
     monkeypatch.setattr(winograd, "_convolve", lambda x, *rest: convolve(x * fault, *rest))
-    with pytest.warns(WaLabWarning, match=f"The Winograd kernel {message}"):
+    with pytest.warns(WaLabWarning, match=f"The Winograd kernel cannot be used .*{message}"):
         assert not uses_winograd()
 
 
+@pytest.mark.slow
 def test_a_right_warp_kernel_is_used_and_its_check_draws_no_random_numbers():
     state = torch.get_rng_state()
-    assert warping.warp_for(CPU) is warping.cpu_warp
+    assert checked.warp_for(CPU) is checked.cpu_warp
     assert torch.equal(torch.get_rng_state(), state)
 
 
-@pytest.mark.parametrize(("fault", "message"), [(1.001, "differs"), (torch.nan, "differs"), (None, "cannot run")])
+@pytest.mark.parametrize(("fault", "message"), [(1.001, "differs"), (torch.nan, "differs"), (None, "TypeError")])
 def test_a_faulty_warp_kernel_gives_way(monkeypatch, fault, message):
-    warp_rows = warping._warp_rows
-    monkeypatch.setattr(warping, "_warp_rows", lambda cells, *rest: warp_rows(cells * fault, *rest))
+    warp_rows = cpu_warp._warp_rows
+    monkeypatch.setattr(cpu_warp, "_warp_rows", lambda cells, *rest: warp_rows(cells * fault, *rest))
     maps = torch.rand(1, 3, 4, 5)
-    with pytest.warns(WaLabWarning, match=f"The warp kernel {message}"):
-        warped = warping.warp(maps, torch.zeros(1, 2, 4, 5))
+    with pytest.warns(WaLabWarning, match=f"The warp kernel cannot be used .*{message}"):
+        warped = checked.warp(maps, torch.zeros(1, 2, 4, 5))
     torch.testing.assert_close(warped, maps)
 
 
 def test_the_kernels_can_be_switched_off(monkeypatch):
     monkeypatch.setenv("WA_LAB_KERNELS", "off")
-    monkeypatch.delattr(warping, "cpu_warp")
+    monkeypatch.delattr(checked, "cpu_warp")
     maps = torch.rand(1, 3, 4, 5)
     with warnings.catch_warnings(action="error"):
         assert not uses_winograd()
         assert scan_for(CPU) is scan_for(torch.device("cuda", 0)) is plain_scan
-    torch.testing.assert_close(warping.warp(maps, torch.zeros(1, 2, 4, 5)), maps)
+    torch.testing.assert_close(checked.warp(maps, torch.zeros(1, 2, 4, 5)), maps)
 
 
 def test_a_mistyped_switch_is_refused(monkeypatch):
@@ -96,16 +92,15 @@ def test_a_mistyped_switch_is_refused(monkeypatch):
 @pytest.mark.parametrize("factor", [1.001, torch.nan])
 @pytest.mark.slow
 def test_a_scan_kernel_that_differs_gives_way(monkeypatch, factor):
-    monkeypatch.setattr(scan, "_kernel", lambda device: lambda inputs: factor * plain_scan(inputs))
+    monkeypatch.setattr(checked, "_scan_kernel", lambda device: lambda inputs: factor * plain_scan(inputs))
     with pytest.warns(WaLabWarning, match="differs from plain torch"):
         assert scan_for(CPU) is plain_scan
 
 
 def test_missing_triton_gives_way(monkeypatch):
     monkeypatch.setitem(sys.modules, "triton", None)
-    monkeypatch.delitem(sys.modules, "wa_lab.nets.scan.cuda", raising=False)
-    monkeypatch.setattr(scan, "random_inputs", lambda device: random_inputs(CPU))
-    with pytest.warns(WaLabWarning, match="cannot run .*triton"):
+    monkeypatch.delitem(sys.modules, "wa_lab.nets.kernels.cuda_scan", raising=False)
+    with pytest.warns(WaLabWarning, match="cannot be used .*triton"):
         assert scan_for(torch.device("cuda", 0)) is plain_scan
 
 
@@ -118,28 +113,10 @@ def test_the_scans_check_does_not_depend_on_tf32(monkeypatch):
         return multiply(*(x.half().float() if x.dtype == torch.float32 else x for x in operands))
 
     monkeypatch.setattr(torch.Tensor, "__matmul__", in_tf32)
-    inputs = random_inputs(CPU)
+    inputs = random_inputs()
     coarse = plain_scan(inputs)
     assert (cpu_scan(inputs) - coarse).abs().max() > 1e-4 * coarse.abs().max()
     assert scan_for(CPU) is cpu_scan
-
-
-@pytest.mark.parametrize(
-    "failure",
-    [
-        RuntimeError("Failed to find C compiler. Please specify via CC environment variable"),
-        subprocess.CalledProcessError(1, ["/usr/bin/gcc", "cuda_utils.c"]),
-    ],
-    ids=["no compiler", "no headers"],
-)
-def test_a_triton_that_cannot_build_is_told_what_it_needs(monkeypatch, failure):
-    def launch(inputs):
-        raise failure
-
-    monkeypatch.setattr(scan, "_kernel", lambda device: launch)
-    monkeypatch.setattr(scan, "random_inputs", lambda device: random_inputs(CPU))
-    with pytest.warns(WaLabWarning, match="cannot run .* needs a C compiler .* and Python's headers"):
-        assert scan_for(torch.device("cuda", 0)) is plain_scan
 
 
 def test_kernels_compile_where_no_cache_can_be_written(monkeypatch, tmp_path):

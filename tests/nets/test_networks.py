@@ -13,7 +13,7 @@ from tests.seeded import GOLDENS, KIT, seeded_tensors
 from wa_lab.nets.devices import exact_float32
 from wa_lab.nets.layers import unpad
 from wa_lab.nets.tuning import tune
-from wa_lab.nets.weights.checkpoints import SEA_RAFT, VFIMAMBA, build_network, read_tensors
+from wa_lab.nets.weights import SEA_RAFT, VFIMAMBA, build_network, read_tensors
 
 pytestmark = pytest.mark.slow
 
@@ -27,7 +27,7 @@ def float32_inference():
 @pytest.fixture(scope="module")
 def sea_raft(seeded_weights):
     path = seeded_weights / SEA_RAFT.file_names[0]
-    return build_network(SEA_RAFT, read_tensors(SEA_RAFT, path), path)
+    return build_network(SEA_RAFT, read_tensors(path), path)
 
 
 @pytest.fixture(scope="module", params=["vfimamba", "vfimamba_s"])

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -13,11 +14,11 @@ from hypothesis import strategies as st
 
 from tests.nets.helpers import needs_cuda
 from tests.seeded import GOLDENS, seeded_tensors
-from wa_lab.nets import scan
-from wa_lab.nets.scan import random_inputs, scan_for, selective_scan
-from wa_lab.nets.scan.cpu import cpu_scan
-from wa_lab.nets.scan.plain import ScanInputs, plain_scan
-from wa_lab.nets.vfimamba.mixing import scan_orders
+from wa_lab.nets.kernels import checked
+from wa_lab.nets.kernels.checked import random_inputs, scan_for, selective_scan
+from wa_lab.nets.kernels.cpu_scan import cpu_scan
+from wa_lab.nets.mixing import scan_orders
+from wa_lab.nets.scan import ScanInputs, plain_scan
 
 CPU = torch.device("cpu")
 needs_triton = pytest.mark.skipif(find_spec("triton") is None, reason="needs Triton")
@@ -68,14 +69,14 @@ def test_golden(implementation, device, case):
 @given(count=st.integers(1, 3), length=st.integers(1, 30), channels=st.integers(1, 300), rank=st.integers(1, 9))
 @pytest.mark.slow
 def test_scans_follow_the_recurrence_at_any_size(count, length, channels, rank):
-    inputs = random_inputs(CPU, count=count, length=length, channels=channels, rank=rank, directions=2)
+    inputs = random_inputs(count, length, channels, rank)
     expected = token_by_token(inputs)
     assert_close(plain_scan(inputs), expected)
     assert_close(cpu_scan(inputs), expected)
 
 
 def test_cpu_scan_does_not_hide_nan():
-    inputs = random_inputs(CPU)
+    inputs = random_inputs()
     inputs.selections[0, 5, 0, 0] = torch.nan
     result = cpu_scan(inputs)
     assert result[0].isnan().any()
@@ -98,8 +99,8 @@ def test_orders_interleave_the_images_and_keep_the_originals_column_merge(height
 
 @pytest.mark.slow
 def test_the_scan_stays_float32_under_autocast(monkeypatch):
-    monkeypatch.setattr(scan, "scan_for", lambda device: plain_scan)
-    inputs = random_inputs(CPU)
+    monkeypatch.setattr(checked, "scan_for", lambda device: plain_scan)
+    inputs = random_inputs()
     with torch.autocast("cpu", torch.bfloat16):
         result = selective_scan(inputs)
     assert torch.equal(result, plain_scan(inputs))
@@ -131,10 +132,14 @@ def test_triton_kernel_in_the_interpreter_matches_the_plain_scan(tmp_path):
 
 @needs_triton
 @pytest.mark.slow
-def test_triton_kernel_compiles_for_ampere_and_hopper(tmp_path, monkeypatch):
-    from tests.nets.run_triton import binary_sizes
+@pytest.mark.parametrize(("capability", "channels", "rank"), [(80, 512, 16), (90, 1024, 32)], ids=["Ampere", "Hopper"])
+def test_a_real_launch_compiles_to_sweeps_without_barriers(tmp_path, monkeypatch, capability, channels, rank):
+    """The sizes are those of VFIMamba's two mixing stages."""
+    from tests.nets.run_triton import compiled
 
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
-    sizes = list(binary_sizes())
-    assert len(sizes) == 6
-    assert all(size > 1000 for size in sizes)
+    first, carry, second = compiled(capability, length=512, channels=channels, rank=rank)
+    assert all(len(kernel.asm["cubin"]) > 1000 for kernel in (first, carry, second))
+    assert "tt.divisibility" in carry.asm["ttir"]  # the launcher did offer its hints
+    waits = [len(re.findall(r"\b(?:bar|barrier|shfl)\.", kernel.asm["ptx"])) for kernel in (first, carry, second)]
+    assert waits[0] == waits[2] == 0 < waits[1]

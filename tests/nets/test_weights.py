@@ -4,8 +4,6 @@ import hashlib
 import pickle
 import shutil
 import threading
-import time
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import huggingface_hub.constants
@@ -13,19 +11,20 @@ import pytest
 import safetensors.torch
 import torch
 
+import wa_lab as wa
 from tests.commands import run_command
 from tests.seeded import seeded_tensors
+from wa_lab.cli import weights as command
 from wa_lab.errors import WaLabError, WaLabWarning
 from wa_lab.files import file_hash
-from wa_lab.metrics import check
+from wa_lab.metrics import official
+from wa_lab.metrics.settings import Settings
 from wa_lab.nets import weights
-from wa_lab.nets.weights import fetch_weights, load_network, publishers, weights_label
-from wa_lab.nets.weights.checkpoints import ALEXNET, SEA_RAFT, VFIMAMBA
-from wa_lab.nets.weights.publishers import HubFile, TorchvisionFile
+from wa_lab.nets.weights import ALEXNET, SEA_RAFT, VFIMAMBA, load_network, weights_label
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is not the published")
 SAFETENSORS, PTH = SEA_RAFT.file_names
-SEA_RAFT_URL = f"/{SEA_RAFT.source.repository}/resolve/{SEA_RAFT.source.revision}/model.safetensors"
+SEA_RAFT_URL = "/{}/resolve/{revision}/{}".format(*SEA_RAFT.download.args, **SEA_RAFT.download.keywords)
 
 
 class Publisher(BaseHTTPRequestHandler):
@@ -35,15 +34,10 @@ class Publisher(BaseHTTPRequestHandler):
         server = self.server
         server.requests.append(self.path)
         stored, body = self.path.startswith("/storage"), server.files.get(self.path.removeprefix("/storage"))
-        if server.silent == "always" or (server.silent == "storage" and stored):
-            server.closing.wait()
-        elif server.busy:
-            server.busy -= 1
-            self.reply(429, {"Content-Length": 0, "Retry-After": 7})
-        elif body is None:
+        if body is None:
             self.reply(403, {"Content-Length": 0})
         elif stored:
-            self.reply(200, {"Content-Length": len(body)}, body[::-1] if server.garbles else body)
+            self.reply(200, {"Content-Length": len(body)}, body)
         else:
             metadata = {"X-Linked-Etag": hashlib.sha256(body).hexdigest(), "X-Linked-Size": len(body)}
             if "/resolve/" in self.path:
@@ -67,11 +61,9 @@ class Publisher(BaseHTTPRequestHandler):
 
 @pytest.fixture(autouse=True)
 def publisher(tmp_path, monkeypatch):
-    """The mock, with empty caches, and with the patient timeouts that some clusters set."""
+    """The mock, with empty caches."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), Publisher)
-    server.files, server.requests, server.silent, server.closing = {}, [], None, threading.Event()
-    server.busy, server.garbles = 0, False
-    server.handle_error = lambda request, address: None  # the probe hangs up early
+    server.files, server.requests = {}, []
     server.url = f"http://127.0.0.1:{server.server_port}"
     settings = {
         "ENDPOINT": server.url,
@@ -80,17 +72,15 @@ def publisher(tmp_path, monkeypatch):
         "HF_HUB_OFFLINE": False,
         "HF_HUB_DISABLE_TELEMETRY": True,
         "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
-        "HF_HUB_ETAG_TIMEOUT": 120,
-        "HF_HUB_DOWNLOAD_TIMEOUT": 120,
     }
     for name, value in settings.items():
         monkeypatch.setattr(huggingface_hub.constants, name, value)
+    monkeypatch.setattr(weights, "TORCHVISION", server.url)
     monkeypatch.setenv("TORCH_HOME", str(tmp_path / "torch"))
     monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
     monkeypatch.delenv("WA_LAB_WEIGHTS", raising=False)
     threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
     yield server
-    server.closing.set()
     server.shutdown()
     server.server_close()
 
@@ -100,173 +90,114 @@ def flow_tensors():
     return seeded_tensors("sea_raft_m")
 
 
-def alexnet_at(publisher, body):
-    """AlexNet's record, as if ``body`` were the published file."""
-    prefix = hashlib.sha256(body).hexdigest()[:8]
-    publisher.files[f"/alexnet-owt-{prefix}.pth"] = body
-    return replace(ALEXNET, source=TorchvisionFile(f"{publisher.url}/alexnet-owt-{prefix}.pth"), sha256=prefix)
+@pytest.fixture
+def pinned(publisher, small_weights, monkeypatch):
+    """SEA-RAFT's and AlexNet's records, as if the seeded files were the published ones, which the mock serves."""
+    records = []
+    for checkpoint, address in ((SEA_RAFT, SEA_RAFT_URL), (ALEXNET, f"/{ALEXNET.file_names[0]}")):
+        file = small_weights / checkpoint.file_names[0]
+        publisher.files[address] = file.read_bytes()
+        records.append(checkpoint._replace(sha256=file_hash(file)))
+    monkeypatch.setattr(weights, "ALEXNET", records[1])
+    monkeypatch.setattr(weights, "CHECKPOINTS", records)
+    monkeypatch.setattr(official.OfficialFlowMeter, "checkpoints", records[:1])
+    yield records
+    wa.release()
 
 
-@pytest.mark.slow
-def test_what_a_folder_lacks_is_downloaded_once_from_the_pinned_revision(publisher, seeded_weights, tmp_path):
-    body = publisher.files[SEA_RAFT_URL] = (seeded_weights / SAFETENSORS).read_bytes()
-    _, file = load_network(SEA_RAFT, tmp_path)
-    assert file.published
-    assert file.sha256 == hashlib.sha256(body).hexdigest()
-    assert SEA_RAFT.source.revision in file.origin
-    assert weights_label([file]) == "published"
-    publisher.requests.clear()
-    assert load_network(SEA_RAFT)[1] == file
-    assert not publisher.requests
+def test_what_a_folder_lacks_is_downloaded_once_from_the_pinned_revision(publisher, pinned, tmp_path):
+    for checkpoint in pinned:
+        _, record = load_network(checkpoint, tmp_path)
+        assert weights_label([record]) == "published"
+        publisher.requests.clear()
+        assert load_network(checkpoint, None)[1] == record
+        assert not publisher.requests
+    assert record["path"] == str(tmp_path / "torch/hub/checkpoints" / ALEXNET.file_names[0])
 
 
-def test_alexnet_goes_to_torchvisions_cache_if_its_hash_is_right(publisher, seeded_weights, tmp_path):
-    body = (seeded_weights / ALEXNET.file_names[0]).read_bytes()
-    checkpoint = alexnet_at(publisher, body)
-    (address,) = publisher.files
-    publisher.files[address] = body[:-1]
+def test_a_download_of_alexnet_that_is_cut_is_not_kept(publisher, pinned, tmp_path):
+    publisher.files[f"/{ALEXNET.file_names[0]}"] = b"cut"
     with pytest.raises(WaLabError, match="invalid hash"):
-        load_network(checkpoint)
-    publisher.files[address] = body
-    _, file = load_network(checkpoint)
-    assert file.published
-    assert list((tmp_path / "torch/hub/checkpoints").iterdir()) == [file.path]
+        load_network(pinned[1], None)
+    assert not list((tmp_path / "torch/hub/checkpoints").iterdir())
 
 
 @pytest.mark.slow
-def test_alexnets_address_is_torchvisions():
+def test_alexnets_address_is_torchvisions(monkeypatch):
     from torchvision.models import AlexNet_Weights
 
-    assert ALEXNET.source.url == AlexNet_Weights.IMAGENET1K_V1.url
+    monkeypatch.undo()
+    assert AlexNet_Weights.IMAGENET1K_V1.url == f"{weights.TORCHVISION}/{ALEXNET.file_names[0]}"
 
 
-@pytest.mark.parametrize("network", ["SEA-RAFT", "AlexNet"])
-@pytest.mark.parametrize("silent", [None, "always", "storage"])
-@pytest.mark.slow
-def test_unreachable_weights_fail_soon_and_name_both_ways_out(publisher, monkeypatch, network, silent):
-    monkeypatch.setattr(publishers, "PATIENCE", 0.3)
-    checkpoint = SEA_RAFT if network == "SEA-RAFT" else alexnet_at(publisher, b"weights")
-    publisher.files = publisher.files | {SEA_RAFT_URL: b"weights"} if silent else {}
-    publisher.silent = silent
-    start = time.monotonic()
-    with pytest.raises(WaLabError, match=f"{network}.*--weights DIR.*--backend classical") as failure:
-        load_network(checkpoint)
-    assert time.monotonic() - start < 30
-    assert ("timed out" if silent else "403") in str(failure.value)
+@pytest.mark.parametrize("checkpoint", [SEA_RAFT, ALEXNET], ids=["hub", "torchvision"])
+def test_refused_weights_name_the_cause_and_both_ways_out(checkpoint):
+    with pytest.raises(WaLabError, match=f"{checkpoint.name}.*403.*--weights DIR.*classical"):
+        load_network(checkpoint, None)
 
 
-@pytest.fixture
-def alexnet_on_the_hub(publisher, seeded_weights):
-    """The smallest network, served as the hub serves the others: its record and its bytes."""
-    body = (seeded_weights / ALEXNET.file_names[0]).read_bytes()
-    publisher.files[f"/a/b/resolve/{40 * 'e'}/alexnet.pth"] = body
-    return replace(ALEXNET, source=HubFile("a/b", 40 * "e", "alexnet.pth")), body
+def test_random_tensors_in_a_well_formed_entry_of_the_cache_are_proxy(publisher, small_weights, tmp_path):
+    publisher.files[SEA_RAFT_URL] = (small_weights / SAFETENSORS).read_bytes()
+    for _ in ("as it is downloaded", "from the cache"):
+        with pytest.warns(WaLabWarning, match="not the published SEA-RAFT"):
+            assert wa.measure(torch.zeros(2, 242, 242, 3), metrics="aepe").values.aepe_status == "proxy"
+        wa.release()
+    status, _, err = run_command("weights", "--weights", tmp_path / "new")
+    assert (status, "not the published SEA-RAFT" in err, (tmp_path / "new").exists()) == (2, True, False)
 
 
-@pytest.mark.parametrize("source", ["hub", "torchvision"])
-def test_a_damaged_file_in_the_cache_is_downloaded_again_or_refused(publisher, alexnet_on_the_hub, source):
-    checkpoint, body = alexnet_on_the_hub
-    checkpoint = checkpoint if source == "hub" else alexnet_at(publisher, body)
-    _, file = load_network(checkpoint)
-    damaged = body[:1_000_000] + bytes(4) + body[1_000_004:]  # one weight, so that it would still load
-    file.path.write_bytes(damaged)
-    with pytest.warns(WaLabWarning, match="is damaged"):
-        assert load_network(checkpoint)[1] == file
-
-    file.path.write_bytes(damaged)
-    publisher.files.clear()
-    with pytest.warns(WaLabWarning, match="is damaged"), pytest.raises(WaLabError, match="cannot be downloaded"):
-        load_network(checkpoint)
-
-
-def test_a_download_that_arrives_damaged_is_refused(publisher, alexnet_on_the_hub):
-    publisher.garbles = True
-    with pytest.raises(WaLabError, match="arrived damaged"):
-        load_network(alexnet_on_the_hub[0])
-
-
-def test_a_copied_cache_is_published_only_by_the_known_hash(alexnet_on_the_hub):
-    checkpoint, body = alexnet_on_the_hub
-    path = load_network(checkpoint)[1].path
-    path.unlink()
-    path.write_bytes(body)
-    assert not load_network(checkpoint)[1].published
-    assert load_network(replace(checkpoint, sha256=hashlib.sha256(body).hexdigest()))[1].published
-
-
-def test_a_busy_hub_is_waited_for_and_then_named_as_busy(publisher, alexnet_on_the_hub, monkeypatch):
-    waits = []
-    monkeypatch.setattr(time, "sleep", waits.append)
-    publisher.busy = 100
-    with pytest.raises(WaLabError, match=r"429.*try again in a few minutes"):
-        load_network(alexnet_on_the_hub[0])
-    publisher.busy = 4
-    assert load_network(alexnet_on_the_hub[0])[1].published
-    assert max(waits) >= 7
-
-
-def test_the_command_fills_a_folder_for_a_machine_with_no_network(publisher, alexnet_on_the_hub, monkeypatch, tmp_path):
-    on_hub, body = alexnet_on_the_hub
-    sha256 = hashlib.sha256(body).hexdigest()
-    records = [replace(on_hub, file_names=("hub.pth",), sha256=sha256), alexnet_at(publisher, body)]
-    monkeypatch.setattr(weights, "CHECKPOINTS", records)
-    monkeypatch.setattr(check, "check_backend", lambda *options: [])
+def test_the_benchmarks_folder_is_proxy_whatever_the_cache_holds_until_the_command_adds_the_pinned_file(
+    publisher, pinned, small_weights, flow_tensors, tmp_path, monkeypatch
+):
     monkeypatch.setenv("HOME", str(tmp_path))
-    assert run_command("weights", "--weights", "~/new/weights")[0] == 0
-    copies = sorted((tmp_path / "new/weights").iterdir())
-    assert [(copy.name, copy.is_symlink()) for copy in copies] == [(ALEXNET.file_names[0], False), ("hub.pth", False)]
+    monkeypatch.setattr(command, "known_answers", lambda **options: {})
+    folder = tmp_path / "benchmark"
+    folder.mkdir()
+    torch.save(flow_tensors, folder / PTH)
+    (folder / "VFIMamba.pkl").symlink_to(small_weights / "VFIMamba.pkl")
+    own = file_hash(folder / PTH)
 
+    def protocol():
+        wa.release()
+        return wa.measure(torch.zeros(2, 242, 242, 3), metrics="aepe", weights=folder).values.aepe_protocol
+
+    with pytest.warns(WaLabWarning, match="wa-lab weights --weights DIR"):
+        before = protocol()
+    assert before.split("/")[1] == weights_label([load_network(SEA_RAFT, small_weights)[1]])  # the same tensors
+    load_network(pinned[0], None)
+    assert protocol() == before
+
+    wa.release()
+    status, out, _ = run_command("weights", "--weights", "~/benchmark")
+    assert (status, "SEA-RAFT: published" in out, file_hash(folder / PTH)) == (0, True, own)
+    assert not any((folder / record.file_names[0]).is_symlink() for record in pinned)
     for cache in ("hub", "torch"):
         shutil.rmtree(tmp_path / cache)
     publisher.requests.clear()
-    status, out, _ = run_command("weights", "--weights", "~/new/weights")
-    assert (status, out.count("AlexNet: published"), publisher.requests) == (0, 2, [])
+    assert (protocol(), publisher.requests) == ("official/published/1920/reference/v1", [])
 
-    copies[1].write_text("mine")
-    assert run_command("weights", "--weights", "~/new/weights")[0] == 2
-    assert copies[1].read_text() == "mine"
+
+def test_the_command_replaces_no_file_of_the_users(pinned, tmp_path):
+    (tmp_path / SAFETENSORS).write_text("mine")
+    assert run_command("weights", "--weights", tmp_path)[0] == 2
+    assert (tmp_path / SAFETENSORS).read_text() == "mine"
 
 
 def test_offline_mode_makes_no_request(publisher, monkeypatch):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
-    with pytest.raises(WaLabError, match="offline"):
-        load_network(VFIMAMBA)
+    with pytest.raises(WaLabError, match=r"(?i)offline"):
+        load_network(VFIMAMBA, None)
     assert not publisher.requests
 
 
-@pytest.mark.slow
-def test_a_full_folder_needs_no_network(publisher, seeded_weights, monkeypatch):
+def test_seeded_weights_need_no_network_fail_the_check_and_keep_their_labels(publisher, seeded_weights, monkeypatch):
+    """Stored runs hold these labels, so they may not change."""
     monkeypatch.setenv("WA_LAB_WEIGHTS", str(seeded_weights))
-    files = fetch_weights()
-    assert [(file.name, file.origin, file.published) for file in files] == [
-        (name, "folder", False) for name in ("SEA-RAFT", "VFIMamba", "AlexNet")
-    ]
-    assert len({weights_label(files[1:]), weights_label(files[1:2]), weights_label(files[2:])}) == 3
-    assert weights_label([replace(files[1], published=True), files[2]]) == weights_label(files[1:])
-    assert not publisher.requests
-
-
-def test_a_file_with_the_published_hash_is_published(seeded_weights):
-    known = replace(SEA_RAFT, sha256=file_hash(seeded_weights / SAFETENSORS))
-    assert load_network(known, seeded_weights)[1].published
-
-
-@pytest.mark.slow
-def test_a_pth_is_published_once_the_download_shows_the_same_tensors(publisher, seeded_weights, flow_tensors, tmp_path):
-    torch.save(flow_tensors, tmp_path / PTH)
-    with pytest.warns(WaLabWarning, match="run `wa-lab weights`"):
-        _, unchecked = load_network(SEA_RAFT, tmp_path)
-    assert not unchecked.published
-    assert weights_label([unchecked]) == weights_label([load_network(SEA_RAFT, seeded_weights)[1]])
-
-    publisher.files[SEA_RAFT_URL] = (seeded_weights / SAFETENSORS).read_bytes()
-    load_network(SEA_RAFT)
-    assert load_network(SEA_RAFT, tmp_path)[1].published
-
-    torch.save(flow_tensors | {"init_conv.bias": flow_tensors["init_conv.bias"] + 1e-3}, tmp_path / PTH)
-    _, changed = load_network(SEA_RAFT, tmp_path)
-    assert not changed.published
-    assert weights_label([changed]) != weights_label([unchecked])
+    status, out, _ = run_command("weights", "--device", "cpu")
+    labels = [Settings.of(device="cpu").meter(metric).weights for metric in ("aepe", "smoothness")]
+    wa.release()
+    assert (status, out.count("not the published weights"), out.count("FAILED"), publisher.requests) == (1, 3, 2, [])
+    assert labels == ["12ab4dedb56c", "9f0e11a648a0"]
 
 
 @pytest.mark.slow
@@ -280,11 +211,10 @@ def test_vfimambas_width_comes_from_the_file_and_leftover_keys_are_dropped(tmp_p
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"init_conv.bias": None}, "incomplete.*1 missing, such as init_conv.bias"),
-        ({"extra": torch.zeros(1)}, "wrong file.*1 unexpected, such as extra"),
-        ({"init_conv.bias": torch.zeros(3)}, "wrong file.*1 of the wrong shape, such as init_conv.bias"),
-        ({"cnet.layer2.0.bn3.bias": torch.zeros(128)}, "two names, with different values"),
-        ({"model": {}}, "not a flat dictionary of tensors: model is a dict"),
+        ({"init_conv.bias": None}, "its tensor init_conv.bias is missing"),
+        ({"extra": torch.zeros(1)}, "its tensor extra is missing, unexpected"),
+        ({"init_conv.bias": torch.zeros(3)}, "its tensor init_conv.bias .* another shape"),
+        ({"model": {}}, "not a flat dictionary of tensors"),
     ],
 )
 @pytest.mark.slow
@@ -296,7 +226,7 @@ def test_loading_is_strict(flow_tensors, tmp_path, change, message):
 
 def test_another_networks_file_is_named_as_wrong(tmp_path):
     safetensors.torch.save_file(seeded_tensors("alexnet"), tmp_path / SAFETENSORS)
-    with pytest.raises(WaLabError, match="wrong file: it holds none of SEA-RAFT's"):
+    with pytest.raises(WaLabError, match="does not hold SEA-RAFT"):
         load_network(SEA_RAFT, tmp_path)
 
 
@@ -316,12 +246,12 @@ def test_a_pickle_that_would_run_code_is_not_loaded(tmp_path):
             return open, (str(tmp_path / "touched"), "w")
 
     (tmp_path / "VFIMamba.pkl").write_bytes(pickle.dumps({"module.x": Touches()}))
-    with pytest.raises(WaLabError, match="not a checkpoint of plain tensors"):
+    with pytest.raises(WaLabError, match="not a flat dictionary of tensors"):
         load_network(VFIMAMBA, tmp_path)
     assert not (tmp_path / "touched").exists()
 
 
 def test_a_mistyped_folder_is_not_taken_for_an_empty_one(publisher, tmp_path):
-    with pytest.raises(WaLabError, match="wieghts does not exist"):
+    with pytest.raises(WaLabError, match=r"no weights folder at .*wieghts"):
         load_network(SEA_RAFT, tmp_path / "wieghts")
     assert not publisher.requests

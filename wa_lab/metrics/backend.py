@@ -21,7 +21,7 @@ Estimator = Callable[[np.ndarray, np.ndarray], Any]
 BUILT_IN: dict[str, Backend] = {}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Backend:
     """Your own estimators, under the benchmark's arithmetic. Their values are ``proxy``.
 

@@ -217,6 +217,3 @@ def folder_of_weights(given: PathLike | None) -> str | None:
 def kept(load: Callable[..., Any], *arguments: object) -> Any:
     """Return ``load(*arguments)``, which is loaded once and kept until ``wa.release()``."""
     return load(*arguments)
-
-
-OutOfMemoryError = MemoryError  # until the old verify is gone

@@ -64,11 +64,12 @@ class Settings:
 
     @classmethod
     def of_protocol(
-        cls, text: str, *, backend: Backend | None = None, weights: PathLike | None = None, device: object = None
+        cls, text: str, *, backend: Backend | None = None, device: object = None, **options: Any
     ) -> Settings:
         """Return the settings that measure as a stored row was measured.
 
-        A row from a user's own backend needs that ``backend``. ``weights`` and ``device`` apply where they are of use.
+        A row from a user's own backend needs that ``backend``. ``device`` applies where it is of use, and
+        ``options`` may name the ``weights`` and ``metrics``.
         """
         protocol = Protocol.parse(text)
         if backend is None or backend.name != protocol.backend:
@@ -80,12 +81,12 @@ class Settings:
             )
         return cls.of(
             backend=backend,
-            weights=weights,
             device=device if backend.is_official else None,
             precision=protocol.precision,
             max_side=protocol.max_side,
             treatment=protocol.version.partition("+")[2],
             **Choice.options_in(protocol),
+            **options,
         )
 
     def cards(self) -> list[str]:

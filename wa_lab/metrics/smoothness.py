@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -44,13 +44,13 @@ class RebuildStep:
     """The odd frame ``frame``, rebuilt from its neighbours. Each map is H×W float32, and its mean is the raw value."""
 
     frame: int
-    before: np.ndarray
-    truth: np.ndarray
-    after: np.ndarray
-    rebuilt: np.ndarray
-    squared_error: np.ndarray
-    ssim: np.ndarray
-    lpips: np.ndarray | None  # None for a backend without weights
+    before: np.ndarray = field(repr=False)
+    truth: np.ndarray = field(repr=False)
+    after: np.ndarray = field(repr=False)
+    rebuilt: np.ndarray = field(repr=False)
+    squared_error: np.ndarray = field(repr=False)
+    ssim: np.ndarray = field(repr=False)
+    lpips: np.ndarray | None = field(repr=False)  # None for a backend without weights
 
 
 class RebuildMeter(ArrayMeter):
@@ -121,7 +121,7 @@ def ssim_map(
 def similarity(one: Any, other: Any, centres: Any, data_range: Any, blur: Callable[[Any], Any]) -> Any:
     """Return SSIM's formula, on arrays or tensors.
 
-    Taking off the ``centres`` leaves the variances as they are, and keeps float32 from cancelling them on flat pictures.
+    Taking off the ``centres`` leaves the variances as they are, and keeps float32 from cancelling small ones.
     """
     c1, c2 = (0.01 * data_range) ** 2, (0.03 * data_range) ** 2
     a, b = one - centres[0], other - centres[1]

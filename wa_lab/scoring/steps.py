@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from wa_lab.errors import LackingDataError
+from wa_lab.errors import LackingDataError, WaLabError
 from wa_lab.files import PathLike, absolute
 from wa_lab.metrics.aepe import FlowStep
 from wa_lab.metrics.backend import Backend, backend_of
@@ -20,12 +20,12 @@ from wa_lab.video.arrays import as_frames
 from wa_lab.video.source import video_hash
 
 
-def flows(clip: Any, backend: str | Backend = "official", **options: Any) -> Iterator[FlowStep]:
+def flows(clip: Any, backend: str | Backend | None = None, **options: Any) -> Iterator[FlowStep]:
     """Yield each step from a frame to the next, with its flows and its round-trip error.
 
     Args:
         clip: Whatever ``wa.measure`` takes, or a row of ``run.videos``, which is measured as its protocol says.
-        backend: As for ``wa.measure``. A row needs it only if it was measured by a ``wa.Backend``.
+        backend: "official" by default, "classical" or a ``wa.Backend``. A row needs it only for the last.
         options: Those of ``wa.measure``. A row takes only ``weights`` and ``device``.
 
     A step has ``frame``, the frames ``first`` and ``second``, the fields ``flow`` and ``backward``, the map ``error``,
@@ -36,15 +36,15 @@ def flows(clip: Any, backend: str | Backend = "official", **options: Any) -> Ite
     >>> bool(abs(sum(errors) / len(errors) - video.aepe) < 1e-6)
     True
     """
-    return _steps("aepe", clip, backend=backend, **options)
+    return _steps("aepe", clip, backend, **options)
 
 
-def rebuilds(clip: Any, backend: str | Backend = "official", **options: Any) -> Iterator[RebuildStep]:
+def rebuilds(clip: Any, backend: str | Backend | None = None, **options: Any) -> Iterator[RebuildStep]:
     """Yield each odd frame as it is rebuilt from its neighbours, with its errors pixel by pixel.
 
     Args:
         clip: Whatever ``wa.measure`` takes, or a row of ``run.videos``, which is measured as its protocol says.
-        backend: As for ``wa.measure``. A row needs it only if it was measured by a ``wa.Backend``.
+        backend: "official" by default, "classical" or a ``wa.Backend``. A row needs it only for the last.
         options: Those of ``wa.measure``. A row takes only ``weights`` and ``device``.
 
     A step has ``frame``, the frames ``before``, ``truth``, ``after`` and ``rebuilt``, and the maps ``squared_error``,
@@ -53,7 +53,7 @@ def rebuilds(clip: Any, backend: str | Backend = "official", **options: Any) -> 
     >>> [step.frame for step in wa.rebuilds("videos/model_a/boat.mp4", "classical", frames="0:5")]
     [1, 3]
     """
-    return _steps("smoothness", clip, backend=backend, **options)
+    return _steps("smoothness", clip, backend, **options)
 
 
 def meter_for(
@@ -68,9 +68,7 @@ def meter_for(
     if pd.isna(protocol):
         raise LackingDataError(f"{row.model}/{row.case} was not measured for {metric}.")
     own = backend_of(backend) if backend else None
-    settings = Settings.of_protocol(protocol, backend=own, weights=weights, device=device)
-    if metric not in settings.metrics:
-        raise LackingDataError(f"The backend {settings.backend.name!r} that was passed cannot measure {metric}.")
+    settings = Settings.of_protocol(protocol, metrics=metric, backend=own, weights=weights, device=device)
     meter = settings.meter(metric)
     stored = Protocol.parse(protocol).weights
     if meter.weights != stored:
@@ -81,12 +79,19 @@ def meter_for(
     return settings, meter
 
 
-def _steps(metric: str, clip: Any, layout: str | None = None, value_range: Any = None, **options: Any) -> Any:
+def _steps(
+    metric: str, clip: Any, backend: Any, layout: str | None = None, value_range: Any = None, **options: Any
+) -> Any:
     if hasattr(clip, f"{metric}_protocol"):
-        settings, meter = meter_for(clip, metric, **options)
+        settings, meter = meter_for(clip, metric, backend, options.pop("weights", None), options.pop("device", None))
+        if options or backend_of(backend or settings.backend) is not settings.backend:
+            raise WaLabError(
+                f"A row is measured as its protocol says, here by the {settings.backend.name} backend. To choose "
+                f"{', '.join(options) or 'another'}, pass its path."
+            )
         clip = _file_of(clip)
     else:
-        settings = Settings.of(metrics=metric, **options)
+        settings = Settings.of(metrics=metric, backend=backend or "official", **options)
         meter = settings.meter(metric)
     if isinstance(clip, str | os.PathLike):
         source = Clip.of_path(absolute(clip), settings.choice)
