@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from wa_lab.video.decode import probe
+from wa_lab.video.read import probe
 
 
 def moving_clip(count=7, width=64, height=48, *, speed=1.0, seed=0):

@@ -9,8 +9,7 @@ import wa_lab as wa
 from tests.made_up import pan, write_video
 from wa_lab.metrics.settings import Settings
 from wa_lab.video.choice import Choice
-from wa_lab.video.chosen import chosen_frames
-from wa_lab.video.decode import read_frames
+from wa_lab.video.read import chosen_frames, read_frames
 
 NUMBERED = np.arange(30, dtype=np.uint8)[:, None, None, None] * np.ones((1, 4, 6, 3), np.uint8)
 

@@ -13,10 +13,9 @@ from PIL import Image
 from tests.video.clips import basics, moving_clip, opencv_frames, write_animation, write_frames, write_video
 from wa_lab.errors import VideoError
 from wa_lab.video import source
-from wa_lab.video.decode import probe, read_frames
-from wa_lab.video.oddity import Oddity, oddities
+from wa_lab.video.choice import Choice
 from wa_lab.video.pictures import read_picture
-from wa_lab.video.sizes import capped_size
+from wa_lab.video.read import fit, probe, read_frames
 from wa_lab.video.source import video_hash
 
 CLIP = moving_clip(12)
@@ -56,7 +55,7 @@ def test_rounded_timestamps_give_the_exact_rate_and_no_warning(tmp_path, suffix)
 def test_uneven_timing_is_read_as_stored_with_a_warning(tmp_path, suffix):
     path = write_video(tmp_path / f"uneven.{suffix}", CLIP[:5], codec="mpeg4", times=[0, 1, 2, 5, 8])
     assert len(read(path)) == 5
-    assert oddities(probe(path).warning) == [Oddity.of("uneven_times", shortest_ms=125, longest_ms=375)]
+    assert "125 to 375 ms" in probe(path).warning
 
 
 def test_a_fragmented_mp4_is_whole_although_it_declares_no_frames(tmp_path):
@@ -70,17 +69,18 @@ def test_animations(tmp_path):
     assert basics(write_animation(tmp_path / "a.gif", CLIP, 0)) == (64, 48, None, None)
     merged = write_animation(tmp_path / "merged.gif", CLIP[[0, 1, 1, 2]])
     assert len(read(merged)) == 3
-    assert oddities(probe(merged).warning) == [Oddity.of("uneven_times", shortest_ms=120, longest_ms=240)]
+    assert "120 to 240 ms" in probe(merged).warning
 
 
 @pytest.mark.parametrize("suffix", [*CODECS, "gif", "webp"])
 @pytest.mark.parametrize("share", [0, 0.3, 0.6])
 @pytest.mark.slow
-def test_cut_files_are_refused_before_any_frame(tmp_path, suffix, share):
+def test_cut_files_are_refused(tmp_path, suffix, share):
     path = write(tmp_path / f"剪 cut.{suffix}", moving_clip(24, 128, 96, speed=3.3))
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
-    with pytest.raises(VideoError, match="剪 cut"):
-        next(read_frames(path))
+    for use in (probe, read):
+        with pytest.raises(VideoError, match="剪 cut"):
+            use(path)
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "webm", "avi"])
@@ -90,8 +90,9 @@ def test_a_file_cut_between_frames_is_refused(tmp_path, suffix):
         last = [packet for packet in container.demux() if packet.size][-2]
         end = path.read_bytes().rindex(bytes(last)) + last.size
     path.write_bytes(path.read_bytes()[:end])
-    with pytest.raises(VideoError, match="cut short"):
-        probe(path)
+    for use in (probe, read):
+        with pytest.raises(VideoError, match="cut short"):
+            use(path)
 
 
 def test_a_playlist_named_like_a_video_is_not_followed(tmp_path):
@@ -114,7 +115,7 @@ def test_frames_are_in_numeric_order_and_gaps_are_told(tmp_path):
     assert np.array_equal(read(tmp_path), CLIP)
     assert basics(tmp_path) == (64, 48, None, None)
     (tmp_path / "frame_4.png").unlink()
-    assert oddities(probe(tmp_path).warning) == [Oddity.of("number_gaps")]
+    assert "gaps" in probe(tmp_path).warning
 
 
 @pytest.mark.parametrize(
@@ -150,9 +151,9 @@ def test_a_cut_picture_is_refused(tmp_path, name):
 
 
 def test_the_size_cap_is_the_benchmarks(tmp_path):
-    assert capped_size(3840, 2160, 1920) == (1920, 1080)
-    assert capped_size(1921, 1081, None) == capped_size(1921, 1081, 4000) == (1921, 1081)
-    assert [capped_size(200, side, 100)[1] for side in (1, 5, 7)] == [1, 2, 4]  # ties go to even
+    assert Choice().size(3840, 2160) == (1920, 1080)
+    assert Choice(4000).size(1921, 1081) == (1921, 1081)
+    assert [Choice(100).size(200, side)[1] for side in (1, 5, 7)] == [1, 2, 4]  # ties go to even
     capped = read(write_frames(tmp_path, CLIP[:2]), max_side=40)
     assert np.array_equal(capped[1], cv2.resize(CLIP[1], (40, 30), interpolation=cv2.INTER_AREA))
 
@@ -172,7 +173,20 @@ def test_8k_is_read_and_larger_is_refused_from_the_header(tmp_path):
 def test_limits_hold_for_every_kind_of_file(tmp_path, monkeypatch, suffix, limit):
     monkeypatch.setattr(source, limit, 11)
     with pytest.raises(VideoError, match="over the limit of 11"):
-        next(read_frames(write(tmp_path / f"clip.{suffix}")))
+        probe(write(tmp_path / f"clip.{suffix}"))
+
+
+def test_fit_keeps_the_shape_and_never_enlarges():
+    frame = np.zeros((100, 200, 3), np.uint8)
+    assert [fit(frame, *box).shape[0] for box in [(50, 50), (500, 50), (500, 500)]] == [25, 50, 100]
+
+
+@pytest.mark.parametrize(("name", "use"), [("a.mp4", "a.mp4"), ("a.gif", "a.gif"), ("frames/1.png", "frames")])
+def test_a_git_lfs_pointer_is_called_one(tmp_path, name, use):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text(f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n")
+    with pytest.raises(VideoError, match=f"{name} is a Git LFS pointer"):
+        probe(tmp_path / use)
 
 
 def test_frames_are_streamed(tmp_path):

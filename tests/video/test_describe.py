@@ -7,9 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from skimage import data
 
+from tests.make_cases import clip, pan
+from tests.video.clips import moving_clip
 from wa_lab.video.defects import apply_defect
 from wa_lab.video.describe import Describer
 from wa_lab.video.facts import BORDERS, FACTS
+from wa_lab.video.read import read_frames
 
 PHOTO = data.coffee()
 PAN = np.stack([PHOTO[100:228, 150 + 3 * t : 342 + 3 * t] for t in range(9)])
@@ -76,7 +79,7 @@ def test_any_clip_gets_numbers_or_none(count, height, width, levels):
 
 
 @pytest.mark.slow
-def test_memory_does_not_grow_with_length():
+def test_no_picture_is_kept():
     describer, held = Describer(), []
     tracemalloc.start()
     for count in (50, 500):
@@ -84,7 +87,7 @@ def test_memory_does_not_grow_with_length():
             describer.add(PAN[index % 9, :32, :32])
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert held[1] - held[0] < 4000
+    assert held[1] - held[0] < 16 * 500
 
 
 def test_slow_motion_covers_less_ground_with_new_frames():
@@ -92,3 +95,40 @@ def test_slow_motion_covers_less_ground_with_new_frames():
     assert np.array_equal(slow[::2], PAN[:5])
     halfway = apply_defect(PAN[::2], "slow", 0.5)[1].astype(float)
     assert np.abs(halfway - PAN[1]).mean() < np.abs(PAN[[0, 2]].mean(axis=0) - PAN[1]).mean() / 3
+
+
+def test_repeats_are_found_through_codec_noise():
+    doubled = np.repeat(moving_clip(8, 192, 128, speed=2.3), 2, axis=0)
+    decoded = apply_defect(doubled, "compression", 0.22)  # CRF 26
+    assert not np.array_equal(decoded[0::2], decoded[1::2])
+    assert facts(decoded)["repeated_share"] == 8 / 15
+    assert facts(doubled[[0, 0, 0]])["repeated_share"] == 1
+    assert facts(doubled[:1])["repeated_share"] is None
+
+
+def test_slow_motion_and_a_small_subject_are_not_repeats():
+    assert facts(moving_clip(9, 192, 128, speed=0.1))["repeated_share"] == 0
+    still = moving_clip(9, 640, 360, speed=0)
+    for t, frame in enumerate(still):
+        frame[100:108, 100 + t : 108 + t] = 255
+    assert facts(still)["repeated_share"] == 0
+
+
+@pytest.mark.parametrize(("step", "shake"), [(2, 0), (2, 1), (0, 1)])
+def test_a_video_travels_by_its_pan_and_not_by_its_shake(step, shake):
+    travel = facts(clip(frames=49, step=step, shake=shake))["travel"]
+    assert 192 * travel == pytest.approx(step, abs=0.4)  # the shake alone moves 1.8 px a step
+
+
+def test_motion_that_turns_round_is_travel():
+    there_and_back = pan(0, 3 * np.minimum(np.arange(13), np.arange(13)[::-1]))
+    assert 192 * facts(there_and_back)["travel"] == pytest.approx(3, rel=0.1)
+
+
+def test_a_subject_under_a_fixed_camera_travels(case):
+    folder = case("fixed_camera") / "v"
+    slow, brisk = (
+        np.mean([facts(read_frames(path))["travel"] for path in (folder / model).iterdir()])
+        for model in ("slow", "brisk")
+    )
+    assert slow / brisk == pytest.approx(1 / 3, abs=0.1)

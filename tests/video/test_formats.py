@@ -12,10 +12,10 @@ from PIL import Image, ImageOps
 
 from tests.video.clips import basics, moving_clip, opencv_frames, write_animation, write_frames, write_video
 from wa_lab.errors import VideoError
-from wa_lab.video.decode import probe, read_frames
+from wa_lab.video.encode import web_copy
 from wa_lab.video.match import first_frame_inliers, web_picture
 from wa_lab.video.pictures import read_picture
-from wa_lab.video.preview import web_copy
+from wa_lab.video.read import probe, read_frames
 from wa_lab.video.source import exists, video_hash, video_stamp
 
 CLIP = moving_clip(11)

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 import wa_lab as wa
-from tests.cases import CASES
-from wa_lab.video.choice import Choice
-from wa_lab.video.chosen import chosen_frames
-from wa_lab.video.rates import frame_step, is_multiple, same_rate, thinned
+from tests.video.clips import moving_clip, write_animation
+from wa_lab.video.choice import Choice, frame_step, same_rate
+from wa_lab.video.read import chosen_frames, thinned
 
 
 def gif(hundredths):
@@ -30,7 +29,6 @@ def gif(hundredths):
 )
 def test_rounding_does_not_spoil_a_whole_step(stored, wanted, step):
     assert frame_step(stored, wanted) == step
-    assert is_multiple(stored, wanted)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +37,6 @@ def test_rounding_does_not_spoil_a_whole_step(stored, wanted, step):
 )
 def test_other_rates_keep_their_ratio(stored, wanted):
     assert frame_step(stored, wanted) == stored / wanted
-    assert not is_multiple(stored, wanted)
 
 
 def test_sameness_holds_either_way_round_and_not_for_multiples():
@@ -60,8 +57,7 @@ def test_a_gif_saved_at_the_chosen_rate_loses_no_frame(hundredths):
 
 @pytest.mark.slow
 def test_a_gif_measures_the_same_at_the_rate_it_was_saved_with(tmp_path):
-    CASES["gif_rate"](tmp_path)
-    path = tmp_path / "gif/c0.gif"
+    path = write_animation(tmp_path / "a.gif", moving_clip(17), duration=125)
     whole = wa.measure(path, backend="classical").values
     chosen = wa.measure(path, backend="classical", fps=8).values
     assert (chosen.frame_count, chosen.measured_fps, chosen.mse) == (17, 8, whole.mse)

@@ -5,7 +5,7 @@ import pytest
 
 from tests.video.clips import opencv_frames
 from wa_lab.errors import VideoError
-from wa_lab.video.decode import probe, read_frames
+from wa_lab.video.read import probe, read_frames
 
 #: Frames, width and height.
 LIKE_OPENCV = {
@@ -91,4 +91,6 @@ def test_unpadded_frames_are_in_order(variants):
 @pytest.mark.parametrize("name", REFUSED)
 def test_refused(variants, name):
     with pytest.raises(VideoError, match=f"{name}.*{REFUSED[name]}"):
-        next(read_frames(variants / name))
+        probe(variants / name)
+    with pytest.raises(VideoError, match=f"{name}.*{REFUSED[name]}"):
+        list(read_frames(variants / name))

@@ -1,3 +1,332 @@
-"""FORWARDER: the code of these names is moving here."""
+"""Equal terms: two models' videos, brought to one size, length, speed, sharpness and contrast, and measured again.
 
-from wa_lab.ranking.equalize.api import equalize as equalize
+Slowing the faster video would invent frames, and smooth its faults away. So the slower one skips frames instead, and
+every frame that is measured is one that its model made. A model's samples of a case are treated alike, by their mean.
+"""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain, count
+from pathlib import Path
+
+import cv2
+import msgspec
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+
+from wa_lab import host
+from wa_lab.analysis.intervals import MIN_CASES
+from wa_lab.errors import LackingDataError, VideoError, require_whole, warn
+from wa_lab.files import PathLike, absolute
+from wa_lab.metrics import METRICS
+from wa_lab.metrics.backend import Backend
+from wa_lab.metrics.settings import Settings
+from wa_lab.names import KEY, counted, listing
+from wa_lab.protocol import Protocol
+from wa_lab.ranking.compare import two_models
+from wa_lab.runs.cases import labelled, pooled
+from wa_lab.runs.run import Run, weights_folder
+from wa_lab.scoring.clip import Clip
+from wa_lab.scoring.score import score_table, temporary_folder
+from wa_lab.scoring.steps import meter_for
+from wa_lab.table import CASE_FACTS, own_labels
+from wa_lab.video.choice import Choice, scaled_size
+from wa_lab.video.describe import averaged, sharpness_of
+from wa_lab.video.encode import DEFAULT_FPS, write_lossless
+from wa_lab.video.read import resize
+from wa_lab.video.source import Pixels, exists, to_pixels, video_hash
+from wa_lab.video.travel import THUMBNAIL, Travel
+
+#: Goes into the protocol. Raise it with any change to the pixels of the copies, so that old and new never pool.
+_METHOD = 2
+#: The ratio of speeds below which no frame is skipped, and that beyond which the case is set aside.
+_NEAR_ENOUGH = 1.15
+_TOO_SLOW = 4
+#: A case is also set aside if the speeds of its copies still differ by this ratio, as when one video starts late.
+_STILL_UNEQUAL = 2.5
+#: Speeds under this, in longer sides a step, count as equal.
+_STANDSTILL = 5e-5
+#: Sharpness and contrast are matched on at most this many frames of each video.
+_STILLS = 9
+#: The widest blur, as σ over the longer side.
+_WIDEST_BLUR = 1 / 32
+
+Size = tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EqualizedRun(Run):
+    """What ``wa.equalize`` returns: a run of two models' copies, which remembers their originals."""
+
+    #: The videos of all drawn cases, as first scored. The column ``set_aside`` says why a case has no copies.
+    original: Run = field(kw_only=True)
+
+
+def equalize(
+    run: Run,
+    model_a: str | None = None,
+    model_b: str | None = None,
+    cases: int = 30,
+    seed: int = 0,
+    out: PathLike | None = None,
+    *,
+    backend: Backend | None = None,
+    weights: PathLike | None = None,
+    device: str | None = None,
+    progress: bool = True,
+) -> EqualizedRun:
+    """Measure two models on equal terms, and return the ``Run``, whose values are ``proxy``.
+
+    In each case, the slower video skips frames until it is as fast as the other, and both are brought down to the
+    lesser size, length, sharpness and contrast. ``wa.compare`` of the result says how much of a lead remains.
+    docs/reference/equal-terms.md has the limits.
+
+    Args:
+        run: What ``wa.score`` or ``wa.load`` returned. It does not change.
+        model_a: The first model; by default as in ``wa.compare``.
+        model_b: The second model; by default as in ``wa.compare``.
+        cases: How many shared cases to draw from each suite.
+        seed: The seed of the draw. With one seed, a larger sample contains a smaller one.
+        out: A folder that keeps the copies and their values, in a run folder for each pair of models. Calling again
+            with it measures only what is missing. Without it they last until Python exits.
+        backend: Your own ``wa.Backend``, if the run was scored with one and then loaded from its folder.
+        weights: A folder of weights; by default the one that the run was scored with.
+        device: The device for the official backend, such as "cuda:1".
+        progress: False hides the progress, but not the warnings.
+
+    >>> equal = wa.equalize(run, "model_a", "model_b", cases=3, progress=False)
+    >>> wa.compare(equal).summary[["metric", "cases", "status"]].values.tolist()
+    [['aepe', 3, 'proxy'], ['smoothness', 3, 'proxy']]
+    """
+    require_whole("cases", cases, MIN_CASES)
+    require_whole("seed", seed, 0)
+    models = sorted(two_models(run, model_a, model_b))
+    both = run.select(models=models)
+    shared, protocols = _shared(labelled(both.videos))
+    drawn = _draw(shared, cases, seed)
+
+    options = {"backend": backend or run.backend, "weights": weights or weights_folder(run)}
+    settings = Settings.of_protocol(next(iter(protocols.values())), device=device, **options)
+    for metric, protocol in protocols.items():  # other weights than the run's are refused before any work
+        meter_for(shared[shared[f"{metric}_protocol"] == protocol].iloc[0], metric, device="cpu", **options)
+    # A copy depends on the other model and on the frames that were chosen, so its protocol names both.
+    treatment = f"{_digest(_METHOD, models, settings.choice)}+equal_terms"
+    folder = absolute(out or temporary_folder()) / _digest(treatment, protocols, shared.sha256.tolist())
+
+    copies = []
+    set_aside = {}
+    for case, videos in host.progress(drawn.groupby("case"), "Equal terms", unit="case", disable=not progress):
+        try:
+            copies.append(_copies(videos, settings.choice, folder))
+        except LackingDataError as lack:
+            set_aside[case] = str(lack)
+        except VideoError:
+            set_aside[case] = "a file cannot be read"
+    _tell_of(set_aside, len(copies), drawn)
+
+    labels = both.videos[["model", "case", *CASE_FACTS, *own_labels(both.videos)]].drop_duplicates(["model", "case"])
+    listed = pd.concat(copies).merge(labels, on=["model", "case"], suffixes=("", "_before"))
+    whole_frames = Choice(settings.choice.max_side)  # the copies hold only the chosen frames and pixels
+    settings = replace(settings, metrics=tuple(protocols), choice=whole_frames, treatment=treatment)
+    scored = score_table(listed, folder, settings, progress).select(cases=listed.case)  # it may hold another draw too
+
+    # Bounds that are for one protocol hold for the copies of its videos too, or a lead could not be set beside itself.
+    of_copies = {
+        metric: str(settings.protocol(metric, Protocol.parse(protocol).weights))
+        for metric, protocol in protocols.items()
+        if metric in both.bounds.protocols
+    }
+    bounds = msgspec.structs.replace(both.bounds, protocols=both.bounds.protocols | of_copies)
+    original = both.select(where=both.videos.index.to_series().isin(drawn.index))
+    original = replace(original, _raw=original._raw.assign(set_aside=original._raw.case.map(set_aside)))
+    equal = replace(scored, bounds=bounds, _selected_from=tuple(both.loaded_models))
+    return EqualizedRun(**vars(equal), original=original)
+
+
+def _digest(*parts: object) -> str:
+    """A short name for ``parts``, which is the same in every process."""
+    return hashlib.sha256(" ".join(map(str, parts)).encode()).hexdigest()[:12]
+
+
+def _of_both(videos: pd.DataFrame, *alike: str) -> pd.DataFrame:
+    """The videos of the cases that both models have, with the same values in the columns ``alike``."""
+    return videos[videos.groupby(["suite", "case", *alike]).model.transform("nunique") == 2]
+
+
+def _shared(videos: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The scored videos of two models' shared cases, and the protocol of each metric that can be measured again."""
+    protocols = {}
+    options = set()
+    rows = set()
+    for name, metric in METRICS.items():
+        scored = _of_both(videos.dropna(subset=f"{name}_score"), f"{name}_protocol")
+        if scored.empty:
+            continue
+        scored = scored[pooled(scored, name, [])]
+        protocol = Protocol.parse(scored[f"{name}_protocol"].iloc[0])
+        own_options = {replace(protocol, version="", weights="")}
+        if not protocol.is_of(metric.version):
+            warn(f"{metric.title} is legacy, on equal terms already, or does not say how it was measured.")
+        elif options - own_options:
+            warn(f"{metric.title} was measured with other options than the first metric. Load it alone to equalize it.")
+        else:
+            protocols[name] = str(protocol)
+            options = own_options
+            rows.update(scored.index)
+    if not protocols:
+        raise LackingDataError("These two models share no values that can be measured again. Score their videos first.")
+    return videos.loc[sorted(rows)], protocols
+
+
+def _draw(videos: pd.DataFrame, cases: int, seed: int) -> pd.DataFrame:
+    """The videos of so many cases of each suite. Which of two cases is drawn first depends on no other case."""
+    is_there = videos.path.map(exists, na_action="ignore").eq(True)
+    if not is_there.all():
+        missing = listing(videos.model[~is_there] + "/" + videos.case[~is_there])
+        warn(f"Equal terms leave out videos whose file is missing: {missing}. If they have moved, load with root=.")
+    videos = _of_both(videos[is_there])
+    lots = videos.case.map(lambda case: _digest(seed, case))
+    return videos[lots.groupby(videos.suite).rank(method="dense") <= cases]
+
+
+def _tell_of(set_aside: dict[str, str], left: int, drawn: pd.DataFrame) -> None:
+    """Warn of the cases that were set aside, or refuse if too few are ``left``."""
+    reasons = listing((f"{case} ({reason})" for case, reason in set_aside.items()), most=3)
+    message = f"Set aside {counted(len(set_aside), 'case')}: {reasons}." if set_aside else ""
+    if left < MIN_CASES:
+        raise LackingDataError(
+            f"No equal terms exist: they need {MIN_CASES} cases with videos of both models, and have {left}. {message}"
+        )
+    if message:
+        warn(message)
+
+
+def _copies(videos: pd.DataFrame, choice: Choice, folder: Path) -> pd.DataFrame:
+    """Write those copies of one case's videos that are not there yet, and list them all with what was done."""
+    hashes = videos.path.map(video_hash)
+    if (videos.sha256.fillna(hashes) != hashes).any():
+        raise LackingDataError("a file has changed since it was scored")
+    clips = videos.path.map(lambda path: Clip.of_path(Path(path), choice))
+    facts = pd.DataFrame([clip.facts for clip in clips])
+    size = int(facts.measured_width.min()), int(facts.measured_height.min())
+    fps = facts.measured_fps.fillna(DEFAULT_FPS).min()
+
+    thumbnails = clips.map(lambda clip: [resize(averaged(_grey(frame)), *THUMBNAIL) for frame in _frames(clip, size)])
+    speed_ups, picks = _at_one_speed(thumbnails.groupby(videos.model).agg(list), size)
+    stills = {model: _stills(own, size, picks[model]) for model, own in clips.groupby(videos.model)}
+    least_sharpness = min(_sharpness(own, 0) for own in stills.values())
+    blurs = {model: _blur_for(own, least_sharpness) for model, own in stills.items()}
+    contrasts = {
+        model: np.mean([averaged(_blurred(still, blurs[model])).std() for still in own])
+        for model, own in stills.items()
+    }
+
+    rows = []
+    for (model, case, sample), clip in zip(videos[KEY].to_numpy(), clips, strict=True):
+        gain = min(contrasts.values()) / contrasts[model] if contrasts[model] else 1
+        grey = np.mean(stills[model])
+        faded_levels = to_pixels(grey + gain * (np.arange(256) - grey))
+        done = {"equal_speed": speed_ups[model], "equal_blur": blurs[model], "equal_contrast": gain}
+        for start, numbers in enumerate(picks[model]):
+            path = folder / "copies" / f"{_digest(hashes.tolist(), model, case, sample, start)}.mkv"
+            if not path.exists():
+                frames = (faded_levels[_blurred(frame, blurs[model])] for frame in _frames(clip, size, numbers))
+                write_lossless(path, frames, fps)
+            name = f"{sample}+{start}" if start else sample
+            rows.append({"model": model, "case": case, "sample": name, "path": str(path)} | done)
+    return pd.DataFrame(rows).round(3)
+
+
+def _frames(clip: Clip, size: Size, numbers: list[int] | None = None) -> Iterator[Pixels]:
+    """A clip's frames, or those with these ``numbers``, shrunk until they just cover ``size`` and cut to its middle."""
+    width, height = size
+    for number, frame in enumerate(clip.frames()):
+        if numbers is None or number in numbers:
+            high, wide, _ = frame.shape
+            wide, high = scaled_size(wide, high, max(width / wide, height / high))
+            yield resize(frame, wide, high)[(high - height) // 2 :, (wide - width) // 2 :][:height, :width]
+
+
+def _at_one_speed(thumbnails: pd.Series, size: Size) -> tuple[dict[str, float], dict[str, list[list[int]]]]:
+    """Each model's speed-up, and the frame numbers of each of its copies, given its videos' ``thumbnails``."""
+    lengths = thumbnails.map(lambda videos: min(map(len, videos)))
+    speeds = {model: _speed(videos, [list(range(lengths[model]))], size) for model, videos in thumbnails.items()}
+    slow, fast = sorted(speeds, key=speeds.__getitem__)
+    ratio = speeds[fast] / speeds[slow]
+    if ratio < _NEAR_ENOUGH:
+        ratio = 1
+    if ratio > _TOO_SLOW:
+        raise LackingDataError(f"{slow} moves {1 - 1 / ratio:.0%} less")
+
+    # One start alone could step over a rhythm, so each of the first frames begins a copy.
+    skipping = [_skipping(lengths[slow], ratio, start) for start in range(math.ceil(ratio))]
+    skipping = [numbers for numbers in skipping if len(numbers) > 2]
+    if not skipping:
+        raise LackingDataError(f"{slow} has too few frames")
+    length = min(lengths[fast], *map(len, skipping))
+    picks = {slow: [numbers[:length] for numbers in skipping], fast: [list(range(length))]}
+    slower, faster = sorted(_speed(thumbnails[model], own, size) for model, own in picks.items())
+    if faster > _STILL_UNEQUAL * slower:
+        raise LackingDataError("the speeds are too unsteady to be matched")
+    return {slow: ratio, fast: 1}, picks
+
+
+def _skipping(length: int, ratio: float, start: int) -> list[int]:
+    """The frames that play a video ``ratio`` times as fast. Each rebuilt frame stays midway between its neighbours."""
+    if ratio == 1:
+        return list(range(length))
+    numbers = [start]
+    for window in count(1):
+        end = start + 2 * round(window * ratio)
+        if end >= length:
+            break
+        numbers += [(numbers[-1] + end) // 2, end]
+    return numbers
+
+
+def _speed(videos: list[list[np.ndarray]], picks: list[list[int]], size: Size) -> float:
+    """The mean travel of the copies that ``picks`` make of each video's thumbnails."""
+    speeds = []
+    for thumbnails in videos:
+        for numbers in picks:
+            travel = Travel(*size)
+            for number in numbers:
+                travel.add(thumbnails[number])
+            speeds.append(travel.speed() or 0)
+    return max(float(np.mean(speeds)), _STANDSTILL)
+
+
+def _stills(clips: pd.Series, size: Size, picks: list[list[int]]) -> list[np.ndarray]:
+    """A few of the frames that the copies take, in grey. They are scattered, so that no rhythm can bias them."""
+    numbers = np.random.default_rng(0).permutation(list(chain(*picks)))[:_STILLS].tolist()
+    return [_grey(frame) for clip in clips for frame in _frames(clip, size, numbers)]
+
+
+def _blur_for(stills: list[np.ndarray], sharpness: float) -> float:
+    """The σ that brings ``stills`` down to ``sharpness``, or the widest if none does."""
+
+    def excess(sigma: float) -> float:
+        return _sharpness(stills, sigma) - sharpness
+
+    # A wide blur is slow, and the sharpness of its rounded levels rises again, so the search begins with narrow ones.
+    wide = 1.0
+    while excess(wide) > 0:
+        if wide >= _WIDEST_BLUR * max(stills[0].shape):
+            return wide
+        wide *= 2
+    return brentq(excess, 0, wide, xtol=0.01)
+
+
+def _sharpness(stills: list[np.ndarray], blur: float) -> float:
+    return float(np.mean([sharpness_of(_blurred(still, blur)) or 0 for still in stills]))
+
+
+def _blurred(picture: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(picture, (0, 0), sigma) if sigma else picture
+
+
+def _grey(frame: Pixels) -> np.ndarray:
+    return cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)

@@ -1,179 +1,109 @@
 """Clips in memory, in the forms that generators return them, as uint8 RGB frames."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from wa_lab.errors import WaLabError, quoted, require, warn
-from wa_lab.video.source import Pixels, check_length, check_size, to_pixels
+from wa_lab.video.source import Pixels, check_limits, to_pixels
 
 LAYOUTS = ("THWC", "TCHW", "CTHW")
 _CHANNELS = (1, 3, 4)
-_OVERSHOOT = 0.05  # of the range: decoders and resampling ring a little past white
-#: Values plainly do not fit a given range if they lie this share of it outside, or fill less than that share of it.
-_FAR_OUTSIDE = 0.5
+#: How far values may lie beyond black and white, as a share of the range: if that was assumed, and if it was given.
+_ROUNDING = 0.05
+_OVERSHOOT = 0.5
 _HARDLY_FILLED = 0.02
 
 
 def is_clip(thing: Any) -> bool:
-    """Whether ``thing`` is an array or tensor of numbers, a picture, or a list of such."""
+    """Whether ``thing`` is an array or tensor of numbers, a Pillow picture, or a list of such."""
     if isinstance(thing, list | tuple):
         return bool(thing) and all(map(is_clip, thing))
     if isinstance(thing, np.ndarray):
         return thing.dtype.kind in "buif"
-    return _is_tensor(thing) or _is_pillow_image(thing)
+    return hasattr(thing, "detach") or hasattr(thing, "getpixel")  # isinstance would import torch
 
 
 def as_frames(clip: Any, layout: str | None = None, value_range: Sequence[float] | None = None) -> Pixels:
     """``clip`` as T×H×W×3 uint8. ``layout`` and ``value_range`` settle what its shape and values leave open."""
     if not is_clip(clip):
         raise WaLabError(f"A clip must be a path, an array, a tensor or a list of pictures, not {type(clip).__name__}.")
-    shape = _one_clip(_shape(clip))
-    if not layout:
-        is_list_of_frames = isinstance(clip, list | tuple) and len(clip) == shape[0]
-        layout = _layout_of(shape, time_is_first=is_list_of_frames)
-    layout = str(layout).upper()
-    _check_shape(shape, layout)
+    values = _array(clip)
+    if values.ndim == 5:
+        if len(values) != 1:
+            raise WaLabError(f"This is a batch of {len(values)} clips: pass them one at a time.")
+        values = values[0]
+    if values.ndim != 4 or not values.size:
+        raise WaLabError(f"The clip has the shape {values.shape}, but must be T×H×W×C, T×C×H×W or C×T×H×W.")
 
-    values = _as_rgb(_array(clip).reshape(shape), layout)
+    is_list_of_frames = isinstance(clip, list | tuple) and len(clip) == len(values)
+    layout = str(layout or _layout_of(values.shape, is_list_of_frames)).upper()
+    require("layout", layout, LAYOUTS)
+    values = values.transpose([layout.index(axis) for axis in "THWC"])
+    count, height, width, channels = values.shape
+    if channels not in _CHANNELS:
+        raise WaLabError(f"As {layout}, this clip would have {channels} channels, not 1, 3 or 4. Check layout=.")
+    check_limits("The clip", width, height, count)
+
+    values = values.repeat(3, axis=3) if channels == 1 else values[..., :3]
     if values.dtype == np.uint8 and value_range is None:
         return np.ascontiguousarray(values)
-
     black, white = _black_and_white(values, value_range)
-    gain = 255 / (white - black)
     frames = np.empty(values.shape, np.uint8)
     for index, frame in enumerate(values):  # one at a time, to spare memory
-        frames[index] = to_pixels((frame.astype(np.float32) - black) * gain)
+        frames[index] = to_pixels((frame.astype(np.float32) - black) * (255 / (white - black)))
     return frames
-
-
-def _is_tensor(thing: Any) -> bool:
-    return hasattr(thing, "detach")  # isinstance would import torch
-
-
-def _is_pillow_image(thing: Any) -> bool:
-    return hasattr(thing, "getpixel")
-
-
-def _shape(clip: Any) -> tuple[int, ...]:
-    """The shape that ``_array`` would give, found without copying a pixel."""
-    if isinstance(clip, list | tuple):
-        return len(clip), *_shape(clip[0])
-    if _is_pillow_image(clip):
-        return clip.height, clip.width, 3
-    return tuple(clip.shape)
 
 
 def _array(clip: Any) -> np.ndarray:
     """Whatever ``is_clip`` accepts, as an array with the same axes."""
-    if isinstance(clip, list | tuple):
-        return _stacked([_array(part) for part in clip])
-    if _is_pillow_image(clip):
+    if isinstance(clip, np.ndarray):
+        return clip
+    if hasattr(clip, "getpixel"):
         return np.asarray(clip.convert("RGB"))
-    if _is_tensor(clip):
+    if hasattr(clip, "detach"):
         tensor = clip.detach().cpu()
-        if tensor.is_floating_point():
-            tensor = tensor.float()  # NumPy has no bfloat16
-        return tensor.numpy()
-    return clip
-
-
-def _stacked(frames: list[np.ndarray]) -> np.ndarray:
-    kinds = sorted({f"{frame.dtype} of shape {frame.shape}" for frame in frames})
+        return (tensor.float() if tensor.is_floating_point() else tensor).numpy()  # NumPy has no bfloat16
+    frames = [_array(part) for part in clip]
+    kinds = {f"{frame.dtype} of shape {frame.shape}" for frame in frames}
     if len(kinds) > 1:
-        raise WaLabError(f"The frames differ: some are {kinds[0]} and some {kinds[1]}. Give them one size and type.")
+        raise WaLabError(f"The frames differ: they are {' or '.join(sorted(kinds))}. Give them one size and type.")
     return np.stack(frames)
 
 
-def _one_clip(shape: tuple[int, ...]) -> tuple[int, ...]:
-    """The four axes of a clip, which may come as a batch of one."""
-    if len(shape) == 5 and shape[0] > 1:
-        raise WaLabError(f"This is a batch of {shape[0]} clips, of shape {shape}: pass them one at a time.")
-    if len(shape) == 5 and shape[0] == 1:
-        shape = shape[1:]
-    if len(shape) != 4 or 0 in shape:
-        raise WaLabError(f"The clip has the shape {shape}, but must be T×H×W×C, T×C×H×W or C×T×H×W.")
-    return shape
-
-
-def _layout_of(shape: tuple[int, ...], *, time_is_first: bool) -> str:
+def _layout_of(shape: tuple[int, ...], is_list_of_frames: bool) -> str:
     """The one layout that suits a shape. Three channels are likelier than one or four."""
-    possible = [layout for layout in LAYOUTS if layout.startswith("T") or not time_is_first]
-    channels = {layout: shape[layout.index("C")] for layout in possible}
-    fitting = [layout for layout in possible if channels[layout] == 3]
-    if not fitting:
-        fitting = [layout for layout in possible if channels[layout] in _CHANNELS]
-    if not fitting:
-        raise WaLabError(
-            f"No axis of the shape {shape} holds 1, 3 or 4 channels where {' or '.join(LAYOUTS)} has them. Reorder the "
-            "clip's axes."
-        )
-
-    _, height, width, _ = shape  # if it is THWC
-    if "THWC" in fitting and min(height, width) > max(_CHANNELS):  # any other reading is a few pixels wide
+    if shape[3] in _CHANNELS:  # any other reading is a few pixels wide
         return "THWC"
-    if len(fitting) > 1:
-        choices = " or ".join(f'layout="{layout}"' for layout in fitting)
-        raise WaLabError(f"The shape {shape} does not tell frames from channels: pass {choices}.")
-    return fitting[0]
-
-
-def _check_shape(shape: tuple[int, ...], layout: str) -> None:
-    """Refuse a shape that does not suit the layout, or is over the limits of any video."""
-    require("layout", layout, LAYOUTS)
-    length = dict(zip(layout, shape, strict=True))
-    if length["C"] not in _CHANNELS:
-        raise WaLabError(
-            f"In the layout {layout} this clip would have {length['C']} channels, not 1, 3 or 4. Check layout=."
-        )
-    check_size("The clip", length["W"], length["H"])
-    check_length("The clip", length["T"])
-
-
-def _as_rgb(values: np.ndarray, layout: str) -> np.ndarray:
-    """The values as T×H×W×3: grey is repeated, and alpha dropped."""
-    values = values.transpose([layout.index(axis) for axis in "THWC"])
-    if values.shape[3] == 1:
-        return values.repeat(3, axis=3)
-    return values[..., :3]
+    if is_list_of_frames:
+        return "TCHW"
+    for channels in ((3,), _CHANNELS):
+        fitting = [layout for layout in LAYOUTS if shape[layout.index("C")] in channels]
+        if len(fitting) > 1:
+            raise WaLabError(f'The shape {shape} hides which axis is time: pass layout="TCHW" or layout="CTHW".')
+        if fitting:
+            return fitting[0]
+    raise WaLabError(f"The shape {shape} has no axis of 1, 3 or 4 channels. Reorder it to one of {LAYOUTS}.")
 
 
 def _black_and_white(values: np.ndarray, given: Sequence[float] | None) -> tuple[float, float]:
-    """The values of black and of white: the ``given`` ones, or 0 and 1 where the clip plainly has those."""
+    """The values of black and of white: the ``given`` ones, or 0 and 1 for floats. Refuses values that do not fit."""
+    if given is not None and (np.shape(given) != (2,) or not given[0] < given[1]):
+        raise WaLabError(f"value_range must be the values of black and of white, such as (-1, 1), not {quoted(given)}.")
+    black, white = (0, 1) if given is None else map(float, given)
     least = float(values.min())
     most = float(values.max())
-    if not np.isfinite([least, most]).all():
+    if not np.isfinite(least + most):
         raise WaLabError("The clip holds NaN or infinite values. Check the step that made it.")
-    if given is not None:
-        if np.shape(given) != (2,) or not given[0] < given[1]:
-            raise WaLabError(
-                f"value_range must be the values of black and of white, such as (-1, 1), not {quoted(given)}."
-            )
-        black, white = map(float, given)
-        _warn_of_misfit(least, most, black, white)
-        return black, white
-    if values.dtype.kind != "f" or least < 0 or most > 1 + _OVERSHOOT:
-        raise WaLabError(
-            f"The clip is {values.dtype} from {least:.3g} to {most:.3g}, neither uint8 nor float in 0…1. Say which "
-            "values are black and white, with value_range=(-1, 1), (0, 255) or (0, 1). Values beyond that range are "
-            "clipped."
-        )
-    return 0.0, 1.0
 
-
-def _warn_of_misfit(least: float, most: float, black: float, white: float) -> None:
-    """Warn if values from ``least`` to ``most`` plainly are not on the scale from ``black`` to ``white``."""
-    span = white - black
-    if max(black - least, most - white) > _FAR_OUTSIDE * span:
-        outcome = "those beyond it are clipped"
-    elif 0 < most - least < _HARDLY_FILLED * span:
-        outcome = "the frames are nearly flat"
-    else:
-        return
-    warn(
-        f"The clip's values run from {least:.3g} to {most:.3g}, but value_range is ({black:g}, {white:g}), "
-        f"so {outcome}. Check which values are black and white."
-    )
+    found = f"The clip is {values.dtype} from {least:.3g} to {most:.3g}"
+    beyond = max(black - least, most - white) / (white - black)
+    if given is None:
+        if values.dtype.kind != "f" or beyond > _ROUNDING:
+            raise WaLabError(f"{found}. Say which values are black and white: value_range=(-1, 1), (0, 255) or (0, 1).")
+    elif beyond > _OVERSHOOT:
+        raise WaLabError(f"{found}, far beyond value_range={quoted(given)}. Correct the range, or clamp the clip.")
+    elif 0 < most - least < _HARDLY_FILLED * (white - black):
+        warn(f"{found}, which is nearly flat under value_range={quoted(given)}. Check the range.")
+    return black, white

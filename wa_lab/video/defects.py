@@ -1,23 +1,20 @@
 """Controlled defects, to see what each metric catches and what fools it."""
 
-from __future__ import annotations
-
-import io
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-import av
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from wa_lab.errors import WaLabError
-from wa_lab.video.preview import DEFAULT_FPS, encode_mp4
-from wa_lab.video.shrink import resize
-from wa_lab.video.sizes import scaled_size
+from wa_lab.video.choice import scaled_size
+from wa_lab.video.encode import DEFAULT_FPS, decode_mp4, encode_mp4
+from wa_lab.video.read import resize
 from wa_lab.video.source import Pixels, to_pixels
 
+Frames = Iterable[np.ndarray]
 _MIN_FRAMES = 3  # the fewest that both metrics can score
 
 
@@ -28,7 +25,7 @@ class Defect:
     label: str
     amount: Callable[[float], float]  # from a strength in 0..1 to the physical quantity
     wording: str  # a format for that quantity
-    apply: Callable[[Pixels, float, Generator], Pixels]  # (clip, quantity, randomness) to a new clip
+    apply: Callable[[Pixels, float, Generator], Frames]  # (clip, quantity, randomness) to the new frames
 
     def describe(self, strength: float) -> str:
         """What ``strength`` means in physical units, such as "σ = 2 px"."""
@@ -54,156 +51,112 @@ def apply_defect(frames: Pixels, name: str, strength: float, *, seed: int = 0) -
     if strength == 0:
         return frames.copy()
     defect = DEFECTS[name]
-    return defect.apply(frames, defect.amount(float(strength)), np.random.default_rng(seed))
+    spoilt = defect.apply(frames, defect.amount(float(strength)), np.random.default_rng(seed))
+    return np.stack(list(spoilt))
 
 
-def _flicker(frames: Pixels, swing: float, rng: Generator) -> Pixels:
-    gains = 1 + swing * rng.uniform(-1, 1, len(frames)).astype(np.float32)
-    return np.stack([to_pixels(frame * gain) for frame, gain in zip(frames, gains, strict=True)])
-
-
-def _jitter(frames: Pixels, sigma: float, rng: Generator) -> Pixels:
-    _, height, width, _ = frames.shape
-    shifts = sigma * rng.standard_normal((len(frames), 2))
-    shaken = []
-    for frame, (x, y) in zip(frames, shifts, strict=True):
-        move = np.array([[1, 0, x], [0, 1, y]])
-        moved = cv2.warpAffine(frame, move, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
-        shaken.append(moved)
-    return np.stack(shaken)
-
-
-def _noise(frames: Pixels, sigma: float, rng: Generator) -> Pixels:
-    noisy = []
+def _flicker(frames: Pixels, swing: float, rng: Generator) -> Frames:
     for frame in frames:
-        noise = sigma * rng.standard_normal(frame.shape, np.float32)
-        noisy.append(to_pixels(frame + noise))
-    return np.stack(noisy)
+        yield to_pixels(frame * (1 + swing * np.float32(rng.uniform(-1, 1))))
 
 
-def _blur(frames: Pixels, sigma: float, rng: Generator) -> Pixels:
-    return np.stack([cv2.GaussianBlur(frame, (0, 0), sigma) for frame in frames])
+def _jitter(frames: Pixels, sigma: float, rng: Generator) -> Frames:
+    _, height, width, _ = frames.shape
+    for frame in frames:
+        move = np.column_stack([np.eye(2), sigma * rng.standard_normal(2)])
+        yield cv2.warpAffine(frame, move, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
 
 
-def _later_frames(frames: Pixels, count: int, rng: Generator) -> np.ndarray:
-    """``count`` frame numbers at random, never the first. A larger count picks the same ones and more."""
-    shuffled = rng.permutation(np.arange(1, len(frames)))
-    return shuffled[:count]
+def _noise(frames: Pixels, sigma: float, rng: Generator) -> Frames:
+    for frame in frames:
+        yield to_pixels(frame + sigma * rng.standard_normal(frame.shape, np.float32))
 
 
-def _drop(frames: Pixels, share: float, rng: Generator) -> Pixels:
+def _blur(frames: Pixels, sigma: float, rng: Generator) -> Frames:
+    for frame in frames:
+        yield cv2.GaussianBlur(frame, (0, 0), sigma)
+
+
+def _drop(frames: Pixels, share: float, rng: Generator) -> Frames:
     """The clip without some frames. The first and the last stay, so that each drop makes a jump and trims nothing."""
     count = min(math.ceil(share * len(frames)), len(frames) - _MIN_FRAMES)
-    return np.delete(frames, _later_frames(frames[:-1], count, rng), axis=0)
+    dropped = 1 + rng.permutation(len(frames) - 2)[:count]
+    return np.delete(frames, dropped, axis=0)
 
 
-def _repeat(frames: Pixels, times: float, rng: Generator) -> Pixels:
-    length = round(len(frames) * times)
-    shown = (np.arange(length) / times).astype(int)
-    return frames[shown]
+def _repeat(frames: Pixels, times: float, rng: Generator) -> Frames:
+    for index in range(round(len(frames) * times)):
+        yield frames[int(index / times)]
 
 
-def _shuffle(frames: Pixels, share: float, rng: Generator) -> Pixels:
+def _shuffle(frames: Pixels, share: float, rng: Generator) -> Frames:
     count = max(2, round(share * len(frames)))
-    moved = _later_frames(frames, count, rng)
+    moved = 1 + rng.permutation(len(frames) - 1)[:count]
     order = np.arange(len(frames))
     order[moved] = np.roll(moved, 1)  # a cycle, so that none stays in place
     return frames[order]
 
 
-def _cut(frames: Pixels, cuts: float, rng: Generator) -> Pixels:
-    """The clip in shots of equal length, of which every other one is a mirrored close-up."""
-    shots = np.array_split(np.arange(len(frames)), int(cuts) + 1)
-    edited = frames.copy()
-    for number, shot in enumerate(shots):
-        if number % 2:
-            for index in shot:
-                edited[index] = np.fliplr(_close_up(frames[index]))
-    return edited
-
-
-def _close_up(frame: Pixels) -> np.ndarray:
-    """The middle two thirds of a frame, enlarged to its size."""
-    height, width = frame.shape[:2]
+def _cut(frames: Pixels, cuts: float, rng: Generator) -> Frames:
+    """The clip in shots of equal length, of which every other one is a mirrored close-up of the middle two thirds."""
+    _, height, width, _ = frames.shape
     top = height // 6
     left = width // 6
-    middle = frame[top : height - top, left : width - left]
-    return cv2.resize(middle, (width, height), interpolation=cv2.INTER_CUBIC)
+    for number, shot in enumerate(np.array_split(frames, int(cuts) + 1)):
+        if number % 2:
+            for middle in shot[:, top : height - top, left : width - left]:
+                yield np.fliplr(cv2.resize(middle, (width, height), interpolation=cv2.INTER_CUBIC))
+        else:
+            yield from shot
 
 
-def _freeze(frames: Pixels, share: float, rng: Generator) -> Pixels:
+def _freeze(frames: Pixels, share: float, rng: Generator) -> Frames:
     last_moving = int((1 - share) * (len(frames) - 1))
-    shown = np.minimum(np.arange(len(frames)), last_moving)
-    return frames[shown]
+    return frames[np.arange(len(frames)).clip(max=last_moving)]
 
 
-def _compress(frames: Pixels, crf: float, rng: Generator) -> Pixels:
+def _compress(frames: Pixels, crf: float, rng: Generator) -> Frames:
     _, height, width, _ = frames.shape
     even = np.pad(frames, ((0, 0), (0, height % 2), (0, width % 2), (0, 0)), mode="edge")  # H.264 needs even sides
-    file = io.BytesIO(encode_mp4(even, DEFAULT_FPS, crf=int(crf)))
-    with av.open(file, "r") as container:
-        decoded = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
-    return np.stack([frame[:height, :width] for frame in decoded])
+    for frame in decode_mp4(encode_mp4(even, DEFAULT_FPS, crf=int(crf))):
+        yield frame[:height, :width]
 
 
-def _shrink(frames: Pixels, scale: float, rng: Generator) -> Pixels:
+def _shrink(frames: Pixels, scale: float, rng: Generator) -> Frames:
     _, height, width, _ = frames.shape
-    size = scaled_size(width, height, scale)
-    return np.stack([resize(frame, *size) for frame in frames])
+    for frame in frames:
+        yield resize(frame, *scaled_size(width, height, scale))
 
 
-def _slow(frames: Pixels, times: float, rng: Generator) -> Pixels:
-    """The start of the clip, stretched to its whole length by frames that follow the optical flow."""
-    return np.stack([_frame_at(frames, index / times) for index in range(len(frames))])
-
-
-def _frame_at(frames: Pixels, time: float) -> Pixels:
-    """The picture at a ``time``, counted in frames, that may lie between two of them."""
-    index = int(time)
-    part = time % 1
-    if not part:
-        return frames[index]
-    before = frames[index]
-    after = frames[index + 1]
-    flow = _flow(before, after)
-    from_before = _sampled(before, -part * flow)
-    from_after = _sampled(after, (1 - part) * flow)
-    return to_pixels((1 - part) * from_before + part * from_after)
-
-
-def _flow(before: Pixels, after: Pixels) -> np.ndarray:
-    """Farnebäck's optical flow from one frame to the next, H×W×2, in pixels along x and y."""
-    height, width = before.shape[:2]
-    return cv2.calcOpticalFlowFarneback(
-        cv2.cvtColor(before, cv2.COLOR_RGB2GRAY),
-        cv2.cvtColor(after, cv2.COLOR_RGB2GRAY),
-        np.zeros((height, width, 2), np.float32),
-        pyr_scale=0.5,
-        levels=4,
-        winsize=15,
-        iterations=3,
-        poly_n=5,
-        poly_sigma=1.1,
-        flags=0,
-    )
+def _slow(frames: Pixels, times: float, rng: Generator) -> Frames:
+    """The start of the clip, stretched to its whole length by frames that follow Farnebäck's optical flow."""
+    search = cv2.FarnebackOpticalFlow.create(numLevels=4, winSize=15, numIters=3)
+    for time in np.arange(len(frames)) / times:
+        index = int(time)
+        part = float(time - index)
+        if not part:
+            yield frames[index]
+            continue
+        before, after = frames[index : index + 2]
+        greys = cv2.cvtColor(before, cv2.COLOR_RGB2GRAY), cv2.cvtColor(after, cv2.COLOR_RGB2GRAY)
+        flow = search.calc(*greys, np.empty(0, np.float32))
+        yield to_pixels((1 - part) * _sampled(before, -part * flow) + part * _sampled(after, (1 - part) * flow))
 
 
 def _sampled(frame: Pixels, offsets: np.ndarray) -> np.ndarray:
     """The picture in which each pixel is read from ``frame`` at its own place plus its offset."""
-    height, width = frame.shape[:2]
-    places = np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
-    return cv2.remap(frame, places + offsets, np.empty(0), cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    relative_cubic = cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP
+    return cv2.remap(frame, offsets, np.empty(0), relative_cubic, borderMode=cv2.BORDER_REPLICATE)
 
 
-def _flatten(frames: Pixels, kept: float, rng: Generator) -> Pixels:
+def _flatten(frames: Pixels, kept: float, rng: Generator) -> Frames:
     mean = frames.mean()
     new_levels = to_pixels(mean + kept * (np.arange(256) - mean))
     return new_levels[frames]
 
 
-def _bars(frames: Pixels, share: float, rng: Generator) -> Pixels:
-    _, height, _, _ = frames.shape
-    rows = math.ceil(share * height / 2)
+def _bars(frames: Pixels, share: float, rng: Generator) -> Frames:
+    rows = math.ceil(share * frames.shape[1] / 2)
     barred = frames.copy()
     barred[:, :rows] = 0
     barred[:, -rows:] = 0

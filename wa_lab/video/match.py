@@ -1,19 +1,15 @@
 """The benchmark's first-frame check: does a video begin with the picture it was given?"""
 
-from __future__ import annotations
-
 import io
 from pathlib import Path
 
-import av
 import cv2
-import imageio.v3 as iio
 import numpy as np
 from PIL import Image
 
 from wa_lab.files import PathLike
+from wa_lab.video.encode import decode_mp4, web_copy
 from wa_lab.video.pictures import read_picture
-from wa_lab.video.preview import web_copy
 from wa_lab.video.source import Pixels, naming
 
 #: A first frame passes with at least this many inliers.
@@ -32,10 +28,8 @@ def count_inliers(input_picture: Pixels, first_frame: Pixels) -> int:
     The count is repeatable: OpenCV's RANSAC seeds a generator of its own on every call.
     """
     sift = cv2.SIFT.create(nfeatures=_FEATURES)
-    input_grey = cv2.cvtColor(input_picture, cv2.COLOR_RGB2GRAY)
-    frame_grey = cv2.cvtColor(first_frame, cv2.COLOR_RGB2GRAY)
-    input_points, input_descriptors = sift.detectAndCompute(input_grey, None)
-    frame_points, frame_descriptors = sift.detectAndCompute(frame_grey, None)
+    input_points, input_descriptors = sift.detectAndCompute(cv2.cvtColor(input_picture, cv2.COLOR_RGB2GRAY), None)
+    frame_points, frame_descriptors = sift.detectAndCompute(cv2.cvtColor(first_frame, cv2.COLOR_RGB2GRAY), None)
     if len(input_points) < _FEWEST_MATCHES or len(frame_points) < 2:
         return 0
 
@@ -52,16 +46,16 @@ def count_inliers(input_picture: Pixels, first_frame: Pixels) -> int:
 
 def first_frame_inliers(image_path: PathLike, video_path: PathLike) -> int:
     """``count_inliers`` on the web copies of an input image and of a video, as the benchmark runs it."""
-    picture = iio.imread(web_picture(image_path), plugin="pillow")
-    copy = io.BytesIO(web_copy(video_path))
-    with naming(Path(video_path), av.FFmpegError), av.open(copy, "r") as container:
-        frame = next(container.decode(video=0)).to_ndarray(format="rgb24")
+    picture = np.asarray(Image.open(io.BytesIO(web_picture(image_path))))
+    frame = next(decode_mp4(web_copy(video_path)))
     with naming(Path(image_path), cv2.error):
-        return count_inliers(picture, np.asarray(frame, np.uint8))
+        return count_inliers(picture, frame)
 
 
 def web_picture(path: PathLike) -> bytes:
     """The benchmark's web copy of an input image: within 960×720 by Lanczos, as JPEG of quality 90."""
     image = Image.fromarray(read_picture(path))
     image.thumbnail(_WEB_PICTURE_SIZE, Image.Resampling.LANCZOS)  # the benchmark's filter, which ``fit`` is not
-    return iio.imwrite("<bytes>", np.asarray(image), plugin="pillow", extension=".jpg", quality=90)
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=90)
+    return file.getvalue()

@@ -1,9 +1,4 @@
-"""Still pictures, and the videos that are made of them: folders of frames, GIF, WebP and animated PNG.
-
-imageio reads the pixels. Pillow is asked only for a file's header: its format, depth and length.
-"""
-
-from __future__ import annotations
+"""Still pictures, and the videos that are made of them: folders of frames, GIF, WebP and animated PNG."""
 
 import re
 import struct
@@ -11,39 +6,30 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple, cast
 
 import cv2
-import imageio.v3 as iio
 import numpy as np
-from imageio.plugins.pillow import PillowPlugin
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageOps, UnidentifiedImageError
 from PIL.ImageFile import ImageFile
 
 from wa_lab.errors import VideoError
 from wa_lab.files import PathLike
-from wa_lab.video.oddity import Oddity, warning_text
-from wa_lab.video.rates import GIF_TICK, uneven_times
-from wa_lab.video.series import numbers, stranger
-from wa_lab.video.source import Pixels, VideoInfo, check_length, check_size, file_start, naming, present_frames
+from wa_lab.video.choice import GIF_TICK
+from wa_lab.video.source import (
+    Pixels,
+    VideoInfo,
+    check_limits,
+    file_start,
+    is_frames,
+    naming,
+    present_frames,
+    to_pixels,
+    uneven_times,
+)
 
 # What the parsers raise on damaged files, besides OSError.
-_ERRORS = (
-    ValueError,
-    TypeError,
-    SyntaxError,
-    EOFError,
-    LookupError,
-    RuntimeError,
-    struct.error,
-    Image.DecompressionBombError,
-    cv2.error,
-)
+_ERRORS = (ValueError, TypeError, SyntaxError, EOFError, LookupError, RuntimeError, struct.error, cv2.error)
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF", "PPM", "AVIF")
-_SIGNATURES = re.compile(rb"GIF8|\x89PNG|RIFF....WEBP|\xff\xd8\xff", re.DOTALL)
-# A WebP of the extended kind, X, has a byte of flags after the size of its first chunk.
-_WEBP_START = re.compile(rb".{8}WEBPVP8(?P<kind>.).{4}(?P<flags>.)", re.DOTALL)
-_WEBP_ANIMATION_FLAG = 0b10
 _MILLISECOND = 0.001
 
 # From Pillow's modes to FFmpeg's names.
@@ -51,179 +37,126 @@ _PIXEL_FORMATS = {"RGB": "rgb24", "P": "pal8", "L": "gray", "LA": "ya8", "1": "m
 _DEEP_PIXEL_FORMATS = {"RGB": "rgb48", "RGBA": "rgba64"}
 
 
-class _TimedFrame(NamedTuple):
-    pixels: Pixels
-    milliseconds: float
-
-
-def is_picture(path: Path) -> bool:
-    """Whether a file begins as a GIF, PNG, WebP or JPEG does, whatever its suffix says."""
-    with naming(path):
-        return bool(_SIGNATURES.match(file_start(path)))
-
-
 def is_animated(path: Path) -> bool | None:
-    """Whether a picture file holds several frames, from its header; None if that cannot be read."""
+    """Whether a picture file holds several frames; None if it cannot be opened."""
     try:
-        with naming(path):
-            webp = _WEBP_START.match(file_start(path))
-        if webp:  # Pillow would read the whole file
-            return webp["kind"] == b"X" and bool(ord(webp["flags"]) & _WEBP_ANIMATION_FLAG)
-        with _header(path) as header:
-            return header.format in ("PNG", "GIF") and getattr(header, "is_animated", False)
+        with _open(path) as image:
+            return _moves(image)
     except VideoError:
         return None
 
 
-def read_picture(path: PathLike) -> Pixels:
-    """A picture as uint8 RGB: upright, with alpha dropped, and 16-bit values divided by 257."""
-    path = Path(path)
-    with _header(path) as header:
-        if header.format == "TIFF" and header.mode in ("F", "I"):
+def read_picture(path: PathLike, *, as_frame: bool = False) -> Pixels:
+    """A picture as uint8 RGB: upright, with alpha dropped, and 16-bit values divided by 257.
+
+    Of an animation it is the first frame, unless the picture is read ``as_frame`` of a folder.
+    """
+    with _open(Path(path)) as image:
+        if as_frame and _moves(image):
+            raise VideoError(f"{path} is an animation, not a frame; move it out of the folder of frames")
+        if image.format == "TIFF" and image.mode in ("F", "I"):
             raise VideoError(f"{path} holds signed or floating-point values; save it with 8 or 16 bits")
-        data = path.read_bytes()  # imageio would take some names for archives
-        is_usual_colour = header.mode in ("RGB", "RGBA") and not _is_deep(header)
-        if is_usual_colour or header.format == "GIF":
-            return np.ascontiguousarray(iio.imread(data, plugin="pillow", index=0, mode="RGB", rotate=True))
-        # Through Pillow, 16-bit colour loses its low byte, 16-bit grey turns white, and mirrored grey stays mirrored.
-        header.load()  # OpenCV would fill in what is cut off
-        pixels = iio.imread(data, plugin="opencv", index=0, flags=cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
-    if pixels.dtype == np.uint16:
-        pixels = np.rint(pixels / 257)
-    return pixels.astype(np.uint8)
+        is_deep = _is_deep(image)
+        ImageOps.exif_transpose(image, in_place=True)  # it loads the pixels, and so refuses a cut file
+        if not is_deep and image.mode != "CMYK":
+            image.info.pop("transparency", None)
+            return np.array(image.convert("RGB"))
+        # Pillow drops the low byte of 16-bit colour, turns 16-bit grey white, and rounds CMYK unlike the benchmark.
+        levels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+        return to_pixels(np.flip(levels, 2) / (257 if is_deep else 1))
 
 
-def probe_folder(path: Path) -> VideoInfo:
-    """What the first of a folder's or a series' frames, and the names of all, say about the video."""
-    files = _one_series(path)
-    first_frame = _read_frame(files[0])
-    with naming(path):
-        size = sum(file.stat().st_size for file in files)
-    gaps = Oddity.of("number_gaps") if _has_gaps(files) else None
-    return _info(files[0], first_frame, fps=None, oddity=gaps, frame_bytes=size / len(files))
+def probe(path: Path) -> VideoInfo:
+    """What the first picture of a folder, series or animation, and the names or times of all, say about the video."""
+    height, width, _ = next(frames(path)).shape
+    if is_frames(path):
+        files = present_frames(path)
+        count = len(files)
+        steps = {after - before for before, after in pairwise(_frame_numbers(path, files))}
+        fps = None
+        warning = "frame numbers have gaps; scored as stored" if len(steps) > 1 else None
+    else:
+        files = [path]
+        seconds = np.array([image.info.get("duration", 0) for image in _animation(path)]) / 1000
+        count = len(seconds)
+        fps = float(1 / seconds.mean()) if seconds.all() else None
+        warning = uneven_times(seconds, GIF_TICK if file_start(path).startswith(b"GIF") else _MILLISECOND)
 
-
-def folder_frames(path: Path) -> Iterator[Pixels]:
-    """The frames of a folder or of a series, in order."""
-    return map(_read_frame, _one_series(path))
-
-
-def probe_animation(path: Path) -> VideoInfo:
-    """What a GIF, WebP or PNG says about its video. Every frame is read, since each holds its own time."""
-    frames = _animation(path)
-    first = next(frames)
-    milliseconds = [first.milliseconds] + [frame.milliseconds for frame in frames]
-    seconds = np.array(milliseconds) / 1000
-    fps = float(1 / seconds.mean()) if seconds.all() else None
-    with _header(path) as header:
-        tick = GIF_TICK if header.format == "GIF" else _MILLISECOND
-        size = path.stat().st_size
-    return _info(path, first.pixels, fps=fps, oddity=uneven_times(seconds, tick), frame_bytes=size / len(seconds))
-
-
-def animation_frames(path: Path) -> Iterator[Pixels]:
-    """The frames of a GIF, WebP or PNG, in order."""
-    return (frame.pixels for frame in _animation(path))
-
-
-@contextmanager
-def _header(path: Path) -> Iterator[ImageFile]:
-    """A picture that is open but not yet decoded. Within the block, a parser's errors become a ``VideoError``."""
-    with naming(path, *_ERRORS):
-        if not file_start(path):
-            raise VideoError(f"{path} is empty")
-        Image.init()
-        try:
-            header = Image.open(path, formats=[name for name in _FORMATS if name in Image.OPEN])
-        except UnidentifiedImageError as error:
-            raise VideoError(f"{path} is damaged or not a picture") from error
-        with header:
-            check_size(path, header.width, header.height)
-            yield header
-
-
-def _is_deep(header: ImageFile) -> bool:
-    """Whether a picture has 16 bits a channel. For colour, only the name of Pillow's unpacker tells."""
-    if header.mode.startswith("I"):
-        return True
-    return any(re.search(r";16[BLN]", str(unpacker)) for *_, unpacker in header.tile)
-
-
-def _pixel_format(header: ImageFile) -> str:
-    if _is_deep(header):
-        return _DEEP_PIXEL_FORMATS.get(header.mode, "gray16")
-    return _PIXEL_FORMATS.get(header.mode, header.mode.lower())
-
-
-def _info(file: Path, frame: Pixels, *, fps: float | None, oddity: Oddity | None, frame_bytes: float) -> VideoInfo:
-    """The facts of a video whose first ``frame`` is stored in ``file``."""
-    height, width = frame.shape[:2]
-    with _header(file) as header:
+    with _open(files[0]) as image:
+        bits_per_pixel = 8 * sum(file.stat().st_size for file in files) / count / (width * height)
+        if _is_deep(image):
+            pixel_format = _DEEP_PIXEL_FORMATS.get(image.mode, "gray16")
+        else:
+            pixel_format = _PIXEL_FORMATS.get(image.mode, image.mode.lower())
         return VideoInfo(
-            width,
-            height,
-            fps,
-            warning_text([oddity]),
-            codec=str(header.format).lower(),
-            pixel_format=_pixel_format(header),
-            pixel_aspect=1.0,
-            bits_per_pixel=8 * frame_bytes / (width * height),
+            width, height, fps, warning, str(image.format).lower(), pixel_format, None, 1.0, bits_per_pixel
         )
 
 
-def _animation(path: Path) -> Iterator[_TimedFrame]:
-    """Each frame of an animation, with the time that it lasts. There is at least one."""
-    with _header(path) as header:
-        if header.format == "GIF":
-            _check_end_mark(path)
-        declared = getattr(header, "n_frames", 1)
-        check_length(path, declared)
-        if header.mode.startswith("I"):
-            raise VideoError(f"{path} is 16-bit grey, which is read only from a folder of frames")
-        has_cover = header.info.get("default_image", False)  # an animated PNG's cover is not one of its frames
-
-        count = 0
-        with path.open("rb") as file, iio.imopen(file, "r", plugin="pillow") as reader:
-            for index, pixels in enumerate(cast(PillowPlugin, reader).iter(mode="RGB")):
-                count += 1
-                if has_cover and index == 0:
-                    continue
-                height, width = pixels.shape[:2]
-                check_size(path, width, height)
-                yield _TimedFrame(pixels, reader.metadata(index=index).get("duration", 0))
-        if count < declared:
-            raise VideoError(f"{path} is cut short: it holds {count} of {declared} frames")
-
-
-def _check_end_mark(gif: Path) -> None:
-    """Refuse a cut GIF. It has no frame count, and Pillow silently ends one that is cut between frames."""
-    with gif.open("rb") as file:
-        file.seek(max(0, gif.stat().st_size - 1024))
-        ending = file.read().rstrip(b"\0\r\n ")
-    if not ending.endswith(b"\0;"):
-        raise VideoError(f"{gif} is cut short: the GIF has no end mark")
-
-
-def _one_series(path: Path) -> list[Path]:
-    """The files of a video's frames. Refuses those of more than one video."""
+def frames(path: Path) -> Iterator[Pixels]:
+    """The frames of a folder, series or animation, in order."""
+    if not is_frames(path):
+        return (np.array(image.convert("RGB")) for image in _animation(path))
     files = present_frames(path)
-    other = stranger([file.name for file in files])
-    if other:
-        raise VideoError(f"{path} holds more than one series of frames: {files[0].name} and {other}")
-    return files
+    _frame_numbers(path, files)
+    return (read_picture(file, as_frame=True) for file in files)
 
 
-def _has_gaps(files: list[Path]) -> bool:
-    """Whether the first number that changes from name to name does so in unequal steps."""
-    numbers_of_names = [numbers(file.name) for file in files]
-    for column in zip(*numbers_of_names, strict=True):
-        steps = {after - before for before, after in pairwise(column)}
-        if any(steps):
-            return len(steps) > 1
-    return False
+@contextmanager
+def _open(path: Path) -> Iterator[ImageFile]:
+    """A picture that is open but not yet decoded. Within the block, a parser's errors become a ``VideoError``."""
+    file_start(path)
+    with naming(path, Image.DecompressionBombError, *_ERRORS):
+        try:
+            image = Image.open(path, formats=_FORMATS)
+        except UnidentifiedImageError as error:
+            raise VideoError(f"{path} is damaged or not a picture") from error
+        with image:
+            check_limits(path, *image.size)
+            yield image
 
 
-def _read_frame(file: Path) -> Pixels:
-    if is_animated(file):
-        raise VideoError(f"{file} is an animation, not a frame; move it out of the folder of frames")
-    return read_picture(file)
+def _moves(image: ImageFile) -> bool:
+    """Whether a picture is an animation. A photograph or a scan may hold further pictures without being one."""
+    return image.format in ("PNG", "GIF", "WEBP") and getattr(image, "is_animated", False)
+
+
+def _is_deep(image: ImageFile) -> bool:
+    """Whether a picture has 16 bits a channel. For colour, only the name of Pillow's unpacker tells, until it loads."""
+    return image.mode.startswith("I") or bool(re.search(";16[BLN]", str(image.tile)))
+
+
+def _animation(path: Path) -> Iterator[ImageFile]:
+    """An animation's image, loaded at each of its frames in turn."""
+    with _open(path) as image:
+        if image.format == "GIF":  # it has no frame count, and Pillow silently ends one that is cut between frames
+            with path.open("rb") as file:
+                file.seek(max(0, path.stat().st_size - 1024))
+                if not file.read().rstrip(b"\0\r\n ").endswith(b"\0;"):
+                    raise VideoError(f"{path} is cut short: the GIF has no end mark")
+        if image.mode.startswith("I"):
+            raise VideoError(f"{path} is 16-bit grey, which is read only from a folder of frames")
+        count = getattr(image, "n_frames", 1)
+        first = image.info.get("default_image", 0)  # an animated PNG's cover is not one of its frames
+        for index in range(first, count):
+            try:
+                image.seek(index)
+            except EOFError:
+                raise VideoError(f"{path} is cut short: it holds {index} of {count} frames") from None
+            check_limits(path, *image.size, count)
+            image.load()
+            yield image
+
+
+def _frame_numbers(path: Path, files: list[Path]) -> tuple[int, ...]:
+    """The number of each frame: the first that changes from name to name. Refuses the frames of several videos."""
+    forms = {re.sub("[0-9]+", "*", file.stem) for file in files}
+    numbers = [map(int, re.findall("[0-9]+", file.stem)) for file in files]
+    columns = zip(*numbers, strict=False)
+    changing = next((column for column in columns if len(set(column)) > 1), (0,))
+    if len(forms) > 1 or len(set(changing)) < len(files):
+        raise VideoError(
+            f"{path} holds more than one series of frames, from {files[0].name} to {files[-1].name}. Name each series "
+            "with --pattern, such as '{model}/{case}_*.png'"
+        )
+    return changing

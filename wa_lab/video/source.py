@@ -1,7 +1,5 @@
 """What counts as a video on disk, how large it may be, and how to tell that it changed. Nothing here decodes."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from contextlib import AbstractContextManager
@@ -22,6 +20,7 @@ VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".gif", ".web
 
 MAX_PIXELS = 8192 * 8192
 MAX_FRAMES = 1_000_000
+_JITTER = 0.1  # of a frame's time: frames that differ by less, beyond rounding, are evenly timed
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class VideoInfo:
     width: int  # after rotation, before any size cap
     height: int
     fps: float | None
-    warning: str | None = None  # its oddities, as ``oddity.warning_text`` stores them
+    warning: str | None = None  # what is odd about it, in phrases that are joined by "; "
     codec: str | None = None
     pixel_format: str | None = None  # as FFmpeg names it
     colour: str | None = None  # the tags; None if there are none
@@ -44,14 +43,25 @@ def to_pixels(levels: np.ndarray) -> Pixels:
     return np.rint(levels).clip(0, 255).astype(np.uint8)
 
 
-def check_size(video: PathLike, width: int, height: int) -> None:
+def check_limits(video: PathLike, width: int = 0, height: int = 0, frames: int = 0) -> None:
+    """Refuse a video that is too large or too long."""
     if width * height > MAX_PIXELS:
         raise VideoError(f"{video}: a frame of {width}×{height} is over the limit of {MAX_PIXELS:,} pixels")
-
-
-def check_length(video: PathLike, frame_count: int) -> None:
-    if frame_count > MAX_FRAMES:
+    if frames > MAX_FRAMES:
         raise VideoError(f"{video} is over the limit of {MAX_FRAMES:,} frames")
+
+
+def uneven_times(seconds: np.ndarray, tick: float) -> str | None:
+    """A warning if the ``seconds`` that frames last differ by more than a clock of ``tick`` seconds explains."""
+    if not len(seconds):
+        return None
+    shortest = seconds.min()
+    longest = seconds.max()
+    rounding = tick if shortest > 1.5 * tick else 0  # one tick against two is a merged frame, not rounding
+    if longest - shortest <= rounding + _JITTER * shortest:
+        return None
+    span = f"from {1000 * shortest:.0f} to {1000 * longest:.0f} ms"
+    return f"frames last {span} (uneven timing or merged duplicates); scored as stored"
 
 
 def naming(path: Path, *errors: type[Exception]) -> AbstractContextManager[None]:
@@ -59,12 +69,16 @@ def naming(path: Path, *errors: type[Exception]) -> AbstractContextManager[None]
     return naming_errors(path, "read", *errors, raised=VideoError)
 
 
-def file_start(path: PathLike) -> bytes:
-    """A file's first bytes, which tell its format. A pipe, which would wait for its writer, has none."""
-    if not os.stat(path).st_size:
-        return b""
-    with open(path, "rb") as file:
-        return file.read(32)
+def file_start(path: Path) -> bytes:
+    """A file's first bytes, which tell its format. Refuses a file that only stands in for its content."""
+    with naming(path):
+        if not path.stat().st_size:  # also a pipe, which would wait for its writer
+            raise VideoError(f"{path} is empty")
+        with path.open("rb") as file:
+            start = file.read(32)
+    if start.startswith(b"version https://git-lfs"):
+        raise VideoError(f"{path} is a Git LFS pointer; fetch the file itself with `git lfs pull`")
+    return start
 
 
 def is_frames(path: Path) -> bool:
@@ -87,7 +101,7 @@ def present_frames(path: Path) -> list[Path]:
         files = frame_files(path)
     if not files:
         raise VideoError(f"{path} holds no numbered frames")
-    check_length(path, len(files))
+    check_limits(path, frames=len(files))
     return files
 
 
@@ -97,8 +111,8 @@ def video_hash(path: PathLike) -> str:
     with naming(path):
         if not is_frames(path):
             return file_hash(path)
-        digests = [bytes.fromhex(file_hash(file)) for file in present_frames(path)]
-    return hashlib.sha256(b"".join(digests)).hexdigest()
+        digests = "".join(map(file_hash, present_frames(path)))
+    return hashlib.sha256(bytes.fromhex(digests)).hexdigest()
 
 
 def video_stamp(path: Path) -> str:

@@ -8,8 +8,8 @@ import pytest
 
 from tests.video.clips import basics, moving_clip, saved, write_frames, write_video
 from wa_lab.errors import WaLabError
-from wa_lab.video.decode import read_frames
-from wa_lab.video.preview import encode_mp4, web_copy
+from wa_lab.video.encode import encode_mp4, web_copy, write_lossless
+from wa_lab.video.read import probe, read_frames
 
 
 def test_encoding_is_what_browsers_play_and_is_repeatable(tmp_path):
@@ -32,3 +32,12 @@ def test_a_web_copy_is_small_and_lasts_as_long(tmp_path):
     assert basics(path) == (360, 360, 12.0, None)
     assert [round(frame.mean() / 8) for frame in read_frames(path)] == [0, 2, 5, 8, 10, 12]
     assert basics(saved(tmp_path, web_copy(write_frames(tmp_path / "frames", moving_clip())))) == (64, 48, 8.0, None)
+
+
+@pytest.mark.parametrize("fps", [8, 30000 / 1001, 100 / 12])
+def test_a_lossless_file_gives_back_every_pixel_and_the_rate(tmp_path, fps):
+    frames = np.random.default_rng(0).integers(0, 256, (5, 33, 47, 3), np.uint8)
+    write_lossless(tmp_path / "copy.mkv", frames, fps)
+    assert np.array_equal(list(read_frames(tmp_path / "copy.mkv")), frames)
+    info = probe(tmp_path / "copy.mkv")
+    assert (info.fps, info.warning) == (pytest.approx(fps), None)
