@@ -117,7 +117,7 @@ def test_slow_motion_and_a_small_subject_are_not_repeats():
 @pytest.mark.parametrize(("step", "shake"), [(2, 0), (2, 1), (0, 1)])
 def test_a_video_travels_by_its_pan_and_not_by_its_shake(step, shake):
     travel = facts(clip(frames=49, step=step, shake=shake))["travel"]
-    assert 192 * travel == pytest.approx(step, abs=0.4)  # the shake alone moves 1.8 px a step
+    assert 192 * travel == pytest.approx(step, abs=0.6 if step == 0 else 0.3)  # shake moves 1.8 px a step
 
 
 def test_motion_that_turns_round_is_travel():

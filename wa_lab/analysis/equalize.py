@@ -114,23 +114,25 @@ def equalize(
         meter_for(shared[shared[f"{metric}_protocol"] == protocol].iloc[0], metric, device="cpu", **options)
     # A copy depends on the other model and on the frames that were chosen, so its protocol names both.
     treatment = f"{_digest(_METHOD, models, settings.choice)}+equal_terms"
-    folder = absolute(out or temporary_folder()) / _digest(treatment, protocols, shared.sha256.tolist())
+    out = absolute(out or temporary_folder())
 
     copies = []
     set_aside = {}
     for case, videos in host.progress(drawn.groupby("case"), "Equal terms", unit="case", disable=not progress):
         try:
-            copies.append(_copies(videos, settings.choice, folder))
+            copies.append(_copies(videos, settings.choice, out / "copies"))
         except LackingDataError as lack:
             set_aside[case] = str(lack)
         except VideoError:
             set_aside[case] = "a file cannot be read"
     _tell_of(set_aside, len(copies), drawn)
 
-    labels = both.videos[["model", "case", *CASE_FACTS, *own_labels(both.videos)]].drop_duplicates(["model", "case"])
-    listed = pd.concat(copies).merge(labels, on=["model", "case"], suffixes=("", "_before"))
+    listed = pd.concat(copies)
+    labels = both.videos.loc[listed.index, [*CASE_FACTS, *own_labels(both.videos)]]
+    listed = labels.assign(**listed).reset_index(drop=True)
     whole_frames = Choice(settings.choice.max_side)  # the copies hold only the chosen frames and pixels
     settings = replace(settings, metrics=tuple(protocols), choice=whole_frames, treatment=treatment)
+    folder = out / _digest(treatment, protocols, shared.sha256.tolist())
     scored = score_table(listed, folder, settings, progress).select(cases=listed.case)  # it may hold another draw too
 
     # Bounds that are for one protocol hold for the copies of its videos too, or a lead could not be set beside itself.
@@ -141,7 +143,8 @@ def equalize(
     }
     bounds = msgspec.structs.replace(both.bounds, protocols=both.bounds.protocols | of_copies)
     original = both.select(where=both.videos.index.to_series().isin(drawn.index))
-    original = replace(original, _raw=original._raw.assign(set_aside=original._raw.case.map(set_aside)))
+    reasons = original.videos.case.map(set_aside).astype("str")
+    original = replace(original, _raw=original._raw.assign(set_aside=reasons))
     equal = replace(scored, bounds=bounds, _selected_from=tuple(both.loaded_models))
     return EqualizedRun(**vars(equal), original=original)
 
@@ -205,7 +208,7 @@ def _tell_of(set_aside: dict[str, str], left: int, drawn: pd.DataFrame) -> None:
 
 
 def _copies(videos: pd.DataFrame, choice: Choice, folder: Path) -> pd.DataFrame:
-    """Write those copies of one case's videos that are not there yet, and list them all with what was done."""
+    """Write those copies of one case's videos that are not there yet, and list all by their originals' rows."""
     hashes = videos.path.map(video_hash)
     if (videos.sha256.fillna(hashes) != hashes).any():
         raise LackingDataError("a file has changed since it was scored")
@@ -217,27 +220,22 @@ def _copies(videos: pd.DataFrame, choice: Choice, folder: Path) -> pd.DataFrame:
     thumbnails = clips.map(lambda clip: [resize(averaged(_grey(frame)), *THUMBNAIL) for frame in _frames(clip, size)])
     speed_ups, picks = _at_one_speed(thumbnails.groupby(videos.model).agg(list), size)
     stills = {model: _stills(own, size, picks[model]) for model, own in clips.groupby(videos.model)}
-    least_sharpness = min(_sharpness(own, 0) for own in stills.values())
-    blurs = {model: _blur_for(own, least_sharpness) for model, own in stills.items()}
-    contrasts = {
-        model: np.mean([averaged(_blurred(still, blurs[model])).std() for still in own])
-        for model, own in stills.items()
-    }
+    blurs, gains = _to_one_look(stills)
 
     rows = []
-    for (model, case, sample), clip in zip(videos[KEY].to_numpy(), clips, strict=True):
-        gain = min(contrasts.values()) / contrasts[model] if contrasts[model] else 1
+    made_from = _METHOD, choice, videos.model.tolist(), hashes.tolist()
+    for row, model, case, sample in videos[KEY].itertuples():
         grey = np.mean(stills[model])
-        faded_levels = to_pixels(grey + gain * (np.arange(256) - grey))
-        done = {"equal_speed": speed_ups[model], "equal_blur": blurs[model], "equal_contrast": gain}
+        faded_levels = to_pixels(grey + gains[model] * (np.arange(256) - grey))
         for start, numbers in enumerate(picks[model]):
-            path = folder / "copies" / f"{_digest(hashes.tolist(), model, case, sample, start)}.mkv"
+            path = folder / f"{_digest(made_from, model, case, sample, start)}.mkv"
             if not path.exists():
-                frames = (faded_levels[_blurred(frame, blurs[model])] for frame in _frames(clip, size, numbers))
-                write_lossless(path, frames, fps)
+                frames = _frames(clips[row], size, numbers)
+                write_lossless(path, (faded_levels[_blurred(frame, blurs[model])] for frame in frames), fps)
             name = f"{sample}+{start}" if start else sample
-            rows.append({"model": model, "case": case, "sample": name, "path": str(path)} | done)
-    return pd.DataFrame(rows).round(3)
+            rows.append([row, model, case, name, str(path), speed_ups[model], blurs[model], gains[model]])
+    columns = ["row", *KEY, "path", "equal_speed", "equal_blur", "equal_contrast"]
+    return pd.DataFrame(rows, columns=columns).set_index("row").round(3)
 
 
 def _frames(clip: Clip, size: Size, numbers: list[int] | None = None) -> Iterator[Pixels]:
@@ -303,6 +301,17 @@ def _stills(clips: pd.Series, size: Size, picks: list[list[int]]) -> list[np.nda
     """A few of the frames that the copies take, in grey. They are scattered, so that no rhythm can bias them."""
     numbers = np.random.default_rng(0).permutation(list(chain(*picks)))[:_STILLS].tolist()
     return [_grey(frame) for clip in clips for frame in _frames(clip, size, numbers)]
+
+
+def _to_one_look(stills: dict[str, list[np.ndarray]]) -> tuple[dict[str, float], dict[str, float]]:
+    """Each model's blur, and the share of its contrast that stays, under which both are as soft and pale as either."""
+    least_sharpness = min(_sharpness(own, 0) for own in stills.values())
+    blurs = {}
+    contrasts = {}
+    for model, own in stills.items():
+        blurs[model] = _blur_for(own, least_sharpness)
+        contrasts[model] = float(np.mean([averaged(_blurred(still, blurs[model])).std() for still in own]))
+    return blurs, {model: min(contrasts.values()) / own if own else 1 for model, own in contrasts.items()}
 
 
 def _blur_for(stills: list[np.ndarray], sharpness: float) -> float:

@@ -84,6 +84,7 @@ def probe(path: Path) -> VideoInfo:
 
     with _open(files[0]) as image:
         bits_per_pixel = 8 * sum(file.stat().st_size for file in files) / count / (width * height)
+        codec = str(image.format).lower()
         if _is_deep(image):
             pixel_format = _DEEP_PIXEL_FORMATS.get(image.mode, "gray16")
         else:
