@@ -3,3 +3,4 @@
 from wa_lab.ranking.audit.api import audit, contrasts, flags
 
 __all__ = ["audit", "contrasts", "flags"]
+from wa_lab.ranking.audit.single import tripped as tripped

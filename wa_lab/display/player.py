@@ -1,260 +1,179 @@
-"""Interactive views. One description serves the live widget and its static form in reports.
+"""The player, which shows the inspector and the explorer in JupyterLab and in reports. Its script is in web/.
 
-A view shows one *screen* at a time: a header, a figure and a slider. Each stop of the slider has a *scene*. In
-JupyterLab the browser asks the kernel for screens and scenes; a report embeds those that the view picks for it.
-web/player.js shows them in both.
+A view shows one *screen* at a time, and each stop of that screen's slider has a *scene*. In JupyterLab the browser
+asks the kernel for them. A report embeds a selection. Both are dicts, and may hold bytes anywhere.
+
+    A screen
+    html      its header. A click on ``data-open`` opens the screen of that key, as does a choice in a ``data-menu``.
+    figure    a plotly figure, or None
+    label     the name of the slider
+    stops     the label of each stop
+    order     the stops that matter most. It opens on the first, and a report holds as many as fit.
+    ranked    the stops of "Next worst". With it, the figure is a timeline whose last shape marks the stop, and plays.
+
+    A scene
+    html      the text above its panels. A form in it goes to ``View._submit``, as one in a header does.
+    rows      for each row, a caption and its panels, as panels.py makes them
+    update    the arguments of ``Plotly.update`` that bring the figure to this stop
+    ahead     what to work out while the user looks: stops of this screen, and keys of others
+    passing   whether it must be asked for again next time
 """
 
 from __future__ import annotations
 
+import base64
+import json
+import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
-import plotly.graph_objects as go
+import anywidget
+import traitlets
 from IPython.display import display
-from markupsafe import escape
+from plotly.offline import get_plotlyjs
+from plotly.utils import PlotlyJSONEncoder
 
-from wa_lab.display.host import is_reporting
-from wa_lab.display.html import Html, note, tag
-from wa_lab.display.panels import Panel
-from wa_lab.display.style import as_json
 from wa_lab.errors import WaLabError
+from wa_lab.host import is_reporting
+from wa_lab.plot.style import THEME_CSS, TOOLBAR
+from wa_lab.words import Html
 
-if TYPE_CHECKING:
-    from wa_lab.display.widget import PlayerWidget
+Screen = dict[str, Any]
+Scene = dict[str, Any]
 
-VIEW_MIME = "application/vnd.wa-lab.view+json"
-PLOTLY_MIME = "application/vnd.plotly.v1+json"
+_WEB = Path(__file__).with_name("web")
+_STYLE = THEME_CSS + (_WEB / "style.css").read_text("utf-8")
+_IN_REPORT = (
+    '<style>{style}</style><div data-view="{view}"></div>'
+    "<script>{{ {script}\nshowStored(document.currentScript.previousElementSibling); }}</script>"
+)
 #: It stands under a live view, and style.css hides it for as long as the view shows.
-_NEEDS_KERNEL = "This view needs the kernel that made it. If it does not show, choose Run > Run All Cells."
-
-Json = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Screen:
-    """What a view shows until another screen is opened.
-
-    Attributes:
-        html: The header.
-        figure: The figure, if there is one.
-        label: The name of the slider.
-        stops: For each stop of the slider, the index of its scene and its label.
-        start: The index of the scene that shows first.
-        timeline: Whether the figure's x axis is the index of the scene. There is a play button then.
-        ranked: The indices that a "Next worst" button goes through.
-    """
-
-    html: str
-    figure: go.Figure | None = None
-    label: str = ""
-    stops: dict[int, str] = field(default_factory=dict)
-    start: int = 0
-    timeline: bool = False
-    ranked: Sequence[int] = ()
-
-    def as_json(self) -> Json:
-        return {
-            "html": _as_markup(self.html),
-            "figure": None if self.figure is None else as_json(self.figure),
-            "label": self.label,
-            "stops": list(self.stops.items()),
-            "start": self.start,
-            "timeline": self.timeline,
-            "ranked": self.ranked,
-        }
+_NEEDS_KERNEL = Html(
+    '<small class="wa-needs-kernel">This view needs the kernel that made it. If it does not show, choose '
+    "Run &gt; Run All Cells.</small>"
+)
 
 
-@dataclass(frozen=True)
-class Scene:
-    """What a view shows at one stop of its slider.
+def buttons(labels: dict[str, str]) -> Html:
+    """Return a button for each screen's key, with its label."""
+    return Html().join(
+        Html('<button type="button" data-open="{}">{}</button>').format(*each) for each in labels.items()
+    )
 
-    Attributes:
-        html: The text above the panels.
-        rows: For each row, a caption and its panels.
-        update: The arguments of ``Plotly.update`` that bring the screen's figure to this stop.
-        ahead: What to work out while the user looks: indices of this screen's scenes, and keys of other screens.
-    """
 
-    html: str = ""
-    rows: Sequence[tuple[str, list[Panel]]] = ()
-    update: tuple[Json, Json, list[int]] | None = None
-    ahead: Sequence[int | str] = ()
+def _script(*names: str) -> str:
+    """Return the player's files and ``names`` as one script. Each may use those before it."""
+    files = [(_WEB / f"{name}.js").read_text("utf-8") for name in ("maps", "panels", "player", *names)]
+    return "\n".join([f"const TOOLBAR = {json.dumps(TOOLBAR)};", *files])
 
-    def as_json(self) -> Json:
-        return {
-            "html": _as_markup(self.html),
-            "rows": [{"html": _as_markup(caption), "panels": panels} for caption, panels in self.rows],
-            "update": self.update,
-            "ahead": self.ahead,
-        }
+
+def _packed(value: object, assets: dict[bytes, int]) -> str:
+    """Return ``value`` as JSON, with its bytes moved to ``assets``. Scenes share pictures, and each is kept once."""
+
+    def encode(part: object) -> object:
+        if isinstance(part, bytes):
+            return {"asset": assets.setdefault(part, len(assets))}
+        return PlotlyJSONEncoder().default(part)
+
+    return PlotlyJSONEncoder(default=encode).encode(value)
 
 
 class View(ABC):
-    """Something interactive to display in a notebook. The methods are private because users hold these objects.
+    """Something interactive to display in a notebook. The methods are private because users hold these objects."""
 
-    A subclass gives ``_screen``, and whichever of the methods after it that it needs. Their argument ``static`` says
-    that the result is for a report.
-    """
-
-    #: The key of the screen on show.
-    _key: str = ""
-    #: The key of the screen and the index of the stop at which the user left the slider.
-    _position: tuple[str, int] | None = None
-    #: The widget, once the view has been displayed in JupyterLab.
-    _live: PlayerWidget | None = None
-
-    # What subclasses give
+    #: The key of the first screen.
+    _key: str
 
     @abstractmethod
     def _screen(self, key: str, static: bool) -> Screen:
-        """The screen that has this key."""
+        """Return a screen. ``static`` says that it is for a report."""
 
-    def _scene(self, key: str, index: int, static: bool) -> Scene:
-        """The scene at one stop of a screen. Only a screen with stops is asked for it."""
-        raise KeyError(index)
+    @abstractmethod
+    def _scene(self, key: str, stop: int, static: bool) -> Scene:
+        """Return the scene at one stop of a screen."""
 
-    def _preview(self, key: str, index: int) -> Scene | None:
-        """What can be shown at once of a scene that is slow to work out, or None to wait for the scene."""
+    @abstractmethod
+    def _rooms(self) -> dict[str, float]:
+        """Return the keys of a report's screens, each with the bytes after which it takes no more scenes."""
+
+    def _preview(self, key: str, stop: int) -> Scene | None:
+        """Return what can be shown at once of a scene that is slow to work out."""
         return None
 
-    def _moved(self, key: str, index: int) -> None:  # noqa: B027
-        """Learn which stop the browser now shows. Any later ``_act`` comes after this."""
+    def _submit(self, **fields: str) -> None:  # noqa: B027
+        """Take the fields of a form. The browser then asks for its screen anew."""
 
-    def _act(self, name: str, fields: dict[str, str]) -> None:
-        """Answer a button that has ``data-act``, given the named fields beside it."""
-        raise KeyError(name)
-
-    def _static_keys(self) -> list[str]:
-        """The keys of the screens that a report holds beside the one on show."""
-        return []
-
-    # In either host
+    @cached_property
+    def _player(self) -> Player:
+        return Player(self)
 
     def _ipython_display_(self) -> None:
         if is_reporting():
-            display(self._report_bundle(), raw=True)
+            display(self._stored())
         else:
-            display(self._widget, Html(tag("p", _NEEDS_KERNEL, cls="wa-small wa-needs-kernel")))
+            display(self._player, _NEEDS_KERNEL)
 
-    def _report_bundle(self) -> Json:
-        static = self._static()
-        bundle = {VIEW_MIME: static, "text/plain": "An interactive view: see the HTML page."}
-        figure = static["screens"][self._key]["figure"]
-        if figure:
-            bundle[PLOTLY_MIME] = figure  # for whoever opens the executed notebook
-        return bundle
-
-    def _screen_json(self, key: str, static: bool, held: int | None = None) -> Json:
-        """A screen as the browser takes it.
-
-        For a report it comes with all its scenes. Otherwise it comes with the first, unless the browser already has
-        that one: ``held`` is the index of the scene that it has.
-        """
-        screen = self._screen(key, static)
-        start = self._first_stop(key, screen)
-        scenes = {}
-        for index in screen.stops:
-            if static or (index == start and index != held):
-                scenes[str(index)] = self._scene_json(key, index, static, quick=not static)
-        return screen.as_json() | {"key": key, "start": start, "scenes": scenes}
-
-    def _first_stop(self, key: str, screen: Screen) -> int:
-        """The index at which a screen opens: where the user left its slider, or else its own start."""
-        if self._position:
-            left_key, left_index = self._position
-            if left_key == key and left_index in screen.stops:
-                return left_index
-        return screen.start
-
-    def _scene_json(self, key: str, index: int, static: bool, quick: bool = False) -> Json:
-        """A scene as the browser takes it: its preview if it is wanted ``quick``, or a note of why there is none."""
-        try:
-            preview = self._preview(key, index) if quick else None
-            if preview:
-                return preview.as_json() | {"partial": True}
-            return self._scene(key, index, static).as_json()
-        except WaLabError as error:
-            return Scene(note(str(error))).as_json() | {"failed": True}
-
-    # In a report
-
-    def _static(self) -> Json:
-        """All that a report holds of this view, for ``mountView`` in web/report.js."""
-        keys = dict.fromkeys([self._key, *self._static_keys()])
-        screens = {key: self._screen_json(key, static=True) for key in keys}
-        assets = _take_out_assets(screens.values())
-        return {"first": self._key, "screens": screens, "assets": assets}
-
-    # In JupyterLab
-
-    @property
-    def _widget(self) -> PlayerWidget:
-        """The widget that shows this view, which is made on first use."""
-        from wa_lab.display.widget import PlayerWidget
-
-        if self._live is None:
-            self._live = PlayerWidget(self._screen_json(self._key, static=False), self._answer)
-        return self._live
-
-    def _answer(self, request: Json) -> Json | None:
-        """Do what the browser asks. Returns the scene, if it asks for one."""
-        match request:
-            case {"scene": index, "key": key}:
-                return self._scene_json(key, index, static=False, quick=request.get("quick", False))
-            case {"prepare": key}:
-                return self._first_scene_json(key)
-            case {"moved": index, "key": key}:
-                self._position = (key, index)
-                self._moved(key, index)
-            case {"open": key}:
-                self._open_screen(key, request.get("held"))
-            case {"act": name, "fields": fields}:
-                try:
-                    self._act(name, fields)
-                finally:  # an action that fails may have done a part of its work
-                    self._refresh()
-            case {"refresh": True}:
-                self._refresh()
-        return None
-
-    def _first_scene_json(self, key: str) -> Json | None:
-        """The whole first scene of a screen, with its index, or None if the screen has no scenes."""
-        screen = self._screen(key, False)
-        if not screen.stops:
-            return None
-        return self._scene_json(key, screen.start, static=False) | {"index": screen.start}
-
-    def _open_screen(self, key: str, held: int | None) -> None:
-        screen = self._screen_json(key, static=False, held=held)  # first, so that a failure leaves the view as it is
-        self._key = key
-        self._widget.show(screen)
-
-    def _refresh(self) -> None:
-        """Draw the screen on show anew, if the view has been displayed."""
-        if self._live is not None:
-            self._live.show(self._screen_json(self._key, static=False))
+    def _stored(self) -> Html:
+        """Return the view as markup that needs no kernel."""
+        assets: dict[bytes, int] = {}
+        answers = {}
+        for key, room in self._rooms().items():
+            screen = self._screen(key, static=True)
+            full = room + sum(map(len, assets))
+            scenes = {}
+            for stop in screen["order"]:
+                scenes[stop] = _packed(self._scene(key, stop, static=True), assets)
+                if sum(map(len, assets)) > full:
+                    break
+            answers[key] = {"screen": _packed(screen, assets), "scenes": scenes}
+        encoded = [base64.b64encode(asset).decode() for asset in assets]
+        view = json.dumps({"first": self._key, "answers": answers, "assets": encoded})
+        return Html(_IN_REPORT).format(style=Html(_STYLE), view=view, script=Html(_script("stored")))
 
 
-def _as_markup(text: str) -> str:
-    """``text`` as HTML in a plain string. It is escaped unless it is ``Markup``."""
-    return str(escape(text))
+class Player(anywidget.AnyWidget):
+    """A view's widget, which answers the requests of web/live.js.
 
-
-def _take_out_assets(screens: Iterable[Json]) -> list[str]:
-    """The distinct ``data`` of the panels in ``screens``, each of which is changed to its place in that list.
-
-    Neighbouring scenes share pictures, which a page then holds once.
+    Screens and scenes travel as messages. A widget's state must stay small, because a reloaded page has four seconds
+    to fetch that of every widget ever shown.
     """
-    places: dict[str, int] = {}
-    scenes = [scene for screen in screens for scene in screen["scenes"].values()]
-    for scene in scenes:
-        for row in scene["rows"]:
-            panels = []
-            for panel in row["panels"]:
-                place = places.setdefault(panel["data"], len(places))
-                panels.append(panel | {"data": place})
-            row["panels"] = panels
-    return list(places)
+
+    _esm = _script("live")
+    _css = _STYLE
+    #: The id of the widget's model, by which the browser reaches that model behind anywidget.
+    identity = traitlets.Unicode().tag(sync=True)
+    #: The key of the screen and the stop on show, so that a reloaded page finds them again.
+    place = traitlets.List().tag(sync=True)
+
+    def __init__(self, view: View) -> None:
+        identity = uuid.uuid4().hex
+        super().__init__(model_id=identity, identity=identity, place=[view._key])
+        self._answers = {
+            "screen": lambda key: view._screen(key, static=False),
+            "scene": lambda key, stop: view._scene(key, stop, static=False),
+            "preview": view._preview,
+            "submit": lambda fields: view._submit(**fields),
+            "plotly": lambda: get_plotlyjs().encode(),
+            "ping": dict,
+        }
+        self.on_msg(self._reply)
+
+    def _reply(self, _widget: object, request: dict[str, Any], _buffers: object) -> None:
+        """Send a value or an error, whatever happens, since the browser waits for one."""
+        reply = {"id": request["id"]}
+        assets: dict[bytes, int] = {}
+        try:
+            value = self._answers[request["name"]](*request["arguments"])
+            reply["value"] = _packed(value, assets)
+        except (WaLabError, OSError) as error:
+            reply["error"] = str(error)
+        except BaseException as error:
+            reply["error"] = f"The kernel was stopped by {error!r}."
+            raise  # JupyterLab's log console gets the traceback
+        finally:
+            self.send(reply, list(assets))
+
+    def __repr__(self) -> str:
+        return "An interactive view: run this cell in JupyterLab, or make a page with wa-lab report."

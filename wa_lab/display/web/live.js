@@ -1,92 +1,76 @@
-// A view in JupyterLab, where the player's requests go to the kernel (display/widget.py).
+// A view in JupyterLab, where the player's requests go to the kernel.
 
-const PLOTLY_MIME = "application/vnd.plotly.v1+json";
 const PING_MILLISECONDS = 5000;
 const NO_KERNEL = "The kernel behind this view has stopped or restarted. To use the view, choose Run > Run All Cells.";
 const NO_ANSWER = "The kernel's answer did not arrive: try again.";
 
 // A player, and its conversation with the kernel.
-class LiveView {
+class Conversation {
+  waiting = new Map(); // how to settle each unanswered request, by its id, the oldest first
+
   // `model` is what anywidget offers. `widget` is Jupyter's own model behind it, where the host lets us reach that.
   constructor(root, model, widget) {
-    this.model = model;
-    this.widget = widget;
-    this.kernel = model.widget_manager?.kernel;
-    this.waiting = new Map(); // how to settle each unanswered request, by its id, the oldest first
-    this.player = new Player(root, { ask: (request) => this.ask(request) });
-  }
-
-  connect() {
+    Object.assign(this, { model, widget, kernel: model.widget_manager?.kernel });
+    this.player = new Player(root, this);
     // anywidget drops all messages to a widget whose code took over two seconds to load, as any may on a busy machine.
-    this.widget?.comm?.on_msg((message) => this.forward(message.content.data));
-    this.model.on("msg:custom", (message) => this.receive(message));
-    this.timer = setInterval(() => this.ping(), PING_MILLISECONDS);
+    widget?.comm?.on_msg(({ content: { data }, buffers }) => {
+      if (data.method === "custom") widget.trigger("msg:custom", data.content, buffers);
+    });
+    model.on("msg:custom", (message, buffers) => this.receive(message, buffers));
+    // The answer to an empty request shows whether those that wait were lost.
+    this.timer = setInterval(() => this.waiting.size && this.ask("ping").catch(() => {}), PING_MILLISECONDS);
     this.kernel?.statusChanged.connect(this.onStatus, this);
     this.kernel?.disposed.connect(this.loseKernel, this);
+    if (widget?.comm_live === false) this.loseKernel();
+    this.player.open(...model.get("place"));
   }
 
-  disconnect() {
+  close() {
     clearInterval(this.timer);
     this.kernel?.statusChanged.disconnect(this.onStatus, this);
     this.kernel?.disposed.disconnect(this.loseKernel, this);
-    this.player.clear();
+    this.player.plotly?.purge(this.player.figure);
   }
 
-  // Shows the screen that came with the widget, if one did, and asks the kernel whether there is a newer one.
-  start() {
-    const opening = this.model.get("opening");
-    if (this.widget?.comm_live === false) {
-      this.loseKernel();
-    } else {
-      this.player.request({ refresh: true, opened: Boolean(opening) });
-    }
-    if (opening) this.player.load(opening);
+  holds() {
+    return true;
   }
 
-  // A promise of the kernel's answer.
-  ask(request) {
+  moved(key, stop) {
+    this.model.set("place", [key, stop]);
+    this.model.save_changes();
+  }
+
+  // The page has plotly.js once it has shown a figure. Until then the kernel sends it.
+  get plotly() {
+    return window.Plotly ?? this.ask("plotly").then(async (library) => {
+      const module = { exports: {} };
+      new Function("module", await library.text())(module);
+      return window.Plotly;
+    });
+  }
+
+  ask(name, ...values) {
     return new Promise((resolve, reject) => {
       const id = Math.random();
       this.waiting.set(id, { resolve, reject });
       try {
-        this.model.send({ id, ...request }, this.widget?.callbacks());
+        this.model.send({ id, name, arguments: values }, this.widget?.callbacks());
       } catch {
         this.loseKernel();
       }
     });
   }
 
-  // Sends an empty request while others wait. Its answer shows whether theirs were lost.
-  ping() {
-    if (this.waiting.size > 0) this.ask({}).catch(() => {});
-  }
-
-  forward({ method, content }) {
-    if (method === "custom") this.widget.trigger("msg:custom", content);
-  }
-
-  receive({ id, value, error, screen }) {
-    if (screen) {
-      this.player.load(screen);
-      return;
-    }
+  receive({ id, value, error, refresh }, buffers) {
+    if (refresh && this.player.screen) this.player.refresh();
     if (!this.waiting.has(id)) return; // the answer is for another view of this widget
-    this.giveUpOnRequestsBefore(id);
-    const { resolve, reject } = this.waiting.get(id);
-    this.waiting.delete(id);
-    if (error === undefined) {
-      resolve(value);
-    } else {
-      reject(new Error(error));
-    }
-  }
-
-  // The kernel answers in order, so an earlier request that still waits has been lost, as when the network drops.
-  giveUpOnRequestsBefore(answered) {
-    for (const [id, { reject }] of this.waiting) {
-      if (id === answered) return;
-      this.waiting.delete(id);
-      reject(new Error(NO_ANSWER));
+    // The kernel answers in order, so an earlier request that still waits has been lost, as when the network drops.
+    for (const [asked, { resolve, reject }] of this.waiting) {
+      this.waiting.delete(asked);
+      if (asked === id && !error) return resolve(unpack(value, (place) => buffers[place]));
+      reject(new Error(asked === id ? error : NO_ANSWER));
+      if (asked === id) return;
     }
   }
 
@@ -101,35 +85,12 @@ class LiveView {
   }
 }
 
-// Plotly's own JupyterLab extension holds plotly.js, and loads it for its first figure. Elsewhere the kernel sends it.
-async function loadPlotly(rendermime, view) {
-  if (!window.Plotly && rendermime?.mimeTypes.includes(PLOTLY_MIME)) {
-    const renderer = rendermime.createRenderer(PLOTLY_MIME);
-    await renderer.renderModel({ data: { [PLOTLY_MIME]: { data: [], layout: {} } } });
-    renderer.dispose();
-  }
-  if (!window.Plotly) {
-    const packed = await view.ask({ plotly: true });
-    await unpackPlotly(packed);
-  }
-}
-
-// After a failure to load plotly.js, the next view tries again.
-function forgetPlotly(error) {
-  delete window.waPlotly;
-  throw error;
-}
-
 // anywidget calls this to show the widget in `el`, and calls what it returns when that output goes.
 async function render({ model, el }) {
-  const manager = model.widget_manager;
-  const widget = await manager?.get_model(model.get("identity"));
+  const widget = await model.widget_manager?.get_model(model.get("identity"));
   el.classList.add("wa-live");
-  const view = new LiveView(el, model, widget);
-  view.connect();
-  window.waPlotly ??= loadPlotly(manager?.rendermime, view).catch(forgetPlotly);
-  view.start();
-  return () => view.disconnect();
+  const conversation = new Conversation(el, model, widget);
+  return () => conversation.close();
 }
 
 export default { render };

@@ -3,140 +3,90 @@
 
 const WHOLE_FRAME = { x: 0, y: 0, size: 1 };
 const CANVAS_WIDTH = 640;
+const FEWEST_COLUMNS = 4;
 const PANELS_HINT = "Point at a pixel for its value, drag to zoom all panels, double-click to zoom out. ";
 
-// A panel's title, with `output` beside it.
-function panelCaption(panel, output) {
-  return element("figcaption", {}, element("span", {}, panel.title), output);
-}
-
-function videoFigure(panel) {
-  const video = element("video", { src: panel.data, muted: true, loop: true, autoplay: true, controls: true });
-  return element("figure", {}, panelCaption(panel, element("output")), video);
-}
-
-// A figure that keeps the place of a map that is still being computed.
-function pendingFigure(panel) {
-  const caption = panelCaption(panel, element("output", {}, "computing…"));
-  const blank = element("div", { className: "wa-absent", style: `aspect-ratio: ${panel.frame.join(" / ")}` });
-  const roomForKey = element("div", { style: "height: 28px" });
-  return element("figure", {}, caption, blank, roomForKey);
-}
-
 // The column and row of the pixel at a point of a panel's frame.
-function pixelAt(panel, point) {
-  const [width, height] = panel.frame;
-  return { column: Math.floor(point.x * width), row: Math.floor(point.y * height) };
+function pixelAt({ frame: [width, height] }, point) {
+  return [Math.floor(point.x * width), Math.floor(point.y * height)];
 }
 
 // A panel's value at a point, in words. In a report it may be the mean of the block that holds the pixel.
 function valueAt(panel, point) {
-  const [left, top, width, height] = panel.box;
+  const { frame, margin, block, image } = panel;
   const pixel = pixelAt(panel, point);
-  const column = pixel.column - left;
-  const row = pixel.row - top;
-  const isInside = column >= 0 && row >= 0 && column < width && row < height;
-  if (!isInside) return "cropped";
-  const [blocksAcross, blocksDown] = panel.shape;
-  const blockColumn = Math.min(blocksAcross - 1, Math.floor(column / panel.block));
-  const blockRow = Math.min(blocksDown - 1, Math.floor(row / panel.block));
-  return panel.read(blockColumn, blockRow);
-}
-
-// Where a dragged region of this size starts on one axis, so that it stays within the frame.
-function regionStart(anchor, cursor, size) {
-  const start = cursor < anchor ? anchor - size : anchor;
-  return clamp(start, 0, 1 - size);
+  if (pixel.some((place, axis) => place < margin || place >= frame[axis] - margin)) return "cropped";
+  const [column, row] = pixel.map((place) => Math.floor((place - margin) / block));
+  return panel.read(Math.min(column, image.width - 1), Math.min(row, image.height - 1));
 }
 
 class Panels {
-  constructor() {
-    this.zoom = WHOLE_FRAME; // the region on show
-    this.cursor = null; // the point under the pointer
-    this.anchor = null; // the point where a drag began
-    this.shown = []; // each panel, with its canvas and the output in its caption
-    this.position = element("output");
-  }
+  zoom = WHOLE_FRAME; // the region on show
+  cursor = null; // the point under the pointer
+  anchor = null; // the point where a drag began
+  shown = []; // each panel, with its canvas and the output in its caption
+  position = element("output");
+  videoUrl = "";
+  widths = []; // how many panels each row had when it was last whole
 
   // The elements for rows of decoded panels. The zoom and the cursor carry over from the rows shown before.
-  build(rows) {
+  build(rows, isPreview) {
     this.shown = [];
-    const elements = [];
-    for (const row of rows) {
-      const figures = row.panels.map((panel) => this.figure(panel));
-      elements.push(element("div", { className: "wa-small", innerHTML: row.html }));
-      elements.push(element("div", { className: "wa-row" }, ...figures));
-    }
-    if (this.shown.length > 0) {
-      this.draw();
-      elements.push(element("div", { className: "wa-small" }, PANELS_HINT, this.position));
-    }
-    return elements;
+    const elements = rows.flatMap(({ caption, panels }, place) => {
+      const figures = panels.map((panel) => this.figure(panel));
+      if (!isPreview) this.widths[place] = panels.length;
+      const width = panels.length && Math.max(FEWEST_COLUMNS, this.widths[place] ?? 0);
+      while (figures.length < width) figures.push(this.placeholder(panels[0], isPreview));
+      return [element("small", {}, caption), element("div", { className: "wa-row" }, ...figures)];
+    });
+    this.draw();
+    return this.shown.length ? [...elements, element("small", {}, PANELS_HINT, this.position)] : elements;
+  }
+
+  // What keeps the place of a map that is still being computed, or that there is not.
+  placeholder({ frame }, isPreview) {
+    if (!isPreview) return element("div");
+    const caption = element("figcaption", {}, element("span", {}, "computing…"), element("output"));
+    const blank = element("div", { className: "wa-blank", style: `aspect-ratio: ${frame.join(" / ")}` });
+    return element("figure", {}, caption, blank);
   }
 
   figure(panel) {
-    if (panel.kind === "video") return videoFigure(panel);
-    if (panel.kind === "pending") return pendingFigure(panel);
+    const output = element("output");
+    const caption = element("figcaption", {}, element("span", {}, panel.title), output);
+    if (panel.kind === "video") {
+      URL.revokeObjectURL(this.videoUrl);
+      this.videoUrl = URL.createObjectURL(panel.data.slice(0, panel.data.size, "video/mp4"));
+      const playing = { muted: true, loop: true, autoplay: true, controls: true, playsInline: true };
+      return element("figure", {}, caption, element("video", { src: this.videoUrl, ...playing }));
+    }
     const [width, height] = panel.frame;
     const canvas = element("canvas", { width: CANVAS_WIDTH, height: Math.round((CANVAS_WIDTH * height) / width) });
-    const output = element("output");
-    this.listen(canvas, panel);
-    this.shown.push({ panel, canvas, output });
-    return element("figure", {}, panelCaption(panel, output), canvas, ...colourKey(panel));
-  }
-
-  // The pointer
-
-  listen(canvas, panel) {
-    const handlers = {
-      pointermove: (event) => this.moveCursor(event, panel),
-      pointerleave: (event) => this.leave(event),
-      pointerdown: (event) => this.startDrag(event, panel),
-      pointerup: () => this.endDrag(),
-      dblclick: (event) => this.zoomOut(event),
-    };
-    for (const [name, handle] of Object.entries(handlers)) {
-      canvas.addEventListener(name, (event) => {
-        handle(event);
-        this.draw();
-      });
+    for (const type of ["pointermove", "pointerleave", "pointerdown", "pointerup", "dblclick"]) {
+      canvas.addEventListener(type, (event) => this.onPointer(event, panel));
     }
+    this.shown.push({ panel, canvas, output });
+    return element("figure", {}, caption, canvas, ...colourKey(panel));
   }
 
-  // The point of the frame at which an event of a canvas happened.
-  pointOf({ offsetX, offsetY, currentTarget: canvas }) {
-    const across = clamp(offsetX / canvas.clientWidth, 0, 0.9999);
-    const down = clamp(offsetY / canvas.clientHeight, 0, 0.9999);
-    return { x: this.zoom.x + this.zoom.size * across, y: this.zoom.y + this.zoom.size * down };
-  }
-
-  moveCursor(event, panel) {
-    this.cursor = this.pointOf(event);
-    const { column, row } = pixelAt(panel, this.cursor);
-    this.position.value = `Pixel x ${column}, y ${row}.`;
-  }
-
-  leave(event) {
-    this.anchor = null;
-    if (event.pointerType === "touch") return; // a lifted finger leaves its value to be read
-    this.cursor = null;
-    this.position.value = "";
-  }
-
-  startDrag(event, panel) {
-    this.moveCursor(event, panel);
-    this.anchor = this.cursor;
-    event.currentTarget.setPointerCapture(event.pointerId);
-  }
-
-  endDrag() {
-    this.zoom = this.selection() ?? this.zoom;
-    this.anchor = null;
-  }
-
-  zoomOut(event) {
-    this.zoom = WHOLE_FRAME;
-    this.cursor = this.pointOf(event);
+  onPointer({ type, offsetX, offsetY, pointerId, pointerType, currentTarget: canvas }, panel) {
+    if (type === "pointerup") this.zoom = this.selection() ?? this.zoom;
+    if (type === "dblclick") this.zoom = WHOLE_FRAME;
+    if (type !== "pointermove") this.anchor = null;
+    if (type !== "pointerleave") {
+      const { x, y, size } = this.zoom;
+      const across = clamp(offsetX / canvas.clientWidth, 0, 0.9999);
+      const down = clamp(offsetY / canvas.clientHeight, 0, 0.9999);
+      this.cursor = { x: x + size * across, y: y + size * down };
+    } else if (pointerType !== "touch") {
+      this.cursor = null; // but a lifted finger leaves its value to be read
+    }
+    if (type === "pointerdown") {
+      this.anchor = this.cursor;
+      canvas.setPointerCapture(pointerId);
+    }
+    this.position.value = this.cursor ? `Pixel x ${pixelAt(panel, this.cursor).join(", y ")}.` : "";
+    this.draw();
   }
 
   // The region being dragged out, in the frame's proportions. It is null for no drag, or one as short as a click.
@@ -144,58 +94,41 @@ class Panels {
     const { anchor, cursor } = this;
     if (!anchor || !cursor) return null;
     const size = Math.max(Math.abs(cursor.x - anchor.x), Math.abs(cursor.y - anchor.y));
-    const smallest = Math.max(0.005, this.zoom.size / 40);
-    if (size < smallest) return null;
-    return { x: regionStart(anchor.x, cursor.x, size), y: regionStart(anchor.y, cursor.y, size), size };
+    if (size < Math.max(0.005, this.zoom.size / 40)) return null;
+    const start = (axis) => clamp(cursor[axis] < anchor[axis] ? anchor[axis] - size : anchor[axis], 0, 1 - size);
+    return { x: start("x"), y: start("y"), size };
   }
-
-  // Drawing
 
   draw() {
-    for (const { panel, canvas, output } of this.shown) {
-      const pen = canvas.getContext("2d");
-      pen.clearRect(0, 0, canvas.width, canvas.height);
-      pen.strokeStyle = "#22c7e6";
-      pen.lineWidth = 3;
-      this.drawImage(pen, panel);
-      this.drawPointer(pen);
-      output.value = this.cursor ? valueAt(panel, this.cursor) : panel.note;
-    }
-  }
-
-  // Draws a panel's image where its box lies in the frame, with an outline if that box is a crop.
-  drawImage(pen, panel) {
-    const [left, top, width, height] = panel.box;
-    const [frameWidth, frameHeight] = panel.frame;
-    const [imageWidth, imageHeight] = panel.shape;
-    const box = this.onCanvas(pen, left / frameWidth, top / frameHeight, width / frameWidth, height / frameHeight);
-    const usedWidth = width / panel.block; // the last blocks may reach past the box
-    const usedHeight = Math.min(imageHeight, height / panel.block);
-    pen.imageSmoothingEnabled = box.width < 2 * imageWidth; // enlarged pixels stay square
-    pen.drawImage(panel.image, 0, 0, usedWidth, usedHeight, box.x, box.y, box.width, box.height);
-    if (left > 0) pen.strokeRect(box.x, box.y, box.width, box.height);
-  }
-
-  drawPointer(pen) {
+    const { cursor } = this;
     const selection = this.selection();
-    if (selection) {
-      const box = this.onCanvas(pen, selection.x, selection.y, selection.size, selection.size);
-      pen.strokeRect(box.x, box.y, box.width, box.height);
-    }
-    if (this.cursor) {
-      const { x, y } = this.onCanvas(pen, this.cursor.x, this.cursor.y, 0, 0);
-      pen.strokeRect(x - 8, y - 8, 16, 16);
+    for (const { panel, canvas, output } of this.shown) {
+      const pen = Object.assign(canvas.getContext("2d"), { strokeStyle: "#22c7e6", lineWidth: 3 });
+      pen.clearRect(0, 0, canvas.width, canvas.height);
+      this.drawImage(pen, panel);
+      if (selection) pen.strokeRect(...this.onCanvas(canvas, selection.x, selection.y, selection.size, selection.size));
+      if (cursor) {
+        const [x, y] = this.onCanvas(canvas, cursor.x, cursor.y, 0, 0);
+        pen.strokeRect(x - 8, y - 8, 16, 16);
+      }
+      output.value = cursor ? valueAt(panel, cursor) : (panel.note ?? "");
     }
   }
 
-  // A rectangle of the frame in the pixels of a pen's canvas, under the present zoom.
-  onCanvas({ canvas }, x, y, width, height) {
-    const { zoom } = this;
-    return {
-      x: ((x - zoom.x) / zoom.size) * canvas.width,
-      y: ((y - zoom.y) / zoom.size) * canvas.height,
-      width: (width / zoom.size) * canvas.width,
-      height: (height / zoom.size) * canvas.height,
-    };
+  // Draws a panel's image where it lies in the frame, with an outline if it is a crop.
+  drawImage(pen, { image, margin, block, frame: [width, height] }) {
+    const [left, top] = [margin / width, margin / height];
+    const box = this.onCanvas(pen.canvas, left, top, 1 - 2 * left, 1 - 2 * top);
+    const usedWidth = (width - 2 * margin) / block; // the last blocks may reach past the frame
+    const usedHeight = Math.min(image.height, (height - 2 * margin) / block);
+    pen.imageSmoothingEnabled = box[2] < 2 * image.width; // enlarged pixels stay square
+    pen.drawImage(image, 0, 0, usedWidth, usedHeight, ...box);
+    if (margin) pen.strokeRect(...box);
+  }
+
+  // A rectangle of the frame in the pixels of a canvas, under the present zoom.
+  onCanvas(canvas, x, y, width, height) {
+    const [across, down] = [canvas.width / this.zoom.size, canvas.height / this.zoom.size];
+    return [(x - this.zoom.x) * across, (y - this.zoom.y) * down, width * across, height * down];
   }
 }

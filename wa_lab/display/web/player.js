@@ -1,366 +1,309 @@
-// Shows a view (display/player.py): a header, a figure, a slider and the scene at the slider's position.
-// The same code runs in JupyterLab, where the source asks the kernel, and in reports, where it reads embedded data.
-//
-// Attributes in a screen's header say what its elements do:
-//   data-open, data-opens        a click on it, or a choice in this menu, opens a screen
-//   data-act                     a click on it sends this action, with the named fields of its bar
-//   data-enter                   Enter in this field presses the button after it
-//   data-draft                   text typed in this field outlasts a redrawing
-//   data-figure                  it holds a plotly figure
+// Shows a view of display/player.py: a header, a figure, a slider and the scene at the slider's stop.
+// The same code runs in JupyterLab, where the source asks the kernel, and in reports, where it reads the page.
 
 const PLAY_MILLISECONDS = 160;
 // How long the slider must rest before the player works ahead.
 const IDLE_MILLISECONDS = 120;
+const MAX_ENCODED_BYTES = 400e6;
+const MAX_DECODED_SCENES = 10;
 
-// The values of the named fields in a bar of controls.
-function fieldsOf(bar) {
-  const fields = {};
-  for (const field of bar.querySelectorAll("[name]")) fields[field.name] = field.value;
-  return fields;
+function pause(milliseconds) {
+  return new Promise((done) => setTimeout(done, milliseconds));
 }
 
-// Lets the user type on in a redrawn field: it gets the text, the caret and the focus of the one that it replaces.
-function takeOverTyping(field, replaced) {
-  field.value = replaced.value;
-  field.focus({ preventScroll: true });
-  field.setSelectionRange(replaced.selectionStart, replaced.selectionEnd, replaced.selectionDirection);
+// The value that display/player.py packed. `assetAt(place)` gives the bytes that it took out.
+function unpack(text, assetAt) {
+  return JSON.parse(text, (_, value) => (value?.asset === undefined ? value : new Blob([assetAt(value.asset)])));
 }
 
-function scrollToChosenRows(header) {
-  for (const row of header.querySelectorAll("tr.chosen")) {
-    row.closest(".wa-scroll").scrollTop = row.offsetTop - 60;
+function encodedBytes({ html, rows = [] }) {
+  return rows.flatMap(([, panels]) => panels).reduce((total, panel) => total + panel.data.size, html.length);
+}
+
+async function decodeScene(scene) {
+  const decodeRow = async ([caption, panels]) => ({ caption, panels: await Promise.all(panels.map(decodePanel)) });
+  return { ...scene, rows: await Promise.all(scene.rows.map(decodeRow)) };
+}
+
+// Promises of the values that were used last, up to a total size. Failures and passing values are not kept.
+class Recent {
+  entries = new Map(); // the least recently used first
+
+  constructor(limit, sizeOf) {
+    Object.assign(this, { limit, sizeOf });
+  }
+
+  async get(name, make) {
+    const entry = this.entries.get(name) ?? { promise: make(), size: 0 };
+    this.entries.delete(name);
+    this.entries.set(name, entry);
+    let value = { passing: true };
+    try {
+      value = await entry.promise;
+      entry.size = this.sizeOf(value);
+      return value;
+    } finally {
+      if (value.passing) this.entries.delete(name);
+      this.dropOldest();
+    }
+  }
+
+  dropOldest() {
+    let total = [...this.entries.values()].reduce((sum, { size }) => sum + size, 0);
+    for (const [name, { size }] of this.entries) {
+      if (total <= this.limit) break;
+      total -= size;
+      this.entries.delete(name);
+    }
   }
 }
 
 class Player {
-  // `source.ask(request)` gives a promise of the answer. `source.prepare(header)`, if there is one, may edit a header.
+  panels = new Panels();
+  playing = null; // while playing, a token for this press of the button
+  loading = false;
+  waits = 0;
+
+  // `source.ask(name, ...arguments)` gives a promise of the answer, and `source.plotly` one of plotly.js.
+  // `source.holds(key, stop)` says whether it has a screen or a scene, and `source.moved` learns which is on show.
   constructor(root, source) {
-    this.root = root;
-    this.source = source;
-    this.panels = new Panels();
-    this.drafts = new Map(); // the fields that have been typed in, by their data-draft
-    this.playing = null; // while playing, a token for this press of the button
-    this.loading = false;
-    this.actions = Promise.resolve(); // settles when every action so far has been carried out
-    this.pressed = false; // whether the pointer is down in the view
-    this.deferred = null; // a screen that arrived meanwhile
-    this.waits = 0;
-
+    Object.assign(this, { root, source });
+    this.forget();
     this.notice = element("div", { className: "wa-alert", role: "alert", hidden: true });
-    this.body = element("div", {}, element("p", { className: "wa-small" }, "Waiting for the kernel…"));
-    root.classList.add("wa", "mathjax_ignore");
+    this.header = element("div", {}, element("small", {}, "Waiting for the kernel…"));
+    this.figure = element("div", { className: "wa-figure" });
+    this.remarks = element("div");
+    this.rows = element("div");
+    this.scene = element("div", { className: "wa-scene" }, this.remarks, this.rows);
+    this.slider = element("input", { type: "range", oninput: () => this.show() });
+    this.label = element("span");
+    this.readout = element("output");
+    this.playButton = element("button", { style: "width: 64px", onclick: () => this.playOrPause() }, "Play");
+    this.worstButton = element("button", { onclick: () => this.goToNextWorst() }, "Next worst");
+    const controls = [this.playButton, this.worstButton, this.label, this.slider, this.readout];
+    this.bar = element("div", { className: "wa-bar", hidden: true }, ...controls);
+    this.body = element("div", { className: "wa-body" }, this.header, this.figure, this.bar, this.scene);
+    root.classList.add("wa-view", "mathjax_ignore");
     root.replaceChildren(this.notice, this.body);
-    root.addEventListener("change", (event) => this.onChange(event));
-    root.addEventListener("click", (event) => this.onClick(event));
-    root.addEventListener("input", (event) => this.onInput(event));
-    root.addEventListener("keydown", (event) => this.onKey(event));
-    root.addEventListener("pointerdown", (event) => this.onPress(event));
+    this.listen(root);
   }
 
-  // What the user does
-
-  onChange({ target }) {
-    if (target.matches("select[data-opens]")) this.open(target.value);
-  }
-
-  onClick({ target, detail: clicks }) {
-    if (clicks > 1) return; // by the second click, another button may lie under the pointer
-    const control = target.closest("[data-open], [data-act]");
-    if (!control) return;
-    const { open, act } = control.dataset;
-    if (open !== undefined) this.open(open);
-    if (act !== undefined) this.act(act, target.closest(".wa-bar"));
-  }
-
-  // A button that is redrawn between press and release gets no click, so a new screen waits for the release.
-  onPress({ target }) {
-    if (!target.closest("button, tr[data-open]")) return;
-    this.pressed = true;
-    const listening = new AbortController();
-    const release = () => {
-      listening.abort();
-      setTimeout(() => this.onRelease()); // after the click
-    };
-    for (const type of ["pointerup", "pointercancel"]) {
-      window.addEventListener(type, release, { capture: true, signal: listening.signal });
-    }
-  }
-
-  onRelease() {
-    const screen = this.deferred;
-    this.pressed = false;
-    this.deferred = null;
-    if (screen) this.load(screen);
-  }
-
-  onInput({ target }) {
-    if (target.dataset.draft) this.drafts.set(target.dataset.draft, target);
-  }
-
-  onKey(event) {
-    event.stopPropagation(); // JupyterLab would take typing for shortcuts
-    if (event.key !== "Enter" || event.isComposing) return;
-    if (event.target.matches("tr")) {
-      event.target.click();
-    } else if (event.target.matches("[data-enter]")) {
-      event.target.nextElementSibling?.click();
-    }
-  }
-
-  // Waiting and failing
-
-  get stopped() {
-    return this.body.inert;
+  listen(root) {
+    root.addEventListener("change", ({ target }) => target.matches("[data-menu]") && this.open(target.value));
+    root.addEventListener("click", ({ target }) => {
+      const key = target.closest("[data-open]")?.dataset.open;
+      if (key) this.open(key);
+    });
+    root.addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.say("");
+      this.wait(async () => {
+        await this.source.ask("submit", Object.fromEntries(new FormData(event.target)));
+        await this.refresh();
+      });
+    });
+    root.addEventListener("keydown", (event) => {
+      event.stopPropagation(); // JupyterLab would take typing for shortcuts
+      if (event.key === "Enter" && event.target.matches("tr")) event.target.click();
+    });
+    // A figure in a hidden tab has no width, and must keep the one that it has.
+    new ResizeObserver(([{ contentRect: { width } }]) => {
+      if (width && this.figure.layout) this.plotly.relayout(this.figure, { width });
+    }).observe(this.figure);
   }
 
   // Looks busy until `work` is done, and shows its error if it fails.
   async wait(work) {
     this.waits += 1;
     this.root.classList.add("busy");
-    await work().catch((error) => this.fail(error));
+    await work().catch((error) => this.say(error.message));
     this.waits -= 1;
     this.root.classList.toggle("busy", this.waits > 0);
   }
 
-  fail(error) {
-    this.playing = null;
-    if (this.stopped) return; // the reason for that stays on show
-    this.say(error.message);
-    this.notice.scrollIntoView({ block: "nearest" });
-  }
-
   say(text) {
-    this.notice.textContent = text;
-    this.notice.hidden = !text;
+    if (this.body.inert) return; // the reason for that stays on show
+    this.playing = null;
+    Object.assign(this.notice, { textContent: text, hidden: !text });
+    this.notice.scrollIntoView({ block: "nearest" });
   }
 
   // Puts the view out of use for good.
   stop(reason) {
-    this.body.inert = true;
-    this.playing = null;
     this.say(reason);
-  }
-
-  // Requests. The source answers those that change the screen by calling `load`.
-
-  request(message) {
-    this.forgetError();
-    return this.send(message);
-  }
-
-  send(message) {
-    return this.wait(() => this.source.ask(message));
-  }
-
-  forgetError() {
-    if (!this.stopped) this.say("");
-  }
-
-  open(key) {
-    const prepared = this.scenes?.prepared.get(key);
-    return this.request({ open: key, held: prepared?.index });
-  }
-
-  // Carries out an action after those before it, with the fields as they are now.
-  act(name, bar) {
-    const message = { act: name, fields: fieldsOf(bar) };
-    this.tellPosition();
-    this.forgetError(); // now, so that the error of an action that is still under way stays on show
-    this.actions = this.actions.then(() => this.send(message));
-  }
-
-  // Tells the source where the slider is, unless it knows.
-  tellPosition() {
-    if (this.index === undefined || this.index === this.toldIndex) return;
-    this.toldIndex = this.index;
-    this.source.ask({ moved: this.index, key: this.screen.key }).catch((error) => this.fail(error));
+    this.body.inert = true;
   }
 
   // Screens
 
-  // Stops playing, and frees the figures.
-  clear() {
-    this.playing = null;
-    for (const figure of this.root.querySelectorAll(".js-plotly-plot")) Plotly.purge(figure);
+  forget() {
+    this.answers = new Recent(MAX_ENCODED_BYTES, encodedBytes);
+    this.decoded = new Recent(MAX_DECODED_SCENES, () => 1);
+  }
+
+  refresh() {
+    this.forget();
+    return this.open(this.screen.key, this.isTimeline ? this.stopOnShow : undefined);
+  }
+
+  screenOf(key) {
+    return this.answers.get(key, () => this.source.ask("screen", key));
+  }
+
+  get isTimeline() {
+    return Boolean(this.screen.ranked);
+  }
+
+  open(key, stop) {
+    this.say("");
+    this.wantedKey = key;
+    return this.wait(async () => {
+      const screen = await this.screenOf(key);
+      if (key === this.wantedKey) this.load({ ...screen, key }, stop);
+    });
   }
 
   // Shows a screen in place of the one before.
-  load(screen) {
-    if (this.pressed) {
-      this.deferred = screen;
-      return;
-    }
-    this.clear();
-    const prepared = this.scenes?.prepared.get(screen.key);
+  load(screen, stop) {
+    const { key, label, order, ranked = [] } = screen;
     this.screen = screen;
-    this.scenes = new Scenes(screen, this.source, prepared);
-    this.toldIndex = undefined;
-    this.plotted = null; // a promise of the screen's figure
-
-    const focused = this.root.contains(document.activeElement) ? document.activeElement : null;
-    const bar = this.buildSlider();
-    const figure = element("div", { className: "wa-figure" });
-    this.header = element("div", { innerHTML: screen.html });
-    this.scene = element("div", { className: "wa-scene" });
-    if (screen.timeline) {
-      this.body.replaceChildren(this.header, figure, bar, this.scene);
-    } else {
-      this.body.replaceChildren(this.header, bar, this.scene, figure);
-    }
-    this.startHeader(focused);
-    if (screen.figure) this.startFigure(figure);
-    this.show();
+    this.stops = [...screen.stops.keys()].filter((each) => this.source.holds(key, each));
+    const firstLacking = ranked.findIndex((each) => !this.stops.includes(each));
+    this.ranked = firstLacking < 0 ? ranked : ranked.slice(0, firstLacking); // so that "Next worst" skips none
+    this.body.classList.toggle("timeline", this.isTimeline);
+    this.bar.hidden = this.stops.length < 2;
+    this.playButton.hidden = !this.isTimeline;
+    this.worstButton.hidden = this.ranked.length < 2;
+    this.label.textContent = label;
+    Object.assign(this.slider, { max: this.stops.length - 1, ariaLabel: label });
+    this.loadHeader(screen);
+    this.plotted = this.wait(() => this.plot(screen.figure));
+    this.goTo(stop ?? order[0]);
   }
 
-  // The bar that holds the slider and its buttons.
-  buildSlider() {
-    const { stops, start, label, timeline, ranked } = this.screen;
-    this.slider = element("input", { type: "range", max: stops.length - 1, ariaLabel: label });
-    this.slider.value = stops.findIndex(([index]) => index === start);
-    this.slider.addEventListener("input", () => this.show());
-    this.readout = element("output");
-    this.playButton = element("button", { hidden: !timeline, style: "width: 64px" }, "Play");
-    this.playButton.addEventListener("click", () => this.playOrPause());
-    const worstButton = element("button", { hidden: ranked.length === 0 }, "Next worst");
-    worstButton.addEventListener("click", () => this.goToNextWorst());
-    const controls = [this.playButton, worstButton, label, this.slider, this.readout];
-    return element("div", { className: "wa-bar", hidden: stops.length === 0 }, ...controls);
-  }
-
-  // Brings a new header's fields, figures, videos and tables to life.
-  startHeader(focused) {
+  loadHeader({ key, html }) {
     const { header } = this;
-    this.source.prepare?.(header);
-    for (const field of header.querySelectorAll("[data-draft]")) {
-      if (field.dataset.draft === focused?.dataset.draft) {
-        takeOverTyping(field, focused);
-        this.drafts.set(field.dataset.draft, field);
-      } else {
-        this.restoreDraft(field);
-      }
+    const typing = header.querySelector("input:focus")?.name;
+    header.innerHTML = html;
+    header.querySelector(`[name="${typing}"]`)?.focus();
+    for (const control of header.querySelectorAll("[data-open]")) {
+      if (control.matches("button")) control.ariaPressed = control.dataset.open === key;
+      if (!this.source.holds(control.dataset.open)) control.removeAttribute("data-open");
     }
-    for (const target of header.querySelectorAll("[data-figure]")) {
-      this.wait(() => plot(target, JSON.parse(target.dataset.figure)));
+    for (const option of header.querySelectorAll("[data-menu] option")) {
+      option.selected = option.value === key;
+      if (!this.source.holds(option.value)) option.remove();
     }
-    for (const card of header.querySelectorAll(".wa-card")) keepInStep(card.querySelectorAll("video"));
-    scrollToChosenRows(header);
+    const chosen = header.querySelector("tr[aria-selected=true]");
+    if (chosen) chosen.closest(".wa-list").scrollTop = chosen.offsetTop - 60;
   }
 
-  // Puts typed text back into a redrawn field, unless the kernel has given that field another value.
-  restoreDraft(field) {
-    const typed = this.drafts.get(field.dataset.draft);
-    if (typed?.defaultValue === field.defaultValue) {
-      field.value = typed.value;
-    } else {
-      this.drafts.delete(field.dataset.draft);
-    }
-  }
-
-  startFigure(target) {
-    const { figure, timeline } = this.screen;
-    target.style.height = `${figure.layout.height}px`;
-    this.plotted = plot(target, figure);
-    this.wait(async () => {
-      const drawn = await this.plotted;
-      if (timeline) drawn.on("plotly_click", ({ points }) => this.goTo(points[0].x));
-    });
+  async plot(figure) {
+    this.figure.hidden = !figure;
+    if (!figure) return;
+    const { data, layout } = structuredClone(figure);
+    this.figure.style.height = `${layout.height}px`;
+    if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false; // a finger scrolls the page
+    const [plotly] = await Promise.all([this.source.plotly, pause(30)]); // a scene that is ready is painted first
+    this.plotly = plotly;
+    await plotly.newPlot(this.figure, data, layout, TOOLBAR);
+    this.figure.on("plotly_click", ({ points }) => this.isTimeline && this.goTo(points[0].x));
   }
 
   // The slider
 
-  // The index and the label of the stop at which the slider stands. They are undefined on a screen without stops.
-  get position() {
-    const [index, label] = this.screen.stops[this.slider.valueAsNumber] ?? [];
-    return { index, label };
+  get stopOnShow() {
+    return this.stops[this.slider.valueAsNumber];
   }
 
-  get index() {
-    return this.position.index;
-  }
-
-  // Moves the slider to the stop that is nearest to an index.
-  goTo(index) {
-    const distances = this.screen.stops.map(([stop]) => Math.abs(stop - index));
+  // Moves the slider to the nearest stop that there is.
+  goTo(stop) {
+    const distances = this.stops.map((each) => Math.abs(each - stop));
     this.slider.value = distances.indexOf(Math.min(...distances));
     return this.show();
   }
 
   goToNextWorst() {
-    const { ranked } = this.screen;
-    const next = (ranked.indexOf(this.index) + 1) % ranked.length;
-    return this.goTo(ranked[next]);
-  }
-
-  async playOrPause() {
-    const button = this.playButton;
-    if (this.playing) {
-      this.playing = null;
-    } else {
-      button.textContent = "Pause";
-      await this.play();
-    }
-    if (!this.playing) button.textContent = "Play";
+    return this.goTo(this.ranked[(this.ranked.indexOf(this.stopOnShow) + 1) % this.ranked.length]);
   }
 
   // Steps through the stops in a loop, until `playing` is changed or the view leaves the page.
-  async play() {
-    const token = Symbol("playing");
+  async playOrPause() {
+    const token = this.playing ? null : Symbol("playing");
     this.playing = token;
-    while (this.playing === token && this.root.isConnected) {
-      if (!this.loading) this.slider.value = (this.slider.valueAsNumber + 1) % this.screen.stops.length;
+    while (token && this.playing === token && this.root.isConnected) {
+      this.playButton.textContent = "Pause";
+      if (!this.loading) this.slider.value = (this.slider.valueAsNumber + 1) % this.stops.length;
       await Promise.all([this.show(), pause(PLAY_MILLISECONDS)]);
     }
+    if (!this.playing) this.playButton.textContent = "Play";
   }
 
   // Scenes
 
-  isAt(screen, index) {
-    return screen === this.screen && index === this.index;
+  sceneOf(key, stop) {
+    const name = `${stop} ${key}`;
+    const encoded = () => this.answers.get(name, () => this.source.ask("scene", key, stop));
+    return this.decoded.get(name, () => encoded().then(decodeScene));
+  }
+
+  isAt(screen, stop) {
+    return screen === this.screen && stop === this.stopOnShow;
   }
 
   // Shows the scene at the slider. One is fetched at a time; if the slider has moved on by then, the newest follows.
   async show() {
-    const { screen, index } = this;
-    this.readout.value = this.position.label ?? "";
-    if (this.loading || index === undefined) return;
+    const { screen, stopOnShow: stop } = this;
+    this.readout.value = screen.stops[stop];
+    if (this.loading) return;
     this.loading = true;
-    await this.wait(() => this.fetchAndDraw(screen, index));
+    await this.wait(() => this.fetchAndDraw(screen, stop));
     this.loading = false;
-    if (!this.isAt(screen, index)) await this.show();
+    if (!this.isAt(screen, stop)) await this.show();
   }
 
   // Draws what there is of a scene at once, and then the whole of it if the user is still there.
-  async fetchAndDraw(screen, index) {
-    let scene = await this.scenes.soonest(index);
-    if (screen === this.screen) await this.draw(scene, index);
-    if (scene.partial && this.isAt(screen, index)) {
-      scene = await this.scenes.whole(index);
-      if (screen === this.screen) await this.draw(scene, index);
+  async fetchAndDraw(screen, stop) {
+    if (!this.answers.entries.has(`${stop} ${screen.key}`)) {
+      const preview = await this.source.ask("preview", screen.key, stop);
+      if (preview) this.draw(await decodeScene(preview), screen, stop, true);
+      if (!this.isAt(screen, stop)) return;
     }
-    this.workAhead(scene.ahead, screen, index).catch(() => {}); // an error is shown when that scene is asked for
+    const scene = await this.sceneOf(screen.key, stop);
+    this.draw(scene, screen, stop, false);
+    this.source.moved(screen.key, stop);
+    this.workAhead(scene.ahead ?? [], screen, stop).catch(() => {}); // an error is shown when that scene is asked for
   }
 
-  async draw({ html, rows, update, partial }, index) {
-    const { scene } = this;
-    scene.replaceChildren(element("div", { innerHTML: html }), ...this.panels.build(rows));
-    scene.classList.toggle("partial", Boolean(partial));
-    this.tellPosition();
-    if (update) await this.updateFigure(update);
-    if (!partial) scene.dataset.index = index;
+  draw({ html, rows, update }, screen, stop, isPreview) {
+    if (screen !== this.screen) return;
+    if (html !== this.html) this.remarks.innerHTML = html; // or typing in its form would be lost
+    this.html = html;
+    this.rows.replaceChildren(...this.panels.build(rows, isPreview));
+    this.scene.classList.toggle("preview", isPreview);
+    if (!isPreview) Object.assign(this.scene.dataset, { key: screen.key, stop });
+    this.updateFigure(update, screen, stop);
   }
 
-  async updateFigure(update) {
-    const figure = await this.plotted;
-    const isOnShow = figure?.layout; // a figure that has been purged has none
-    if (isOnShow) await Plotly.update(figure, ...structuredClone(update));
+  async updateFigure(update, screen, stop) {
+    await this.plotted;
+    if (screen !== this.screen || !screen.figure || !this.plotly) return;
+    if (update) this.plotly.update(this.figure, ...structuredClone(update));
+    if (!this.isTimeline) return;
+    const cursor = `shapes[${screen.figure.layout.shapes.length - 1}]`;
+    this.plotly.relayout(this.figure, { [`${cursor}.x0`]: stop, [`${cursor}.x1`]: stop + 1 });
   }
 
   // Works out what the user may want next, for as long as the slider stays where it is.
-  async workAhead(ahead, screen, index) {
+  async workAhead(ahead, screen, stop) {
     if (!this.playing) await pause(IDLE_MILLISECONDS);
     for (const wanted of ahead) {
-      if (!this.isAt(screen, index) || !this.root.isConnected) return;
-      await this.scenes.workOut(wanted);
+      if (!this.isAt(screen, stop) || !this.root.isConnected) return;
+      if (typeof wanted === "string") {
+        await this.sceneOf(wanted, (await this.screenOf(wanted)).order[0]);
+      } else if (this.stops.includes(wanted)) {
+        await this.sceneOf(screen.key, wanted);
+      }
     }
   }
 }

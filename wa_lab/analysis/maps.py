@@ -1,0 +1,222 @@
+"""The frames and per-pixel maps behind one video's values, worked out on demand as they were measured."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from numbers import Integral
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from wa_lab.errors import LackingDataError, VideoError, WaLabError, quoted, warn
+from wa_lab.files import PathLike, absolute
+from wa_lab.metrics import METRICS
+from wa_lab.metrics.backend import Backend, backend_of
+from wa_lab.names import Key
+from wa_lab.protocol import Protocol
+from wa_lab.runs.run import Run, weights_folder
+from wa_lab.scoring.measure import measure
+from wa_lab.scoring.steps import meter_for
+from wa_lab.table import key_of
+from wa_lab.video.choice import Choice
+from wa_lab.video.read import chosen_frames, read_frames
+from wa_lab.video.source import Pixels, exists, video_hash, video_stamp
+
+#: A second video of the same case: a model, or a model and its sample.
+Beside = str | tuple[str, str] | None
+
+#: Each map's title, its best and worst value, and its unit. They are the same for every frame, video and model.
+SCALES = {
+    "flow": ("Forward flow", 0, 16, "px"),
+    "error": ("Round-trip error", 0, 8, "px"),
+    "squared_error": ("Squared error", 0, 2000, "levels²"),
+    "ssim": ("SSIM", 1, 0, ""),
+    "lpips": ("LPIPS", 0, 0.4, ""),
+}
+#: The frames that were decoded last are kept: a few, and as many more as fit in these bytes.
+_FRAMES_KEPT = 4
+_BYTES_KEPT = 100_000_000
+
+
+class Moment(NamedTuple):
+    """The maps at one frame, as ``wa.flows`` and ``wa.rebuilds`` give them. They are None without their metric."""
+
+    flow: Any
+    rebuilt_frame: int | None
+    smoothness: Any
+
+
+class VideoMaps:
+    """One video of a run. The options are those of ``wa.inspect``, and ``path`` is where the video is now.
+
+    It is measured anew, with the run's options, if the run's values are not those of this file and this backend.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        key: Key,
+        path: PathLike | None = None,
+        backend: str | Backend | None = None,
+        weights: PathLike | None = None,
+        device: str | None = None,
+    ) -> None:
+        self.key = key
+        #: Its row of ``run.videos``, its rows of ``run.frames``, and the run's row even after measuring anew.
+        self.row = self.stored = run.video(*key).copy()
+        self.values = run.frames_of(*key).set_index("frame")
+        self.step = lru_cache(8)(self._step)
+        self._bounds = run.bounds
+        self._networks = {"backend": backend or run.backend, "weights": weights or weights_folder(run)}
+        self._device = device or None
+        self._kept: dict[Choice, dict[int, Pixels]] = defaultdict(dict)
+        self._decoders: dict[Choice, Iterator[tuple[int, Pixels]]] = {}
+
+        texts = self.row[[f"{metric}_protocol" for metric in METRICS]].dropna()
+        protocol = next(map(Protocol.parse, texts), None)
+        self.backend_name = protocol.backend if protocol else "official"
+        is_due = backend and backend_of(backend).name != self.backend_name
+        if path:
+            self.row["path"] = str(absolute(path))
+            is_due = is_due or self.problem() or pd.isna(self.row.sha256)
+        if is_due and (path or not self.problem()):
+            self._measure(backend_of(self._networks["backend"] or self.backend_name), protocol)
+
+    def _measure(self, backend: Backend, protocol: Protocol | None) -> None:
+        options = {"weights": self._networks["weights"], "device": self._device if backend.is_official else None}
+        if protocol:
+            options.update(Choice.options_in(protocol), max_side=protocol.max_side, precision=protocol.precision)
+        result = measure(self.row.path, backend, bounds=self._bounds, **options)
+        self.row = pd.Series({**result.values, **self.key._asdict(), "sha256": video_hash(self.row.path)})
+        self.values = result.frames.assign(**self.key._asdict()).set_index("frame")
+        self.backend_name = backend.name
+
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics that have per-frame values."""
+        return [metric for metric in METRICS if len(self.curve(metric))]
+
+    def curve(self, metric: str) -> pd.Series:
+        """Return the per-frame values by which ``metric`` orders frames."""
+        return self.values[METRICS[metric].components[0]].dropna()
+
+    def worst_frames(self, metric: str) -> list[int]:
+        """Return the frames, worst first under ``metric``, or under another if the video lacks that."""
+        curve = self.curve(metric if metric in self.metrics else self.metrics[0])
+        higher_is_better = self._bounds.range_of(str(curve.name)).higher_is_better
+        return curve.sort_values(ascending=higher_is_better, kind="stable").index.tolist()
+
+    def problem(self) -> str:
+        """Return why there are no frames to show, or nothing if there are. It names no folder: a page may show it."""
+        if pd.isna(self.row.path):
+            return "Its source names no video file."
+        path = Path(self.row.path)
+        if not exists(path):
+            return f"{path.name} is no longer at its place. Load the run with root= to say where the videos are now."
+        try:
+            if pd.notna(self.row.sha256) and _hash(path, video_stamp(path)) != self.row.sha256:
+                return f"{path.name} has changed since it was scored. Score it again."
+        except VideoError as error:
+            return self.without_folder(error)
+        errors = self.row[[f"{metric}_error" for metric in METRICS]].dropna()
+        cause = next(iter(errors), "imported reports store none. Score the video.")
+        return "" if self.metrics else f"It has no per-frame values: {self.without_folder(cause)}"
+
+    def without_folder(self, error: object) -> str:
+        """Return an error about this video from the file's name on, wherever the file was when it was made."""
+        name = Path(self.row.path).name.partition("*")[0]
+        _, found, rest = str(error).rpartition(os.sep + name)
+        return name + rest if found else rest
+
+    def check(self) -> None:
+        """Raise the ``problem``, if there is one."""
+        if problem := self.problem():
+            raise LackingDataError(f"There are no maps of {self.key}. {problem}")
+
+    def choice(self, metric: str) -> Choice:
+        """Return the frames and pixels that ``metric`` was measured on."""
+        return Choice.of_protocol(Protocol.parse(self.row[f"{metric}_protocol"]))
+
+    def frame(self, metric: str, number: int) -> Pixels:
+        """Return a frame as ``metric`` measured it. Decoding goes on from the last, and begins again to go far back."""
+        choice = self.choice(metric)
+        kept = self._kept[choice]
+        if number in kept:
+            return kept[number]
+        self.check()
+        if number < min(kept, default=math.inf):
+            kept.clear()
+            self._decoders[choice] = enumerate(chosen_frames(choice, read_frames(self.row.path), self.row.fps))
+        for place, pixels in self._decoders[choice]:
+            kept[place] = pixels
+            kept.pop(place - _FRAMES_KEPT - _BYTES_KEPT // pixels.nbytes, None)
+            if place == number:
+                return pixels
+        kept.clear()
+        raise VideoError(f"Decoding {self.key} ended before frame {number}. Try again.")
+
+    def title(self, metric: str, number: int) -> str:
+        """Return a frame's name, with its place in the file where a choice of frames makes that another."""
+        choice = self.choice(metric)
+        start = choice.frames.start if choice.frames else 0
+        place = start + round(number * choice.step(self.row.fps))
+        return f"Frame {number}" if place == number else f"Frame {number} ({place} in the file)"
+
+    def valued(self, metric: str, frame: int) -> int:
+        """Return the first frame from ``frame`` on that has a value of ``metric``, or else the last."""
+        frames = self.curve(metric).index
+        return int(min(frames[frames >= frame], default=frames[-1]))
+
+    def _step(self, metric: str, frame: int) -> Any:
+        """Return the record of ``wa.flows`` or ``wa.rebuilds`` at a frame that has a value."""
+        settings, meter = meter_for(self.row, metric, device=self._device, **self._networks)
+        start = frame - meter.metric.first
+        window = [self.frame(metric, start + place) for place in range(meter.metric.window)]
+        scale = settings.choice.scale(int(self.row.width), int(self.row.height))
+        return replace(next(meter.steps(window, scale)), frame=frame)
+
+    def moment(self, frame: int) -> Moment:
+        """Return the step from ``frame`` to the next, and the rebuilt frame that this step touches."""
+        self.check()
+        last = len(self.values) - 2
+        if not (isinstance(frame, Integral) and 0 <= frame <= last):
+            raise WaLabError(f"{self.key} has no maps at frame {quoted(frame)}. Choose from frames 0 to {last}.")
+        steps = {name: self.step(name, self.valued(name, frame)) for name in self.metrics if name in MAPS}
+        rebuild = steps.get("smoothness")
+        return Moment(steps.get("aepe"), rebuild and rebuild.frame, rebuild)
+
+
+#: The metrics that have maps, and the attributes of their steps that hold them.
+MAPS = {"aepe": ("flow", "error"), "smoothness": ("squared_error", "ssim", "lpips")}
+
+
+@lru_cache
+def _hash(path: Path, _stamp: str) -> str:
+    """Return a video's hash, which is taken again only when its stamp has changed."""
+    return video_hash(path)
+
+
+def maker(key: Key) -> str:
+    """Return what tells a video from the others of its case: its model, and its sample if it has one."""
+    return f"{key.model} (sample {key.sample})" if key.sample else key.model
+
+
+def with_partner(run: Run, key: Key, beside: Beside) -> list[Key]:
+    """Return ``key`` and the video to show beside it: the same sample of another model, or else its first other one."""
+    if not beside:
+        return [key]
+    model, *sample = [beside] if isinstance(beside, str) else beside
+    named = key_of(run.video(model, key.case, *sample))
+    theirs = run.videos[(run.videos.model == named.model) & (run.videos.case == key.case)]
+    others = [named] if sample else [named._replace(sample=name) for name in theirs["sample"]]
+    others = [other for other in others if other != key]
+    if not others:
+        warn(f"{key} is shown alone, since beside names that same video. Name another model or sample.")
+        return [key]
+    return [key, min(others, key=lambda other: other.sample != key.sample)]
