@@ -2,12 +2,16 @@
 
     python -m benchmarks.gpu
 
+Beside the product and the original's schedule, both without TF32, it times the product within 16 GB of the card, with
+``cudnn.benchmark``, and in float32 in both memory layouts.
+
 Exits with 1 if a golden fails or is skipped or a target is missed, and with 2 if there is no GPU to use.
 """
 
 from __future__ import annotations
 
 import platform
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,7 +22,7 @@ from xml.etree import ElementTree
 import torch
 
 from benchmarks.harness import ROOT, FrameSize
-from benchmarks.speed.rounds import METRICS, WAYS, measure
+from benchmarks.speed.rounds import GPU_WAYS, METRICS, WAYS, measure
 from benchmarks.speed.summary import report
 from wa_lab.errors import WaLabError
 from wa_lab.nets import devices
@@ -44,11 +48,18 @@ def run_goldens() -> tuple[str, bool]:
     return " ".join([outcome, *failed]), status == 0 and all_ran
 
 
+def driver() -> str:
+    command = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"]
+    if not shutil.which(command[0]):
+        return "unknown"
+    return subprocess.run(command, capture_output=True, text=True).stdout.partition("\n")[0]
+
+
 def machine(device: torch.device) -> dict[str, object]:
     installed = {package.name.lower(): package.version for package in distributions()}
     return {
         "card": f"{devices.device_name(device)}, {torch.cuda.mem_get_info(device)[1] / 2**30:.0f} GiB",
-        "driver": devices.nvidia_driver() or "unknown",
+        "driver": driver(),
         "CUDA": torch.version.cuda,
         "cuDNN": torch.backends.cudnn.version(),
         "Python": platform.python_version(),
@@ -65,7 +76,7 @@ def main() -> int:
         return 2
     goldens, passed = run_goldens()
     try:
-        table = measure(device, SIZES, METRICS, WAYS, rounds=2)
+        table = measure(device, SIZES, METRICS, WAYS | GPU_WAYS, rounds=2)
     finally:  # a benchmark that fails still leaves these to report
         for name, value in (machine(device) | {"goldens": goldens}).items():
             print(f"{name:8}{value}")

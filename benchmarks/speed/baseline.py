@@ -16,13 +16,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wa_lab.metrics import arithmetic
+from wa_lab.metrics.aepe import median_magnitude, round_trip_error
+from wa_lab.metrics.smoothness import squared_error, ssim_map
 from wa_lab.nets import vfimamba
-from wa_lab.nets.layers import resize
+from wa_lab.nets.layers import plain_warp, resize
 from wa_lab.nets.lpips import Lpips
-from wa_lab.nets.vfimamba.warping import plain_warp
-from wa_lab.nets.weights import load_network
-from wa_lab.nets.weights.checkpoints import ALEXNET, SEA_RAFT, VFIMAMBA
+from wa_lab.nets.weights import ALEXNET, SEA_RAFT, VFIMAMBA, load_network
 
 
 def upload(picture: np.ndarray, device: torch.device) -> Tensor:
@@ -48,8 +47,8 @@ class FlowBaseline:
     def measure(self, frames: Iterable[np.ndarray]) -> dict[str, list[float]]:
         pairs = list(pairwise(frames))
         return {
-            "aepe": [arithmetic.round_trip_error(self.flow(a, b), self.flow(b, a)).mean() for a, b in pairs],
-            "magnitude": [arithmetic.median_magnitude(self.flow(a, b)) for a, b in pairs],
+            "aepe": [round_trip_error(self.flow(a, b), self.flow(b, a)).mean() for a, b in pairs],
+            "magnitude": [median_magnitude(self.flow(a, b), (1, 1)) for a, b in pairs],
         }
 
 
@@ -68,8 +67,8 @@ class SmoothnessBaseline:
             prediction = self.network(*(upload(frame, self.device) / 255 for frame in (before, after)))
             rebuilt = (download(prediction) * 255).astype(np.uint8)
             distances = self.lpips(*(upload(frame, self.device) / 255 for frame in (rebuilt, truth)))
-            values["mse"].append(arithmetic.squared_error(rebuilt, truth).mean(dtype=np.float64))
-            values["ssim"].append(arithmetic.ssim_map(rebuilt, truth).mean(dtype=np.float64))
+            values["mse"].append(squared_error(rebuilt, truth).mean(dtype=np.float64))
+            values["ssim"].append(ssim_map(rebuilt, truth).mean(dtype=np.float64))
             values["lpips"].append(sum(layer.mean().item() for layer in distances))
         return values
 

@@ -1,7 +1,7 @@
 """One timed meter in a process of its own: case.py FOLDER DEVICE METRIC WAY STEPS.
 
-It measures FOLDER/clip.mp4 once for each line that it reads, and prints the result as JSON. The way "other" runs with
-another checkout on its path, so this file's top imports only what release 1.1 has too.
+It measures FOLDER/clip.npy once for each line that it reads, and prints the result as JSON. The way "other" runs with
+another checkout on its path, so this file's top imports only what release 1.2 has too.
 """
 
 from __future__ import annotations
@@ -11,38 +11,57 @@ import re
 import sys
 import time
 import warnings
-from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+import torch.nn.functional as F
 
 from wa_lab.errors import WaLabWarning
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.settings import Settings
-from wa_lab.video.decode import read_frames
+from wa_lab.nets import devices
 
 #: A CPU warms up on a corner of the clip with this side.
 WARM_UP_SIDE = {"aepe": 256, "smoothness": 64}
+#: The memory that the way "capped" may take of a card.
+CAP_BYTES = 16e9
 
 
 def open_way(folder: Path, device: str, metric: str, way: str) -> Any:
+    """Return the meter of a way, having changed this process as the way needs."""
     if way == "baseline":
         from benchmarks.speed.baseline import BASELINES
 
         return BASELINES[metric](folder, torch.device(device))
+    if way == "capped":
+        total = torch.cuda.mem_get_info(device)[1]
+        torch.cuda.set_per_process_memory_fraction(min(1.0, CAP_BYTES / total), device)
+    torch.backends.cudnn.benchmark = way == "cudnn.benchmark"
+    if way.startswith("float32"):
+        devices.number_format = lambda *_: torch.float32
     precision = "fast" if way == "fast" else "reference"
-    return Settings.of(weights=folder, device=device, precision=precision).meter(metric)
+    meter = Settings.of(weights=folder, device=device, precision=precision).meter(metric)
+    if way == "float32, planar":
+        use_planar_convolutions(meter.networks)
+    return meter
 
 
-def warm_up(meter: Any, clip: Path, device: str, metric: str) -> None:
+def use_planar_convolutions(networks: list[torch.nn.Module]) -> None:
+    """Give every convolution its operands with the channels first. Turning an input over counts in the time."""
+    for network in networks:
+        network.to(memory_format=torch.contiguous_format)
+    for name in ("conv2d", "conv_transpose2d"):
+        convolve = getattr(F, name)
+        setattr(F, name, lambda maps, *rest, convolve=convolve: convolve(maps.contiguous(), *rest))
+
+
+def warm_up(meter: Any, frames: np.ndarray, device: str, metric: str) -> None:
     """Compile the kernels. A GPU gets the whole clip, since it chooses its algorithms by size."""
-    frames = read_frames(clip)
     if device == "cpu":
         side = WARM_UP_SIDE[metric]
-        one_step = islice(frames, METRICS[metric].stride + 1)
-        frames = (frame[:side, :side].copy() for frame in one_step)
+        frames = frames[: METRICS[metric].stride + 1, :side, :side]
     meter.measure(frames)
 
 
@@ -55,9 +74,8 @@ def peak_bytes(device: str) -> int:
     return 1024 * int(kibibytes)
 
 
-def timed_turn(meter: Any, clip: Path, metric: str, steps: int) -> dict[str, Any]:
-    """Measure the first ``steps`` pairs or windows, and return the values and the time of one step."""
-    frames = islice(read_frames(clip), steps * METRICS[metric].stride + 1)
+def timed_turn(meter: Any, frames: np.ndarray, steps: int) -> dict[str, Any]:
+    """Measure ``steps`` pairs or windows, and return the values and the time of one step."""
     start = time.perf_counter()
     cpu_start = time.process_time()
     values = meter.measure(frames)
@@ -75,9 +93,9 @@ def answer(result: dict[str, Any]) -> None:
 
 
 def serve(folder: Path, device: str, metric: str, way: str, steps: int) -> None:
-    clip = folder / "clip.mp4"
+    frames = np.load(folder / "clip.npy", mmap_mode="r")[: steps * METRICS[metric].stride + 1]
     meter = open_way(folder, device, metric, way)
-    warm_up(meter, clip, device, metric)
+    warm_up(meter, frames, device, metric)
     stages = None
     if way == "reference":
         from benchmarks.speed.stages import Stages
@@ -88,14 +106,17 @@ def serve(folder: Path, device: str, metric: str, way: str, steps: int) -> None:
     for _ in sys.stdin:
         if stages:
             stages.restart()
-        turn = timed_turn(meter, clip, metric, steps)
+        turn = timed_turn(meter, frames, steps)
         turn["shares"] = stages.shares() if stages else {}
         turn["peak_gb"] = peak_bytes(device) / 1e9
         answer(turn)
 
 
+def main(folder: str, device: str, metric: str, way: str, steps: str) -> None:
+    with devices.exact_float32(torch.device(device)):  # for the baseline, which cuDNN would otherwise give TF32
+        serve(Path(folder), device, metric, way, int(steps))
+
+
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", ".*is not the published", WaLabWarning)
-    folder, device, metric, way, steps = sys.argv[1:]
-    with ThreadPoolExecutor(1) as thread:  # as in scoring; the allocator treats the main thread differently
-        thread.submit(serve, Path(folder), device, metric, way, int(steps)).result()
+    main(*sys.argv[1:])

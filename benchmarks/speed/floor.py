@@ -11,12 +11,13 @@ import torch
 from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
+from wa_lab.nets import mixing
 from wa_lab.nets.layers import conv
 from wa_lab.nets.lpips import AlexNet
-from wa_lab.nets.scan.plain import STATES, ScanInputs
+from wa_lab.nets.scan import STATES, ScanInputs
 from wa_lab.nets.sea_raft import SeaRaft
 from wa_lab.nets.tuning import tune
-from wa_lab.nets.vfimamba import VfiMamba, mixing
+from wa_lab.nets.vfimamba import VfiMamba
 
 #: Winograd's multiplications for each output and input channel, by the filter's side and the stride.
 WINOGRAD = {(3, 1): 36 / 16, (3, 2): 121 / 25, (4, 2): 36 / 25}

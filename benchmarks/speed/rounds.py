@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 import pandas as pd
 import skimage.data
 import torch
@@ -23,12 +24,13 @@ from benchmarks.speed.floor import ceiling, needed_gflop
 from benchmarks.speed.summary import Turn, summarize
 from tests.seeded import write_seeded_checkpoints
 from wa_lab.nets import devices
-from wa_lab.scoring.jobs import WORKER_ENVIRONMENT
-from wa_lab.video.preview import encode_mp4
+from wa_lab.scoring.workers import WORKER_ENVIRONMENT
 
 METRICS = ("aepe", "smoothness")
 #: The checkout that each way imports.
 WAYS = {"reference": ROOT, "baseline": ROOT, "fast": ROOT}
+#: Further ways on a GPU: within 16 GB of the card, with cuDNN's search for algorithms, and in either memory layout.
+GPU_WAYS = dict.fromkeys(["capped", "cudnn.benchmark", "float32, channels last", "float32, planar"], ROOT)
 FRAMES = 81
 #: Pairs or windows in a turn, on a CPU and on a GPU.
 STEPS = {"cpu": {"aepe": 6, "smoothness": 2}, "cuda": {"aepe": FRAMES - 1, "smoothness": FRAMES // 2}}
@@ -43,7 +45,7 @@ def measure(
     with tempfile.TemporaryDirectory() as scratch:
         folder = write_seeded_checkpoints(scratch)
         for size, metric in product(sizes, metrics):
-            write_clip(folder / "clip.mp4", size)
+            write_clip(folder / "clip.npy", size)
             with devices.exact_float32(device):
                 rate = ceiling(device, devices.number_format(metric, device, "reference"))
             needed = needed_gflop(metric, size.width, size.height)
@@ -59,11 +61,10 @@ def measure(
 
 
 def write_clip(path: Path, size: FrameSize) -> None:
-    """Write a pan over a photograph."""
+    """Write the frames of a pan over a photograph. Decoding has benchmarks of its own."""
     width, height = size
     scene = cv2.resize(skimage.data.astronaut(), (width + 2 * FRAMES, height + FRAMES))
-    frames = (scene[t : t + height, 2 * t : 2 * t + width].copy() for t in range(FRAMES))
-    path.write_bytes(encode_mp4(frames, fps=16))
+    np.save(path, [scene[t : t + height, 2 * t : 2 * t + width] for t in range(FRAMES)])
 
 
 def take_turns(

@@ -9,9 +9,8 @@ from typing import Any
 
 import torch
 
-from wa_lab.metrics.backends.official.streaming import NetworkMeter
-from wa_lab.nets import sea_raft
-from wa_lab.nets.vfimamba import mixing
+from wa_lab.metrics.official import NetworkMeter
+from wa_lab.nets import mixing, sea_raft
 
 
 class Stages:
@@ -19,7 +18,7 @@ class Stages:
 
     def __init__(self, meter: NetworkMeter) -> None:
         self.on_cuda = meter.device.type == "cuda"
-        self.open = ["decoding and upload"]
+        self.open = ["upload"]
         self.marks: list[tuple[str, Any]] = []
         network: Any = meter.network
         self.watch("scoring", meter, "_batch")

@@ -92,7 +92,7 @@ def test_mse_and_lpips_golden(case, small_weights):
     lpips = tune(Lpips(build_network(ALEXNET, seeded_tensors("alexnet"), KIT)), torch.device("cpu"), torch.float32)
     distances = lpips(as_batch(known.a) / 255, as_batch(known.b) / 255)
     values = held(known.a, known.b, known.a)
-    assert [values.mse, values.mse_wrapped] == pytest.approx([known.mse_float, known.mse_uint8], rel=1e-6)
+    assert [values.mse, values.mse_wrapped] == pytest.approx(np.array([known.mse_float, known.mse_uint8]), rel=1e-6)
     assert wa.metrics.lpips(known.a, known.b, small_weights, "cpu") == pytest.approx(known.lpips, rel=5e-4)
     assert sum(layer.mean().item() for layer in distances) == pytest.approx(known.lpips, rel=5e-4)
     assert batched.lpips_map(distances, known.a.shape[:2]).mean().item() == pytest.approx(known.lpips, rel=5e-4)
