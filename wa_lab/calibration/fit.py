@@ -234,9 +234,9 @@ class Calibration:
         numbers, models = pd.factorize(self.corpus.videos.model)
         by_model = self._estimator(numbers, self.rule, self.q)
         bounds = np.full(len(models), np.nan)
-        for number, counts in enumerate(1 - np.eye(len(models), dtype=int)):
+        for place, counts in enumerate(1 - np.eye(len(models), dtype=int)):
             with suppress(*_ERRORS_ON_A_PART):
-                bounds[number] = by_model(counts)
+                bounds[place] = by_model(counts)
         best = self.old_range.best
         table = pd.DataFrame({"model": models, "bound": bounds, "change": (bounds - best) / (self.bound - best) - 1})
         return table if len(models) > 1 else table.head(0)

@@ -1,9 +1,9 @@
 """What the ``recalibrate`` notebook uses beside ``wa``: the slider, two tables, and saving."""
 
-from collections.abc import Iterable
-
 import ipywidgets
+import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 from IPython.display import display
 
 from wa_lab.calibration.corpus import choose_corpus
@@ -16,15 +16,14 @@ from wa_lab.host import is_reporting
 from wa_lab.ownership import Purpose
 from wa_lab.plot.calibration import distribution, ranks
 from wa_lab.ranking.text import leaderboard_cells
+from wa_lab.plot.style import GREY, INK
 from wa_lab.runs.csv import write_csv_files
 from wa_lab.runs.run import Run
-from wa_lab.words import TITLES, Html, as_html
+from wa_lab.words import Html, as_html
 
 _CHANGE_NOTE = Purpose("a change note")
 #: The attributes of a calibration that are saved as tables.
 _TABLES = ("sensitivity", "leave_one_out", "clipped", "components", "ranks", "old_leaderboard", "new_leaderboard")
-#: The quantiles that a report lists in the slider's place.
-_REPORTED = (0.5, 0.8, 0.9, 0.95, 0.99)
 _FOLDED = Html("<details><summary>{}</summary>{}</details>")
 
 
@@ -50,17 +49,13 @@ def other_rules(result: Calibration) -> Html:
     >>> "baseline" in repr(notebook.other_rules(wa.calibrate(run)))
     True
     """
-    meanings = " ".join(f"{rule} is {meaning}." for rule, meaning in RULES.items())
-    return as_html(_side_by_side(result.by_rule.values()), Html("<small>{}</small>").format(meanings))
-
-
-def _side_by_side(results: Iterable[Calibration]) -> pd.DataFrame:
     rows = []
-    for result in results:
-        low, high = result.interval or (None, None)
-        rows.append([result.label, result.bound, low, high, f"{result.clipped.after[0]:.1%}", result.status])
-    titles = ["rule", f"{TITLES[result.component]} bound", "low", "high", "clipped", "status"]
-    return pd.DataFrame(rows, columns=titles).astype({"low": float, "high": float})
+    for label, other in result.by_rule.items():
+        low, high = other.interval or (np.nan, np.nan)
+        rows.append([label, other.bound, low, high, f"{other.clipped.after[0]:.1%}", other.status])
+    table = pd.DataFrame(rows, columns=["rule", f"{result.component} bound", "low", "high", "clipped", "status"])
+    meanings = " ".join(f"{rule} is {meaning}." for rule, meaning in RULES.items())
+    return as_html(table, Html("<small>{}</small>").format(meanings))
 
 
 def both_leaderboards(result: Calibration) -> Html:
@@ -106,7 +101,7 @@ def save_calibration(result: Calibration, out: PathLike) -> Html:
 class QuantileSlider:
     """A slider over the quantile, which shows each bound with its effects and warnings. No other output follows it.
 
-    A report shows the figures of ``result``, and a table of other quantiles.
+    In a report, which has no kernel, the slider moves only the bound's line, and gives the share that it clips.
 
     Args:
         result: Where it starts. A rule other than ``quantile`` has the last stop.
@@ -125,14 +120,13 @@ class QuantileSlider:
 
     def _ipython_display_(self) -> None:
         first = self.result
+        if is_reporting():
+            display(_with_slider(first), ranks(first))
+            return
+
         curve = first.sensitivity
         usable = curve.q[curve.bound != first.old_range.best]
         stops = {stop.label: stop for stop in (*map(first.at, usable), first)}
-        if is_reporting():
-            listed = [stop for stop in stops.values() if stop.q in _REPORTED or stop is first]
-            display(distribution(first), as_html(_side_by_side(listed)), ranks(first))
-            return
-
         slider = ipywidgets.SelectionSlider(
             options=stops, value=first, continuous_update=False, layout={"width": "95%"}
         )
@@ -158,3 +152,19 @@ class QuantileSlider:
         controls = [slider, button, saved] if self._out else [slider]
         display(ipywidgets.VBox([*controls, shown]))
         show()
+
+
+def _with_slider(result: Calibration) -> go.Figure:
+    """The histogram, with plotly's own slider, which moves a second line to each quantile."""
+    curve = result.sensitivity
+    start = int(curve.q.searchsorted(result.q))
+    figure = distribution(result).add_vline(curve.bound[start], line_color=GREY, name="slider", showlegend=True)
+    line = f"shapes[{len(figure.layout.shapes) - 1}]"
+    steps = []
+    for stop in curve.itertuples():
+        moved = {f"{line}.x0": stop.bound, f"{line}.x1": stop.bound}
+        label = f"q = {stop.q:g} gives {stop.bound:.5g}, and clips {stop.clipped:.1%}"
+        steps.append({"method": "relayout", "args": [moved], "label": label})
+    hidden = "rgba(0,0,0,0)"
+    slider = {"steps": steps, "active": start, "pad_t": 50, "font_color": hidden, "tickcolor": hidden}
+    return figure.update_layout(sliders=[slider | {"currentvalue_font_color": INK}], height=figure.layout.height + 110)

@@ -61,12 +61,13 @@ def distribution(result: Calibration) -> go.Figure:
     >>> wa.plot.distribution(wa.calibrate(run)).layout.yaxis.title.text
     'videos'
     """
+    values = result.corpus.videos[result.component]
     best = result.old_range.best
-    reach = 1.5 * max(result.old_bound - best, result.bound - best, key=abs)
-    ends = sorted([best, best + reach])
-    counts, edges = np.histogram(result.corpus.videos[result.component].clip(*ends), _BINS, ends)
+    reach = max(np.subtract([result.old_bound, result.bound, *values.quantile([0.01, 0.99])], best), key=abs)
+    ends = sorted([best, best + 1.2 * reach])
+    counts, edges = np.histogram(values.clip(*ends), _BINS, ends)
     figure = go.Figure(go.Bar(x=edges[:-1], y=counts, width=np.diff(edges), offset=0, showlegend=False))
-    figure.add_vline(result.old_bound, **_OLD).add_vline(result.bound, **_NEW)
+    figure.add_vline(result.bound, **_NEW).add_vline(result.old_bound, **_OLD)
     if result.interval:
         figure.add_vrect(*result.interval, name="95 % interval", **_BAND)
     figure.update_layout(xaxis={"title": with_unit(result.component), "range": ends}, yaxis_title="videos")
