@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,11 +10,11 @@ from hypothesis import strategies as st
 
 import wa_lab as wa
 from wa_lab.bounds import Bounds
-from wa_lab.calibration.saving import save_bounds
 from wa_lab.protocol import Protocol
 from wa_lab.table import metric_scores
 
 SHIPPED = Bounds.read()
+FIELDS = json.loads(SHIPPED.as_text())
 RELEASED = Path(__file__).parent / "data" / "bounds_v1.json"
 OFFICIAL = "official/published/1920/reference/v2_float32_mse"
 CLASSICAL = "classical/none/1920/reference/v2_float32_mse"
@@ -80,12 +81,11 @@ def test_status_follows_from_the_protocol(text, status):
     assert str(Protocol.parse(text)) == text
 
 
-def test_a_bounds_file_of_format_1_opens_whole(tmp_path):
+def test_a_bounds_file_of_format_1_opens_whole():
     bounds = Bounds.read(RELEASED)
     assert bounds.mse.upper == pytest.approx(981.937215)
     assert not bounds.provisional
-    save_bounds(bounds, tmp_path / "again.json")
-    assert json.loads(RELEASED.read_text()).items() <= json.loads((tmp_path / "again.json").read_text()).items()
+    assert bounds.as_text() == RELEASED.read_text()
 
 
 @pytest.mark.parametrize(
@@ -101,8 +101,8 @@ def test_a_bounds_file_of_format_1_opens_whole(tmp_path):
     ],
 )
 def test_provisional_follows_from_the_bounds_origin(upper, origin, provisional):
-    mse = SHIPPED.mse.model_dump() | {"upper": upper, "calibration": origin}
-    assert Bounds.model_validate(SHIPPED.model_dump() | {"mse": mse}).provisional == provisional
+    mse = FIELDS["mse"] | {"upper": upper, "calibration": origin}
+    assert msgspec.convert(FIELDS | {"mse": mse}, Bounds).provisional == provisional
 
 
 @pytest.mark.parametrize(
@@ -111,11 +111,15 @@ def test_provisional_follows_from_the_bounds_origin(upper, origin, provisional):
         ({"version": 2, "novel": 1}, "newer than this release"),
         ({"mse": {"lower": 5, "upper": 5, "higher_is_better": False}}, "must exceed"),
         ({"protocols": {"smoothness": "mine"}}, "not a protocol"),
+        ({"protocols": {"smooth": OFFICIAL}}, "not a metric"),
         ({"format": "other"}, "format"),
+        ({"MSE": FIELDS["mse"]}, "unknown field `MSE`"),
+        ({"mse": FIELDS["mse"] | {"upper": float("nan")}}, "mse.upper"),
+        ({"aepe_error_ref": 0}, "aepe_error_ref"),
     ],
 )
 def test_a_bad_bounds_file_is_named_with_its_cause(tmp_path, change, cause):
-    (path := tmp_path / "b.json").write_text(json.dumps(SHIPPED.model_dump() | change))
+    (path := tmp_path / "b.json").write_text(json.dumps(FIELDS | change))
     with pytest.raises(wa.WaLabError, match=rf"b\.json.*{cause}"):
         Bounds.read(path)
 
@@ -135,12 +139,3 @@ def test_a_damaged_bounds_file_is_refused_or_still_scores(tmp_path_factory, data
 def test_bounds_of_another_type_are_refused():
     with pytest.raises(wa.WaLabError, match="A dict cannot serve as bounds"):
         Bounds.of({"mse": 100})
-
-
-def test_bounds_still_score_arrays_and_save_themselves(tmp_path):
-    halfway_mse = (SHIPPED.mse.lower + SHIPPED.mse.upper) / 2
-    scores = SHIPPED.smoothness([halfway_mse] * 2, [1, 1], [1, np.nan], has_lpips=[True, False])
-    assert scores == pytest.approx([1.5 / 3, 1.5 / 2])
-    released = Bounds.read(RELEASED)
-    written = released.save(tmp_path / "bounds.json")
-    assert Bounds.read(written[0]) == released

@@ -1,31 +1,38 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
-from wa_lab.metrics.backends import open_meter
+from wa_lab.metrics.backend import CLASSICAL
+from wa_lab.metrics.base import Meter
 from wa_lab.metrics.settings import Settings
 from wa_lab.protocol import PUBLISHED
+from wa_lab.scoring import workers
 from wa_lab.scoring.measurer import Measurer
-from wa_lab.scoring.workers import start
 
 
-class StandIn:
+class StandIn(Meter):
     """An official meter with the published weights, as far as its callers can tell. Its values are classical."""
 
     weights = PUBLISHED
 
     def __init__(self, metric):
-        self.classical = open_meter(metric, backend="classical")
-        self.provenance = self.classical.provenance
+        self.classical = Settings.of(backend=CLASSICAL).meter(metric)
+        for name in ("metric", "title", "provenance", "min_side"):
+            setattr(self, name, getattr(self.classical, name))
 
-    def measure(self, frames, **options):
-        values = self.classical.measure(frames, **options)
-        return values | ({"lpips": (1 - values["ssim"]) / 4} if "ssim" in values else {})
+    def _rows(self, frames, scale):
+        for row in self.classical.rows(frames, scale):
+            values = dict(zip(self.classical.names, row, strict=True))
+            values["lpips"] = (1 - values.get("ssim", 1)) / 4
+            yield [values[name] for name in self.names]
 
 
 @pytest.fixture
 def published(monkeypatch):
     """Stands in for the networks, which then run in this process."""
-    monkeypatch.setattr(Settings, "meter", lambda self, metric: StandIn(metric))
-    monkeypatch.setattr(start, "ProcessWorker", lambda settings: Measurer(settings, ThreadPoolExecutor(1)))
+    real_meter = Settings.meter
+
+    def meter(settings, metric):
+        return StandIn(metric) if settings.backend.is_official else real_meter(settings, metric)
+
+    monkeypatch.setattr(Settings, "meter", meter)
+    monkeypatch.setattr(workers, "_child_process", lambda own: workers.Worker(Measurer(own).answer, lambda: None))
     return StandIn

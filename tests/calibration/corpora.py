@@ -4,7 +4,6 @@ import pandas as pd
 
 import wa_lab as wa
 from tests.made_up import corpus
-from wa_lab.calibration.caveats import caveats
 
 #: Three models in 40 cases.
 VALUES = corpus()
@@ -33,6 +32,12 @@ def crossing():
     return wa.load(pd.DataFrame(rows, columns=["model", "case", "mse", "ssim"]).assign(lpips=0, status="official"))
 
 
-def figures_by_kind(result):
-    """The figures of each of a calibration's caveats."""
-    return {caveat.kind: caveat.figures for caveat in caveats(result)}
+def official(table):
+    """A run of a table's values, as the benchmark's networks would have given them."""
+    return wa.load(table.assign(status="official"))
+
+
+def by_aepe(**models):
+    """A run of each model's AEPE on the cases c0, c1 and so on."""
+    rows = [(model, f"c{case}", aepe) for model, values in models.items() for case, aepe in enumerate(values)]
+    return official(pd.DataFrame(rows, columns=["model", "case", "aepe"]))

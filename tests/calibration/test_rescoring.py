@@ -72,7 +72,7 @@ def test_from_a_folder_of_legacy_reports_to_corrected_ones(published, wa_lab):
     step(2)
     assert "an estimate from 8 of 12 videos" in step(3)
     due = step(7, 2, "--bounds", "estimate.json")
-    assert "Rescore 4 videos first: 2 in" in due
+    assert "smoothness of 4 videos first" in due
     assert not Path("corrected").exists()
     assert wa_lab("verify", "reports", "runs/rescored", "--root", "artifacts", "--videos", 4)[0] == 0
 

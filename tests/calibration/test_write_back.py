@@ -8,7 +8,6 @@ import pytest
 
 import wa_lab as wa
 from tests.calibration.helpers import SMOOTHNESS, contents, rows_of, write_rows
-from tests.cases import CASES
 from tests.made_up import MADE_UP, A, B, C
 from wa_lab.bounds import Bounds
 from wa_lab.protocol import CORRECTED
@@ -51,6 +50,19 @@ def changed():
     return {name for name in old | new if old.get(name) != new.get(name)}
 
 
+def write_legacy_and_rescored(folder):
+    """A legacy report that holds a metric of someone else's, and the corrected smoothness of its videos."""
+    rows = rows_of(C)
+    rescored = []
+    for row in filter(lambda row: row["metrics"], rows):
+        row["metrics"]["another_metric"] = {"raw": 0.5, "normalized": 0.5, "backend": "other", "error": None}
+        raw = row["metrics"][SMOOTHNESS]["raw"]
+        new = {"mse": 2.5 * raw["mse"], "mse_wrapped": raw["mse"], "smoothness_status": "official"}
+        rescored.append({"model": "model_c", "sample_id": row["sample_id"], **raw, **new})
+    write_rows(shutil.copytree(C, folder / OLD), rows)
+    pd.DataFrame(rescored).to_csv(folder / "rescored.csv", index=False)
+
+
 def all_legacy():
     return dict.fromkeys((0, 1, 3, 4), HALF)
 
@@ -86,7 +98,7 @@ def test_only_smoothness_and_its_summaries_change(onto):
 
 @pytest.mark.slow
 def test_a_table_of_legacy_ids_beside_its_report(wa_lab):
-    CASES["write_back"](Path())
+    write_legacy_and_rescored(Path())
     assert wa_lab("export", OLD, "rescored.csv", "--ids", "legacy", "--onto", OLD, "--out", NEW)[0] == 0
     old, new = rows_of(OLD), rows_of(NEW)
     assert new[0]["metrics"][SMOOTHNESS]["raw"]["mse"] == pytest.approx(2.5 * 47.2193, abs=1e-4)
@@ -112,9 +124,7 @@ def test_a_corrected_report_takes_a_new_bound_with_no_rescoring(wa_lab):
 def test_a_mix_is_refused_with_the_videos_due(onto):
     status, out, err = onto(C, {0: HALF, 1: HALF})
     assert (status, "mix wrapped and corrected MSE" in err) == (2, True)
-    assert (
-        "Rescore 2 videos first: image_dynamic_stylized_articulated_0001, image_dynamic_stylized_deformable_0001" in err
-    )
+    assert "smoothness of 2 videos" in err
     assert pd.read_csv(io.StringIO(out)).path.tolist() == [row["prediction_path"] for row in rows_of(C)[3:]]
 
 
@@ -122,8 +132,8 @@ def test_a_mix_is_refused_with_the_videos_due(onto):
 def test_a_failed_rescoring_is_due_unless_it_is_to_be_written(onto):
     values = all_legacy() | {4: {"status": "failed", "smoothness_error": "cut short"}}
     status, _, err = onto(C, values, C)
-    assert (status, "Rescore 1 video first" in err, "--write-failures" in err) == (2, True, True)
-    assert "failed rescoring replaces the smoothness value of image" in onto(C, values, OLD, "--write-failures")[2]
+    assert (status, "of 1 video first" in err, "--write-failures" in err) == (2, True, True)
+    assert "failed rescoring replaces the smoothness value of model_c/image" in onto(C, values, OLD, "--write-failures")[2]
     result = rows_of(NEW)[4]["metrics"][SMOOTHNESS]
     assert (result["raw"], result["error"], "native_components" in result["details"]) == (None, "cut short", False)
     assert read(NEW / "metric_failures.json")["image_dynamic"][SMOOTHNESS]["errors"][0]["message"] == "cut short"
@@ -183,7 +193,7 @@ def test_a_new_bound_applies_to_rows_that_were_not_rescored(onto):
         ({"model": "model c"}, "pass --name 'model c=model_c'"),
         ({"out": OLD}, "which is to be copied"),
         ({"out": OLD / "copy"}, "which is to be copied"),
-        ({"out": "rescored.csv"}, "already exists"),
+        ({"out": "rescored.csv"}, "already holds something"),
     ],
 )
 @pytest.mark.slow
@@ -208,18 +218,14 @@ def test_what_does_not_fit_the_report_is_said(onto):
     values = all_legacy() | {0: HALF | {"frame_count": 49}, 2: HALF, -1: HALF | {"case": "stranger"}}
     status, _, err = onto(C, values, "--name", "model_c=c", "--name", "mine=c", model="mine")
     assert status == 0
-    for words in (
-        "another frame count",
-        "no row for 1 rescored video, so the copy leaves out stranger",
-        "could not read 1",
-    ):
+    for words in ("another frame count", "no row for 1 rescored video: c/stranger", "could not read c/image"):
         assert words in err
     assert rows_of(NEW)[2] == rows_of(C)[2]
 
 
 @pytest.mark.slow
 def test_every_path_takes_a_tilde(wa_lab, monkeypatch, tmp_path):
-    CASES["write_back"](tmp_path)
+    write_legacy_and_rescored(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     for options in (
         ["--onto", "~/old", "--out", "~/a"],

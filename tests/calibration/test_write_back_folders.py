@@ -74,7 +74,7 @@ def test_a_model_that_was_not_rescored_stops_all(export):
         copy_of(C, model, f"model_{model}")
     status, out, err = export()
     assert status == 2
-    assert f"Rescore 8 videos first: 4 in {REPORTS.resolve() / 'd'}, 4 in" in err
+    assert "smoothness of 8 videos" in err
     assert "pass --name misspelt=model_d" in err
     assert pd.read_csv(io.StringIO(out)).model.value_counts().to_dict() == {"model_d": 4, "model_e": 4}
     assert sorted(path.name for path in Path().iterdir()) == ["reports", "rescored.csv"]
@@ -94,7 +94,7 @@ def test_one_value_does_not_go_onto_two_videos(export):
     rows[0]["prediction_path"] = "/another/seed.mp4"
     write_rows(copy_of(C, "c_again"), rows)
     status, _, err = export()
-    assert (status, f"name different videos for the same cases: {rows[0]['sample_id']}." in err) == (2, True)
+    assert (status, "name different videos for the same cases: model_c/" in err) == (2, True)
 
 
 def test_two_reports_of_a_model_may_number_its_cases_differently(export):
@@ -172,7 +172,7 @@ def test_a_copy_reads_back_with_its_scores_and_keeps_them_when_patched(export, w
     assert wa.load("patched").bounds == run.bounds
     assert loaded_scores("patched/c") == pytest.approx(stored_scores(Path("patched/c")))
 
-    Path("benchmark.json").write_text(Bounds.read().model_dump_json())
+    Path("benchmark.json").write_text(Bounds.read().as_text())
     assert export("--bounds", "benchmark.json", onto=NEW, out="back")[0] == 0
     assert not list(Path("back").rglob(BOUNDS_FILE))
 
@@ -184,7 +184,7 @@ def test_a_copy_that_cannot_have_its_bounds_says_which_to_pass(export):
     with pytest.warns(wa.WaLabWarning, match=f"pass --bounds {file} "):
         assert wa.load(A, NEW).bounds == Bounds.read()
     file.unlink()  # as earlier releases wrote a copy
-    with pytest.warns(wa.WaLabWarning, match=f"recalibrated bounds .'{Bounds.read(CALIBRATED).name}'., and lacks"):
+    with pytest.warns(wa.WaLabWarning, match="recalibrated bounds, and lacks"):
         wa.load(NEW)
     with warnings.catch_warnings(action="error"):
         assert loaded_scores(NEW, bounds=CALIBRATED) == pytest.approx(stored_scores(NEW / "c"))
@@ -194,3 +194,29 @@ def test_a_new_report_holds_its_bounds_too(wa_lab):
     assert wa_lab("export", A, "--format", "worldatlas", "--bounds", CALIBRATED, "--out", NEW)[0] == 0
     assert loaded_scores(NEW) == pytest.approx(stored_scores(NEW / "model_a"))
     assert loaded_scores(NEW) != pytest.approx(loaded_scores(A))
+
+
+def test_a_report_that_release_1_2_corrected_opens_with_its_bounds_and_is_written_again_byte_for_byte(export):
+    released = MADE_UP.with_name("corrected_1.2")
+    with warnings.catch_warnings(action="error"):
+        run = wa.load(released)
+    assert run.bounds == Bounds.read(CALIBRATED)
+    assert not run.videos.provisional.any()
+    assert loaded_scores(released) == pytest.approx(stored_scores(released))
+
+    rescore(C)
+    assert export("--bounds", CALIBRATED, onto=C)[0] == 0
+    stamped = {name: text.replace(b'"1.2.0"', f'"{wa.__version__}"'.encode()) for name, text in contents(released).items()}
+    assert contents(NEW) == stamped
+
+
+def test_a_write_protected_report_is_copied(export):
+    report = copy_of(B, "b")
+    rescore(B)
+    for path in (report, *report.rglob("*")):
+        path.chmod(0o555)
+    assert export()[0] == 0
+    assert all(path.stat().st_mode & 0o200 for path in (NEW / "b").rglob("*"))
+    assert contents(report) == contents(B)
+    for path in (report, *report.rglob("*")):
+        path.chmod(0o755)

@@ -108,12 +108,6 @@ class Corpus:
                 f"The bound leaves out failed or missing videos ({left_out}). They may be the hard cases, and without "
                 "those it comes out too strict."
             )
-        formats = {"{:.0f}×{:.0f}": ["measured_width", "measured_height"], "{:.0f} fps": ["measured_fps"]}
-        for form, columns in formats.items():
-            counts = videos[columns].round().value_counts()
-            if len(counts) > 1:
-                kinds = listing(f"{count:,} at {form.format(*kind)}" for kind, count in counts.items())
-                found.append(f"The corpus mixes videos ({kinds}). The errors depend on that, so the bound does too.")
         return found
 
     def _left_out(self) -> pd.Series:
@@ -156,11 +150,11 @@ def choose_corpus(run: Run, component: str, to_rescore: Path | None = None) -> C
         usable, reason = _even_sample(measured, usable)
         if reason:
             fault = (
-                "have wrapped MSE, which cannot be converted. An even sample of them, which wa-lab plan chooses, is "
-                f"enough for an estimate, but the corrected part is lopsided: {reason}"
+                f"have wrapped MSE, which cannot be converted. The corrected part cannot stand for them, since {reason}. "
+                "An even sample is enough for an estimate, and wa-lab plan chooses one"
             )
     if fault:
-        refusal = f"{counted(len(stale), 'video')} ({video_names(stale, 3)}) {fault}. Rescore them before calibrating."
+        refusal = f"Rescore {counted(len(stale), 'video')} before calibrating ({video_names(stale, 3)}). They {fault}."
         if to_rescore:
             try:
                 write_csv(to_score(stale), to_rescore, "a list of videos to rescore", run.sources)

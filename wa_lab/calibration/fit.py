@@ -337,13 +337,12 @@ class Calibration:
         """``ranks`` as a reader wants them, with the marks in the headings."""
         ranks = self.ranks
         titles = {"old": f"old ({self.marks(self.corpus.run.bounds)})", "new": f"new ({self.marks(self.bounds)})"}
-        cells = ranks[["model", "published", "old", "new", "change"]].rename(columns=titles).round(2)
+        cells = ranks[["published", "old", "new", "change"]].map(number, form="z.2f", na_action="ignore")
+        cells = ranks[["suite", "model"]].join(cells.rename(columns=titles))
         cells["old rank"] = effects.rank_texts(ranks.old_rank, ranks.old_low, ranks.old_high)
         cells["new rank"] = effects.rank_texts(ranks.new_rank, ranks.new_low, ranks.new_high)
         cells[["move", "settled move"]] = ranks[["move", "settled_move"]].map(number, form="z.0f", na_action="ignore")
-        if ranks.suite.nunique() > 1:
-            cells.insert(0, "suite", ranks.suite)
-        return cells.dropna(axis=1, how="all")
+        return cells.dropna(axis=1, how="all").drop(columns="suite" if ranks.suite.nunique() == 1 else [])
 
     @property
     def robustness_note(self) -> str:

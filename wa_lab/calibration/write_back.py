@@ -30,7 +30,7 @@ from wa_lab.worldatlas.writing import refuse_samples, results_of
 
 #: How far a score can move when it is recomputed from raw values of four decimals.
 _ROUNDING = 1e-3
-#: The raw values that a report holds of each measurement. ``Bounds`` has a field for each.
+#: The raw values that a report holds of each measurement.
 _VALUES = {"aepe": ["aepe"], "magnitude": ["magnitude"], "smoothness": ["mse", "ssim", "lpips"]}
 _CASE = ["model", "case"]
 
@@ -178,20 +178,22 @@ def _write_copy(
 ) -> str:
     """Copy one report, in which the sources' results take the place of those ``replaced``, and say what changed."""
     bounds = held_bounds.read(report)
-    columns = {}
-    for name, chosen in replaced.items():
-        if name == "smoothness" or chosen.any():
-            bounds, columns[name] = _scale(report, old, name, bounds, given or bounds)
-
+    if given and "smoothness" in replaced:
+        bounds = _with_smoothness_of(given, bounds)
+    old = scored(old, bounds)
     stamp = {"rescored_with": {"wa_lab": __version__, "bounds": bounds.name}}
     edits: editing.Edits = defaultdict(dict)
     news = []
-    for name, column in columns.items():
-        taken = scored(new.loc[old.index[replaced[name]]], bounds)
-        kept = scored(old[~replaced[name] & (old[f"{name}_status"] == "official")], bounds)
-        for videos in (taken, kept):
-            for video in videos[videos[column].isna() & (videos[f"{name}_status"] == "official")].itertuples():
-                raise WaLabError(f"{report} cannot be corrected: {video.case} has {getattr(video, f'{name}_error')}.")
+    for name, chosen in replaced.items():
+        if name != "smoothness" and not chosen.any():
+            continue
+        column = "smoothness_score" if name == "smoothness" else _scale(report, old, name)
+        taken = scored(new.loc[old.index[chosen]], bounds)
+        kept = old[~chosen & (old[f"{name}_status"] == "official")]
+        both = pd.concat([taken, kept])
+        errors = both[f"{name}_error"][both[column].isna() & (both[f"{name}_status"] == "official")]
+        if len(errors):
+            raise WaLabError(f"{report} cannot be corrected: {old.case[errors.index[0]]} has {errors.iloc[0]}.")
         results = dict(zip(taken.index, results_of(taken, name), strict=True))
         for row, score in taken[column].dropna().items():
             results[row]["normalized"] = score
@@ -212,27 +214,23 @@ def _write_copy(
     return listing(news)
 
 
-def _scale(report: Path, old: pd.DataFrame, name: str, held: Bounds, given: Bounds) -> tuple[Bounds, str]:
-    """The copy's bounds, and the column of ``run.videos`` that has its scores of one measurement.
+def _with_smoothness_of(given: Bounds, held: Bounds) -> Bounds:
+    """A report's ``held`` bounds with the smoothness of those ``given``, and with their name if that is a change."""
+    protocols = {metric: protocol for metric, protocol in held.protocols.items() if metric != "smoothness"}
+    if protocol := given.protocol_of("smoothness"):
+        protocols["smoothness"] = protocol
+    changed = replace(held, protocols=protocols, mse=given.mse, ssim=given.ssim, lpips=given.lpips)
+    return held if changed == held else replace(changed, name=given.name)
 
-    Smoothness takes the bounds that were given. The others keep the scale that the report's scores are on.
-    """
-    fields = [*_VALUES[name], "aepe_error_ref"] if name == "aepe" else _VALUES[name]
-    protocols = {metric: protocol for metric, protocol in held.protocols.items() if metric != name}
-    if protocol := given.protocol_of(name):
-        protocols[name] = protocol
-    changed = replace(held, protocols=protocols, **{field: getattr(given, field) for field in fields})
-    if changed != held:
-        changed = replace(changed, name=given.name)
+
+def _scale(report: Path, old: pd.DataFrame, name: str) -> str:
+    """The column of the scored rows ``old`` that is on the scale which the report has for AEPE or motion."""
     columns = [f"{name}_score"]
-    if name == "smoothness":
-        return changed, columns[0]
     if name == "aepe":  # the scale of the report's own era is the likelier
         columns.insert(0 if read_run_manifest(report).is_current else 1, "aepe_error_ref")
-    for bounds in (held, changed):
-        for column in columns:
-            if not _differ(scored(old, bounds), column, name):
-                return bounds, column
+    for column in columns:
+        if not _differ(old, column, name):
+            return column
     raise WaLabError(
         f"The {name} scores of {report} are on no known scale, so new ones would not match them. Name only the other "
         "metrics in --metrics."

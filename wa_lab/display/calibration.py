@@ -16,7 +16,7 @@ from wa_lab.host import is_reporting
 from wa_lab.ownership import Purpose
 from wa_lab.plot.calibration import distribution, ranks
 from wa_lab.ranking.text import leaderboard_cells
-from wa_lab.plot.style import GREY, INK
+from wa_lab.plot.style import BLUE, INK
 from wa_lab.runs.csv import write_csv_files
 from wa_lab.runs.run import Run
 from wa_lab.words import Html, as_html
@@ -158,7 +158,7 @@ def _with_slider(result: Calibration) -> go.Figure:
     """The histogram, with plotly's own slider, which moves a second line to each quantile."""
     curve = result.sensitivity
     start = int(curve.q.searchsorted(result.q))
-    figure = distribution(result).add_vline(curve.bound[start], line_color=GREY, name="slider", showlegend=True)
+    figure = distribution(result).add_vline(curve.bound[start], line={"color": BLUE, "dash": "dot"}, name="slider", showlegend=True)
     line = f"shapes[{len(figure.layout.shapes) - 1}]"
     steps = []
     for stop in curve.itertuples():

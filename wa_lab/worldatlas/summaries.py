@@ -98,10 +98,9 @@ def _read(report: Path) -> dict[str, Json]:
     if board.is_file():
         with open_text(board, csv.field_size_limit()) as file:
             lines = list(filter(None, csv.reader(file)))
-        try:
-            files[BOARD_FILE] = dict(zip(*lines, strict=True))
-        except ValueError:
-            raise WaLabError(f"{board} is not a WorldAtlas leaderboard, which has a header and one row.") from None
+        if len(lines) != 2 or len(lines[0]) != len(lines[1]):
+            raise WaLabError(f"{board} is not a WorldAtlas leaderboard, which has a header and one row.")
+        files[BOARD_FILE] = dict(zip(*lines, strict=True))
     return files
 
 
