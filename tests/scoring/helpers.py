@@ -1,70 +1,79 @@
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+import warnings
+from contextlib import closing, contextmanager
 
 import pandas as pd
 import psutil
 
-from tests.video.clips import moving_clip, write_video
-from wa_lab.metrics import RAW
-from wa_lab.names import Key
-from wa_lab.scoring.fill import Scoring
-from wa_lab.store.folder import RunFolder, frame_table
-from wa_lab.store.join import joined
+import wa_lab as wa
+from tests.make_cases import clip, video
+from wa_lab.nets import classical
+
+#: The classical estimators as a user's backend, which starts no process.
+HERE = wa.Backend("here", classical.flow, classical.interpolate)
+
+
+def moving(frames=5, seed=0, step=1.0):
+    return clip(seed, frames, step)[:, :48, :64].copy()
+
+
+def write_video(path, frames):
+    video(path, frames)
+    return path
 
 
 def make_corpus(folder, cases):
-    """Models "a" and "b". Past the tenth case, the videos repeat."""
+    """Models "a" and "b". Past the third case, the videos repeat."""
     for number, model in enumerate("ab"):
         for case in range(cases):
             path = folder / model / f"case{case}.mp4"
-            if case < 10:
-                write_video(path, moving_clip(5 + case, speed=0.7 + number, seed=case))
+            if case < 3:
+                write_video(path, moving(5 + case, seed=case, step=0.7 + number))
             else:
-                shutil.copy(folder / model / f"case{case % 10}.mp4", path)
+                shutil.copy(folder / model / f"case{case % 3}.mp4", path)
     return folder
 
 
-def counts_of(videos, out, backend="classical", progress=False, **options):
-    """Score as ``wa.score`` does, but return the counts and leave the run unloaded."""
-    filling = {name: options.pop(name) for name in ("shard", "ray", "replace", "prune") if name in options}
-    return Scoring(videos, out, backend=backend, progress=progress, **options).fill(**filling)
+def score(videos, out=None, **options):
+    return wa.score(videos, out, **{"backend": HERE, "progress": False} | options)
 
 
-def score(videos, out, **options):
-    """The counts of scored, kept and failed videos."""
-    counts = counts_of(videos, out, **options)
-    return counts.scored, counts.kept, counts.failed
+def keys(table):
+    return ["/".join(filter(None, key)) for key in table[["model", "case", "sample"]].to_numpy()]
 
 
-def read_results(folder):
-    return RunFolder(folder).results()
+def counts(wa_lab, *words):
+    """The videos that the command says it scored, kept and failed on."""
+    _, printed, said = wa_lab("score", "--backend", "classical", *words)
+    assert printed, said
+    rows = [line.split()[-3:] for line in printed.splitlines()[1:-1]]
+    return tuple(sum(map(int, column)) for column in zip(*rows, strict=True))
 
 
-def read_frames(folder, *key):
-    """The frames that the folder holds of every video or one, without ``wa.load``."""
-    series = RunFolder(folder).series(Key(*key) if key else None)
-    return frame_table(sorted(series, key=lambda item: (item.key, item.metric)), list(RAW))
+def loaded(*folders):
+    with warnings.catch_warnings(action="ignore"):
+        return wa.load(*folders)
 
 
 def command(videos, out, **options):
     """A script with no main guard, as users write them."""
-    script = f"import wa_lab as wa\nwa.score({str(videos)!r}, {str(out)!r}, backend='classical', **{options!r})"
-    return [sys.executable, "-c", script]
+    options = {"backend": "classical"} | options
+    return [sys.executable, "-c", f"import wa_lab as wa\nwa.score({str(videos)!r}, {str(out)!r}, **{options!r})"]
 
 
 @contextmanager
-def running(videos, out, workers=2, **options):
-    environment = {**os.environ, "OPENCV_FOR_THREADS_NUM": str(workers)}
+def running(videos, out, workers=1, **options):
     with subprocess.Popen(
         command(videos, out, **options),
         stderr=subprocess.PIPE,
         text=True,
-        env=environment,
+        env={**os.environ, "OPENCV_FOR_THREADS_NUM": str(workers)},
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job would ignore Ctrl-C
     ) as process:
@@ -90,16 +99,15 @@ def has_ended(pid):
 
 
 def finished(folder):
-    results = read_results(folder)
-    return set(results[results.status == "proxy"][["model", "case", "metric"]].itertuples(index=False))
-
-
-def stored(folder):
-    """How many results there are. It takes a fraction of the time of ``finished``, so tests can keep asking."""
-    with joined(folder) as database:
-        return database.execute("SELECT count(*) FROM results").fetchone()[0]
+    """The videos that have a value of AEPE, read as another tool would, which is quick enough to keep asking."""
+    if not (folder / "results.sqlite").exists():
+        return set()
+    with closing(sqlite3.connect(folder / "results.sqlite", timeout=60)) as database:
+        return set(database.execute("SELECT model, [case] FROM results WHERE metric = 'aepe' AND error IS NULL"))
 
 
 def assert_same_run(folder, reference):
-    for read in (read_results, read_frames):
-        pd.testing.assert_frame_equal(read(folder), read(reference), rtol=1e-6, check_like=True)
+    one, other = wa.load(folder), wa.load(reference)
+    sources = one.videos.filter(like="_source").columns
+    pd.testing.assert_frame_equal(one.videos.drop(columns=sources), other.videos.drop(columns=sources), rtol=1e-6)
+    pd.testing.assert_frame_equal(one.frames, other.frames, rtol=1e-6)

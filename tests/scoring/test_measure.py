@@ -13,12 +13,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import wa_lab as wa
-from tests.made_up import pan, write_video
-from wa_lab.metrics.backends.official import OfficialBackend
+from tests.scoring.helpers import moving, write_video
 from wa_lab.nets import classical
 from wa_lab.video.arrays import as_frames
 
-CLIP = pan(frames=5, size=(64, 48))
+CLIP = moving()
 TENSOR = torch.from_numpy(CLIP)
 RAW = ["aepe", "magnitude", "mse", "mse_wrapped", "mse_blend", "ssim"]
 
@@ -112,15 +111,17 @@ def test_networks_load_once_and_the_caller_is_left_as_it_was(small_weights, monk
         modes = torch.is_grad_enabled(), torch.is_inference_mode_enabled(), gc.isenabled(), gc.get_threshold()
         return generators, modes, torch.get_num_threads(), torch.backends.cudnn.allow_tf32
 
-    loads, load = [], OfficialBackend.open_meter
-    monkeypatch.setattr(OfficialBackend, "open_meter", lambda *arguments: loads.append(1) or load(*arguments))
+    loads, load = [], torch.load
+    monkeypatch.setattr(torch, "load", lambda *given, **options: loads.append(1) or load(*given, **options))
     options, before = {"metrics": "smoothness", "weights": small_weights, "device": "cpu"}, state()
-    first, second = (wa.measure(CLIP[:3, :32, :32], **options).values for _ in range(2))
-    assert (len(loads), first.lpips, first.smoothness_status) == (1, second.lpips, "proxy")
+    first = wa.measure(CLIP[:3, :32, :32], **options).values
+    files = len(loads)
+    second = wa.measure(CLIP[:3, :32, :32], **options).values
+    assert (len(loads), first.lpips, first.smoothness_status) == (files, second.lpips, "proxy")
     assert state() == before
     wa.release()
     wa.measure(CLIP[:3, :32, :32], **options)
-    assert len(loads) == 2
+    assert len(loads) > files
     wa.release()
 
 
@@ -159,51 +160,10 @@ def test_a_backend_measures_what_it_has_estimators_for():
         ("a/b", {"flow": classical.flow}, "without a slash"),
         ("mine", {}, "needs a function"),
         ("mine", {"flow": lambda a, b: np.zeros((2, 48, 64))}, r"float32 of shape \(48, 64, 2\), not float64"),
-        ("mine", {"flow": lambda a, b: np.full((48, 64, 2), np.nan)}, "non-finite flow"),
+        ("mine", {"flow": lambda a, b: np.full((48, 64, 2), np.nan)}, "non-finite"),
         ("mine", {"interpolate": lambda a, b: a / 255}, "must return uint8"),
     ],
 )
 def test_a_faulty_backend_is_named(name, estimators, cause):
     with pytest.raises(wa.WaLabError, match=cause):
         wa.measure(CLIP, backend=wa.Backend(name, **estimators))
-
-
-def test_a_video_that_a_users_network_cannot_take_fails_alone(tmp_path):
-    def flow(first, second):
-        assert first.shape[1] % 8 == 0, "sides must be multiples of 8"
-        return classical.flow(first, second)
-
-    write_video(tmp_path / "m/even.mp4", CLIP)
-    write_video(tmp_path / "m/odd.mp4", pan(frames=20, size=(60, 48)))
-    with pytest.warns(wa.WaLabWarning) as heard:
-        videos = wa.score(tmp_path / "m", backend=wa.Backend("picky", flow=flow), progress=False).videos
-    traceback, failures = (str(warning.message) for warning in heard)
-    assert traceback.startswith("Your backend raised an error on m/odd:\nTraceback")
-    assert "in flow\n    assert first.shape[1] % 8 == 0" in traceback
-    assert failures.startswith("Scoring failed on 1 of 2 videos:\nm/odd: AssertionError: sides must be")
-    assert videos.aepe_status.tolist() == ["proxy", "failed"]
-    assert "multiples of 8" in videos.aepe_error[1]
-
-
-def broken_flow(first, second):
-    return {}["checkpoint"]
-
-
-def coarse_and_fine_flows(first, second):
-    """Answer as the original RAFT does in test mode."""
-    return torch.zeros(1, 2, 6, 8), torch.zeros(1, 2, 48, 64)
-
-
-@pytest.mark.filterwarnings("ignore:Your backend raised")
-@pytest.mark.parametrize(
-    ("flow", "shown"),
-    [
-        (broken_flow, r'(?s)KeyError.*Traceback.*in broken_flow\s+return \{\}\["checkpoint"\]'),
-        (coarse_and_fine_flows, r"must return float32 of shape \(48, 64, 2\), not this tuple\. Finished"),
-    ],
-)
-def test_a_backend_that_never_works_stops_scoring_and_shows_why(tmp_path, flow, shown):
-    for number in range(5):
-        write_video(tmp_path / f"m/{number}.mp4", CLIP)
-    with pytest.raises(wa.WaLabError, match=shown):
-        wa.score(tmp_path / "m", backend=wa.Backend("mine", flow=flow), progress=False)

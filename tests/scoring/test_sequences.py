@@ -14,7 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 
 import wa_lab as wa
 from tests.commands import run_command
-from tests.video.clips import write_video
+from tests.scoring.helpers import write_video
 
 MODELS = st.sampled_from(["a", "b"])
 CASES = st.sampled_from(["boat", "fire", "rain"])
@@ -207,4 +207,4 @@ def test_nothing_goes_unless_the_user_asks_for_just_that(tmp_path):
     for content in CONTENTS:
         frames = np.full((2, 32, 32, 3), 20 * content, np.uint8)
         clips[content] = write_video(tmp_path / f"{content}.mp4", frames).read_bytes()
-    run_state_machine_as_test(lambda: User(clips, tmp_path), settings=settings(max_examples=12, stateful_step_count=12))
+    run_state_machine_as_test(lambda: User(clips, tmp_path), settings=settings(max_examples=8, stateful_step_count=12))

@@ -97,7 +97,7 @@ class Measurer:
         return {metric: self._settings.meter(metric) for metric in self._settings.metrics}
 
     def _is_on_card(self) -> bool:
-        return any(meter.provenance["device"] != "cpu" for meter in self._meters.values())
+        return not all(meter.provenance["device"].startswith("cpu") for meter in self._meters.values())
 
     def _open(self, path: Path) -> tuple[Clip, Iterator[Pixels]]:
         stamp = video_stamp(path)

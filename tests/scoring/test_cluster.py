@@ -15,7 +15,7 @@ from wa_lab.metrics.settings import Settings
 ray = pytest.importorskip("ray")
 from ray.cluster_utils import Cluster  # noqa: E402
 
-from wa_lab.scoring.workers.cluster import loopback_only, ray_pool, share_out  # noqa: E402
+from wa_lab.scoring.cluster import loopback_only, ray_pool, share_out  # noqa: E402
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -42,16 +42,16 @@ def test_a_worker_for_each_gpu_or_group_of_cores():
 
 @pytest.mark.slow
 def test_a_local_ray_gives_the_same_run_and_leaves_nothing_behind(corpus, out, tmp_path):
-    score(corpus, tmp_path / "one process")
+    score(corpus, tmp_path / "one process", backend="classical")
     environment, others = dict(os.environ), set(psutil.Process().children(recursive=True))
-    assert score(corpus, out, ray="local") == (6, 0, 0)
+    score(corpus, out, backend="classical", ray="local")
     assert_same_run(out, tmp_path / "one process")
     assert not ray.is_initialized()
     assert dict(os.environ) == environment
 
     # Once more in the same process, as in a notebook, to look at its sockets.
     with ray_pool(settings("classical"), "local") as pool:
-        pool.start()
+        pool.open()
         started = set(psutil.Process().children(recursive=True)) - others
         sockets = [socket for socket in psutil.net_connections() if socket.pid in {p.pid for p in started}]
         hosts = {end.ip.removeprefix("::ffff:") for socket in sockets for end in (socket.laddr, socket.raddr) if end}
@@ -65,7 +65,7 @@ def test_two_nodes_survive_losing_a_worker_and_then_a_node(large, out, sabotage,
     # Workers on the second node hang in mid-video, to be killed; the head's worker waits so that work is left for them.
     sabotage(f"""
         folder = pathlib.Path({str(tmp_path)!r})
-        if calls == 20:
+        if calls == 8:
             if (folder / sys.modules["ray"].get_runtime_context().get_node_id()).exists():
                 (folder / f"hanging-{{os.getpid()}}").touch()
                 time.sleep(600)

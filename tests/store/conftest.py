@@ -1,3 +1,0 @@
-from tests.scoring.conftest import corpus, out
-
-__all__ = ["corpus", "out"]
