@@ -1,7 +1,7 @@
 """Set time and memory at full size beside those at a tenth of it, or beside another checkout's.
 
     python -m benchmarks.scale [--parts analysis reports store scoring]
-    python -m benchmarks.scale --parts analysis --against ../older_checkout
+    python -m benchmarks.scale --parts analysis store --against ../older_checkout
 
 analysis  Load, calibrate and rank invented values from WorldAtlas report folders, the slowest source.
 reports   Weigh the recalibrate and leaderboard reports of the same values.
@@ -33,14 +33,14 @@ def targets(folder: Path, options: argparse.Namespace) -> Iterator[Target]:
     if "reports" in options.parts:
         yield from analysis.report_sizes(corpus)
     if "store" in options.parts:
-        yield from growth.store(folder, options.stored, options.rounds)
+        yield from growth.store(folder, options.stored, options.against, options.rounds)
     if "scoring" in options.parts:
-        yield from growth.scoring(folder, options.videos, options.frames, options.rounds)
+        yield from growth.scoring(folder, options.videos, options.frames, options.against, options.rounds)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = parser_of(__doc__, PARTS)
-    parser.add_argument("--against", type=checkout, metavar="DIR", help="analysis: take turns with this checkout.")
+    parser.add_argument("--against", type=checkout, metavar="DIR", help="Take turns with this checkout.")
     parser.add_argument("--models", type=int, default=50, help="analysis and reports: the models.")
     parser.add_argument("--cases", type=int, default=5000, help="analysis and reports: each model's cases.")
     parser.add_argument("--stored", type=int, default=50_000, help="store: the videos in the run.")

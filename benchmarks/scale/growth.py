@@ -1,111 +1,54 @@
-"""Opening, resuming and scoring many videos, beside a tenth of them."""
+"""Opening, resuming and scoring many videos, beside a tenth of them or beside another checkout."""
 
 from __future__ import annotations
 
-import multiprocessing
-import tempfile
-import time
+import json
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-import pandas as pd
-import psutil
-
-from benchmarks.harness import Target, cpu_seconds
-from benchmarks.scale.invented import STORED_FRAMES, write_run, write_videos
+from benchmarks.harness import ROOT, Target, environment_of
+from benchmarks.scale.invented import write_run, write_videos
 from benchmarks.scale.turns import MOST_TIME_RATIO, Figures, best_in_turns
-from wa_lab.runs.load import load
-from wa_lab.scoring.fill import Scoring, VideoCounts
 
-MOST_MEMORY_RATIO = 1.3
-MOST_SECONDS = {"open run.videos": 5, "one video's frames": 0.2, "resume, nothing to do": 30}
-
-
-def store(scratch: Path, videos: int, rounds: int) -> Iterator[Target]:
-    trials = {}
-    for count in (videos // 10, videos):
-        folder = scratch / f"stored_{count}"
-        write_run(folder, count)
-        trials[f"{count:,}"] = partial(in_fresh_process, use_run, folder)
-    table = best_in_turns("Stored videos", trials, rounds)
-    yield from tenfold_targets(table)
-    for name, most in MOST_SECONDS.items():
-        yield Target(name, table.loc[name, f"{videos:,}"], "s", most=most)
+USE = Path(__file__).with_name("use.py")
+MOST_MEMORY_AGAINST_CHECKOUT = 1.2
+MOST_MEMORY_AGAINST_TENTH = 1.3
 
 
-def scoring(scratch: Path, videos: int, frames: int, rounds: int) -> Iterator[Target]:
-    sizes_by_title = {
-        "Scoring short videos": [(videos // 10, 3), (videos, 3)],
-        "Scoring a long video": [(1, frames // 10), (1, frames)],
-    }
-    for title, sizes in sizes_by_title.items():
-        trials = {}
-        for count, frame_count in sizes:
-            name = f"{count} × {frame_count} frames"
-            folder = scratch / f"{title}, {name}"
-            write_videos(folder, count, frame_count)
-            trials[name] = partial(in_fresh_process, score_videos, folder)
-        yield from tenfold_targets(best_in_turns(title, trials, rounds))
+def store(scratch: Path, videos: int, against: Path | None, rounds: int) -> Iterator[Target]:
+    for target in _compared("store", scratch / "stored", write_run, videos, against, rounds):
+        if against or "MB" not in target.name:  # a run's table grows with its videos
+            yield target
 
 
-def tenfold_targets(table: pd.DataFrame) -> Iterator[Target]:
-    for name, ratio in table.ratio.items():
-        most = MOST_MEMORY_RATIO if name == "peak MB" else MOST_TIME_RATIO
-        yield Target(f"{name}, against a tenth", ratio, most=most)
+def scoring(scratch: Path, videos: int, frames: int, against: Path | None, rounds: int) -> Iterator[Target]:
+    yield from _compared(
+        "scoring", scratch / "short videos", partial(write_videos, frame_count=3), videos, against, rounds
+    )
+    write_long = lambda folder, size: write_videos(folder, 1, size)  # noqa: E731
+    yield from _compared("scoring", scratch / "one long video", write_long, frames, against, rounds)
 
 
-def in_fresh_process(trial: Callable[[Path], Figures], folder: Path) -> Figures:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(trial, folder).result()
+def _compared(
+    use: str, folder: Path, write: Callable[[Path, int], None], size: int, against: Path | None, rounds: int
+) -> Iterator[Target]:
+    """Set one use of an input of ``size`` beside that by the checkout ``against``, or else of a tenth of the input."""
+    write(folder, size)
+    if against:
+        name, rival = "the other checkout", partial(_trial, use, folder, against)
+        most_time, most_memory = 1.0, MOST_MEMORY_AGAINST_CHECKOUT
+    else:
+        tenth = folder.with_name(f"{folder.name}, a tenth")
+        write(tenth, size // 10)
+        name, rival = "a tenth", partial(_trial, use, tenth, ROOT)
+        most_time, most_memory = MOST_TIME_RATIO, MOST_MEMORY_AGAINST_TENTH
+    table = best_in_turns(f"{folder.name}, {size:,}", {name: rival, "this": partial(_trial, use, folder, ROOT)}, rounds)
+    for step, ratio in table.ratio.items():
+        yield Target(f"{step}, against {name}", ratio, most=most_memory if "MB" in step else most_time)
 
 
-def use_run(folder: Path) -> Figures:
-    figures: Figures = {}
-    with timed(figures, "resume, nothing to do"):
-        counts, megabytes = watched_scoring(folder / "videos", folder / "run")
-    with timed(figures, "open run.videos"):
-        run = load(folder / "run")
-        videos = run.videos
-    middle = videos.iloc[len(videos) // 2]
-    with timed(figures, "one video's frames"):
-        frames = run.frames_of(middle.model, middle.case)
-    with timed(figures, "all of run.frames"):
-        all_frames = run.frames
-
-    assert counts.kept == len(videos)
-    assert len(frames) == STORED_FRAMES
-    assert len(all_frames) == STORED_FRAMES * len(videos)
-    return figures | {"peak MB": megabytes}
-
-
-def score_videos(folder: Path) -> Figures:
-    figures: Figures = {}
-    with tempfile.TemporaryDirectory() as out, timed(figures, "scoring"):
-        counts, megabytes = watched_scoring(folder, Path(out))
-    assert counts.scored == len(list(folder.iterdir()))
-    return figures | {"peak MB": megabytes}
-
-
-@contextmanager
-def timed(figures: Figures, name: str) -> Iterator[None]:
-    """Put the block's CPU time into ``figures``."""
-    start = cpu_seconds()
-    yield
-    figures[name] = cpu_seconds() - start
-
-
-def watched_scoring(videos: Path, out: Path) -> tuple[VideoCounts, float]:
-    """Score, and return the counts and the most MB that this process and its workers held, sampled every 50 ms."""
-    writer = psutil.Process()
-    peak = 0
-    with ThreadPoolExecutor(1) as thread:
-        filling = thread.submit(lambda: Scoring(videos, out, backend="classical", progress=False).fill())
-        while not filling.done():
-            time.sleep(0.05)
-            with suppress(psutil.NoSuchProcess):
-                held = sum(process.memory_info().rss for process in (writer, *writer.children()))
-                peak = max(peak, held)
-    return filling.result(), peak / 1e6
+def _trial(use: str, folder: Path, checkout: Path) -> Figures:
+    return json.loads(subprocess.check_output([sys.executable, "-P", USE, use, folder], env=environment_of(checkout)))

@@ -11,13 +11,11 @@ import numpy as np
 from tests.made_up import A, pan
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.settings import Settings
-from wa_lab.names import Key
 from wa_lab.protocol import NO_WEIGHTS
-from wa_lab.store.folder import RunFolder
-from wa_lab.store.records import Record, Result
-from wa_lab.store.shards import Shard
+from wa_lab.runs.store import RunFolder
+from wa_lab.runs.store_writer import open_writer
 from wa_lab.table import VIDEO_NUMBERS
-from wa_lab.video.preview import encode_mp4
+from wa_lab.video.encode import encode_mp4
 from wa_lab.video.source import video_stamp
 
 ROWS_FILE = "per_sample_scores.jsonl"
@@ -66,28 +64,27 @@ def write_run(folder: Path, count: int) -> None:
     settings = Settings.of(backend="classical")
     protocols = {name: str(settings.protocol(name, NO_WEIGHTS)) for name in METRICS}
     models = [f"model_{number}" for number in range(STORED_MODELS)]
-    with RunFolder(folder / "run").writer(protocols, Shard(0, 1), models) as writer:
-        writer._database.execute("PRAGMA synchronous = OFF")  # writing is not timed
+    start = {"started": "", "models": models, "shard": 0, "shards": 1, "weights_folder": None, "meters": protocols}
+    with open_writer(RunFolder(folder / "run"), protocols) as writer:
+        writer.database.execute("PRAGMA synchronous = OFF")  # writing is not timed
         for number in range(count):
             case, model = divmod(number, STORED_MODELS)
-            key = Key(models[model], f"image_dynamic_stylized_rigid_{case:04d}")
-            path = folder / "videos" / key.model / f"{key.case}.mp4"
+            video = {"model": models[model], "case": f"image_dynamic_stylized_rigid_{case:04d}", "sample": ""}
+            path = folder / "videos" / video["model"] / f"{video['case']}.mp4"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(str(number))
-            sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
-            record = Record(key, "image_dynamic", None, str(path), video_stamp(path), sha256)
-            writer.write(record, _results(rng))
+            video |= {"suite": "image_dynamic", "path": str(path), "stamp": video_stamp(path)}
+            video["sha256"] = hashlib.sha256(path.read_bytes()).hexdigest()
+            writer.write([video], start, [video | _result(name, protocols[name], rng) for name in METRICS])
 
 
-def _results(rng: np.random.Generator) -> list[Result]:
-    facts = dict.fromkeys(VIDEO_NUMBERS, 1.0)
-    facts |= {"frame_count": STORED_FRAMES, "codec": "h264", "pixel_format": "yuv420p"}
-    results = []
-    for name, metric in METRICS.items():
-        steps = (STORED_FRAMES - 1) // metric.stride
-        values = {value: rng.random(steps) for value in metric.raw}
-        results.append(Result(name, {"weights_folder": None}, values, None, facts))
-    return results
+def _result(name: str, protocol: str, rng: np.random.Generator) -> dict:
+    metric = METRICS[name]
+    values = rng.random((len(metric.raw), (STORED_FRAMES - 1) // metric.stride))
+    facts = dict.fromkeys(VIDEO_NUMBERS, 1.0) | {"frame_count": STORED_FRAMES, "codec": "h264"}
+    series = {"names": " ".join(metric.raw), "first": metric.first, "stride": metric.stride, "raw": values.tobytes()}
+    means = dict(zip(metric.raw, values.mean(axis=1), strict=True))
+    return facts | series | means | {"metric": name, "protocol": protocol}
 
 
 def write_videos(folder: Path, count: int, frame_count: int) -> None:

@@ -40,7 +40,7 @@ def read_all(folder):
 def test_version_1_can_be_scored_into_and_its_files_stay_as_they_are(run, wa_lab):
     before = {path: path.read_bytes() for path in run.glob("*.sqlite")}
     assert counts(wa_lab, run / "videos", "--out", run) == (0, 2, 1)
-    assert_whole(run)
+    assert wa.load(run).frames.equals(wa.load(STORED).frames)
     for seed in range(3):
         write_video(run / f"videos/synthetic/new{seed}.mp4", moving(seed=seed))
     scored = [counts(wa_lab, run / "videos", "--out", run, "--shard", shard)[0] for shard in ("0/2", "1/2")]

@@ -276,7 +276,9 @@ FILES = st.sampled_from(["x.mp4", "x-audio.mp4", "y_1.MOV", "z.npy", "{}.png", "
 @given(st.dictionaries(FOLDERS, FILES, min_size=1, max_size=3), st.sampled_from([None, "{model}/{case}", "**/{case}"]))
 def test_every_folders_video_is_found_named_or_refused(contents, pattern):
     with tempfile.TemporaryDirectory() as scratch:
-        root = touch(Path(scratch) / "v", *(path for pair in contents.items() for path in frames(f"./{pair[0]}", pair[1])))
+        root = touch(
+            Path(scratch) / "v", *(path for pair in contents.items() for path in frames(f"./{pair[0]}", pair[1]))
+        )
         try:
             table, warned = search(root, pattern)
         except wa.WaLabError as error:

@@ -46,7 +46,7 @@ def test_the_command_stores_what_measure_gives_and_says_what_it_scored(corpus, o
     assert "6 videos of 2 models" in said
     run = wa.load(out)
     alone = wa.measure(corpus / "b/case1.mp4", backend="classical")
-    same = run.videos.columns[~run.videos.columns.str.match("sha256|.*_source")]
+    same = run.videos.columns[~run.videos.columns.str.match("sha256|sample_id|.*_source")]
     pd.testing.assert_series_equal(run.video("b", "case1")[same], alone.values[same], check_names=False)
     frames = run.frames.query("model == 'b' and case == 'case1'").reset_index(drop=True)
     pd.testing.assert_frame_equal(frames, alone.frames)

@@ -81,10 +81,8 @@ def score(
         return
 
     outcomes = scoring.fill(settings, ray, replace)
-    counts = {name: outcomes.outcome.eq(name) for name in ("scored", "kept", "failed")}
-    print(
-        outcomes[["model"]].assign(**counts).groupby("model", sort=False, as_index=False).sum().to_string(index=False)
-    )
+    counts = outcomes.groupby("model", sort=False, as_index=False)[["scored", "kept", "failed"]].sum()
+    print(counts.to_string(index=False))
     print(f"To see who leads: wa-lab leaderboard {shlex.quote(str(out))}")
     if report := failure_report(outcomes):
         print(report, file=sys.stderr)

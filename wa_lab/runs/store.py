@@ -107,16 +107,7 @@ class RunFolder:
             records = records.merge(wanted)
         series = self.results(records, _SERIES, "results NATURAL LEFT JOIN series", only)
         series = series[series.error.isna()].reset_index(drop=True)
-        series = series.fillna(_OLD_SERIES.reindex(series.metric).set_axis(series.index))
-
-        column_bytes = 8 * (series.names.str.count(" ") + 1)
-        steps = series.raw.map(lambda raw: len(raw) if isinstance(raw, bytes) else 0) / column_bytes
-        frames_left = series.frame_count - series["first"] - series.stride * steps
-        fits = (steps > 0) & (steps % 1 == 0) & (frames_left < _LONGEST_GAP)
-        fits &= series["first"].between(0, _LONGEST_GAP) & series.stride.between(1, _LONGEST_GAP)
-        if not fits.all():
-            raise _damaged(series.file[~fits].iloc[0], "its per-frame values do not fit their videos")
-        return frame_table(series)
+        return frame_table(series.fillna(_OLD_SERIES.reindex(series.metric).set_axis(series.index)))
 
     def provenance(self) -> list[dict[str, Any]]:
         """Return the weights, devices and versions for each time that the run was written to, oldest first."""
@@ -224,9 +215,16 @@ def video_columns(metric: str, result: Any) -> dict[str, Any]:
 
 def frame_table(series: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each frame, from rows of the table ``series`` that also have a ``frame_count``."""
-    steps = series.raw.map(len) // (8 * (series.names.str.count(" ") + 1))
+    sizes = series.raw.map(lambda raw: len(raw) if isinstance(raw, bytes) else 0)
+    steps = sizes / (8 * (series.names.str.count(" ") + 1))
+    spanned = series["first"] + series.stride * (steps - 1) + 1
+    fits = (steps > 0) & (steps % 1 == 0) & (series.frame_count < spanned + _LONGEST_GAP)
+    fits &= series["first"].between(0, _LONGEST_GAP) & series.stride.between(1, _LONGEST_GAP)
+    if not fits.all():
+        raise _damaged(series.file[~fits].iloc[0], "its per-frame values do not fit their videos")
+
     # Version 1 could hold a folder of frames that grew from one metric's pass to the next.
-    length = np.maximum(series.frame_count, series["first"] + series.stride * (steps - 1) + 1)
+    length = np.maximum(series.frame_count, spanned)
     by_video = series.assign(length=length).groupby(KEY)
     lengths = by_video.length.max().astype(int)
     first_rows = (lengths.cumsum() - lengths).to_numpy()

@@ -8,7 +8,6 @@ import re
 import shutil
 import sys
 import tempfile
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, closing
 from datetime import UTC, datetime
@@ -99,7 +98,7 @@ class Scoring:
     def fill(self, settings: Settings, ray: str | None = None, replace: bool = False) -> pd.DataFrame:
         """Measure and store what the run lacks. Nothing is created in its folder until a worker has its weights.
 
-        Returns a row for each video, with its ``outcome`` (scored, kept or failed) and any ``error``.
+        Returns a row for each video, which says whether it was ``scored``, ``kept`` or ``failed``, and any ``error``.
         """
         folder = self._folder
         other = next(folder.path.glob("[!.]*"), None)  # listed first, since another shard may be creating the run
@@ -142,26 +141,21 @@ class Scoring:
         jobs = _jobs(videos, self._folder.results(videos, {}), list(protocols))
         if len(jobs) < len(videos):
             self._say(f"{len(videos) - len(jobs):,} already scored, {len(jobs):,} to do.")
-        unanswered = {job.video: len(job.metrics) for job in jobs}
-        errors = defaultdict(set)
-        with host.progress(None, "Scoring", total=len(jobs), unit=" videos", disable=not self._progress) as bar:
-            for job, results, worker in pool.measure(jobs):
-                as_read = {name: results[0][name] for name in ("sha256", "stamp") if name in results[0]}
-                records.loc[job.video, list(as_read)] = list(as_read.values())
-                record = records.loc[job.video].to_dict()
-                rows = [record | result | {"protocol": protocols[result["metric"]]} for result in results]
+        errors = {}
+        with host.progress(pool.measure(jobs), "Scoring", total=len(jobs), disable=not self._progress) as finishing:
+            for video, results, worker in finishing:
+                record = records.loc[video].to_dict()
+                for result in results:  # what the worker read is what the values are of
+                    record |= {name: result[name] for name in ("sha256", "stamp") if name in result}
+                rows = [result | record | {"protocol": protocols[result["metric"]]} for result in results]
                 writer.write([record], start | worker, rows)
-                for error in filter(None, (result["error"] for result in results)):
-                    errors[job.video].add(error)
-                unanswered[job.video] -= len(results)
-                bar.set_postfix(failed=len(errors), refresh=False)
-                bar.update(not unanswered[job.video])
+                if reasons := dict.fromkeys(result["error"] for result in results if result["error"]):
+                    errors[video] = "; ".join(reasons)
+                    finishing.set_postfix(failed=len(errors), refresh=False)
 
-        outcomes = videos[KEY].assign(outcome="kept", error="")
-        outcomes.loc[list(unanswered), "outcome"] = "scored"
-        for video, reasons in errors.items():
-            outcomes.loc[video, ["outcome", "error"]] = ["failed", "; ".join(sorted(reasons))]
-        return outcomes
+        failed = videos.index.isin(errors)
+        was_due = videos.index.isin([job.video for job in jobs])
+        return videos[KEY].assign(scored=was_due & ~failed, kept=~was_due, failed=failed, error=pd.Series(errors))
 
     def _stale(self, stored: pd.DataFrame) -> pd.DataFrame:
         if not self._prune:
@@ -204,17 +198,19 @@ def _jobs(videos: pd.DataFrame, results: pd.DataFrame, metrics: list[str]) -> li
 
     Earlier failures come last, so that videos which end their workers cannot keep the rest from being scored.
     """
-    valued = results[results.error.isna()]
-    lacks = pd.DataFrame({metric: ~videos.index.isin(valued.index[valued.metric == metric]) for metric in metrics})
-    due = lacks[lacks.any(axis=1)].join(videos.path)
-    jobs = [Job(video, row["path"], list(filter(row.get, metrics))) for video, row in due.to_dict("index").items()]  # type: ignore[arg-type]
-    failed = set(results.index[results.error.notna()])
+    has_value = results.error.isna()
+    valued = {metric: set(results.index[has_value & (results.metric == metric)]) for metric in metrics}
+    failed = set(results.index[~has_value])
+    jobs = []
+    for video, path in enumerate(videos.path):
+        if due := [metric for metric in metrics if video not in valued[metric]]:
+            jobs.append(Job(video, path, due))
     return sorted(jobs, key=lambda job: job.video in failed)
 
 
 def failure_report(outcomes: pd.DataFrame) -> str:
     """Return how many videos failed, with a line for the cause of each of the first few; or "" if none did."""
-    failed = outcomes[outcomes.outcome == "failed"]
+    failed = outcomes[outcomes.failed]
     lines = [f"Scoring failed on {len(failed):,} of {counted(len(outcomes), 'video')}:"]
     lines += [f"{key_of(row)}: {row.error}" for row in failed.head(_FAILURES_NAMED).itertuples()]
     if len(failed) > _FAILURES_NAMED:

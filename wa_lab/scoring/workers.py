@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -44,8 +44,8 @@ class Job(NamedTuple):
     suspect: bool = False
 
 
-#: A job, its results, and the description of the worker that gave them.
-Outcome = tuple[Job, list[Result], dict[str, Any]]
+#: A job's video, its results, and the description of the worker that gave them.
+Outcome = tuple[int, list[Result], dict[str, Any]]
 
 
 class Pool:
@@ -69,27 +69,30 @@ class Pool:
         return self._first
 
     def measure(self, jobs: list[Job]) -> Iterator[Outcome]:
-        """Yield a result for each metric of each job, in the order in which they finish."""
+        """Yield each video once, with a result for each of its metrics, in the order in which they finish."""
         for job in reversed(jobs):
             self._waiting.put(job)
         slots = [self._work(self._slots[0], self._workers[0]), *map(self._work, self._slots[1 : len(jobs)])]
         # A user's networks expect the thread that called us.
         outcomes = slots[0] if len(slots) == 1 else self._in_threads(slots)
-        unanswered = sum(len(job.metrics) for job in jobs)
-        losses: Counter[str] = Counter()
+        unanswered = {job.video: len(job.metrics) for job in jobs}
+        answered = defaultdict(list)
+        losses = 0
         while unanswered:
-            job, results, description = next(outcomes)
-            yield job, results, description
-            unanswered -= len(results)
-            for result in results:
-                metric = result["metric"]
-                losses[metric] = losses[metric] + 1 if "is_loss" in result else 0
-                if losses[metric] == _LOSSES_IN_A_ROW:
-                    raise WaLabError(
-                        f"Stopped, since {_LOSSES_IN_A_ROW} videos in a row could not be measured: {result['error']}\n"
-                        "Finished results are kept. Fix the cause and run the same command again, which tries these "
-                        "videos last."
-                    )
+            video, results, description = next(outcomes)
+            answered[video] += results
+            if len(answered[video]) < unanswered[video]:
+                continue
+            del unanswered[video]
+            results = answered.pop(video)
+            yield video, results, description
+            reasons = [result["error"] for result in results if "is_loss" in result]
+            losses = losses + 1 if reasons else 0
+            if losses == _LOSSES_IN_A_ROW:
+                raise WaLabError(
+                    f"Stopped, since {losses} videos in a row could not be measured: {reasons[0]}\nFinished results "
+                    "are kept. Fix the cause and run the same command again, which tries these videos last."
+                )
 
     def close(self) -> None:
         with self._starting:
@@ -153,9 +156,9 @@ class Pool:
                 for returned in reversed(suspects + claimed):
                     self._waiting.put(returned)
                 if is_its_fault:
-                    yield job, [{"metric": job.metrics[0], "error": str(error), "is_loss": True}], description
+                    yield job.video, [{"metric": job.metrics[0], "error": str(error), "is_loss": True}], description
                 return
-            yield job, results, description
+            yield job.video, results, description
 
     def _claim(self, claimed: list[Any]) -> Job | None:
         """Return a worker's next job, and leave in ``claimed`` those that it is to decode meanwhile.
