@@ -18,6 +18,7 @@ import pandas as pd
 from scipy.optimize import brentq
 
 from wa_lab import host
+from wa_lab.analysis.compare import two_models
 from wa_lab.analysis.intervals import MIN_CASES
 from wa_lab.errors import LackingDataError, VideoError, require_whole, warn
 from wa_lab.files import PathLike, absolute
@@ -26,7 +27,6 @@ from wa_lab.metrics.backend import Backend
 from wa_lab.metrics.settings import Settings
 from wa_lab.names import KEY, counted, listing
 from wa_lab.protocol import Protocol
-from wa_lab.ranking.compare import two_models
 from wa_lab.runs.cases import labelled, pooled
 from wa_lab.runs.run import Run, weights_folder
 from wa_lab.scoring.clip import Clip

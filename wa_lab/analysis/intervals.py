@@ -40,13 +40,13 @@ def mean_intervals(values: pd.DataFrame | SeriesGroupBy, *, among: int = 1) -> p
     ones still have the sign test's ``p``.
     """
     cases = values.count()
-    moments = np.array([cases, values.mean(), values.sem(), values.skew()], float)
-    return pd.DataFrame(_intervals(moments, among), cases.index)
+    figures = np.array([cases, values.mean(), values.sem(), values.skew()], float)
+    return pd.DataFrame(_intervals(figures, among), cases.index)
 
 
 def column_intervals(values: Floats) -> Intervals:
     """``mean_intervals`` for the columns of an array."""
-    return _intervals(_moments(values))
+    return _intervals(moments(values))
 
 
 def duels(scores: Floats, *, among: int = 1, comparable: Any = True) -> Intervals:
@@ -56,8 +56,7 @@ def duels(scores: Floats, *, among: int = 1, comparable: Any = True) -> Interval
     the matrix ``comparable`` marks have any cases.
     """
     is_pair = comparable & ~np.eye(scores.shape[1], dtype=bool)
-    moments = np.where(is_pair, _paired_moments(scores), np.nan)
-    pairs = _intervals(moments, among)
+    pairs = _intervals(np.where(is_pair, _paired_moments(scores), np.nan), among)
     passed = _holm(pairs["p"])
     return pairs | {"settled": passed | passed.T}  # either model's test settles a pair, so that the two agree
 
@@ -68,7 +67,7 @@ def cases_needed(differences: Any, *, among: int = 1) -> float:
     It is NaN where ``differences`` settle it already or are too few for a test, and infinite where a million would
     not do. ``among`` is as for ``mean_intervals``.
     """
-    count, mean, error, skew = now = _moments(np.asarray(differences, float))
+    count, mean, error, skew = now = moments(np.asarray(differences, float))
     if count < MIN_CASES or _intervals(now, among)["p"] < ALPHA:
         return np.nan
     sizes = _SIZES[count < _SIZES]
@@ -90,6 +89,11 @@ def ratio_interval(a: Floats, b: Floats) -> tuple[float, float, float]:
     pseudo_values = np.log(ratio) + (len(a) - 1) * (without_each.mean() - without_each)
     interval = column_intervals(pseudo_values)
     return ratio, np.exp(interval["low"]), np.exp(interval["high"])
+
+
+def student_reach(count: Floats, among: int = 1) -> Floats:
+    """How many standard errors Student's 95 % interval reaches to each side."""
+    return special.stdtrit(count - 1, 1 - ALPHA / among / 2)
 
 
 def _holm(p: Floats) -> NDArray[np.bool_]:
@@ -120,17 +124,17 @@ def _paired_moments(scores: Floats) -> Floats:
     size = (second + second.T) / count
     variance = size - 2 * (values.T @ values) / count - mean**2
     cubes = (third - third.T) / count - 3 * mean * variance - mean**3
-    moments = _of_powers(count, mean, variance, cubes)
+    table = _of_powers(count, mean, variance, cubes)
 
     too_alike = (variance <= _CANCELLED * size) & ~np.eye(len(count), dtype=bool)
     for model in np.flatnonzero(too_alike.any(axis=1)):
         rivals = too_alike[model]
-        moments[:, model, rivals] = _moments(scores[:, [model]] - scores[:, rivals])
-    return moments
+        table[:, model, rivals] = moments(scores[:, [model]] - scores[:, rivals])
+    return table
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _moments(values: Floats) -> Floats:
+def moments(values: Floats) -> Floats:
     """The moments of each column, without its NaN."""
     present = np.isfinite(values)
     count = present.sum(axis=0)
@@ -146,8 +150,8 @@ def _of_powers(count: Floats, mean: Floats, variance: Floats, cubes: Floats) -> 
     return np.array([count, mean, np.sqrt(variance / (count - 1)), skew])
 
 
-def _intervals(moments: Any, among: int = 1) -> Intervals:
-    cases, mean, error, skew = moments
+def _intervals(figures: Any, among: int = 1) -> Intervals:
+    cases, mean, error, skew = figures
     count = np.where(cases >= MIN_CASES, cases, np.nan)
     all_equal = (error < ROUNDING) & (cases >= MIN_CASES)
     error = np.where(all_equal, np.nan, error)
@@ -157,7 +161,7 @@ def _intervals(moments: Any, among: int = 1) -> Intervals:
 
     below = widened(-skew)
     above = widened(skew)
-    reach = special.stdtrit(count - 1, 1 - ALPHA / among / 2)
+    reach = student_reach(count, among)
 
     towards_zero = np.where(mean > 0, below, above)
     t_test = 2 * special.stdtr(count - 1, -abs(mean) / towards_zero)

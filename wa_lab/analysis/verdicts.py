@@ -1,3 +1,178 @@
-"""FORWARDER: the code of these names is moving here."""
+"""Who leads a suite on a value, if anyone does, and what could overturn that: as a row, and as sentences."""
 
-from wa_lab.ranking.api import verdicts as verdicts
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wa_lab.analysis.audit import Finding, examined
+from wa_lab.analysis.intervals import ALPHA, MIN_CASES, cases_needed
+from wa_lab.analysis.standings import MOSTLY, Contest, Field, fields
+from wa_lab.names import counted, listing, together
+from wa_lab.runs.run import Run
+from wa_lab.table import NO_SUITE
+from wa_lab.words import TITLES, marks
+
+#: A difference that needs more cases than this to be settled is as good as none.
+_MOST_CASES = 1000
+_REASONS = {
+    "no_score": "No score is left for {models}{cause}.",
+    "none_shared": "No case is shared by all models.",
+    "published": "For {models} there is only a published mean, which has no cases to pair.",
+    "protocol": "The values of {models} were measured in another way than those of {first}.",
+    "few_cases": f"An interval needs {MIN_CASES} cases, and {{first}} shares fewer with {{models}}.",
+    "circle": "The models have different cases, and their order depends on which cases are compared.",
+}
+_NO_DUEL = {"difference": np.nan, "low": np.nan, "high": np.nan, "cases": 0}
+_COLUMNS = ["suite", "metric", "kind", "models", *_NO_DUEL, "status", "provisional", "equal_terms", "reason", "doubts"]
+
+#: A row of ``verdicts``. It also has ``decision``, which is the verdict in words.
+Verdict = dict[str, Any]
+
+
+def verdicts(run: Run, shared: bool = False, *, value: str | None = None) -> pd.DataFrame:
+    """A row per suite and metric: who leads, if anyone does.
+
+    ``kind`` is "leads", "too_close", "not_comparable", "clipped" or "alone", and ``models`` lists who may be first.
+    ``difference``, its 95 % interval ``low`` to ``high``, and ``cases`` are of the first of them against its closest
+    rival. ``doubts`` lists the findings of the audit that could overturn the verdict. docs/reference/ranking.md has more.
+
+    Args:
+        run: What ``wa.load`` returned.
+        shared: Use only the cases that all of a suite's models have.
+        value: Judge this raw value or numeric label in place of the scores. Lower is better, but for "ssim".
+
+    >>> wa.verdicts(run.select(models="model_a"))[["metric", "kind", "models"]].values.tolist()
+    [['aepe', 'alone', ['model_a']], ['smoothness', 'alone', ['model_a']]]
+    """
+    rows = [verdict for field in examined(run, fields(run, None, value, shared)) for verdict in judged(field)]
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def judged(field: Field) -> list[Verdict]:
+    """The verdict of each contest in which any model has a value."""
+    return [judge(own) for own in field.contests if own.is_measured.any() or np.isfinite(own.means).any()]
+
+
+def judge(contest: Contest) -> Verdict:
+    """The verdict of a contest whose field has been examined."""
+    field = contest.field
+    verdict = field.key | {"metric": contest.name, "reason": None} | _NO_DUEL | _decide(contest)
+    marked = np.isfinite(contest.means) if verdict["reason"] else verdict["models"]
+    models = list(field.models[verdict["models"]])
+    doubts = contest.doubts()
+    return verdict | {
+        "models": models,
+        "status": " and ".join(sorted(set(np.array(contest.marks())[marked]))) or None,
+        "provisional": contest.provisional()[marked].any(),
+        "equal_terms": field.equal_terms,
+        "doubts": [row["brief"] if row["model"] == models[0] else "{model} {brief}".format_map(row) for row in doubts],
+    }
+
+
+def _decide(contest: Contest) -> Verdict:
+    """The kind of a verdict, its models by number, its words, and its duel or its reason."""
+    names = contest.field.models
+    has_mean = np.isfinite(contest.means)
+    contenders = contest.contenders()
+    if has_mean.sum() == 1:
+        return {"kind": "alone", "models": contenders, "decision": f"only {names[contenders[0]]} has a score."}
+
+    first = next(iter(contenders), 0)
+    duels = {name: matrix[first] for name, matrix in contest.duels.items()}
+    is_rival = has_mean & (names != names[first])
+    unscored = contest.takes_part & ~has_mean
+    obstacles = {
+        "none_shared": unscored & (not contenders and np.isfinite(contest.values).any()),
+        "published": contest.is_published & has_mean,
+        "protocol": is_rival & ~contest.alike[first],
+        "few_cases": is_rival & (duels["cases"] < MIN_CASES),
+        "circle": is_rival & (contest.ranks["low"][first] > 1),  # on different cases, a may beat b, b c, and c a
+        "no_score": unscored,
+    }
+    for reason, blocked in obstacles.items():
+        if blocked.any():
+            errors = contest.field.videos[f"{contest.measurement}_error"][blocked[contest.field.model_of]].dropna()
+            cause = f" ({errors.iloc[0]})" if len(errors) else ""
+            why = _REASONS[reason].format(models=listing(names[blocked]), first=names[first], cause=cause)
+            models = [*contenders, *np.flatnonzero(unscored)]
+            return {
+                "kind": "not_comparable",
+                "reason": reason,
+                "models": models,
+                "decision": f"there is no leader. {why}",
+            }
+
+    is_open = is_rival & ~duels["won"]
+    closest = np.argmax(
+        np.where(is_open, duels["p"], -1) if is_open.any() else np.where(is_rival, -duels["mean"], -np.inf)
+    )
+    lead, low, high = (duels[name][closest] for name in ("mean", "low", "high"))
+    if contest.is_score:
+        low, high = np.clip([low, high], -100, 100)
+    gap = figure(contest, lead, " points")
+    support = evidence(contest, low, high, duels["cases"][closest])
+    models = list(dict.fromkeys([first, closest, *contenders]))
+    some = together(names[models]) if len(models) <= 5 else listing(names[models], 4)
+
+    if not is_open.any():
+        kind, models = "leads", [first]
+        decision = f"{names[first]} leads, {gap} ahead of {names[closest]} {support}."
+        if (better := contest.sign * (contest.means - contest.means[first]) > 0).any():
+            decision += f" The mean of {listing(names[better])} is better only because it is over other cases."
+    elif (
+        contest.is_score and (contest.points[:, models] == 0).sum() > MOSTLY * contest.intervals["cases"][models].sum()
+    ):
+        kind = "clipped"
+        decision = f"the scores of {some} are mostly clipped to 0, so they cannot tell. Compare the raw errors."
+    else:
+        kind = "too_close"
+        needed = cases_needed(contest.points[:, first] - contest.points[:, closest], among=is_open.sum())
+        decision = f"{some} are too close to call: {'they' if len(models) == 2 else 'the first two'} differ by {gap} {support}."
+        if duels["p"][closest] < ALPHA:
+            decision += " That is not settled once the number of rivals is allowed for."
+        elif needed > _MOST_CASES:
+            decision += " They are equal within that interval."
+        elif needed > 0:
+            decision += f" About {needed:,.0f} cases in all would settle a difference of that size."
+
+    low, high = sorted([contest.sign * low, contest.sign * high])
+    duel = {"difference": contest.sign * lead, "low": low, "high": high, "cases": duels["cases"][closest]}
+    return {"kind": kind, "models": models, "decision": decision} | duel
+
+
+def evidence(contest: Contest, low: float, high: float, cases: int) -> str:
+    """What stands behind a difference: "on 40 shared cases (95 % interval 2.5 to 3.4)"."""
+    interval = f"95 % interval {figure(contest, low)} to {figure(contest, high)}"
+    if np.isnan(low):
+        interval = "the same in each" if cases >= MIN_CASES else "too few for an interval"
+    return f"on {counted(cases, 'shared case')} ({interval})"
+
+
+def figure(contest: Contest, value: float, unit: str = "") -> str:
+    """A difference in points to a tenth, unless that would round it onto 0; any other to three digits."""
+    form = ".1f" if (contest.is_score and abs(value) >= 0.05) or abs(value) >= 1000 else "z.3g"
+    return format(value, form).replace("-", "−") + (unit if contest.is_score else "")
+
+
+def subject(verdict: Verdict, where: str) -> str:
+    """What a verdict is about, with its marks: "AEPE in image_static (proxy)"."""
+    title = TITLES.get(verdict["metric"], verdict["metric"]) + where
+    terms = " on equal terms" if verdict["equal_terms"] else ""
+    return f"{title}{terms} ({marks(verdict['status'], verdict['provisional'])})" if verdict["status"] else title
+
+
+def in_suite(suite: str, several_suites: bool) -> str:
+    """What follows a name to say which suite is meant, with its space. It is empty where there is only one."""
+    if not several_suites:
+        return ""
+    return " outside the suites" if suite == NO_SUITE else f" in {suite}"
+
+
+def briefs(findings: Iterable[Finding]) -> dict[str, str]:
+    """For each model that has ``findings``, one phrase that joins them, to follow its name."""
+    by_model: dict[str, list[str]] = {}
+    for row in findings:
+        by_model.setdefault(row["model"], []).append(row["brief"])
+    return {model: together(phrases) for model, phrases in by_model.items()}

@@ -1,26 +1,26 @@
 """``wa-lab audit``."""
 
-from __future__ import annotations
-
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
 import wa_lab as wa
 from wa_lab.cli.options import BoundsFile, Ids, ManifestFile, Names, Root, Runs, app, load
+from wa_lab.cli.ranking import Shared, as_data
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-AuditFormat = StrEnum("AuditFormat", ["table", "csv", "json"])
+#: By whether a check was made, and whether its finding matters.
+_HEADINGS = {
+    (True, True): "Could overturn a verdict",
+    (True, False): "Overturns no verdict",
+    (False, False): "Not made",
+}
 
 
 @app.command()
 def audit(
     runs: Runs,
-    format: Annotated[AuditFormat, Option(help="How to print the findings.")] = AuditFormat.table,
-    shared: Annotated[bool, Option("--shared", help="Use only the cases that all models have.")] = False,
+    format: Annotated[Literal["table", "csv", "json"], Option(help="How to print the findings.")] = "table",
+    shared: Shared = False,
     bounds: BoundsFile = None,
     manifest: ManifestFile = None,
     root: Root = None,
@@ -28,29 +28,15 @@ def audit(
     ids: Ids = None,
 ) -> None:
     """List the reasons to distrust a ranking. Those that could overturn a verdict come first."""
-    from wa_lab.runs.csv_output import to_csv
+    from wa_lab.analysis.verdicts import in_suite
 
     findings = wa.audit(load(runs, bounds, manifest, root, names, ids), shared=shared)
-    if format == AuditFormat.json:
-        print(findings.to_json(orient="records", indent=2))
-    elif format == AuditFormat.csv:
-        print(to_csv(findings).rstrip("\n"))
-    else:
-        suites = [_suite_text(str(suite), rows) for suite, rows in findings.groupby("suite", sort=False)]
-        print("\n\n".join(suites) or "Every check was made, and none found anything.")
-
-
-def _suite_text(suite: str, findings: pd.DataFrame) -> str:
-    """One suite's findings, first those that matter, and then the checks that were not made."""
-    made = findings[findings.made]
-    sections = {"Could overturn a verdict:": made[made.matters], "Could not overturn a verdict:": made[~made.matters]}
-    lines = []
-    for heading, rows in sections.items():
-        if len(rows):
-            lines.append(heading)
-            lines += [f"  {row.check:<10} {row.message}" for row in rows.itertuples()]
-    if made.empty:
-        lines.append("No findings.")
-    for reason, rows in findings[~findings.made].groupby("brief", sort=False):
-        lines.append(f"Checks not made: {', '.join(rows.check)} ({reason}).")
-    return "\n  ".join([suite, *lines])
+    if format != "table":
+        print(as_data(findings, format))
+        return
+    if findings.empty:
+        print("Every check was made, and none found anything.")
+    in_order = findings.sort_values(["matters", "made"], ascending=False, kind="stable")
+    for (suite, made, matters), rows in in_order.groupby(["suite", "made", "matters"], sort=False):
+        print(f"{_HEADINGS[made, matters]}{in_suite(suite, findings.suite.nunique() > 1)}:")
+        print(*(f"  {row.check:<10} {row.message if made else row.brief}" for row in rows.itertuples()), sep="\n")

@@ -1,34 +1,28 @@
 """``wa-lab compare``."""
 
-from __future__ import annotations
-
 import csv
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 import wa_lab as wa
 from wa_lab.cli.options import BoundsFile, Device, Ids, ManifestFile, Names, Root, Runs, Weights, app, load
-from wa_lab.cli.ranking import TableFormat
+from wa_lab.cli.ranking import Format, MinMotion, Value, as_data
 from wa_lab.errors import WaLabError
-
-if TYPE_CHECKING:
-    from wa_lab.ranking.api import Comparison
 
 
 @app.command()
 def compare(
     runs: Runs,
     models: Annotated[str | None, Option(metavar="A,B", help="The two models. By default the best two.")] = None,
-    format: Annotated[TableFormat, Option(help="How to print the comparison.")] = TableFormat.table,
+    format: Format = "table",
     suite: Annotated[str | None, Option(help="Compare in this suite only.")] = None,
     pool: Annotated[bool, Option("--pool", help="Treat all suites as one.")] = False,
-    min_motion: Annotated[
-        float | None, Option(help="Keep only cases where both models move at least this many pixels a frame.")
-    ] = None,
+    min_motion: MinMotion = None,
+    value: Value = None,
     equalize: Annotated[
-        bool, Option("--equalize", help="Measure again at equal size, length, travel, sharpness and contrast.")
+        bool, Option("--equalize", help="Measure again at equal size, length, speed, sharpness and contrast.")
     ] = False,
     cases: Annotated[
         int | None, Option(help="With --equalize: how many cases to draw from each suite (30 by default).")
@@ -46,6 +40,8 @@ def compare(
     ids: Ids = None,
 ) -> None:
     """Compare two models case by case. With --equalize, say how much of a lead remains on equal terms."""
+    from wa_lab.display import tables
+
     options = {"cases": cases, "seed": seed, "out": out, "weights": weights, "device": device}
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if given and not equalize:
@@ -53,12 +49,20 @@ def compare(
     named = _two_names(models)
 
     run = load(runs, bounds, manifest, root, names, ids)
-    comparison = wa.compare(run, *named, suite=suite, min_motion=min_motion, pool=pool)
+    comparison = wa.compare(run, *named, suite=suite, min_motion=min_motion, pool=pool, value=value)
     if equalize:
         pair = comparison.model_a, comparison.model_b
         compared = run.select(cases=comparison.cases.case.unique())
-        comparison = wa.compare(wa.equalize(compared, *pair, **given), *pair, pool=pool)
-    print(_as_format(comparison, format))
+        comparison = wa.compare(wa.equalize(compared, *pair, **given), *pair, pool=pool, value=value)
+
+    if format == "table":
+        print(comparison)
+    elif format == "markdown":
+        print(tables.markdown(comparison.cells(), *comparison.notes(), *comparison.sentences))
+    elif format == "latex":
+        print(wa.latex(comparison))
+    else:
+        print(as_data(comparison.summary.assign(model_a=comparison.model_a, model_b=comparison.model_b), format))
 
 
 def _two_names(models: str | None) -> tuple[str | None, str | None]:
@@ -72,21 +76,3 @@ def _two_names(models: str | None) -> tuple[str | None, str | None]:
             "comma."
         )
     return cells[0], cells[1]
-
-
-def _as_format(comparison: Comparison, format: TableFormat) -> str:
-    from wa_lab.ranking.text import comparison_latex, comparison_markdown, comparison_text
-    from wa_lab.runs.csv_output import to_csv
-
-    if format == TableFormat.table:
-        return comparison_text(comparison)
-    if format == TableFormat.markdown:
-        return comparison_markdown(comparison)
-    if format == TableFormat.latex:
-        return comparison_latex(comparison)
-    summary = comparison.summary.copy()
-    summary.insert(0, "model_a", comparison.model_a)
-    summary.insert(1, "model_b", comparison.model_b)
-    if format == TableFormat.csv:
-        return to_csv(summary).rstrip("\n")
-    return summary.to_json(orient="records", indent=2, double_precision=15)

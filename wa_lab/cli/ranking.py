@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
@@ -15,18 +14,23 @@ if TYPE_CHECKING:
 
     from wa_lab.runs.run import Run
 
-TableFormat = StrEnum("TableFormat", ["table", "csv", "json", "markdown", "latex"])
+Format = Annotated[Literal["table", "csv", "json", "markdown", "latex"], Option(help="How to print the result.")]
+MinMotion = Annotated[float | None, Option(help="Keep only cases where every model moves this many pixels a frame.")]
+Shared = Annotated[bool, Option("--shared", help="Keep only cases that all of a suite's models have.")]
+Value = Annotated[
+    str | None,
+    Option(help="A raw value or numeric label to use in place of the scores. Lower is better, but for ssim."),
+]
 
 
 @app.command()
 def leaderboard(
     runs: Runs,
-    format: Annotated[TableFormat, Option(help="How to print the leaderboard.")] = TableFormat.table,
+    format: Format = "table",
     by: Annotated[str | None, Option(help="Split by style, motion_category or any other label.")] = None,
-    min_motion: Annotated[
-        float | None, Option(help="Keep only cases where every model moves at least this many pixels a frame.")
-    ] = None,
-    shared: Annotated[bool, Option("--shared", help="Keep only cases that all of a suite's models have.")] = False,
+    min_motion: MinMotion = None,
+    shared: Shared = False,
+    value: Value = None,
     bounds: BoundsFile = None,
     manifest: ManifestFile = None,
     root: Root = None,
@@ -34,40 +38,44 @@ def leaderboard(
     ids: Ids = None,
 ) -> None:
     """Say who leads, if anyone does. Mean scores and ranks follow, for each suite and model."""
-    from wa_lab.ranking.api import board_for_export
+    from wa_lab.analysis.ranking import remarks_on
+    from wa_lab.display import tables
+    from wa_lab.runs.cases import moving
 
-    run = load(runs, bounds, manifest, root, names, ids)
-    if format == TableFormat.table:
-        print_leaderboard(run, by=by, min_motion=min_motion, shared=shared)
-    elif format == TableFormat.latex:
-        print(wa.latex(run, by=by, min_motion=min_motion, shared=shared))
+    run = moving(load(runs, bounds, manifest, root, names, ids), min_motion)
+    if format == "table":
+        print_leaderboard(run, by, shared, value)
+    elif format == "latex":
+        print(wa.latex(run, by=by, shared=shared, value=value))
     else:
-        print(_as_format(board_for_export(run, by=by, min_motion=min_motion, shared=shared), format))
+        board = wa.leaderboard(run, by=by, shared=shared, value=value)
+        if format == "markdown":
+            print(tables.markdown(tables.leaderboard_cells(board), tables.notes_on(board), *remarks_on(board)))
+        else:
+            print(as_data(board, format))
 
 
-def print_leaderboard(
-    run: Run, *, by: str | None = None, min_motion: float | None = None, shared: bool = False
-) -> None:
+def print_leaderboard(run: Run, by: str | None = None, shared: bool = False, value: str | None = None) -> None:
     """Print the headline, and the leaderboard under it."""
-    from wa_lab.ranking.text import leaderboard_text
-    from wa_lab.ranking.text.headline import headline
+    from wa_lab.analysis.audit import examined
+    from wa_lab.analysis.compare import without_suite
+    from wa_lab.analysis.ranking import tabulate
+    from wa_lab.analysis.standings import fields
+    from wa_lab.display import tables
 
-    board = wa.leaderboard(run, by=by, min_motion=min_motion, shared=shared, quiet=True)
-    if board.empty:
-        print("No videos to rank.")
-        return
-    print(*headline(run, min_motion=min_motion, shared=shared), sep="\n")
-    print()
-    print(leaderboard_text(board))
+    suites = examined(run, fields(run, None, value, shared))
+    board = tabulate(fields(run, by, value, shared) if by else suites)
+    table = without_suite(tables.leaderboard_cells(board)).to_string(index=False)
+    print(*tables.headline_of(suites), "", table, "", tables.notes_on(board), sep="\n")
     print("Run wa-lab audit to see every reason to distrust this ranking, and what to do about each.")
 
 
-def _as_format(board: pd.DataFrame, format: TableFormat) -> str:
-    from wa_lab.ranking.text import leaderboard_markdown
-    from wa_lab.runs.csv_output import to_csv
+def as_data(table: pd.DataFrame, format: str) -> str:
+    """A table as CSV or JSON."""
+    from wa_lab.runs.csv import to_csv
 
-    if format == TableFormat.csv:
-        return to_csv(board).rstrip("\n")
-    if format == TableFormat.json:
-        return board.to_json(orient="records", indent=2, double_precision=15)
-    return leaderboard_markdown(board)
+    return (
+        to_csv(table).rstrip("\n")
+        if format == "csv"
+        else table.to_json(orient="records", indent=2, double_precision=15)
+    )

@@ -11,11 +11,11 @@ from wa_lab.calibration.fit import Calibration
 from wa_lab.calibration.rules import RULES
 from wa_lab.calibration.save import holdings, saving
 from wa_lab.display.outputs import NOTE, receipt
+from wa_lab.display.tables import leaderboard_cells
 from wa_lab.files import PathLike, user_path
 from wa_lab.host import is_reporting
 from wa_lab.ownership import Purpose
 from wa_lab.plot.calibration import distribution, ranks
-from wa_lab.ranking.text import leaderboard_cells
 from wa_lab.plot.style import BLUE, INK
 from wa_lab.runs.csv import write_csv_files
 from wa_lab.runs.run import Run
