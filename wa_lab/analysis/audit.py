@@ -94,6 +94,8 @@ _CHECK_OF = {
     "codec": "encoding",
     "bits": "encoding",
 }
+#: The checks of whether means compare at all.
+TERMS = ("failed", "missing", "protocol", "duplicate", "size", "fps", "length", "encoding", "warning")
 #: The column without which a check cannot be made.
 _NEEDS = {
     "duplicate": "sha256",

@@ -176,7 +176,7 @@ def quantities(field: Field, trips: pd.DataFrame) -> dict[str, pd.Series]:
     if (has_magnitude > has_travel).any():
         motion = (videos.magnitude * field.scale()).rename("magnitude")
     codec = next(iter(videos.codec.mode()), None)
-    has_telling_bits = (videos.codec == codec) & (codec not in _LOSSLESS)
+    has_telling_bits = (videos.codec == codec) & (codec not in _LOSSLESS and not field.equal_terms)
     return {
         "motion": motion.mask(trips.blank | trips.cut),
         "sharpness": videos.sharpness.mask(trips.blank),

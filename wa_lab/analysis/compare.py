@@ -12,9 +12,10 @@ from wa_lab.analysis.audit import examined
 from wa_lab.analysis.intervals import ALPHA, MIN_CASES, cases_needed, mean_intervals, ratio_interval
 from wa_lab.analysis.ranking import tabulate
 from wa_lab.analysis.standings import Contest, fields, prepared, split
-from wa_lab.analysis.verdicts import briefs, evidence, figure, in_suite, judge, subject
+from wa_lab.analysis.verdicts import briefs, evidence, figure, in_suite, judge, signed, subject
 from wa_lab.bounds import Bounds
 from wa_lab.errors import LackingDataError, WaLabError, warn
+from wa_lab.metrics import RAW
 from wa_lab.names import counted, natural, pick
 from wa_lab.runs.cases import labelled, moving, pooled, shared_by_all
 from wa_lab.runs.run import Run
@@ -62,12 +63,12 @@ class Comparison:
             is_score = len(self.raw) > 0
             form = ".2f" if is_score else ".4g"
             title = TITLES.get(total.metric, total.metric) + (" score" if is_score else "")
-            figures = [number(value, form) for value in (total.a, total.b, total.difference)]
+            figures = [signed(value, form) for value in (total.a, total.b, total.difference)]
             status = marks(total.status, total.provisional)
             labels[len(rows)] = total.Index
             rows.append([total.suite, title, *figures, "", brackets(total.low, total.high, form), total.cases, status])
             if "before" in self.summary:
-                rows.append([total.suite, "Before equal terms", "", "", number(total.before, form), "", "", "", status])
+                rows.append([total.suite, "Before equal terms", "", "", signed(total.before, form), "", "", "", status])
             for raw in self.raw[(self.raw.suite == total.suite) & (self.raw.metric == total.metric)].itertuples():
                 title = "1 − SSIM" if raw.value == "ssim" else TITLES[raw.value]
                 figures = [
@@ -95,7 +96,7 @@ class Comparison:
 
 def brackets(low: float, high: float, form: str) -> str:
     """An interval with its ends in the format ``form``, or nothing if there is none."""
-    return "" if np.isnan(low) else f"[{low:{form}}, {high:{form}}]"
+    return "" if np.isnan(low) else f"[{signed(low, form)}, {signed(high, form)}]"
 
 
 def without_suite(cells: pd.DataFrame) -> pd.DataFrame:
@@ -153,7 +154,10 @@ def compare(
     summary = _means(cases, limit).join(by_subject[["magnitude_a", "magnitude_b"]].mean(), on=_SUBJECT)
     summary["cases_needed"] = by_subject.difference.agg(cases_needed).to_numpy()
 
-    if original := getattr(run, "original", None):
+    original = getattr(run, "original", None)
+    if original and value in original.labels:
+        raise WaLabError(f"{value} was measured on the original videos, so it has no value on equal terms.")
+    if original and value in (None, *RAW):
         # The bounds may have been changed with ``under``. Their ranges count, and not the protocol that they are for.
         earlier = original.under(structs.replace(run.bounds, protocols=original.bounds.protocols))
         before = compare(earlier.select(cases=cases.case.unique()), *models, pool=pool, value=value).cases

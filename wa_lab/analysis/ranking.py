@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wa_lab.analysis.audit import examined
+from wa_lab.analysis.audit import TERMS, examined
 from wa_lab.analysis.intervals import column_intervals
 from wa_lab.analysis.standings import Contest, Field, fields, standings
 from wa_lab.analysis.verdicts import briefs, in_suite
@@ -36,7 +36,7 @@ def leaderboard(
         by: Split the rows by one of ``run.labels``.
         min_motion: Keep only the cases in which every model moves this many pixels a frame.
         shared: Average only the cases that all of a suite's models have.
-        quiet: Do not warn of the audit's findings that could overturn a verdict.
+        quiet: Do not warn of unequal cases or conditions that could overturn a verdict.
         value: Rank this raw value or numeric label, with no bound, in place of the scores. Lower is better, but for
             "ssim". The columns take its name.
 
@@ -49,9 +49,9 @@ def leaderboard(
         warn(str(lack))
         return tabulate(fields(run, by, value)).head(0)
     suites = examined(chosen, fields(chosen, None, value, shared))
-    messages = [row["message"] for field in suites for row in field.findings if row["matters"] and not quiet]
-    for message in dict.fromkeys(messages):
-        warn(message)
+    for row in (row for field in suites for row in field.findings):
+        if row["matters"] and row["check"] in TERMS and not quiet:
+            warn(row["message"])
     for contest in (contest for field in suites for contest in field.contests):
         if np.isfinite(contest.values).any() and not contest.counts.any():
             warn(f"{contest.title} has no means where no case is shared by all models.")

@@ -12,7 +12,7 @@ from wa_lab.analysis.standings import MOSTLY, Contest, Field, fields
 from wa_lab.names import counted, listing, together
 from wa_lab.runs.run import Run
 from wa_lab.table import NO_SUITE
-from wa_lab.words import TITLES, marks
+from wa_lab.words import TITLES, marks, number
 
 #: A difference that needs more cases than this to be settled is as good as none.
 _MOST_CASES = 1000
@@ -152,8 +152,13 @@ def evidence(contest: Contest, low: float, high: float, cases: int) -> str:
 
 def figure(contest: Contest, value: float, unit: str = "") -> str:
     """A difference in points to a tenth, unless that would round it onto 0; any other to three digits."""
-    form = ".1f" if (contest.is_score and abs(value) >= 0.05) or abs(value) >= 1000 else "z.3g"
-    return format(value, form).replace("-", "−") + (unit if contest.is_score else "")
+    form = ".1f" if (contest.is_score and abs(value) >= 0.05) or abs(value) >= 1000 else ".3g"
+    return signed(value, form) + (unit if contest.is_score else "")
+
+
+def signed(value: float, form: str) -> str:
+    """``value`` in the format ``form``, with a true minus sign, or a dash if it is missing."""
+    return number(value, f"z{form}").replace("-", "−")
 
 
 def subject(verdict: Verdict, where: str) -> str:

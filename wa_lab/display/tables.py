@@ -9,7 +9,7 @@ from wa_lab.analysis.compare import SCALE, Comparison, brackets, without_suite
 from wa_lab.analysis.ranking import is_of_own_value, leaderboard, remarks_on, standing, values_in
 from wa_lab.analysis.ranking import scores_by_category as scores_by_category
 from wa_lab.analysis.standings import MOSTLY, Field, fields
-from wa_lab.analysis.verdicts import briefs, in_suite, judged, subject
+from wa_lab.analysis.verdicts import briefs, in_suite, judged, signed, subject
 from wa_lab.display.latex import latex_table
 from wa_lab.errors import LackingDataError, WaLabError
 from wa_lab.names import listing
@@ -90,7 +90,7 @@ def _mean(row: dict, name: str, is_own: bool) -> str:
     if name == "aepe" and pd.isna(row[name]) and pd.notna(row.get("aepe_error_ref")):
         return f"– ({row['aepe_error_ref']:.2f} as error_ref)"
     interval = brackets(row[f"{name}_low"], row[f"{name}_high"], ".3g" if is_own else ".1f")
-    return f"{number(row[name], '.4g' if is_own else '.2f')} {interval}".rstrip()
+    return f"{signed(row[name], '.4g' if is_own else '.2f')} {interval}".rstrip()
 
 
 def _counts(row: dict, name: str) -> str:
