@@ -34,8 +34,8 @@ class Corpus:
         return folder
 
 
-def session(corpus: Corpus, checkout: Path) -> Figures:
-    command = [sys.executable, "-P", SESSION, corpus.reports]
+def session(source: Path, checkout: Path, *options: str) -> Figures:
+    command = [sys.executable, "-P", SESSION, source, *options]
     return json.loads(subprocess.check_output(command, env=environment_of(checkout)))
 
 
@@ -43,14 +43,14 @@ def stages(corpus: Corpus, against: Path | None, rounds: int) -> Iterator[Target
     """Time a session beside that of the checkout ``against``, or else beside one with a tenth of the models."""
     if against:
         name = "the other checkout"
-        rival = partial(session, corpus, against)
+        rival = partial(session, corpus.reports, against)
     else:
         tenth = replace(corpus, models=max(corpus.models // 10, 2))
         name = f"{tenth.models} models"
-        rival = partial(session, tenth, ROOT)
+        rival = partial(session, tenth.reports, ROOT)
 
     title = f"{corpus.models} models × {corpus.cases:,} cases"
-    table = best_in_turns(title, {name: rival, "this": partial(session, corpus, ROOT)}, rounds)
+    table = best_in_turns(title, {name: rival, "this": partial(session, corpus.reports, ROOT)}, rounds)
     yield Target("in all", table.this["in all"], "s", most=MOST_SECONDS)
     yield Target("peak memory", table.this["peak GB"], "GB", most=MOST_GB)
     yield Target(f"time against {name}", table.ratio["in all"], most=1 if against else MOST_TIME_RATIO)

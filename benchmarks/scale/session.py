@@ -1,6 +1,6 @@
-"""A maintainer's session in a fresh process: session.py REPORTS. It prints each stage's CPU time and its memory.
+"""A maintainer's session in a fresh process: session.py SOURCE [--load-only].
 
-It runs with any checkout on its path, so it uses only public names.
+It prints each stage's CPU time, and its memory. It runs with any checkout on its path, so it uses only public names.
 """
 
 import json
@@ -10,14 +10,18 @@ import time
 import warnings
 from pathlib import Path
 
-from wa_lab import WaLabWarning, calibrate, load
+import wa_lab as wa
 
 
-def main(reports: str) -> None:
-    warnings.simplefilter("ignore", WaLabWarning)
+def stages(source: str, load_only: bool) -> dict[str, float]:
+    load = wa.load  # a name is imported when it is first used, which is not timed
+    calibrate = None if load_only else wa.calibrate
     start = time.process_time()
-    run = load(reports)
+    run = load(source)
+    _ = run.videos
     loaded = time.process_time()
+    if calibrate is None:
+        return {"load": loaded - start}
 
     result = calibrate(run, resamples=1000)
     _ = result.clipped, result.kendall_tau
@@ -25,17 +29,16 @@ def main(reports: str) -> None:
 
     _ = result.old_leaderboard, result.new_leaderboard
     ranked = time.process_time()
-
-    (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    figures = {
+    return {
         "load": loaded - start,
         "calibrate": calibrated - loaded,
         "rank, old and new": ranked - calibrated,
         "in all": ranked - start,
-        "peak GB": int(kibibytes) * 1024 / 1e9,
     }
-    print(json.dumps(figures))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    warnings.simplefilter("ignore", wa.WaLabWarning)
+    figures = stages(sys.argv[1], "--load-only" in sys.argv)
+    (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    print(json.dumps(figures | {"peak GB": int(kibibytes) * 1024 / 1e9}))
