@@ -10,7 +10,7 @@ from wa_lab.files import PathLike, new_folder, user_path
 from wa_lab.names import counted, listing
 from wa_lab.runs.csv import write_csv
 from wa_lab.runs.run import Run
-from wa_lab.table import MEASUREMENTS
+from wa_lab.table import MEASUREMENTS, SOURCES
 from wa_lab.worldatlas.spec import NAMES
 from wa_lab.worldatlas.writing import refuse_samples, write_report
 
@@ -24,8 +24,7 @@ def export_csv(run: Run, path: PathLike) -> None:
         raise WaLabError("There are no per-video rows to export: published summaries hold only means.")
     if Path(path).suffix.lower() in (".sqlite", ".json", ".jsonl"):  # even a new one would be read as part of a run
         raise WaLabError(f"{path} is named like a file of a run or a report, not a table. Name a .csv file to write.")
-    sources = [f"{name}_source" for name in MEASUREMENTS]
-    write_csv(run.videos.drop(columns=sources), path, "an export", run.sources)
+    write_csv(run.videos.drop(columns=SOURCES.values()), path, "an export", run.sources)
 
 
 def export_worldatlas(run: Run, out: PathLike) -> list[Path]:

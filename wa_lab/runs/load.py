@@ -13,11 +13,11 @@ from wa_lab.files import PathLike, absolute, user_path
 from wa_lab.metrics import METRICS
 from wa_lab.names import KEY, Key, counted, listing, pick
 from wa_lab.runs.merge import merge
-from wa_lab.runs.per_frame import stored_keys
+from wa_lab.runs.per_frame import trace
 from wa_lab.runs.run import Run
 from wa_lab.runs.sources import read_sources
 from wa_lab.runs.store import STORED_KEY, RunFolder, shards_due
-from wa_lab.table import MEASUREMENTS, conform, in_order, mapped, video_names
+from wa_lab.table import MEASUREMENTS, SOURCES, conform, in_order, mapped, video_names
 from wa_lab.worldatlas import case_ids, held_bounds
 from wa_lab.worldatlas.published import PUBLISHED_COLUMNS
 
@@ -86,16 +86,15 @@ def _with_source(videos: pd.DataFrame, source: Path | str, folders: dict[str, pd
 
     A DataFrame's value that names a run folder, and is unchanged, goes on naming it. The folder is added to ``folders``.
     """
-    named = pd.Series(str(source), videos.index)
-    columns = {f"{name}_source": named for name in MEASUREMENTS}
-    if not isinstance(source, Path):
-        for name, column in zip(MEASUREMENTS, columns, strict=True):
-            for folder in videos[column].dropna().unique():
-                if folder not in folders and RunFolder(folder).is_run():
-                    folders[folder] = RunFolder(folder).videos()
-                if folder in folders:
-                    unchanged = stored_keys(videos, name, folder, folders[folder]).row
-                    columns[column] = columns[column].mask(videos.index.isin(unchanged), folder)
+    columns = dict.fromkeys(SOURCES.values(), pd.Series(str(source), videos.index))
+    cited = [] if isinstance(source, Path) else videos[list(columns)].stack().dropna().unique()
+    for folder in cited:
+        if RunFolder(folder).is_run():
+            if folder not in folders:
+                folders[folder] = RunFolder(folder).videos()
+            links = trace(videos, folder, folders[folder])
+            for name, column in SOURCES.items():
+                columns[column] = columns[column].mask(videos.index.isin(links.row[links[MEASUREMENTS[name][0]].notna()]), folder)
     return videos.drop(columns=STORED_KEY, errors="ignore").assign(**columns)
 
 

@@ -16,40 +16,44 @@ from wa_lab.names import KEY
 from wa_lab.runs.store import STORED_KEY, RunFolder
 from wa_lab.table import MEASUREMENTS, video_names
 
+_VALUES = list(RAW)
 
-def stored_keys(videos: pd.DataFrame, name: str, folder: str, stored: pd.DataFrame) -> pd.DataFrame:
-    """Each ``row`` of ``videos`` whose measurement ``name`` is from ``folder``, beside the key that it has there.
 
-    ``stored`` holds the folder's videos.
+def trace(videos: pd.DataFrame, folder: str, stored: pd.DataFrame) -> pd.DataFrame:
+    """Each ``row`` of ``videos`` that has values from ``folder``, with its stored key and just those values.
+
+    ``stored`` holds the folder's videos. A measurement counts if it names the folder as its source, and is unchanged.
     """
-    content = ["sha256", *MEASUREMENTS[name]]
-    citing = videos.loc[videos[f"{name}_source"] == folder, content].reset_index(names="row")
-    found = citing.merge(stored.drop_duplicates(content)[[*content, *STORED_KEY]])
-    return found.set_index("row")[STORED_KEY].set_axis(KEY, axis="columns").reset_index()
+    distinct = stored[[*STORED_KEY, "sha256", *RAW]].drop_duplicates(["sha256", *RAW])
+    links = videos.sha256.rename_axis("row").reset_index().merge(distinct)
+    own = videos.loc[links.row].set_axis(links.index)
+    is_same = own[_VALUES].fillna(np.inf) == links[_VALUES].fillna(np.inf)
+    for name, values in MEASUREMENTS.items():
+        counts = (own[f"{name}_source"] == folder) & is_same[values].all(axis=1)
+        links.loc[~counts, values] = np.nan
+    return links.dropna(subset=_VALUES, how="all", ignore_index=True)
 
 
 def read_frames(videos: pd.DataFrame, folders: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """A row for each frame of those ``videos`` that came from ``folders``, each given with its videos as loaded."""
     parts = [_frames_in(folder, stored, videos) for folder, stored in folders.items()]
-    nothing = pd.DataFrame(columns=["row", "frame", *RAW], dtype=float).astype({"row": int, "frame": int})
-    frames = pd.concat([nothing, *parts]).groupby(["row", "frame"]).first()
-    names = videos.loc[frames.index.get_level_values("row"), KEY].reset_index(drop=True)
-    return names.join(frames.droplevel("row").reset_index())
+    if not parts:
+        return videos.head(0).assign(frame=0)[[*KEY, "frame", *RAW]]
+    frames = pd.concat(parts).groupby(["row", "frame"], as_index=False).first()
+    return videos[KEY].loc[frames.pop("row")].reset_index(drop=True).join(frames)
 
 
 def _frames_in(folder: str, stored: pd.DataFrame, videos: pd.DataFrame) -> pd.DataFrame:
     """The values that ``videos`` have from one folder, by ``row`` and ``frame``. It may have been scored into since."""
-    keys = {name: stored_keys(videos, name, folder, stored) for name in MEASUREMENTS}
-    wanted = pd.concat(keys.values()).drop_duplicates()
-    frames = wanted.merge(RunFolder(folder).frames(wanted[KEY].itertuples(index=False))).drop(columns=KEY)
-    means = frames.groupby("row").mean()
-    for name, values in MEASUREMENTS.items():
-        own = videos.loc[keys[name].row].dropna(subset=values[0])
-        frames.loc[~frames.row.isin(own.index), values] = np.nan
-        changed = own[~np.isclose(means[values[0]].reindex(own.index), own[values[0]])]
-        if len(changed):
-            raise WaLabError(
-                f"{folder} has changed since it was loaded: {video_names(changed, 1)} has other values now, or none. "
-                "Load it again."
-            )
-    return frames
+    links = trace(videos, folder, stored)
+    keys = links[STORED_KEY].set_axis(KEY, axis="columns")
+    frames = keys.reset_index(names="link").merge(RunFolder(folder).frames(keys.to_numpy().tolist()))
+    wanted = links[_VALUES].notna().to_numpy()
+    means = frames.groupby("link")[_VALUES].mean().reindex(links.index)
+    changed = links.row[(wanted & ~np.isclose(means, links[_VALUES])).any(axis=1)]
+    if len(changed):
+        raise WaLabError(
+            f"{folder} has changed since it was loaded: {video_names(videos.loc[changed], 1)} has other values now, or "
+            "none. Load it again."
+        )
+    return frames[_VALUES].where(wanted[frames.link]).assign(row=links.row.to_numpy()[frames.link], frame=frames.frame)
