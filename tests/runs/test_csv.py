@@ -33,6 +33,7 @@ def load(tmp_path, text, encoding="utf-8"):
         CLEAN.replace(",bloom", ', "bloom"'),
         CLEAN.replace("\n", ",\n") + ",,,,\n\n  \n",
         CLEAN.replace("é", "e\u0301"),
+        CLEAN.replace(" ", "\N{NO-BREAK SPACE}"),
         CLEAN.replace("model,case,aepe", "Model,Sample ID,AEPE"),
         CLEAN.replace("0.5,", "5E-01,#N/A"),
         "Scores of October\n\n" + CLEAN,

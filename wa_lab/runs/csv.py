@@ -101,7 +101,7 @@ def with_our_columns(table: pd.DataFrame, source: object) -> pd.DataFrame:
     if "case" not in table:
         table = table.rename(columns={"sample_id": "case"})
     for name in ("model", "case"):
-        table[name] = table[name].astype("str").str.strip()
+        table[name] = table[name].astype("str").str.replace("\N{NO-BREAK SPACE}", " ").str.strip()
         refuse(source, table[name], table[name].isin(["", None]), "is empty (remove totals, units and notes)")
     return table
 

@@ -36,10 +36,10 @@ def trace(videos: pd.DataFrame, folder: str, stored: pd.DataFrame) -> pd.DataFra
 
 def read_frames(videos: pd.DataFrame, folders: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """A row for each frame of those ``videos`` that came from ``folders``, each given with its videos as loaded."""
-    parts = [_frames_in(folder, stored, videos) for folder, stored in folders.items()]
-    if not parts:
+    if not folders:
         return videos.head(0).assign(frame=0)[[*KEY, "frame", *RAW]]
-    frames = pd.concat(parts).groupby(["row", "frame"], as_index=False).first()
+    frames = pd.concat(_frames_in(folder, stored, videos) for folder, stored in folders.items())
+    frames = frames.groupby(["row", "frame"], as_index=False).first()
     return videos[KEY].loc[frames.pop("row")].reset_index(drop=True).join(frames)
 
 
@@ -47,7 +47,12 @@ def _frames_in(folder: str, stored: pd.DataFrame, videos: pd.DataFrame) -> pd.Da
     """The values that ``videos`` have from one folder, by ``row`` and ``frame``. It may have been scored into since."""
     links = trace(videos, folder, stored)
     keys = links[STORED_KEY].set_axis(KEY, axis="columns")
-    frames = keys.reset_index(names="link").merge(RunFolder(folder).frames(keys.to_numpy().tolist()))
+    frames = RunFolder(folder).frames(keys.to_numpy().tolist())
+    # Joining on a number takes far less memory than joining on three names.
+    frames["video"] = (frames.frame == 0).cumsum()
+    numbered = keys.reset_index(names="link").merge(frames.loc[frames.frame == 0, [*KEY, "video"]])
+    frames = frames.drop(columns=KEY)
+    frames = numbered[["link", "video"]].merge(frames)
     wanted = links[_VALUES].notna().to_numpy()
     means = frames.groupby("link")[_VALUES].mean().reindex(links.index)
     changed = links.row[(wanted & ~np.isclose(means, links[_VALUES])).any(axis=1)]
