@@ -154,7 +154,7 @@ def in_order(table: pd.DataFrame, ignore_index: bool = True) -> pd.DataFrame:
 
 def scored(table: pd.DataFrame, bounds: Bounds) -> pd.DataFrame:
     """A table of raw values with its scores, the provisional mark and the motion flags added."""
-    columns: dict[Any, Any] = dict.fromkeys(_FIRST, False) | dict(table)
+    columns: dict[Any, Any] = dict.fromkeys(_FIRST) | dict(table) | {"provisional": False}
     for name, metric in METRICS.items():
         score, columns[f"{name}_error"] = _score_and_error(table, name, bounds)
         columns[f"{name}_score"] = score

@@ -60,14 +60,13 @@ def _weakest_first(rows: pd.DataFrame, strength: pd.Series) -> pd.DataFrame:
 
 
 def _keep_traces_of_rescoring(merged: pd.DataFrame, rivals: pd.DataFrame, name: str, wrapped: str) -> None:
-    """Give an official value the ``wrapped`` MSE and the score that it replaces, and mark failed rescorings."""
+    """Give a new value the legacy score that it replaces, and if official the ``wrapped`` MSE. Mark failed rescorings."""
     status = f"{name}_status"
     error = f"{name}_error"
     legacy = rivals[rivals[status] == "legacy"]
     old = legacy[[wrapped]].assign(score=metric_scores(legacy, name, Bounds.read())).groupby(level=0).last()
-    is_official = merged[status] == "official"
-    merged[wrapped] = merged[wrapped].fillna(old[wrapped].where(is_official))
-    merged["legacy_score"] = old.score.combine_first(merged.legacy_score).where(is_official)
+    merged[wrapped] = merged[wrapped].fillna(old[wrapped].where(merged[status] == "official"))
+    merged["legacy_score"] = old.score.combine_first(merged.legacy_score).where(merged[status] != "legacy")
 
     failures = RESCORING_FAILED + rivals.loc[rivals[status] == "failed", error].fillna("no reason given")
     notes = pd.concat([rivals.loc[rivals.rescoring_failed, error], failures]).groupby(level=0).last()
