@@ -8,26 +8,50 @@ import json
 import resource
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
+
+import psutil
 
 from wa_lab import cli, load, score  # noqa: F401 (importing is not timed)
 
 figures = {}
 
 
-def usages() -> list[resource.struct_rusage]:
-    return [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+def cpu_seconds() -> float:
+    usages = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
 @contextmanager
 def timed(name: str) -> Iterator[None]:
-    """Note the block's CPU time, and the most that this process and its largest worker have held so far."""
-    before = sum(usage.ru_utime + usage.ru_stime for usage in usages())
-    yield
-    figures[name] = sum(usage.ru_utime + usage.ru_stime for usage in usages()) - before
-    figures[f"{name}, peak MB"] = sum(usage.ru_maxrss for usage in usages()) / 1024
+    """Note the block's CPU time, and the most that this process and its workers held, sampled every 20 ms."""
+    process = psutil.Process()
+    done = threading.Event()
+
+    def watch() -> tuple[float, float]:
+        peak = 0
+        while True:
+            with suppress(psutil.NoSuchProcess):
+                # A worker that has only just been forked shows its parent's memory.
+                workers = [child for child in process.children() if child.cmdline() != process.cmdline()]
+                peak = max(peak, sum(each.memory_info().rss for each in (process, *workers)))
+            if done.wait(0.02):
+                return peak / 1e6, time.thread_time()
+
+    before = cpu_seconds()
+    with ThreadPoolExecutor(1) as thread:
+        watching = thread.submit(watch)
+        try:
+            yield
+        finally:
+            done.set()
+    figures[f"{name}, peak MB"], watching_seconds = watching.result()
+    figures[name] = cpu_seconds() - before - watching_seconds
 
 
 def fill(videos: Path, out: Path) -> None:

@@ -71,10 +71,11 @@ def test_what_is_written_reads_as_the_manual_says(tmp_path):
 
 
 def test_frames_are_given_for_the_keys_that_are_asked_for():
-    folder = RunFolder(STORED)
-    for cases in ([], ["nothing"], ["slow"], ["slow", "fast"]):
-        frames = folder.frames([("synthetic", case, "") for case in cases])
-        assert frames.equals(folder.frames().query("case in @cases").reset_index(drop=True))
+    keys = pd.DataFrame({"model": "synthetic", "case": ["slow", "nothing", "fast", "slow"], "sample": ""}, [7, 5, 3, 9])
+    for count, lengths in enumerate([{}, {7: 6}, {7: 6}, {3: 5, 7: 6}, {3: 5, 7: 6, 9: 6}]):
+        frames = RunFolder(STORED).frame_values(keys.head(count))
+        assert list(frames.index) == [video for video, length in lengths.items() for _ in range(length)]
+    np.testing.assert_allclose(frames.aepe[9], released("frames").query("case == 'slow'").aepe)
 
 
 def alter(run, change):
@@ -90,7 +91,7 @@ def test_an_absolute_path_of_any_system_stays_as_it_is(run, path):
 
 def test_a_folder_of_frames_that_grew_between_passes_keeps_all_its_values(run):
     alter(run, "UPDATE results SET frame_count = 2")
-    assert RunFolder(run).frames().aepe.count() == released("frames").aepe.count()
+    assert loaded(run).frames.aepe.count() == released("frames").aepe.count()
 
 
 @pytest.mark.parametrize(

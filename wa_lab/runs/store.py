@@ -36,10 +36,11 @@ _RESULT = _ROW | dict.fromkeys(["metric", "protocol", "error"], "str")
 _SERIES = {"frame_count": "float", "names": "str", "first": "float", "stride": "float", "raw": "object"}
 
 #: What version 1 leaves unsaid of its series.
-_OLD_SERIES = pd.DataFrame(
-    {"names": ["aepe magnitude", "mse mse_wrapped mse_blend ssim lpips"], "first": [0, 1], "stride": [1, 2]},
-    index=["aepe", "smoothness"],
-)
+_OLD_SERIES = {
+    "names": {"aepe": "aepe magnitude", "smoothness": "mse mse_wrapped mse_blend ssim lpips"},
+    "first": {"aepe": 0, "smoothness": 1},
+    "stride": {"aepe": 1, "smoothness": 2},
+}
 #: A series that leaves this many frames in a row without a value is damaged, and its table could fill the memory.
 _LONGEST_GAP = 1000
 
@@ -98,16 +99,24 @@ class RunFolder:
         videos = records[[*KEY, *STORED_KEY, "suite", "path", "sha256"]].assign(**columns)
         return conform(videos.join([facts, typed_labels(label_columns(records.labels))])).reset_index(drop=True)
 
-    def frames(self, keys: Iterable[tuple[str, str, str]] | None = None) -> pd.DataFrame:
-        """Return a row for each frame of the measured videos that are stored under ``keys``, or of all."""
-        wanted = None if keys is None else pd.DataFrame(list(keys), columns=STORED_KEY, dtype="str").drop_duplicates()
-        only = wanted.iloc[0, :2].tolist() if wanted is not None and len(wanted) == 1 else []
+    def frames(self, keys: Iterable[tuple[str, str, str]]) -> pd.DataFrame:
+        """FORWARDER to ``frame_values``."""
+        wanted = pd.DataFrame(list(keys), columns=KEY, dtype="str").drop_duplicates()
+        values = self.frame_values(wanted)
+        return pd.concat([wanted.loc[values.index], values], axis=1).reset_index(drop=True)
+
+    def frame_values(self, keys: pd.DataFrame) -> pd.DataFrame:
+        """Return the frames of the measured videos that are stored under ``keys``, as ``frame_table`` gives them.
+
+        ``keys`` has the columns ``KEY``, and an index of distinct numbers, which the frames of each video carry.
+        """
+        only = keys[["model", "case"]].iloc[0].tolist() if len(keys) == 1 else None
         records = self.records(only).dropna(subset="path")
-        if wanted is not None:
-            records = records.merge(wanted)
-        series = self.results(records, _SERIES, "results NATURAL LEFT JOIN series", only)
-        series = series[series.error.isna()].reset_index(drop=True)
-        return frame_table(series.fillna(_OLD_SERIES.reindex(series.metric).set_axis(series.index)))
+        wanted = keys[KEY].join(records.set_index(KEY).sha256, on=KEY)
+        series = self.results(wanted, _SERIES, "results NATURAL LEFT JOIN series", only)
+        series = series[series.error.isna()]
+        unsaid = {name: series[name].fillna(series.metric.map(old)) for name, old in _OLD_SERIES.items()}
+        return frame_table(series.assign(**unsaid))
 
     def provenance(self) -> list[dict[str, Any]]:
         """Return the weights, devices and versions for each time that the run was written to, oldest first."""
@@ -153,11 +162,13 @@ class RunFolder:
 
     def _read(self, source: str, types: dict[str, str], only: list[str] | None) -> pd.DataFrame:
         """Return the rows of all files, each naming its ``file``. A column that a file lacks is empty."""
-        query = f"SELECT * FROM {source}" + (" WHERE model = ? AND [case] = ?" if only else "")
+        where = "WHERE model = ? AND [case] = ?" if only else ""
         parts = [pd.DataFrame(columns=list(types)).astype(types).assign(file="")]
         for file in self._files():
             with reading(file) as database:
-                for rows in pd.read_sql(query, database, params=only, chunksize=5000):
+                present = [name for name, *_ in database.execute(f"SELECT * FROM {source} LIMIT 0").description]
+                names = ", ".join(f"[{name}]" for name in types if name in present)
+                for rows in pd.read_sql(f"SELECT {names} FROM {source} {where}", database, params=only, chunksize=5000):
                     part = rows.reindex(columns=list(types)).astype(types).fillna({"sample": ""})
                     if part[list(_ROW)].isna().any(axis=None):
                         raise ValueError("a row does not name its video")
@@ -214,7 +225,10 @@ def video_columns(metric: str, result: Any) -> dict[str, Any]:
 
 
 def frame_table(series: pd.DataFrame) -> pd.DataFrame:
-    """Return a row for each frame, from rows of the table ``series`` that also have a ``frame_count``."""
+    """Return ``frame`` and the raw values for each frame, in the order of an index that tells the videos apart.
+
+    ``series`` has that index, and rows of the table of its name, each with a ``frame_count``.
+    """
     sizes = series.raw.map(lambda raw: len(raw) if isinstance(raw, bytes) else 0)
     steps = sizes / (8 * (series.names.str.count(" ") + 1))
     spanned = series["first"] + series.stride * (steps - 1) + 1
@@ -224,9 +238,8 @@ def frame_table(series: pd.DataFrame) -> pd.DataFrame:
         raise _damaged(series.file[~fits].iloc[0], "its per-frame values do not fit their videos")
 
     # Version 1 could hold a folder of frames that grew from one metric's pass to the next.
-    length = np.maximum(series.frame_count, spanned)
-    by_video = series.assign(length=length).groupby(KEY)
-    lengths = by_video.length.max().astype(int)
+    by_video = series.frame_count.clip(lower=spanned.to_numpy()).groupby(level=0)
+    lengths = by_video.max().astype(int)
     first_rows = (lengths.cumsum() - lengths).to_numpy()
 
     values = {name: np.full(lengths.sum(), np.nan) for name in RAW}
@@ -238,9 +251,8 @@ def frame_table(series: pd.DataFrame) -> pd.DataFrame:
             if name in values:
                 values[name][rows] = matrices[:, place]
 
-    keys = {part: lengths.index.get_level_values(part).repeat(lengths) for part in KEY}
     frame = np.arange(lengths.sum()) - first_rows.repeat(lengths)
-    return pd.DataFrame({**keys, "frame": frame, **values}, copy=False)
+    return pd.DataFrame({"frame": frame, **values}, lengths.index.repeat(lengths), copy=False)
 
 
 def shard_of(key: Iterable[str], shards: int) -> int:
