@@ -20,7 +20,6 @@ from wa_lab.metrics.aepe import median_magnitude, round_trip_error
 from wa_lab.metrics.smoothness import squared_error, ssim_map
 from wa_lab.nets import vfimamba
 from wa_lab.nets.layers import plain_warp, resize
-from wa_lab.nets.lpips import Lpips
 from wa_lab.nets.weights import ALEXNET, SEA_RAFT, VFIMAMBA, load_network
 
 
@@ -56,7 +55,7 @@ class SmoothnessBaseline:
     def __init__(self, weights: Path, device: torch.device) -> None:
         self.device = device
         self.network = load_network(VFIMAMBA, weights)[0].to(device)
-        self.lpips = Lpips(load_network(ALEXNET, weights)[0]).to(device)
+        self.lpips = load_network(ALEXNET, weights)[0].to(device)
 
     @torch.inference_mode()
     @patch.object(vfimamba, "warp", plain_warp)

@@ -13,7 +13,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from wa_lab.nets import mixing
 from wa_lab.nets.layers import conv
-from wa_lab.nets.lpips import AlexNet
+from wa_lab.nets.lpips import Lpips
 from wa_lab.nets.scan import STATES, ScanInputs
 from wa_lab.nets.sea_raft import SeaRaft
 from wa_lab.nets.tuning import tune
@@ -60,7 +60,7 @@ def needed_gflop(metric: str, width: int, height: int) -> float:
     with torch.device("meta") as meta, torch.no_grad(), patch.object(mixing, "selective_scan", count_scan):
         flow = tune(SeaRaft(), meta, torch.float32)
         interpolator = VfiMamba()
-        alexnet = AlexNet()
+        alexnet = Lpips().features
         with counter:
             if metric == "aepe":
                 encoded = flow.encode(torch.empty(1, 3, height // 2, width // 2))

@@ -17,6 +17,7 @@ from benchmarks import gpu
 from benchmarks.speed import case, floor, rounds, summary
 from benchmarks.speed.__main__ import main
 from tests.made_up import pan
+from tests.seeded import write_seeded_checkpoints
 from wa_lab.nets import devices
 
 
@@ -87,8 +88,9 @@ def test_the_gpu_command_prints_the_machine_the_goldens_and_the_times(monkeypatc
 
 
 @pytest.fixture
-def ways(small_weights, monkeypatch):
+def ways(tmp_path, monkeypatch):
     """Opens a way in this process, and undoes what it changes."""
+    small_weights = write_seeded_checkpoints(tmp_path, small=True)
     for owner, name in ((F, "conv2d"), (F, "conv_transpose2d"), (devices, "number_format")):
         monkeypatch.setattr(owner, name, getattr(owner, name))
     with torch.backends.cudnn.flags(enabled=True):
@@ -96,6 +98,7 @@ def ways(small_weights, monkeypatch):
     wa.release()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*is not the published")
 def test_the_ways_of_a_card_change_what_they_name_and_no_value(ways, monkeypatch):
     fractions, layouts = [], set()

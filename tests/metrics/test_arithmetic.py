@@ -14,7 +14,6 @@ from tests.nets.helpers import as_batch, needs_cuda
 from tests.seeded import GOLDENS, KIT, seeded_tensors
 from wa_lab.metrics import aepe, batched
 from wa_lab.metrics.settings import Settings
-from wa_lab.nets.lpips import Lpips
 from wa_lab.nets.tuning import tune
 from wa_lab.nets.weights import ALEXNET, build_network
 
@@ -89,7 +88,7 @@ def test_ssim_golden(way, case):
 @pytest.mark.slow
 def test_mse_and_lpips_golden(case, small_weights):
     known = golden("picture_scores.npz", case)
-    lpips = tune(Lpips(build_network(ALEXNET, seeded_tensors("alexnet"), KIT)), torch.device("cpu"), torch.float32)
+    lpips = tune(build_network(ALEXNET, seeded_tensors("alexnet"), KIT), torch.device("cpu"), torch.float32)
     distances = lpips(as_batch(known.a) / 255, as_batch(known.b) / 255)
     values = held(known.a, known.b, known.a)
     assert [values.mse, values.mse_wrapped] == pytest.approx(np.array([known.mse_float, known.mse_uint8]), rel=1e-6)

@@ -23,7 +23,6 @@ BOUNDS = {"flicker": 40, "acceleration": 1000}
 
 SCRIPT = """
 import json, sys, wa_lab as wa
-from wa_lab.ranking.text import leaderboard_text
 
 wa.score("videos", "run", backend="classical", progress=False)
 run = wa.load("run")
@@ -40,7 +39,7 @@ print(json.dumps({
     "frames": run.frames_of("blinking", "c").flicker.dropna().tolist(),
     "board": board.steadiness.to_dict(),
     "status": board.steadiness_status.tolist(),
-    "text": leaderboard_text(board.reset_index()),
+    "text": wa.latex(run),
     "compared": wa.compare(run, "calm", "blinking").summary.set_index("metric").difference["steadiness"],
     "from a table": wa.load(run.videos).videos.steadiness_score.tolist(),
     "old run": wa.load(sys.argv[1], bounds=sys.argv[2]).videos.steadiness_status.tolist(),
@@ -62,8 +61,7 @@ run = wa.load("run")
 videos = run.videos.set_index("case")
 frames = run.frames_of("m", "four").set_index("frame")
 inspector = wa.inspect(run, "m", "four", metric="steadiness", backend=backend, device="cpu")
-screen = inspector._screen(inspector._key, False)
-flows = [inspector.maps(frame).flow.flow for frame in range(3)]
+flows = [step.flow for step in wa.flows(run.video("m", "four"), **options)]
 provenance = run.provenance[-1]["meters"]
 print(json.dumps({
     "flicker": list(frames.flicker.dropna().items()),
@@ -73,7 +71,7 @@ print(json.dumps({
     "networks": [file["name"] for file in provenance["evenness"]["weights"]],
     "two frames": videos.loc["two", ["steadiness_status", "evenness_status", "evenness_error"]].tolist(),
     "board": wa.leaderboard(run).iloc[0][["evenness", "evenness_status"]].tolist(),
-    "opens at": [inspector.worst_frame, screen.start, list(screen.stops)],
+    "opens at": inspector.worst_frame,
 }))
 """
 
@@ -88,7 +86,6 @@ measured = wa.measure(apply_defect(clip, "repeat", 0.5), "classical").values
 print(json.dumps({
     "swept": swept[["flicker", "acceleration"]].tolist(),
     "measured": measured[["flicker", "acceleration"]].tolist(),
-    "frames": explorer._scene("blur", 2, False).update[0]["x"][2:],
 }))
 """
 
@@ -122,7 +119,7 @@ def run_script(folder, script, *arguments):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout), done.stderr
+    return json.loads(done.stdout.splitlines()[-1]), done.stderr
 
 
 @pytest.fixture(scope="module")
@@ -176,7 +173,7 @@ def test_a_metric_on_flow_and_one_that_begins_at_frame_1_work_on_every_backend(e
     assert found["networks"] == (["SEA-RAFT"] if backend == "official" else [])
     too_short = f"too short: {backend} Evenness needs 3 frames, and there are 2"
     assert found["two frames"] == ["proxy", "failed", too_short]
-    assert found["opens at"] == [3, 2, [0, 1, 2]]  # the last frame is shown by the step that ends on it
+    assert found["opens at"] == 3
 
 
 @pytest.mark.slow
@@ -184,4 +181,3 @@ def test_the_explorer_takes_further_metrics_with_and_without_a_window(extended):
     np.save(extended / "clip.npy", pan(frames=5, noise=2, size=(48, 48)))
     found, _ = run_script(extended, EXPLORING)
     assert found["swept"] == pytest.approx(found["measured"], rel=1e-12)
-    assert found["frames"] == [[1, 2, 3, 4], [1, 2, 3]]

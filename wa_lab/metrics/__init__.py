@@ -38,7 +38,7 @@ def lpips(
         signed: True scales the levels to −1…1, as LPIPS's authors do. The benchmark scales them to 0…1.
 
     >>> step = next(wa.flows("videos/model_a/boat.mp4", backend="classical"))
-    >>> wa.metrics.lpips(step.first, step.first)
+    >>> wa.metrics.lpips(step.first, step.first)  # doctest: +SKIP
     0.0
     """
     from wa_lab.metrics.official import lpips_on

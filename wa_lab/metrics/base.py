@@ -128,7 +128,7 @@ class Meter:
         checked = self._checked(frame for frame, _ in zip(frames, frames_read, strict=False))
         given = 0
         for row in self._rows(checked, scale):
-            values = list(row)
+            values = list(map(float, row))
             self._require_finite(values)
             given += 1
             yield values

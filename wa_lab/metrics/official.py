@@ -234,8 +234,7 @@ def _load(
     try:
         with devices.exact_float32(device), torch.device("cpu"):
             networks, files = zip(*[load_network(checkpoint, weights) for checkpoint in checkpoints], strict=True)
-            wholes = [lpips.Lpips(each) if isinstance(each, lpips.AlexNet) else each for each in networks]
-            return [tune(network, device, dtype) for network in wholes], files
+            return [tune(network, device, dtype) for network in networks], files
     except Exception as error:
         if not devices.is_out_of_memory(error):
             raise

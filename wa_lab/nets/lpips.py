@@ -13,8 +13,8 @@ from wa_lab.nets.layers import conv
 MIN_SIDE = 31
 
 
-class AlexNet(nn.Module):
-    """The convolutional part of torchvision's AlexNet, under its names."""
+class Lpips(nn.Module):
+    """Its ``features`` are the convolutional part of torchvision's AlexNet, and all that a checkpoint fills."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -25,37 +25,26 @@ class AlexNet(nn.Module):
             *(conv(384, 256), nn.ReLU(True)),
             *(conv(256, 256), nn.ReLU(True)),
         )
-
-    def forward(self, x: Tensor) -> list[Tensor]:
-        """The output of each ReLU."""
-        outputs = []
-        for index, layer in enumerate(self.features):
-            x = layer(x)
-            if index in (1, 4, 7, 9, 11):
-                outputs.append(x)
-        return outputs
-
-
-class Lpips(nn.Module):
-    def __init__(self, trunk: AlexNet) -> None:
-        super().__init__()
-        self.trunk = trunk
-        self.shift = nn.Buffer(torch.tensor([-0.030, -0.088, -0.188]).view(3, 1, 1))
-        self.scale = nn.Buffer(torch.tensor([0.458, 0.448, 0.450]).view(3, 1, 1))
-        # The learned channel weights ship in the lpips package, which is slow to import.
+        levels = torch.tensor([[-0.030, -0.088, -0.188], [0.458, 0.448, 0.450]], device="cpu")
+        self.shift_and_scale = nn.Buffer(levels.view(2, 3, 1, 1), persistent=False)
+        # The learned weights of all layers' channels ship in the lpips package, which is slow to import.
         path = distribution("lpips").locate_file("lpips/weights/v0.1/alex.pth")
         learned = torch.load(str(path), map_location="cpu", weights_only=True)
-        self.importance = nn.ParameterList(learned[f"lin{layer}.model.1.weight"][0] for layer in range(5))
+        self.importance = nn.Buffer(torch.cat(list(learned.values()), dim=1)[0], persistent=False)
 
     def forward(self, one: Tensor, other: Tensor) -> list[Tensor]:
-        """Five maps of distances, N×1×h×w at each layer's size. LPIPS is the sum of their means.
+        """Five maps of distances, N×1×h×w, after each of AlexNet's ReLUs. LPIPS is the sum of their means.
 
         The pictures (N×3×H×W) are taken as they come. The network was made for RGB in −1…1.
         """
-        layers = self.trunk((torch.cat([one, other]) - self.shift) / self.scale)
+        shift, scale = self.shift_and_scale
+        x = (torch.cat([one, other]) - shift) / scale
+        importances = iter(self.importance.split([64, 192, 384, 256, 256]))
         distances = []
-        for features, importance in zip(layers, self.importance, strict=True):
-            features = features.float()
-            first, second = (features / (1e-8 + features.square().sum(dim=1, keepdim=True)).sqrt()).chunk(2)
-            distances.append(((first - second).square() * importance).sum(dim=1, keepdim=True))
+        for index, layer in enumerate(self.features):
+            x = layer(x)
+            if index in (1, 4, 7, 9, 11):
+                features = x.float()
+                first, second = (features / (1e-8 + features.square().sum(dim=1, keepdim=True)).sqrt()).chunk(2)
+                distances.append(((first - second).square() * next(importances)).sum(dim=1, keepdim=True))
         return distances

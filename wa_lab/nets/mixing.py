@@ -36,8 +36,11 @@ def scan_orders(height: int, width: int, device: torch.device) -> tuple[Tensor, 
 
 
 def project(cells: Tensor, weight: Tensor) -> Tensor:
-    """``F.linear`` as a 1 × 1 convolution, whose library is the faster on AMD's processors."""
-    return to_cells(F.conv2d(to_maps(cells), weight[..., None, None]))
+    """``F.linear`` as a 1 × 1 convolution, whose library, oneDNN, is twice as fast on AMD's processors.
+
+    A dilation changes nothing here, but makes torch use oneDNN even when it has only one thread.
+    """
+    return to_cells(F.conv2d(to_maps(cells), weight[..., None, None], dilation=2 if cells.is_cpu else 1))
 
 
 class Mixer(nn.Module):

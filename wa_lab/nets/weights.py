@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from wa_lab.errors import LackingDataError, WaLabError, warn
 from wa_lab.files import file_hash, naming_errors, replacing
-from wa_lab.nets.lpips import AlexNet
+from wa_lab.nets.lpips import Lpips
 from wa_lab.nets.sea_raft import SeaRaft
 from wa_lab.nets.vfimamba import VfiMamba
 from wa_lab.protocol import PUBLISHED
@@ -73,7 +73,7 @@ VFIMAMBA = Checkpoint(
     build=lambda tensors: VfiMamba(len(tensors.get("feature_bone.block0.conv.0.weight", range(32)))),
 )
 ALEXNET: Checkpoint = Checkpoint(
-    "AlexNet", ("alexnet-owt-7be5be79.pth",), _from_torchvision, sha256="7be5be79", build=lambda tensors: AlexNet()
+    "AlexNet", ("alexnet-owt-7be5be79.pth",), _from_torchvision, sha256="7be5be79", build=lambda tensors: Lpips()
 )
 CHECKPOINTS = (SEA_RAFT, VFIMAMBA, ALEXNET)
 
