@@ -50,6 +50,13 @@ def _settled_swaps(before: Standings, after: Standings) -> pd.Series:
     return gains[(pairs.settled_x | pairs.settled_y) & (gains != 0)]
 
 
+@np.errstate(invalid="ignore")
+def tau(old: pd.Series, new: pd.Series) -> float:
+    """Kendall's τ-b of two columns of ranks. Importing scipy's would take longer than a calibration."""
+    before, after = (np.sign(own.to_numpy()[:, None] - own.to_numpy()) for own in (old, new))
+    return float(np.sum(before * after) / np.sqrt(abs(before).sum() * abs(after).sum()))
+
+
 def bounds_around(marked: list[float], old: Range) -> list[float]:
     """In ascending order, the ``marked`` bounds and round ones around them, whose errors rise by equal ratios."""
     errors = abs(np.subtract(marked, old.best))

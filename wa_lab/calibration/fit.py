@@ -32,7 +32,7 @@ from wa_lab.files import PathLike, user_path
 from wa_lab.metrics import METRICS
 from wa_lab.names import KEY, counted, listing, pick, together
 from wa_lab.runs.run import Run
-from wa_lab.table import scored_value, video_names
+from wa_lab.table import scored_value
 from wa_lab.words import TITLES, as_html, marks, number
 
 #: The quantiles of ``sensitivity``, beside the one that was asked for.
@@ -126,8 +126,8 @@ class Calibration:
         for column in self._columns:
             if videos[column].hasnans:
                 raise WaLabError(
-                    f"Calibrating {self.component} by {self.label} needs the column {column}, which some videos lack "
-                    f"({video_names(videos[videos[column].isna()], 3)}). Imported reports have no mse_wrapped or "
+                    f"Calibrating {self.component} by {self.label} needs the column {column}, which is absent for "
+                    f"{counted(videos[column].isna().sum(), 'video')}. Imported reports have no mse_wrapped or "
                     "mse_blend beside the corrected MSE, and the classical backend has no lpips."
                 )
         bound = self._by_case(np.ones(self.corpus.cases, int))
@@ -292,8 +292,7 @@ class Calibration:
     @property
     def kendall_tau(self) -> dict[str, float]:
         """Kendall's τ-b of the old and the new ranks in each suite; NaN where any is unknown, or all are equal."""
-        suites = self.ranks.groupby("suite")
-        return {suite: own.old_rank.corr(own.new_rank, "kendall", max(len(own), 2)) for suite, own in suites}
+        return {suite: effects.tau(own.old_rank, own.new_rank) for suite, own in self.ranks.groupby("suite")}
 
     @cached_property
     def by_rule(self) -> dict[str, Self]:

@@ -35,7 +35,8 @@ def estimator(
     if callable(rule):
         return lambda counts: rule(videos.take(np.arange(len(videos)).repeat(counts[groups])).reset_index(drop=True))
     if rule == "baseline":
-        return lambda counts: np.average(videos.mse_blend, weights=counts[groups])
+        blend = videos.mse_blend.to_numpy()
+        return lambda counts: np.average(blend, weights=counts[groups])
 
     errors = old.worse * videos[component].to_numpy()
     order = errors.argsort()
