@@ -16,6 +16,7 @@ MEANINGS = {
     "provisional": "corrected MSE under a bound that was not fitted to it",
     "legacy": "from MSE that wrapped modulo 256",
     "published": "a mean as published, with no per-video values",
+    "own": "a value of your own choice, with no bound, and not one of the benchmark's scores",
 }
 
 
@@ -68,6 +69,9 @@ class Html(Markup):
 
     def __repr__(self) -> str:
         return self.striptags()
+
+
+NOTE = Html('<p style="border-left: 3px solid #d99a1e; background: #d99a1e1a; padding: 6px 12px">{}</p>')
 
 
 def as_html(*parts: str | pd.DataFrame, rows: int | None = 60) -> Html:

@@ -17,12 +17,11 @@ from wa_lab.names import listing
 from wa_lab.plot.style import THEME_CSS, style_all_figures
 from wa_lab.runs.csv import write_csv_files
 from wa_lab.runs.run import Run
-from wa_lab.words import Html, as_html
+from wa_lab.words import NOTE, Html, as_html
 
 #: After an error, a kernel cancels only the cells that have reached it, and those of "Run All" may be this far behind.
 #: ipykernel 7 ignores its own setting for this, ``stop_on_error_timeout``.
 _LAG_SECONDS = 0.5
-NOTE = Html('<p style="border-left: 3px solid #d99a1e; background: #d99a1e1a; padding: 6px 12px">{}</p>')
 
 
 def setup() -> None:

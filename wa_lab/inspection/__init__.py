@@ -1,1 +1,0 @@
-"""Where a score comes from: one video's frames and pixels, and one clip under controlled defects."""
