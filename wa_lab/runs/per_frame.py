@@ -39,8 +39,10 @@ def read_frames(videos: pd.DataFrame, folders: Mapping[str, pd.DataFrame]) -> pd
     if not folders:
         return videos.head(0).assign(frame=0)[[*KEY, "frame", *RAW]]
     frames = pd.concat(_frames_in(folder, stored, videos) for folder, stored in folders.items())
-    frames = frames.groupby(["row", "frame"], as_index=False).first()
-    return videos[KEY].loc[frames.pop("row")].reset_index(drop=True).join(frames)
+    frames = frames.sort_values("row", kind="stable", ignore_index=True)
+    if frames.row[frames.frame == 0].duplicated().any():  # one video's metrics come from different folders
+        frames = frames.groupby(["row", "frame"], as_index=False).first()
+    return videos[KEY].loc[frames.row].reset_index(drop=True).join(frames[["frame", *RAW]])
 
 
 def _frames_in(folder: str, stored: pd.DataFrame, videos: pd.DataFrame) -> pd.DataFrame:
