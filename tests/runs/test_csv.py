@@ -104,7 +104,7 @@ def test_labels_that_only_look_like_numbers_stay_text(tmp_path):
 
 
 @settings(max_examples=25)
-@given(st.text("=+-@'\",;\n$模a ", min_size=1).filter(lambda text: text == text.strip()))
+@given(st.text("=+-@'\",;\n\r$模a ", min_size=1).filter(lambda text: text == text.strip()))
 def test_text_survives_a_round_trip_and_is_no_formula(tmp_path_factory, name):
     text = to_csv(pd.DataFrame({"model": [name], "case": "c", name: name}))
     assert all(cell[0] not in "=+-@" for row in csv.reader(io.StringIO(text)) for cell in row)

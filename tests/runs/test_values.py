@@ -110,7 +110,9 @@ def test_rows_per_metric_and_the_benchmarks_column_names():
 
 
 def test_a_wrapped_mse_does_not_take_the_status_of_the_next_row():
-    videos = wa.load(table(case=["c", "c"], metric=["mse", "ssim"], raw=[30, 0.9], status=["legacy", "official"])).videos
+    videos = wa.load(
+        table(case=["c", "c"], metric=["mse", "ssim"], raw=[30, 0.9], status=["legacy", "official"])
+    ).videos
     assert videos.mse.isna().all()
     assert videos.mse_wrapped.tolist() == [30]
 

@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 
 import numpy as np
@@ -53,16 +52,11 @@ def test_without_a_merge_the_last_shards_may_be_absent(tmp_path):
 
 
 @pytest.mark.filterwarnings("error::wa_lab.WaLabWarning")
-@pytest.mark.parametrize("evidence", ["its manifest", "the file's time"])
-def test_a_shard_that_ran_again_after_the_merge(tmp_path, evidence):
+def test_a_shard_that_ran_again_after_the_merge(tmp_path):
     folder = edited(B, tmp_path / "b")
     wa.load(folder)
-    if evidence == "its manifest":
-        shutil.rmtree(folder / "shard1")
-        edited(B / "shard1", folder / "shard1", generated_at="2026-10-21T00:00:00+00:00")
-        os.utime(folder / "shard1" / ROWS, (0, 0))
-    else:
-        os.utime(folder / "shard1" / ROWS, (0, (folder / ROWS).stat().st_mtime + 60))
+    shutil.rmtree(folder / "shard1")
+    edited(B / "shard1", folder / "shard1", generated_at="2026-10-21T00:00:00+00:00")
     with pytest.warns(wa.WaLabWarning, match=", shard1 is newer than the merged"):
         wa.load(folder)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -54,8 +54,8 @@ def export(
         from wa_lab.calibration.write_back import write_back
 
         chosen = [name.strip() for name in metrics.split(",")] if metrics else None
-        options = {"bounds": bounds, "manifest": manifest, "root": root, "names": renames(names), "ids": ids}
-        write_back(runs, onto, out, chosen, write_failures, **options)
+        options: dict[str, Any] = {"manifest": manifest, "root": root, "names": renames(names), "ids": ids}
+        write_back(runs, onto, out, chosen, write_failures, bounds, **options)
         return
     run = load(runs, bounds, manifest, root, names, ids)
     if format == ExportFormat.worldatlas:

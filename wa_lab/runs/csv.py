@@ -51,9 +51,10 @@ def read_table(path: Path) -> pd.DataFrame:
         )
     except pa.ArrowInvalid as error:
         raise WaLabError(f"{path} cannot be read: {error}. Check its separators, and save it as CSV UTF-8.") from None
-    cells = parsed.to_pandas().rename(lambda place: place + rows_above + 1)
+    cells = parsed.to_pandas().astype("str")
+    cells.index += rows_above + 1
     # The parser closes a quote at the end of the file, and so would take all later rows for one cell.
-    if "\n" in cells.iloc[-1, -1] and not path.read_bytes().rstrip().endswith(b'"'):
+    if "\n" in str(cells.iloc[-1, -1]) and not path.read_bytes().rstrip().endswith(b'"'):
         raise WaLabError(f"{path}, row {cells.index[-1]}, opens a quote that is never closed.")
     cells = cells.apply(_as_typed).dropna(how="all")
     if len(cells) - 1 > MAX_ROWS:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -21,7 +22,7 @@ from wa_lab.table import MEASUREMENTS, SOURCES, conform, in_order, mapped, video
 from wa_lab.worldatlas import case_ids, held_bounds
 from wa_lab.worldatlas.published import PUBLISHED_COLUMNS
 
-Source = PathLike | pd.DataFrame
+Source: TypeAlias = PathLike | pd.DataFrame
 
 
 def load(
@@ -84,7 +85,7 @@ def load(
 def _with_source(videos: pd.DataFrame, source: Path | str, folders: dict[str, pd.DataFrame]) -> pd.DataFrame:
     """A source's table with its name in the columns ``…_source``.
 
-    A DataFrame's value that names a run folder, and is unchanged, goes on naming it. The folder is added to ``folders``.
+    A DataFrame's value that names a run folder, and is unchanged, goes on naming it. That folder joins ``folders``.
     """
     columns = dict.fromkeys(SOURCES.values(), pd.Series(str(source), videos.index))
     cited = [] if isinstance(source, Path) else videos[list(columns)].stack().dropna().unique()
@@ -94,7 +95,9 @@ def _with_source(videos: pd.DataFrame, source: Path | str, folders: dict[str, pd
                 folders[folder] = RunFolder(folder).videos()
             links = trace(videos, folder, folders[folder])
             for name, column in SOURCES.items():
-                columns[column] = columns[column].mask(videos.index.isin(links.row[links[MEASUREMENTS[name][0]].notna()]), folder)
+                columns[column] = columns[column].mask(
+                    videos.index.isin(links.row[links[MEASUREMENTS[name][0]].notna()]), folder
+                )
     return videos.drop(columns=STORED_KEY, errors="ignore").assign(**columns)
 
 
@@ -113,8 +116,8 @@ def _warn_if_incomplete(folders: dict[str, pd.DataFrame]) -> None:
     if not folders:
         return
     rows = pd.concat(folders.values(), ignore_index=True)
-    was_tried = sum(rows[f"{metric}_status"] != "not_run" for metric in METRICS)
-    waiting = rows[was_tried.groupby([rows[part] for part in KEY]).transform("sum") == 0]
+    untried = (rows[[f"{metric}_status" for metric in METRICS]] == "not_run").all(axis=1)
+    waiting = rows[untried.groupby([rows[part] for part in KEY]).transform("all")]
     shards = shards_due(folders, map(Key._make, waiting[STORED_KEY].to_numpy()))
     lacks = []
     if shards:

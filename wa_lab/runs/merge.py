@@ -37,20 +37,19 @@ def merge(table: pd.DataFrame, sources: pd.Series) -> tuple[pd.DataFrame, dict[s
         ranked = _weakest_first(rivals[values + facts_of(name)], strengths[name])
         beaten = ranked.index.duplicated(keep="last")
         merged[ranked.columns] = ranked[~beaten]
-        losers = ranked.loc[beaten & (ranked[f"{name}_status"] != "not_run"), f"{name}_status"]
-        replaced[name] = len(losers)
-        # Correcting legacy values is the aim of a rescoring, and no cause for a warning.
-        corrected = merged.loc[losers.index[losers == "legacy"], f"{name}_status"] == "official"
-        if count := len(losers) - corrected.sum():
-            unused.append(counted(count, f"{name} result"))
+        losers = ranked.loc[beaten, f"{name}_status"]
+        replaced[name] = int((losers != "not_run").sum())
+        # To replace a failure or a legacy value is the aim of scoring again, and no cause for a warning.
+        equals = (losers == merged.loc[losers.index, f"{name}_status"]) & losers.isin(MEASURED)
+        if equals.any():
+            unused.append(counted(equals.sum(), f"{name} result"))
         for value in values:
             if wrapped := RAW[value].legacy:
                 _keep_traces_of_rescoring(merged, rivals, name, wrapped)
     if unused:
         warn(
-            f"Some videos have more than one result, so {together(unused)} went unused. A value is preferred to a "
-            "failure, and otherwise the source that is named last. If these are different models, give them different "
-            "names."
+            f"Some videos have more than one value, so {together(unused)} went unused. The source that is named last "
+            "wins. If these are different models, give them different names."
         )
     return pd.concat([table[~repeated], merged], ignore_index=True), replaced
 
@@ -60,7 +59,7 @@ def _weakest_first(rows: pd.DataFrame, strength: pd.Series) -> pd.DataFrame:
 
 
 def _keep_traces_of_rescoring(merged: pd.DataFrame, rivals: pd.DataFrame, name: str, wrapped: str) -> None:
-    """Give a new value the legacy score that it replaces, and if official the ``wrapped`` MSE. Mark failed rescorings."""
+    """Give a new value the legacy score and, if it is official, the ``wrapped`` MSE. Mark failed rescorings."""
     status = f"{name}_status"
     error = f"{name}_error"
     legacy = rivals[rivals[status] == "legacy"]
@@ -80,7 +79,7 @@ def _refuse_conflicts(rivals: pd.DataFrame, sources: pd.Series) -> None:
     def refuse(rows: pd.DataFrame, within: list[pd.Series], columns: list[str], remedy: str) -> None:
         """Refuse ``rows`` of one video that agree in all of ``within``, and differ in one of ``columns``."""
         groups = rows[columns].astype("str").groupby([*(rows[part] for part in KEY), *within], observed=True)
-        differs = groups.transform("nunique", dropna=False) > 1
+        differs = groups.transform("nunique") > 1
         disputed = rows[differs.any(axis=1)]
         if len(disputed):
             raise WaLabError(
@@ -91,7 +90,7 @@ def _refuse_conflicts(rivals: pd.DataFrame, sources: pd.Series) -> None:
 
     has_values = rivals[[f"{name}_status" for name in MEASUREMENTS]].isin(MEASURED).any(axis=1)
     remedy = "So these are different files under one name. Load them separately, or score one under another name."
-    refuse(rivals[has_values & rivals.sha256.notna()], [], ["sha256"], remedy)
+    refuse(rivals[has_values], [], ["sha256"], remedy)
     in_one_source = rivals[rivals[KEY].assign(source=sources).duplicated(keep=False)]
     for name, values in MEASUREMENTS.items():
         status = f"{name}_status"
@@ -103,4 +102,5 @@ def _refuse_conflicts(rivals: pd.DataFrame, sources: pd.Series) -> None:
             "a source of their own, and load it last."
         )
         refuse(tried, [sources], [*own_labels(tried), *CASE_FACTS], remedy)
+        tried = tried.fillna(dict.fromkeys(values, np.inf))  # a missing value differs from any other
         refuse(tried, [sources, tried[status]], [*values, f"{name}_protocol", "path"], remedy)

@@ -39,16 +39,20 @@ def read_manifest(path: Path) -> pd.DataFrame:
     rows = list(read_json_lines(path, Case, "a benchmark manifest row"))
     if not rows:
         raise WaLabError(f"{path} lists no cases.")
-    cases = case_table(rows).assign(
-        image=[row.path and str(path.absolute().parent / row.path) for row in rows],
-        prompt=[row.prompt_target or row.prompt_current for row in rows],
-        prompt_source=["prompt_target" if row.prompt_target else row.prompt_current and "prompt_current" for row in rows],
-    )
+    cases = case_table(rows).join(pd.DataFrame(map(_prompt_of, rows)))
+    cases["image"] = mapped(cases.image, lambda image: image and str(path.absolute().parent / image))
     cases = conform(cases)[["case", *CASE_FACTS]].drop_duplicates()
     repeated = cases.case[cases.case.duplicated()]
     if len(repeated):
         raise WaLabError(f"{path} describes a sample in more than one way: {listing(repeated)}. Keep one row for each.")
     return cases.assign(sample_id=cases.case, case=current_ids(cases))
+
+
+def _prompt_of(case: Case) -> dict[str, str]:
+    for field in ("prompt_target", "prompt_current"):
+        if prompt := getattr(case, field):
+            return {"prompt": prompt, "prompt_source": field}
+    return {}
 
 
 # Current ids
@@ -81,12 +85,10 @@ def identify(
     ``by_image`` is its ``ids_by_image``, and ``sources`` names each row's source. Rows that name no image have ids of
     the given ``kind``. Without one, each source's are of the only kind that they can be.
     """
-    stored = table.sample_id.fillna(table.case) if table.sample_id.count() else table.case
+    stored = table.case.mask(table.sample_id.notna(), table.sample_id)
     # A row that has two ids, as in an exported table, is renumbered already.
     current = by_image.fillna(table.case.where(table.case != stored))
-    if not current.count() and manifest is None and kind is None:
-        return table.assign(sample_id=stored)
-    identified = table.assign(sample_id=stored, case=current.fillna(table.case))
+    identified = table.assign(sample_id=stored, case=table.case.mask(current.notna(), current))
     if kind == "current" or not current.hasnans:
         return identified
 
@@ -104,17 +106,18 @@ def identify(
     meanings = {"legacy": unchanged | dict(renumbered.to_numpy()), "current": {case: case for case in pairs.current}}
 
     rows = table[["model", "case", "path"]].assign(current=current)
-    of_video = rows.groupby(["model", "path"]).current
-    rows["sure"] = current.fillna(of_video.transform("first").where(of_video.transform("nunique") == 1))
+    of_video = rows.groupby(["model", "path"], dropna=False).current
+    is_known = rows.path.notna() & (of_video.transform("nunique") == 1)
+    rows["sure"] = current.fillna(of_video.transform("first").where(is_known))
     for source, own in rows.groupby(sources, observed=True):
         ids = own.case[own.current.isna()]
-        in_doubt = sorted(set(ids) & set(renumbered.stored))
-        if kind or (in_doubt and _only_kind(source, own, in_doubt[0], meanings, complete) == "legacy"):
+        in_doubt = set(ids) & set(renumbered.stored)
+        own_kind = kind or (in_doubt and _only_kind(source, own, min(in_doubt), meanings, complete))
+        if own_kind == "legacy":
             _check_legacy_ids(source, set(ids), meanings, renumbered.stored)
             identified.loc[ids.index, "case"] = ids.map(meanings["legacy"]).astype("str").fillna(ids)
-        elif in_doubt:
-            continue
-        if unknown := sorted(filter(_series_of, set(ids).difference(*meanings.values()))):
+        unknown = sorted(filter(_series_of, set(ids).difference(*meanings.values())))
+        if unknown and own_kind != "current":
             warn(
                 f"No source names the input images of some cases of {source}, so they keep their ids: "
                 f"{listing(unknown, 3)}. If those are legacy ids, pass the legacy manifest with --manifest (manifest= "
@@ -147,7 +150,7 @@ def _only_kind(source: object, rows: pd.DataFrame, example: str, meanings: _Mean
 
 
 def _check_legacy_ids(source: object, ids: set[str], meanings: _Meanings, renumbered: pd.Series) -> None:
-    """Refuse a legacy id that has two meanings, or that is unknown and would be taken for another case's if it stayed."""
+    """Refuse a legacy id that has two meanings, or that is unknown and would pass for another case's."""
     if twofold := ids.intersection(renumbered[renumbered.duplicated()]):
         raise WaLabError(
             f"The sources give the legacy id {min(twofold)} to several input images, so the cases of {source} are not "

@@ -34,8 +34,6 @@ from wa_lab.worldatlas.spec import (
 MAX_FILE_BYTES = 4096 * MIB
 #: The limit of one of its lines, in characters.
 MAX_LINE = 4 * MIB
-#: The files of a copied report are this close in age, in any order.
-_COPYING_SECONDS = 5
 
 
 # The folder
@@ -78,7 +76,9 @@ def _check_shards(folder: Path) -> None:
     manifest = read_run_manifest(folder)
     shards = shards_of(folder)
     if (folder / ROWS_FILE).is_file():
-        if newer := [shard.name for shard in shards.values() if _is_newer(shard, folder)]:
+        merged_at = manifest.generated_at if (folder / MANIFEST_FILE).is_file() else None
+        dates = {shard.name: read_run_manifest(shard).generated_at or "" for shard in shards.values()}
+        if newer := [name for name, date in dates.items() if merged_at and date > merged_at]:
             warn(
                 f"In {folder}, {listing(newer)} is newer than the merged {ROWS_FILE}. Only the merged file is read, so "
                 "merge the shards again."
@@ -92,17 +92,6 @@ def _check_shards(folder: Path) -> None:
             f"{folder} was never merged and does not say how many shards ran. Check that shard{last} was the last, "
             "since the videos of any later one are absent."
         )
-
-
-def _is_newer(shard: Path, merged: Path) -> bool:
-    """Whether a shard ran again after the merge, by the manifests or by the files' times."""
-    if (merged / MANIFEST_FILE).is_file():
-        ran_at = read_run_manifest(shard).generated_at
-        merged_at = read_run_manifest(merged).generated_at
-        if ran_at and merged_at and ran_at > merged_at:
-            return True
-    seconds_later = (shard / ROWS_FILE).stat().st_mtime - (merged / ROWS_FILE).stat().st_mtime
-    return seconds_later > _COPYING_SECONDS
 
 
 # Its rows
