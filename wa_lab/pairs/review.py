@@ -1,339 +1,277 @@
-"""A review: the candidates that one run gave, and the decisions about them.
+"""A review: candidate pairs and the log of decisions about them, kept in a folder that several people may share."""
 
-A folder may hold decisions about other runs too. A review carries those along, so that saving loses none, but never
-shows them.
-"""
-
-from __future__ import annotations
-
-from collections import Counter
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from operator import attrgetter
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any
 
-from wa_lab.pairs.assets import Assets
-from wa_lab.pairs.contenders import Contenders
-from wa_lab.pairs.inheritance import inherit
-from wa_lab.pairs.manifest import (
-    FILE_NAME,
-    Decision,
-    Manifest,
-    Pair,
-    PairObjection,
-    Refusal,
-    SavedSearch,
-    StartCheck,
-    Step,
-    manifest_name,
-)
-from wa_lab.pairs.migration import read_manifest
-from wa_lab.pairs.recognition import Fingerprint, same_videos
+import pandas as pd
+from filelock import FileLock
+from msgspec.structs import asdict, replace
+
+from wa_lab.errors import WaLabError
+from wa_lab.files import PathLike, absolute, naming_errors, read_json, write_text
+from wa_lab.names import pick
+from wa_lab.ownership import Purpose
+from wa_lab.pairs.copies import Copies, read_copies, write_copies
+from wa_lab.pairs.manifest import FILE_NAME, VERSION, Decision, Manifest, Pair, Refusal, Step, as_json, read_manifest
 from wa_lab.pairs.search import Search
+from wa_lab.pairs.shortlist import QUANTILES
+from wa_lab.pairs.standing import PUBLISHED, candidates, finished, headline, lacks, refusals
+from wa_lab.words import as_html, marks
 
-#: Undecided pairs are proposed until a suite has this many pairs to publish in a metric.
-PROPOSED = 3
-
-#: A pair is "withheld" if it was accepted, but now fails the input check or has had a video replaced.
-Standing = Literal["accepted", "proposed", "candidate", "rejected", "withheld"]
-
-
-class PairInReview(NamedTuple):
-    """A pair, and where it stands in the review."""
-
-    pair: Pair
-    standing: Standing
-    decision: Decision | None
-
-    @property
-    def is_published(self) -> bool:
-        return self.standing in ("accepted", "proposed")
-
-    @property
-    def observation(self) -> str:
-        return self.decision.observation if self.decision else self.pair.observation
-
-    @property
-    def reason(self) -> str:
-        """Why the reviewer rejected the pair, if they did and said why."""
-        return self.decision.reason if self.decision else ""
+#: The manifest beside a page, for as long as nobody has added a decision to it.
+PAGES_COPY = Purpose("the copy of a review")
+_GAP_COLUMNS = ["suite", "case", "high", "low", "gap", *QUANTILES, "status", "provisional", "rank_score", "passes"]
+#: The columns of ``GapPairs.table``, each with the attribute of a pair that it holds.
+_COLUMNS = {
+    "suite": "suite",
+    "case": "sample_id",
+    "high": "high.model",
+    "low": "low.model",
+    "high_score": "high.normalized",
+    "low_score": "low.normalized",
+    "gap": "gap",
+    "rank_score": "rank_score",
+    "review": "review_status",
+    "verified": "input",
+    "motion_screen": "motion_screen",
+    "status": "high.status",
+    "provisional": "high.provisional",
+    "observation": "observation",
+    "high_sample": "high.sample",
+    "low_sample": "low.sample",
+}
 
 
-class Review:
-    """The pairs of some metrics, either from a search that was just made or as a manifest stores them.
+class GapPairs:
+    """Candidate pairs and their review. Once there is a folder, every decision is saved to it at once.
 
-    Args:
-        metrics: As a manifest names them.
-        pairs: The candidates.
-        refused: The pairs that the checks turned down.
-        searches: What is stored of each metric's search. Earlier releases stored nothing.
+    A decision names a case. Where a case has several pairs, it can name one of ``candidates``.
+
+    >>> pairs = wa.gap_pairs(run, shortlist=False, min_motion=0)
+    >>> pairs.reject("boat", "Too dark to judge.")
+    >>> pairs.decisions.verdict.tolist()
+    ['rejected']
+    >>> pairs.undo("boat")
+    >>> len(pairs.decisions)
+    0
     """
 
-    def __init__(
-        self, metrics: set[str], pairs: list[Pair], refused: list[Refusal], searches: dict[str, SavedSearch]
-    ) -> None:
-        self.metrics = metrics
-        self.pairs = pairs
-        self.searches = searches
-        self._refused = refused
-        #: The search itself, with its run. A review that was read from a manifest has none.
-        self.search: Search | None = None
-        #: The run's models, by which a renamed one is recognized.
-        self.models = list(dict.fromkeys(model for saved in searches.values() for model in saved.models))
+    def __init__(self, manifest: Manifest, copies: Copies, search: Search | None = None) -> None:
+        self.manifest = manifest
+        self.copies = copies
+        self.show_names = manifest.visible_model_names
         #: Where each decision is saved.
         self.folder: Path | None = None
-        self.assets = Assets()
-        #: The decisions about every metric and run.
-        self.all_decisions: list[Decision] = []
-        #: The keys of the pairs that have been given the audit's findings.
-        self.audited: set[str] = set()
-        self._saved_checks: dict[tuple[str, Fingerprint], StartCheck] = {}
-
-    @classmethod
-    def of_search(cls, search: Search) -> Review:
-        metric = manifest_name(search.metric)
-        saved = SavedSearch(options=search.options, models=search.run.loaded_models, near_misses=search.near_misses)
-        review = cls({metric}, search.found, search.refused, {metric: saved})
-        review.search = search
-        return review
-
-    @classmethod
-    def of_manifest(cls, manifest: Manifest, folder: Path, metric: str | None) -> Review:
-        """The review that is saved in ``folder``, of one of our metrics or by default of all that it holds."""
-        metrics = {manifest_name(metric)} if metric else manifest.metrics
-        pairs = [pair for pair in manifest.pairs if pair.metric in metrics]
-        refused = [refusal for refusal in manifest.rejected if refusal.metric in metrics]
-        searches = {name: saved for name, saved in manifest.searches.items() if name in metrics}
-        review = cls(metrics, pairs, refused, searches)
-        review.models = review.models or sorted({model for pair in pairs for model in pair.models})
-        review.all_decisions = manifest.decisions
-        review.folder = folder
-        review._gather(manifest, folder)
-        return review
-
-    # Where things stand
+        #: Whether ``candidates`` and ``table`` leave out the pairs that are not to be published.
+        self.published_only = False
+        #: A row per case that two models share: its ``high`` and ``low`` score, the quantiles ``q10`` to ``q90`` of
+        #: its suite, and its ``rank_score`` and whether it ``passes``. A review that was loaded has no rows.
+        self.gaps = pd.DataFrame(columns=_GAP_COLUMNS, dtype=float)
+        if search:
+            self.gaps = search.gaps.assign(suite=search.gaps.section)[_GAP_COLUMNS].sort_index()
+        self._search = search
 
     @property
-    def decisions(self) -> list[Decision]:
-        """The decisions about this review's metrics and run."""
-        return [decision for decision in self._of_our_metrics() if not decision.elsewhere]
+    def candidates(self) -> list[Pair]:
+        """The pairs, in the order of ``table``."""
+        unlisted = ("candidate", "rejected") if self.published_only else ()
+        return [pair for pair in candidates(self.manifest) if pair.review_status not in unlisted]
 
     @property
-    def decisions_elsewhere(self) -> list[Decision]:
-        """The verdicts and notes that are only carried along, since the run lacks their videos."""
-        return [decision for decision in self._of_our_metrics() if decision.elsewhere and decision.in_force]
-
-    def _of_our_metrics(self) -> list[Decision]:
-        return [decision for decision in self.all_decisions if decision.pair.metric in self.metrics]
+    def table(self) -> pd.DataFrame:
+        """A row per candidate, scored 0 to 1. ``review`` is accepted, proposed, candidate, rejected or withheld."""
+        table = pd.DataFrame(map(attrgetter(*_COLUMNS.values()), self.candidates), columns=list(_COLUMNS))
+        return table.assign(verified=table.verified == "verified")
 
     @property
-    def near_misses(self) -> list[Refusal]:
-        """The best cases that failed the search's gates."""
-        return [miss for saved in self.searches.values() for miss in saved.near_misses]
+    def decisions(self) -> pd.DataFrame:
+        """A row per pair of this run that has a verdict or a note, even if it is no candidate now."""
+        rows = [asdict(each) | {"case": each.pair[1], "models": sorted(each.models)} for each in self._in_force()]
+        return pd.DataFrame(rows, columns=["case", "models", "verdict", "observation", "reason", "date"])
 
     @property
-    def checks(self) -> list[StartCheck]:
-        """The input check of each video that was ever checked. Those that our search made replace the saved ones."""
-        made = self.search.screening.made if self.search else []
-        return list((self._saved_checks | _by_video(made)).values())
+    def rejected(self) -> pd.DataFrame:
+        """A row per pair that a check or the reviewer turned down, with the reason."""
+        return _refusal_table(refusals(self.manifest))
 
-    def decision(self, about: Pair | Decision) -> Decision | None:
-        """The decision about the same videos: under the same names if there is one, else under earlier names."""
-        of_case = [decision for decision in self.all_decisions if decision.subject == about.subject]
-        for models in ([], self.models):  # without today's models, none is taken for renamed
-            for decision in of_case:
-                if same_videos(decision.videos, about.videos, models):
-                    return decision
-        return None
+    @property
+    def near_misses(self) -> pd.DataFrame:
+        """A row for each of the best cases that did not make the shortlist, with the gates that it failed."""
+        return _refusal_table([miss for found in self.manifest.searches.values() for miss in found.near_misses])
 
-    def candidates(self) -> list[PairInReview]:
-        """Each pair with its standing. In each suite, the best undecided ones fill up the accepted to three."""
-        decided = [_as_decided(pair, self.decision(pair)) for pair in self.pairs]
-        published = Counter(_section(candidate.pair) for candidate in decided if candidate.is_published)
-        candidates = []
-        for candidate in decided:
-            section = _section(candidate.pair)
-            eligible = candidate.standing == "candidate" and not candidate.pair.input_verification.failed
-            if eligible and published[section] < PROPOSED:
-                published[section] += 1
-                candidate = candidate._replace(standing="proposed")
-            candidates.append(candidate)
-        return candidates
+    def pair(self, case: str | Pair) -> Pair:
+        """The candidate of ``case``, as ``wa.plot.pair`` takes it. Of several, the one that the search found."""
+        if isinstance(case, Pair):
+            return case
+        pairs = candidates(self.manifest)
+        case = pick(case, [pair.sample_id for pair in pairs], "candidate")
+        of_case = [pair for pair in pairs if pair.sample_id == case]
+        found, *others = [pair for pair in of_case if pair.selection_rank] or of_case
+        if others:
+            raise WaLabError(f"{case} has several pairs. In place of the case, pass one of pairs.candidates.")
+        return found
 
-    def featured(self) -> PairInReview | None:
-        """The widest accepted pair, or else the widest proposed one. Verified pairs come first."""
+    def decision(self, case: str | Pair) -> Decision:
+        """The log of the pair, with its ``steps``."""
+        return self.manifest.decision_on(self.pair(case))
 
-        def merit(candidate: PairInReview) -> tuple[bool, bool, float]:
-            return candidate.standing == "accepted", candidate.pair.input_verification.verified, candidate.pair.gap
+    def accept(self, case: str | Pair, observation: str | None = None) -> None:
+        """Publish the pair. An ``observation`` replaces its note."""
+        self._decide(self.decision(case), note=observation, accepted="")
 
-        published = [candidate for candidate in self.candidates() if candidate.is_published]
-        return max(published, key=merit, default=None)
+    def reject(self, case: str | Pair, reason: str = "") -> None:
+        """Keep the pair out of the manifest's examples, so that the next is proposed. It keeps an earlier reason."""
+        self._decide(self.decision(case), rejected=reason)
 
-    def refusals(self) -> list[Refusal]:
-        """The pairs that were turned down: first by the reviewer, and then by the checks."""
-        rejections = [decision for decision in self.decisions if decision.verdict == "rejected" and not decision.lapsed]
-        refusals = [_rejection(decision.example, decision.reason) for decision in rejections if decision.example]
-        # Release 1.0 kept no pair with a rejection, so its entry among the refusals is the only record of the gap.
-        without_pair = {decision.subject for decision in rejections if decision.example is None}
-        for refusal in self._refused:
-            if "reviewer" not in refusal.kinds or (refusal.metric, refusal.case) in without_pair:
-                refusals.append(refusal)
-        return refusals
+    def observe(self, case: str | Pair, observation: str) -> None:
+        """Note what the pair shows, without accepting it."""
+        self._decide(self.decision(case), note=observation)
 
-    def could_choose(self, pair: Pair) -> bool:
-        """Whether the search could have chosen ``pair``: it had both models, and the input check does not fail."""
-        if self.search is None or pair.input_verification.failed:
-            return False
-        return pair.models <= set(self.search.models)
+    def undo(self, case: str | Pair) -> None:
+        """Take back the last verdict or note about the pair. Called again, it goes further back."""
+        decisions = [each for each in self._in_force() if each.pair[1] == case]  # it need not be a candidate
+        if len(decisions) != 1:
+            decisions = [each for each in self._in_force() if each.key == self.pair(case).key]
+        if not decisions:
+            raise WaLabError("There is no decision about this pair to undo.")
+        self._decide(decisions[0], undo=decisions[0].in_force[-1].id)
 
-    # Deciding
+    def save(self, out: PathLike) -> Path:
+        """Write the manifest and its assets into the folder ``out``, and return the manifest's path.
 
-    def decide(self, about: Pair | Decision, steps: list[Step]) -> bool:
-        """Add those ``steps`` that change the decision as the folder now has it. Nothing is saved.
-
-        Returns whether another review has decided on the same pair since this one last read the folder.
+        The other metrics that are there are kept, and the decisions merge: of two about one pair, the later holds.
         """
-        seen = {step.id for decision in self.all_decisions for step in decision.steps}
-        try:
-            if self.folder and (self.folder / FILE_NAME).exists():
-                self.take_in(read_manifest(self.folder / FILE_NAME), self.folder)
-        finally:  # should the folder be unreadable, the decision can still be saved elsewhere
-            decision = self.decision(about) or self._begin_decision(about)
-            contested = any(step.id not in seen for step in decision.steps)
-            changes = [step for step in steps if decision.is_changed_by(step)]
-            decision.add(*changes)
-            self._update_examples()
-        return contested
+        file = manifest_file(out)
+        with _locked(file.parent):
+            stored = self._take_in(file)
+            ours = self._with_copies(file.parent)
+            others = stored.only(stored.searches.keys() - ours.searches.keys())
+            whole = replace(
+                ours,
+                decisions=ours.decisions + others.decisions,
+                rejected=ours.rejected + others.rejected,
+                searches=others.searches | ours.searches,
+            )
+            write_text(file, as_json(finished(whole)))
+        self.folder = file.parent
+        return file
 
-    def _begin_decision(self, about: Pair | Decision) -> Decision:
-        decision = Decision(pair=about.identity if isinstance(about, Pair) else about.pair)
-        self.all_decisions.append(decision)
-        return decision
+    def publish(self, out: PathLike) -> None:
+        """Write this review alone to ``out``, as the copy beside a page. No other review's decisions are replaced."""
+        file = manifest_file(out)
+        with _locked(file.parent):
+            if not PAGES_COPY.owns(file) and not _step_ids(stored_in(file)) <= _step_ids(self.manifest):
+                raise WaLabError(f"{file.parent} holds another review, which was left as it is. Publish elsewhere.")
+            text = as_json(finished(self._with_copies(file.parent)))
+            file.unlink(missing_ok=True)
+            PAGES_COPY.write({file: text})
+        self.folder = file.parent
 
-    def _update_examples(self) -> None:
-        """Bring the decisions' names and evidence up to date."""
-        for pair in self.pairs:
-            if decision := self.decision(pair):
-                decision.pair = pair.identity
-                decision.example = pair
-                decision.elsewhere = False
+    def cells(self, table: pd.DataFrame) -> pd.DataFrame:
+        """``table``, ``rejected`` or ``near_misses`` as they are shown: in points, and without hidden names."""
+        if "status" in table:
+            table = table.assign(status=list(map(marks, table.status, table.provisional)))
+        names = ["high", "low"] if self.show_names else []
+        table = table.filter(["case", "gap", *names, "review", "verified", "status", "reason"])
+        return table.assign(gap=(100 * table.gap.astype(float)).round(1))
 
-    # Merging
+    def _in_force(self) -> list[Decision]:
+        return [decision for decision in self.manifest.decisions if decision.in_force and not decision.elsewhere]
 
-    def take_in(self, manifest: Manifest, folder: Path) -> None:
-        """Merge the decisions and evidence of ``manifest``, which lies in ``folder``, with ours."""
-        self._merge_decisions(manifest.decisions)
-        if self.search:
-            for decision in self._of_our_metrics():
-                self._locate(decision, self.search.contenders)
-        self._gather(manifest, folder)
+    def _take_in(self, file: Path) -> Manifest:
+        """Add the steps that others have saved in ``file`` to ours, and return what it holds."""
+        stored = stored_in(file)
+        read_copies(evidence(stored), file.parent, self.copies)
+        self.manifest.take_in(stored)
+        if self._search:
+            self._search.settle(self.manifest)
+        return stored
 
-    def _merge_decisions(self, saved: list[Decision]) -> None:
-        """Start from the ``saved`` decisions, and add our steps after theirs.
+    def _decide(self, decision: Decision, **texts: str | None) -> None:
+        """Log a step for each of ``texts`` that changes the decision as the folder now has it, and save."""
+        if self.folder:
+            self._take_in(self.folder / FILE_NAME)
+        # A step follows all that its reviewer has seen, even where another's clock runs ahead.
+        now = max([datetime.now(UTC).isoformat(), *(step.date for step in decision.steps)])
+        what: Any
+        for what, text in texts.items():
+            repeats_note = what == "note" and text == decision.observation
+            repeats_verdict = what == decision.verdict and text in ("", decision.reason)
+            if text is not None and not repeats_note and not repeats_verdict:
+                decision.add([Step(what, text, now, uuid.uuid4().hex)])
+        if self.folder:
+            self.save(self.folder)
 
-        Another run may have saved them, so their ``elsewhere`` is not ours. A decision that we know keeps our mark,
-        and a new one can be about our run only if it names our models.
-        """
-        ours = self.all_decisions
-        self.all_decisions = list(saved)
-        for decision in self._of_our_metrics():
-            if any(video.model not in self.models for video in decision.videos):
-                decision.elsewhere = True
-        for decision in ours:
-            theirs = self.decision(decision)
-            if theirs is None:
-                self.all_decisions.append(decision)
-                continue
-            theirs.add(*decision.steps)
-            if decision.pair.metric in self.metrics:
-                theirs.elsewhere = decision.elsewhere
+    def _with_copies(self, folder: Path) -> Manifest:
+        """Our manifest, once each pair that is published or decided has its web copies in ``folder``."""
+        decided = {decision.key for decision in self.manifest.decisions if decision.steps}
+        wanted = decided | {pair.key for pair in candidates(self.manifest) if pair.review_status in PUBLISHED}
+        for found in self.manifest.searches.values():
+            for pair in found.candidates:
+                if pair.key in decided:
+                    self.manifest.decision_on(pair)
+        for pair in evidence(self.manifest):
+            if pair.key in wanted:
+                write_copies(pair, folder, self.copies)
+        return replace(self.manifest, visible_model_names=self.show_names)
 
-    def _locate(self, decision: Decision, contenders: Contenders) -> None:
-        """Settle whether the run has the videos of ``decision``, others in their place, or neither."""
-        case = decision.pair.case
-        is_here = self._has_pair_of(decision) or contenders.find(case, decision.videos) is not None
-        decision.lapsed = not is_here and contenders.has_replaced(case, decision.videos)
-        decision.elsewhere = not is_here and not decision.lapsed
+    def _summary(self) -> list[Any]:
+        """The sentences and the table that stand for this object in a notebook or a terminal."""
+        sentences = [headline(self.manifest), *map(" ".join, lacks(self.manifest))]
+        table = self.table if len(self) else pd.concat([self.rejected.head(20), self.near_misses])
+        return [*sentences, self.cells(table)] if len(table) else sentences
 
-    def _has_pair_of(self, decision: Decision) -> bool:
-        return any(pair.subject == decision.subject and self.decision(pair) is decision for pair in self.pairs)
+    def __len__(self) -> int:
+        return len(self.candidates)
 
-    def _gather(self, manifest: Manifest, folder: Path) -> None:
-        """Let the decided pairs that we lack join ours, and give all of them the evidence in ``manifest``.
+    def __repr__(self) -> str:
+        return "\n".join(
+            part.strip() if isinstance(part, str) else part.to_string(index=False) for part in self._summary()
+        )
 
-        At the first reading of a folder, our search is newer than what is saved there. At any later one it is older.
-        """
-        first_reading = folder not in self.assets.folders
-        if first_reading:
-            self.assets.folders.append(folder)
-
-        joining = []
-        for decision in self.decisions:
-            if pair := self._pair_to_join(decision, first_reading):
-                joining.append(pair)
-
-        evidence = manifest.evidence
-        for pair in joining:
-            self._inherit(pair, evidence, freshly_checked=True)
-        for pair in self.pairs:
-            self._inherit(pair, evidence, freshly_checked=first_reading)
-        self._saved_checks |= _by_video(manifest.input_checks)
-
-        if first_reading:
-            self._make_way_for(joining)
-        self.pairs = sorted(joining + self.pairs, key=lambda pair: not pair.input_verification.verified)
-        self._update_examples()
-
-    def _pair_to_join(self, decision: Decision, first_reading: bool) -> Pair | None:
-        """The pair of ``decision``, if it is not among ours and should be.
-
-        It should be if it was accepted, or if a new search shows other samples of the same two models.
-        """
-        if decision.lapsed or self._has_pair_of(decision):
-            return None
-        if decision.verdict == "accepted":
-            return self.search.rebuild(decision) if self.search else decision.example
-        if not (self.search and first_reading):
-            return None
-        of_case = [pair for pair in self.pairs if pair.subject == decision.subject]
-        with_samples = [pair.models for pair in of_case if pair.high.samples > 1 or pair.low.samples > 1]
-        rebuilt = self.search.rebuild(decision) if with_samples else None
-        return rebuilt if rebuilt and rebuilt.models in with_samples else None
-
-    def _inherit(self, pair: Pair, saved_pairs: list[Pair], *, freshly_checked: bool) -> None:
-        for saved in saved_pairs:
-            if saved.subject == pair.subject and same_videos(saved.videos, pair.videos, self.models):
-                inherit(pair, saved, self.models, freshly_checked=freshly_checked)
-                return
-
-    def _make_way_for(self, joining: list[Pair]) -> None:
-        """Drop each undecided pair whose case has a reviewed one that this search could have chosen."""
-        taken = {pair.subject for pair in joining if self.could_choose(pair)}
-        self.pairs = [pair for pair in self.pairs if pair.subject not in taken or self.decision(pair)]
+    def _repr_html_(self) -> str:
+        return as_html(*self._summary())._repr_html_()
 
 
-def _as_decided(pair: Pair, decision: Decision | None) -> PairInReview:
-    """A pair with the standing that its decision alone gives it."""
-    if decision is None or decision.verdict is None:
-        return PairInReview(pair, "candidate", decision)
-    if decision.verdict == "accepted" and (decision.lapsed or pair.input_verification.failed):
-        return PairInReview(pair, "withheld", decision)
-    return PairInReview(pair, decision.verdict, decision)
+def manifest_file(path: PathLike) -> Path:
+    """The manifest of a review that is named by its folder or by that file."""
+    path = absolute(path)
+    return path if path.name == FILE_NAME else path / FILE_NAME
 
 
-def _by_video(checks: list[StartCheck]) -> dict[tuple[str, Fingerprint], StartCheck]:
-    return {(check.case, check.fingerprint): check for check in checks}
+def stored_in(file: Path) -> Manifest:
+    """What is stored in a ``file`` that is about to be written. The benchmark's own manifest is never rewritten."""
+    if not file.is_file():
+        return Manifest(version=VERSION, examples=[])
+    manifest = read_manifest(file)
+    if "decisions" not in read_json(file, dict, "a gap pair manifest"):
+        raise WaLabError(f"{file} was not written by wa_lab, and is left as it is. Save the review in another folder.")
+    return manifest
 
 
-def _section(pair: Pair) -> tuple[str | None, str]:
-    return pair.suite, pair.metric
+def evidence(manifest: Manifest) -> list[Pair]:
+    """Every record of a pair in ``manifest``."""
+    decided = [decision.example for decision in manifest.decisions if decision.example]
+    return [pair for found in manifest.searches.values() for pair in found.candidates] + decided
 
 
-def _rejection(pair: Pair, reason: str) -> Refusal:
-    return Refusal(
-        metric=pair.metric,
-        suite=pair.suite,
-        case=pair.sample_id,
-        high=pair.high.model,
-        low=pair.low.model,
-        gap=pair.gap,
-        objections=[PairObjection(kind="reviewer", detail=reason)],
-    )
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Let one review at a time read, merge and write."""
+    with naming_errors(folder, "used as the folder of a review"):
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".review.lock"):
+            yield
+
+
+def _step_ids(manifest: Manifest) -> set[str]:
+    return {step.id for decision in manifest.decisions for step in decision.steps}
+
+
+def _refusal_table(refused: list[Refusal]) -> pd.DataFrame:
+    return pd.DataFrame(map(asdict, refused), columns=["suite", "case", "high", "low", "gap", "reason"])

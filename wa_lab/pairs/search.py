@@ -1,209 +1,272 @@
-"""Finding the cases in which two models differ most, by the benchmark's rule."""
+"""The search of a run: the shortlist's pairs, checked against their videos and written up as the manifest has them."""
 
-from __future__ import annotations
-
-import heapq
-from collections.abc import Iterable
-from itertools import islice
+import hashlib
+import os
+import unicodedata
+from contextlib import suppress
+from functools import cache
+from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
+import msgspec
 import pandas as pd
 
+from wa_lab.analysis.audit import contrasts, flags
+from wa_lab.errors import WaLabError
 from wa_lab.metrics import METRICS
-from wa_lab.pairs.contenders import Contender, Contenders, as_contenders
-from wa_lab.pairs.manifest import Decision, Pair, PairObjection, Refusal, SearchOptions, Side, StartCheck, manifest_name
-from wa_lab.pairs.matchups import Matchup, Matchups
-from wa_lab.pairs.screening import Screening
-from wa_lab.pairs.shortlist import PERCENTILES, Quantiles, best_first, failed_gates, quantiles_of, rank_score
-from wa_lab.pairs.write_up import DECIMALS, WriteUp
-from wa_lab.table import NO_SUITE
+from wa_lab.names import KEY
+from wa_lab.pairs.copies import present_hash, scored_file
+from wa_lab.pairs.manifest import (
+    THEIRS,
+    Found,
+    Manifest,
+    Pair,
+    Refusal,
+    Side,
+    checked_video,
+    input_check,
+    objection,
+)
+from wa_lab.pairs.shortlist import CASE, GATES, QUANTILES, comparable, contenders, rated, widest
+from wa_lab.protocol import BENCHMARK_BACKEND, Protocol
+from wa_lab.runs.run import Run
+from wa_lab.table import scored_value
+from wa_lab.video.match import MIN_INLIERS, first_frame_inliers
+from wa_lab.video.source import exists
+from wa_lab.worldatlas.spec import NAMES
 
 SHORTLIST_LENGTH = 12
-GAP_COLUMNS = ["suite", "case", "high", "low", "gap", *(f"q{each}" for each in PERCENTILES), "status", "provisional"]
 _NEAR_MISSES = 5
-#: Later refusals give their first objection only: checking a first frame means encoding the video.
-_FULLY_EXPLAINED = 20
-
-
-class _Turn(NamedTuple):
-    """A case's place in the queue. The least comes first, so a pair whose input can be checked precedes all others."""
-
-    unchecked: bool
-    merit: tuple[float, float]
-    case: str
-    #: The pair to try. Until the case has been looked into it is None, and the place is a guess from its extremes.
-    matchup: Matchup | None = None
-
-
-class _OpenCase:
-    """A case that the search has looked into, with the pairs that are left to try."""
-
-    def __init__(self, videos: list[Contender], screening: Screening) -> None:
-        self._checkable = Matchups([video for video in videos if screening.can_check(video)])
-        self._all = Matchups(videos)
-
-    def next_turn(self, quantiles: Quantiles | None) -> _Turn | None:
-        """The turn of the widest pair that can be checked, or else of the widest; None if no pair passes the gates."""
-        checkable = self._checkable.widest_passing(quantiles)
-        matchup = checkable or self._all.widest_passing(quantiles)
-        if matchup is None:
-            return None
-        merit = best_first(matchup.high.score, matchup.low.score, quantiles)
-        return _Turn(checkable is None, merit, matchup.high.case, matchup)
-
-    def rule_out(self, matchup: Matchup, objections: list[PairObjection]) -> None:
-        self._checkable.rule_out(matchup, objections)
-        self._all.rule_out(matchup, objections)
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".PNG", ".JPG", ".JPEG", ".WEBP")
+#: The wording of each kind of objection, over its fields and those of its pair.
+_REASONS = GATES | {
+    "same_file": "both sides are the same file",
+    "still": "the higher side barely moves: {value:.2f} px a frame, under {limit:g}",
+    "other_start": "the {side}er side does not start from the input image: {value} inliers, under {limit}",
+    "unreadable": "the {side}er side cannot be checked, since its video or the input image cannot be read",
+}
 
 
 class Search:
-    """One search of a run, which is made at once.
+    """The search of ``run`` in one ``metric``, under the ``options`` of ``wa.gap_pairs``.
 
-    Args:
-        contenders: The run's videos, with their scores in the metric whose gaps count.
-        options: What to search for.
-        earlier: The input checks that reviews have stored, the newest last.
+    It fills ``manifest``, whose earlier input checks serve where the files are gone.
     """
 
-    def __init__(self, contenders: Contenders, options: SearchOptions, earlier: Iterable[StartCheck]) -> None:
-        self.contenders = contenders
-        self.options = options
-        self.run = contenders.run
-        self.metric = contenders.metric
-        self.models = options.models or contenders.models
-        inputs = Path(options.inputs) if options.inputs else None
-        self.screening = Screening(options.least_motion(self.metric), inputs, earlier)
-        self._write_up = WriteUp(contenders, self.screening, self.models)
+    def __init__(self, run: Run, metric: str, options: dict[str, Any], manifest: Manifest) -> None:
+        self._run = run
+        self._metric = METRICS[metric]
+        self._name = THEIRS.get(metric, metric)
+        self._gated = options["shortlist"] and len(options["models"]) != 2
+        self._min_motion = float(options["min_motion"]) if metric != "aepe" or options["screen_aepe"] else 0
+        self._checks = {checked_video(check): check for check in manifest.input_checks}
+        self._check = cache(self._check_start)
+        self._refused = manifest.rejected
 
-        videos = contenders.comparable(self.models)
-        self._videos = videos
-        #: How many videos were compared, and how many more have a score of another protocol.
-        self.compared = int(videos.samples.sum())
-        self.left_out = contenders.scored_videos(self.models) - self.compared
-        #: The pairs found, the pairs that a check turned down, and the best cases that failed the gates.
-        self.found: list[Pair] = []
-        self.refused: list[Refusal] = []
-        self.near_misses: list[Refusal] = []
-        for _, of_suite in videos.groupby("suite", dropna=False):
-            self._search_suite(of_suite)
+        videos = contenders(run.videos, metric)
+        videos["source_path"] = _images(videos, options["inputs"])
+        videos["provisional"] &= self._metric.has_legacy
+        of_model = videos.drop_duplicates([*CASE, "model"]).groupby(["section", "model"]).normalized.mean()
+        self._videos = videos.join(of_model.rename("model_aggregate_score"), on=["section", "model"])
 
-    def gaps(self) -> pd.DataFrame:
-        """What the shortlist's rule reads: each case's highest and lowest score, and its suite's quantiles."""
-        tables = []
-        for suite, videos in self._videos.groupby(self._videos.suite.fillna(NO_SUITE)):
-            rows = self.run.videos.loc[videos.index]
-            table = _extremes(videos).assign(suite=suite, **quantiles_of(videos.score))
-            table["gap"] = table.high - table.low
-            table["status"] = rows[f"{self.metric}_status"].iloc[0]
-            table["provisional"] = METRICS[self.metric].has_legacy and rows.provisional.any()
-            tables.append(table.reset_index()[GAP_COLUMNS])
-        return pd.concat(tables, ignore_index=True) if tables else no_gaps()
+        searched = run.videos[run.videos.model.isin(options["models"] or run.models)]
+        shown = self._shown = comparable(self._videos, searched, metric)
+        scores = shown.groupby("section").normalized
+        self._quantiles = pd.DataFrame({name: scores.quantile(share) for name, share in QUANTILES.items()})
+        rivals = shown[shown.duplicated(CASE, keep=False)]
+        #: Each case's widest pair, with how the shortlist's rule rates it.
+        self.gaps = self._rated(rivals, rivals)
 
-    def rebuild(self, decision: Decision) -> Pair | None:
-        """The pair that ``decision`` is about, with today's scores and input check, if the run has both its videos."""
-        videos = self.contenders.find(decision.pair.case, decision.videos)
-        if videos is None:
-            return None
-        high, low = sorted(videos, key=lambda video: video.score, reverse=True)
-        return self._write_up.pair(Matchup(high, low))
+        self._found = manifest.searches[self._name] = Found(options, run.loaded_models)
+        for _, of_section in rivals.groupby("section"):
+            self._found.candidates += self._described(self._shortlist(of_section))
+        for miss in self.gaps[~self.gaps.passes].groupby("section").head(_NEAR_MISSES).itertuples():
+            gates = [objection(gate) for gate in GATES if getattr(miss, gate)]
+            self._found.near_misses.append(self._refusal(miss, gates))
+        self.settle(manifest)
 
-    def row_of(self, side: Side, case: str) -> pd.Series | None:
-        """The row of ``run.videos`` that a side of a pair shows, if the run has a score for it."""
-        for video in self.contenders.of_case(case):
-            if video.model == side.model and video.sample == side.sample:
-                return self.run.videos.loc[video.row]
-        return None
+    def settle(self, manifest: Manifest) -> None:
+        """Mark each decision whose videos the run lacks, and make each other accepted pair a candidate.
 
-    def _search_suite(self, videos: pd.DataFrame) -> None:
-        quantiles = quantiles_of(videos.score) if self.options.has_gates else None
-        queue = self._first_turns(videos, quantiles)
-        matchups = self._take_turns(queue, videos, quantiles)
-        pairs = [self._write_up.pair(matchup) for matchup in matchups]
-        self.found += _ranked(pairs, quantiles)
+        Such a pair takes the place of its case's undecided one, if this search could have chosen it.
+        """
+        pairs = self._found.candidates
+        decided = {decision.key for decision in manifest.decisions if decision.in_force}
+        for decision in manifest.decisions:
+            _, case, ids = decision.key
+            of_case = self._videos[self._videos.case == case]
+            sides = of_case[of_case.id.isin(ids)].drop_duplicates("id").nlargest(2, "normalized")
+            is_here = len(sides) == 2 and sides.protocol.nunique() == 1
+            decision.lapsed = not is_here and decision.models <= set(of_case.dropna(subset="prediction_sha256").model)
+            decision.elsewhere = not is_here and not decision.lapsed
+            if is_here and decision.verdict == "accepted" and all(old.key != decision.key for old in pairs):
+                (pair,) = self._described([self._write_up(*sides.index)])
+                if pair.input != "failed" and sides.model.isin(self._shown.model).all():
+                    pairs = [old for old in pairs if old.sample_id != case or old.key in decided]
+                pairs = [pair, *pairs]
+        self._found.candidates = sorted(pairs, key=lambda pair: pair.input != "verified")
+        manifest.input_checks = list(self._checks.values())
 
-    def _first_turns(self, videos: pd.DataFrame, quantiles: Quantiles | None) -> list[_Turn]:
-        """A turn for each case whose highest and lowest score pass the gates. The best others become near misses."""
-        cases = sorted(_extremes(videos).itertuples(), key=lambda case: best_first(case.high, case.low, quantiles))
-        checkable = self._cases_to_check(videos)
+    def _rated(self, highs: pd.DataFrame, lows: pd.DataFrame) -> pd.DataFrame:
+        return rated(widest(highs, lows).join(self._quantiles, on="section"), gated=self._gated)
 
-        turns = []
-        misses = 0
-        for case, high, low, _ in cases:
-            gates = failed_gates(high, low, quantiles)
-            if not gates:
-                turns.append(_Turn(case not in checkable, best_first(high, low, quantiles), case))
-            elif misses < _NEAR_MISSES:
-                misses += 1
-                widest = Matchups(as_contenders(videos[videos.case == case])).widest()
-                assert widest is not None  # the case has two models
-                self.near_misses.append(self._refusal(widest, gates))
-        return turns
+    def _shortlist(self, videos: pd.DataFrame) -> list[Pair]:
+        """The best pairs of one suite, one a case. A refused video makes way, and its case's next pair is tried."""
+        highs = lows = videos.assign(checkable=list(map(self._can_check, videos.itertuples())))
+        while True:
+            # A pair that can be checked comes before any that cannot.
+            pairs = pd.concat([self._rated(highs[highs.checkable], lows[lows.checkable]), self._rated(highs, lows)])
+            passed, not_high, not_low = self._first_to_pass(pairs[pairs.passes].drop_duplicates("case"))
+            if not not_high:
+                return [self._ranked(row, rank) for rank, row in enumerate(passed, start=1)]
+            highs = highs[~highs.row.isin(not_high)]
+            lows = lows[~lows.row.isin(not_low)]
 
-    def _cases_to_check(self, videos: pd.DataFrame) -> set[str]:
-        """The cases that may have a pair whose input can be checked."""
-        located = videos.dropna(subset="path").drop_duplicates(["case", "image"])
-        return {video.case for video in as_contenders(located) if self.screening.may_check_case(video)}
-
-    def _take_turns(self, queue: list[_Turn], videos: pd.DataFrame, quantiles: Quantiles | None) -> list[Matchup]:
-        """The best pairs that pass the checks, one a case. When a pair is refused, its case's next joins the queue."""
-        heapq.heapify(queue)
-        places_of = videos.groupby("case").indices
-        opened: dict[str, _OpenCase] = {}
-        passed: list[Matchup] = []
-        while queue and len(passed) < SHORTLIST_LENGTH:
-            turn = heapq.heappop(queue)
-            if turn.matchup is None:
-                of_case = as_contenders(videos.iloc[places_of[turn.case]])
-                opened[turn.case] = _OpenCase(of_case, self.screening)
-            elif objections := self._objections(turn.matchup):
-                self.refused.append(self._refusal(turn.matchup, objections))
-                opened[turn.case].rule_out(turn.matchup, objections)
+    def _first_to_pass(self, pairs: pd.DataFrame) -> tuple[list[Any], list[int], list[int]]:
+        """The first ``pairs`` that pass the checks, and the videos that cannot be the higher and the lower side."""
+        passed = []
+        not_high = []
+        not_low = []
+        for row in pairs.itertuples():
+            objections = self._objections(row)
+            if objections:
+                self._refused.append(self._refusal(row, objections))
             else:
-                passed.append(turn.matchup)
-                continue
-            if next_turn := opened[turn.case].next_turn(quantiles):
-                heapq.heappush(queue, next_turn)
-        return passed
+                passed.append(row)
+            for each in objections:
+                video = row.row if each["side"] == "high" else row.row_low
+                not_high.append(video)
+                if each["kind"] != "still":  # only the higher side has to move
+                    not_low.append(video)
+            if len(passed) == SHORTLIST_LENGTH:
+                break
+        return passed, not_high, not_low
 
-    def _objections(self, matchup: Matchup) -> list[PairObjection]:
-        most = None if len(self.refused) < _FULLY_EXPLAINED else 1
-        return list(islice(self.screening.objections(matchup), most))
+    def _objections(self, row: Any) -> list[dict]:
+        """What speaks against a pair. First frames come last, since checking one means encoding its video."""
+        if row.prediction_path == row.prediction_path_low:
+            return [objection("same_file")]
+        if row.magnitude < self._min_motion:
+            return [objection("still", "high", row.magnitude, self._min_motion)]
+        objections = []
+        for side, check in (("high", self._check(row.row)), ("low", self._check(row.row_low))):
+            inliers = check.get("inliers", MIN_INLIERS)
+            if inliers is None:
+                objections.append(objection("unreadable", side, detail=check["error"]))
+            elif inliers < MIN_INLIERS:
+                objections.append(objection("other_start", side, inliers, MIN_INLIERS))
+        return objections
 
-    def _refusal(self, matchup: Matchup, objections: list[PairObjection]) -> Refusal:
-        return Refusal(
-            metric=manifest_name(self.metric),
-            suite=matchup.high.suite,
-            case=matchup.high.case,
-            high=matchup.high.model,
-            low=matchup.low.model,
-            gap=matchup.gap,
-            objections=objections,
-        )
+    def _refusal(self, row: Any, objections: list[dict]) -> Refusal:
+        reason = "; ".join(_REASONS[each["kind"]].format_map(row._asdict() | each) for each in objections)
+        suite = None if pd.isna(row.suite) else row.suite
+        return Refusal(self._name, suite, row.case, row.model, row.model_low, row.gap, reason, objections)
 
+    def _can_check(self, video: Any) -> bool:
+        files = video.source_path, video.prediction_path
+        return (video.case, video.id) in self._checks or all(isinstance(file, str) and exists(file) for file in files)
 
-def no_gaps() -> pd.DataFrame:
-    """The table of ``Search.gaps`` without a row."""
-    return pd.DataFrame(columns=GAP_COLUMNS, dtype=float)
+    def _check_start(self, row: int) -> dict:
+        """A video's input check: today's, or else a stored one that was not against another image. It may be empty."""
+        video = self._record(row)
+        key = video["case"], video["id"]
+        image = video["source_path"]
+        image_hash = present_hash(image)
+        if image_hash and scored_file(video["prediction_path"], video["prediction_sha256"]):
+            check = self._checks[key] = input_check(msgspec.convert(video, Side), image_hash)
+            try:
+                check["inliers"] = first_frame_inliers(image, video["prediction_path"])
+            except WaLabError as error:
+                check["error"] = str(error)
+        check = self._checks.get(key, {})
+        images = {image_hash, check.get("image_sha256")} - {None}
+        return check if len(images) < 2 else {}
 
+    def _record(self, row: int) -> dict[str, Any]:
+        """A video's columns, under the manifest's names."""
+        video = _known(self._videos.loc[row])
+        return video | {"metric": self._name, "sample_id": video["case"]}
 
-def _extremes(videos: pd.DataFrame) -> pd.DataFrame:
-    """The ``high`` and ``low`` score of each case that has two or more ``models``."""
-    extremes = videos.groupby("case").score.agg(high="max", low="min", models="size")
-    return extremes[extremes.models > 1]
-
-
-def _ranked(pairs: list[Pair], quantiles: Quantiles | None) -> list[Pair]:
-    """One suite's pairs in order, the verified first, each with its rank and the figures behind it."""
-
-    def place(pair: Pair) -> tuple[bool, tuple[float, float], str]:
-        merit = best_first(pair.high.normalized, pair.low.normalized, quantiles)
-        return not pair.input_verification.verified, merit, pair.sample_id
-
-    ranked = sorted(pairs, key=place)
-    for rank, pair in enumerate(ranked, start=1):
+    def _ranked(self, row: Any, rank: int) -> Pair:
+        pair = self._write_up(row.row, row.row_low)
         pair.selection_rank = rank
-        if quantiles:
-            pair.distribution = quantiles
-            pair.rank_score = round(rank_score(pair.high.normalized, pair.low.normalized, quantiles), DECIMALS)
-    return ranked
+        if self._gated:
+            pair.rank_score = round(row.rank_score, 8)
+            pair.distribution = self._quantiles.loc[row.section].to_dict()
+        return pair
+
+    def _write_up(self, high_row: int, low_row: int) -> Pair:
+        """The record of two videos, as a proposal that has no rank yet."""
+        high = self._side(high_row)
+        low = self._side(low_row)
+        pair = msgspec.convert(self._record(high_row) | {"gap": 0, "high": high, "low": low}, Pair)
+        pair.gap = round(high.normalized - low.normalized, 8)
+        pair.selection_source = pair.review_status = "proposed"
+        pair.input_verification = {
+            "method": "SIFT first-frame matching with RANSAC homography",
+            "minimum_required_inliers": MIN_INLIERS,
+            "high_inliers": self._check(high_row).get("inliers"),
+            "low_inliers": self._check(low_row).get("inliers"),
+            "source_sha256": present_hash(pair.source_path) or self._check(high_row).get("image_sha256"),
+            "published_input_sha256": None,
+            "prompt_sha256": pair.prompt and hashlib.sha256(pair.prompt.encode()).hexdigest(),
+        }
+        if not self._min_motion:
+            pair.motion_screen = "off"
+        elif (high.magnitude or 0) >= self._min_motion:
+            pair.motion_screen = "passed"
+        scores = self._shown.normalized[self._shown.case == pair.sample_id]
+        pair.alternate = (high.normalized, low.normalized) != (scores.max(), scores.min())
+        return pair
+
+    def _side(self, row: int) -> Side:
+        record = self._record(row)
+        side = msgspec.convert(record, Side)
+        video = self._run.videos.loc[[row]]
+        first, *others = components = self._metric.components
+        raw = _known(pd.Series({name: scored_value(video, name).item() for name in components}))
+        side.raw = raw if others else raw[first]
+        count = record["frame_count"]
+        side.details = {"frame_count": count and int(count), "protocol": record["protocol"]}
+        side.backend = Protocol.parse(record["protocol"]).backend
+        if side.backend == BENCHMARK_BACKEND and self._metric.name in NAMES:  # which it calls after its network
+            side.backend = NAMES[self._metric.name].backend
+        side.flags = flags(video.iloc[0])
+        return side
+
+    def _described(self, pairs: list[Pair]) -> list[Pair]:
+        """``pairs`` with the audit's contrasts and their per-frame values, which are quicker to read all at once."""
+        if not pairs:
+            return pairs
+        part = self._run.select(cases=[pair.sample_id for pair in pairs])
+        for pair in pairs:
+            pair.contrasts = contrasts(part, pair.high.model, pair.low.model, [pair.sample_id])
+        sides = {(side.model, side.sample_id, side.sample): side for pair in pairs for side in pair.sides.values()}
+        with suppress(WaLabError):  # the run's folder may have changed during a review
+            frames = part.frames.astype({"frame": str}).set_index("frame")
+            for video, values in frames.groupby(KEY)[self._metric.components[0]]:
+                if video in sides:
+                    sides[video].per_frame = values.dropna().to_dict()
+        return pairs
+
+
+def _known(row: pd.Series) -> dict[Any, Any]:
+    """A row in Python's own types, with None for what is missing."""
+    return row.astype(object).where(row.notna(), None).to_dict()
+
+
+def _images(videos: pd.DataFrame, inputs: str | None) -> pd.Series:
+    """Each case's input image: ``<case>.png`` or the like in ``inputs``, else the file that the run names."""
+
+    @cache
+    def in_inputs(name: str) -> str | None:
+        spellings = name, unicodedata.normalize("NFD", name)  # macOS stores accents apart from their letters
+        files = (str(Path(inputs or "", stem + suffix)) for stem, suffix in product(spellings, _IMAGE_SUFFIXES))
+        return next(filter(os.path.isfile, files), None)
+
+    images = videos.image
+    if inputs:
+        for names in (videos.sample_id, videos.case):
+            images = names.map(in_inputs, na_action="ignore").astype("str").fillna(images)
+    return images.groupby([videos.section, videos.case]).transform("first")

@@ -1,1 +1,0 @@
-"""Gap pairs as cards, with the controls of a reviewer."""
