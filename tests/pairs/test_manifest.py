@@ -35,7 +35,7 @@ SAMPLES = {
     FIRST / "review": ["rejected in review: too plain"],
     WITH_STEPS / "review": REASONS,
     WITH_SEARCH: REASONS,
-    DATA / "gap_pairs_v5_times": REASONS[:1] + ["the higher side barely moves: 0.00 px a frame, under 0.25"],
+    DATA / "gap_pairs_v5_times": [REASONS[0], "the higher side barely moves: 0.00 px a frame, under 0.25"],
 }
 
 

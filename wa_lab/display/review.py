@@ -144,9 +144,9 @@ class PairReview:
             if change.new is not None and not cards.children[change.new].children:
                 pair = pairs[change.new]
                 outputs = widgets.Output()
-                for part in self._card(pair):
-                    outputs.append_display_data(part)
                 cards.children[change.new].children = [*self._controls(pair, refresh), outputs]
+                with outputs:
+                    display(*self._card(pair))
 
         refresh()
         cards.observe(fill, "selected_index")
