@@ -119,7 +119,7 @@ def published_note(table: pd.DataFrame) -> str:
         return f"Ranks that change: {_changed(table.move)}."
     return (
         f"From the published formula, scores change by {table.change.min():+.2f} to {table.change.max():+.2f} points. "
-        f"Ranks that change: {_changed(table.published_move)}."
+        f"Published ranks that change: {_changed(table.published_move)}."
     )
 
 

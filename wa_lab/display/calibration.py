@@ -67,7 +67,8 @@ def both_leaderboards(result: Calibration) -> Html:
     """
     boards = {"The old leaderboard": result.old_leaderboard, "The new leaderboard": result.new_leaderboard}
     folded = [_FOLDED.format(title, as_html(leaderboard_cells(board), rows=None)) for title, board in boards.items()]
-    return as_html(result.rank_cells, *folded, rows=None)
+    table = as_html(result.rank_cells, *folded, rows=None)
+    return Html('<div style="white-space: nowrap">{}</div>').format(table)
 
 
 def save_calibration(result: Calibration, out: PathLike) -> Html:
