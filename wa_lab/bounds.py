@@ -127,10 +127,6 @@ class Bounds(_Extended, frozen=True, forbid_unknown_fields=True):  # type: ignor
             if metric not in METRICS:
                 raise ValueError(f"{metric} is not a metric")
 
-    def model_copy(self, update: dict[str, object]) -> "Bounds":
-        """FORWARDER: use ``msgspec.structs.replace``."""
-        return msgspec.structs.replace(self, **update)
-
     @classmethod
     def of(cls, given: "PathLike | Bounds | None") -> "Bounds":
         """The bounds that a ``bounds=`` argument names."""

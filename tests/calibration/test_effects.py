@@ -51,7 +51,13 @@ def test_a_pair_that_only_the_old_bound_settles_counts():
     run = by_aepe(steady=[0.5, 0.6] * 20, uneven=[0.1] * 37 + [9] * 3)
     result = wa.calibrate(run, "aepe", "max")
     ranks = result.ranks.set_index("model")
-    assert ranks.loc["uneven", ["old_low", "old_high", "new_rank", "new_low", "settled_move"]].tolist() == [1, 1, 2, 1, -1]
+    assert ranks.loc["uneven", ["old_low", "old_high", "new_rank", "new_low", "settled_move"]].tolist() == [
+        1,
+        1,
+        2,
+        1,
+        -1,
+    ]
     holds = result.robustness.groupby("bound").holds.all()
     assert (holds[result.bound], holds[result.old_bound]) == (True, False)
     assert "settles 0 pairs, and the old one 1." in result.robustness_note

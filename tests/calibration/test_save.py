@@ -193,7 +193,9 @@ def test_the_receipt_names_all_that_the_file_holds_and_its_sources(fitted, tmp_p
     notebook.save_calibration(fitted["aepe"], tmp_path)
     result = wa.calibrate(wa.load(A, B))
     receipt = repr(notebook.save_calibration(result, tmp_path))
-    assert f"AEPE {fitted['aepe'].bound:.6g} (quantile, q = 0.95; official; fitted to 18 videos of fair, good" in receipt
+    assert (
+        f"AEPE {fitted['aepe'].bound:.6g} (quantile, q = 0.95; official; fitted to 18 videos of fair, good" in receipt
+    )
     assert f"MSE {result.bound:.6g} (quantile, q = 0.95; official; fitted to 8 videos of model_a, model_b)" in receipt
     assert all(name in receipt for name in (A.name, B.name, *names(tmp_path)))
 

@@ -133,7 +133,9 @@ def test_a_failed_rescoring_is_due_unless_it_is_to_be_written(onto):
     values = all_legacy() | {4: {"status": "failed", "smoothness_error": "cut short"}}
     status, _, err = onto(C, values, C)
     assert (status, "of 1 video first" in err, "--write-failures" in err) == (2, True, True)
-    assert "failed rescoring replaces the smoothness value of model_c/image" in onto(C, values, OLD, "--write-failures")[2]
+    assert (
+        "failed rescoring replaces the smoothness value of model_c/image" in onto(C, values, OLD, "--write-failures")[2]
+    )
     result = rows_of(NEW)[4]["metrics"][SMOOTHNESS]
     assert (result["raw"], result["error"], "native_components" in result["details"]) == (None, "cut short", False)
     assert read(NEW / "metric_failures.json")["image_dynamic"][SMOOTHNESS]["errors"][0]["message"] == "cut short"

@@ -206,7 +206,9 @@ def test_a_report_that_release_1_2_corrected_opens_with_its_bounds_and_is_writte
 
     rescore(C)
     assert export("--bounds", CALIBRATED, onto=C)[0] == 0
-    stamped = {name: text.replace(b'"1.2.0"', f'"{wa.__version__}"'.encode()) for name, text in contents(released).items()}
+    stamped = {
+        name: text.replace(b'"1.2.0"', f'"{wa.__version__}"'.encode()) for name, text in contents(released).items()
+    }
     assert contents(NEW) == stamped
 
 

@@ -49,4 +49,8 @@ def test_save_writes_the_bound_on_show_and_none_of_another_backend(lab, wa_lab, 
 
     for file, q in ((earlier, 0.95), (earlier.parent / "mse-quantile-0.94/bounds.json", 0.94)):
         bounds = Bounds.read(file)
-        assert (bounds.mse.calibration.q, bounds.aepe, list(bounds.protocols)) == (q, Bounds.read().aepe, ["smoothness"])
+        assert (bounds.mse.calibration.q, bounds.aepe, list(bounds.protocols)) == (
+            q,
+            Bounds.read().aepe,
+            ["smoothness"],
+        )

@@ -150,8 +150,8 @@ def choose_corpus(run: Run, component: str, to_rescore: Path | None = None) -> C
         usable, reason = _even_sample(measured, usable)
         if reason:
             fault = (
-                f"have wrapped MSE, which cannot be converted. The corrected part cannot stand for them, since {reason}. "
-                "An even sample is enough for an estimate, and wa-lab plan chooses one"
+                f"have wrapped MSE, which cannot be converted. The corrected part cannot stand for them, since "
+                f"{reason}. An even sample is enough for an estimate, and wa-lab plan chooses one"
             )
     if fault:
         refusal = f"Rescore {counted(len(stale), 'video')} before calibrating ({video_names(stale, 3)}). They {fault}."

@@ -105,7 +105,7 @@ def _rescored(old: pd.DataFrame, sources: Iterable[PathLike], **options: Any) ->
     reports = list(map(real_path, old.report.unique()))
     found = [path for source in sources for path in find_sources(user_path(source))]
     outside = [path for path in found if not any(map(real_path(path).is_relative_to, reports))]
-    videos = load(tables, outside, bounds=Bounds.read(), **options).videos.drop(columns="provisional")
+    videos = load(tables, outside, bounds=Bounds.read(), **options).videos
     # Another legacy report among the sources hides a failed rescoring behind its value.
     videos["smoothness_status"] = videos.smoothness_status.mask(videos.rescoring_failed, "failed")
 

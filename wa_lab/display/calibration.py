@@ -159,7 +159,9 @@ def _with_slider(result: Calibration) -> go.Figure:
     """The histogram, with plotly's own slider, which moves a second line to each quantile."""
     curve = result.sensitivity
     start = int(curve.q.searchsorted(result.q))
-    figure = distribution(result).add_vline(curve.bound[start], line={"color": BLUE, "dash": "dot"}, name="slider", showlegend=True)
+    figure = distribution(result).add_vline(
+        curve.bound[start], line={"color": BLUE, "dash": "dot"}, name="slider", showlegend=True
+    )
     line = f"shapes[{len(figure.layout.shapes) - 1}]"
     steps = []
     for stop in curve.itertuples():

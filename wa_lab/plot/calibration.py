@@ -64,7 +64,7 @@ def distribution(result: Calibration) -> go.Figure:
     values = result.corpus.videos[result.component]
     best = result.old_range.best
     reach = max(np.subtract([result.old_bound, result.bound, *values.quantile([0.01, 0.99])], best), key=abs)
-    ends = sorted([best, best + 1.2 * reach])
+    ends = np.sort([best, best + 1.2 * reach]).tolist()
     counts, edges = np.histogram(values.clip(*ends), _BINS, ends)
     figure = go.Figure(go.Bar(x=edges[:-1], y=counts, width=np.diff(edges), offset=0, showlegend=False))
     figure.add_vline(result.bound, **_NEW).add_vline(result.old_bound, **_OLD)

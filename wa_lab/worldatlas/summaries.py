@@ -68,7 +68,7 @@ def update(report: Path, draft: Path, before: list[Json], after: list[Json]) -> 
     new = _entries(after, labels)
     changed = [place for place in sorted(old | new) if old.get(place) != new.get(place)]
 
-    files = {FAILURES_FILE: {}} | deepcopy(stored)
+    files: Json = {FAILURES_FILE: {}} | deepcopy(stored)
     for name, *keys in changed:
         if name in files:
             _put(files[name], keys, new.get((name, *keys)))
