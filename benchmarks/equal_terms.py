@@ -1,190 +1,206 @@
-"""How much of a lead remains on equal terms, on real clips, and what that costs.
+"""How near equal terms come to the truth on real clips, and what they cost.
 
-    python -m benchmarks.equal_terms ../shared/clips/generated                # leads, on the held-out clips
-    python -m benchmarks.equal_terms ../shared/clips/generated --half tuning  # on those that constants are chosen on
-    python -m benchmarks.equal_terms ../shared/clips/generated --cost         # the official backend, on seeded weights
+    python -m benchmarks.equal_terms CLIPS OUT                # the held-out scenes; a second call resumes
+    python -m benchmarks.equal_terms CLIPS OUT --half tuning  # those that the constants were chosen on
+    python -m benchmarks.equal_terms CLIPS OUT --cost         # processor time and memory
 
-No trick is made as the equalizer would make it. It exits with 1 if a target is missed.
+CLIPS holds generated/MODEL/SCENE and long/SCENE. Every second or third frame of a clip is a real video at that many
+times the speed, so the lead at equal speed is known. It exits with 1 if a target is missed.
 """
-
-from __future__ import annotations
 
 import sys
 import tempfile
+import tracemalloc
+import warnings
 from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from itertools import islice, product
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 import wa_lab as wa
 from benchmarks.harness import Target, cpu_seconds, judge, parser_of
 from tests.seeded import write_seeded_checkpoints
-from wa_lab.ranking.api import Comparison
-from wa_lab.runs.intervals import ALPHA, mean_intervals
-from wa_lab.video.decode import read_frames
+from wa_lab.bounds import Bounds
+from wa_lab.errors import WaLabWarning
+from wa_lab.runs.run import Run
 from wa_lab.video.defects import apply_defect
-from wa_lab.video.lossless import write_lossless
+from wa_lab.video.encode import write_lossless
+from wa_lab.video.read import read_frames
 from wa_lab.video.source import Pixels, to_pixels
 
+TUNING = ("toy_ship", "fox_standing", "mural", "fox_running", "bloom", "sunflower")
 SIDE = 256
 #: SEA-RAFT needs 242 pixels on the shorter side.
 OFFICIAL_SIDE = 448
-FRAMES = 9
-FPS = 8
-#: The largest share of an unearned lead, and the smallest of an earned one, that may remain.
-MOST_PERCENT_UNEARNED = 20
-LEAST_PERCENT_EARNED = 60
-#: A smaller lead, in points, has no share worth judging.
-SMALLEST_LEAD = 1.0
-MOST_PERCENT_TOLD_APART = 10
-MOST_COST = 1.3
-TRIALS = 2000
+FRAMES = 13
+#: The frames that the fastest video spans. A clip with 12 more gives a second case, played backwards from its end.
+SPAN = 3 * (FRAMES - 1) + 1
+#: An estimate may be off by this many points, or by this share of the truth.
+TOLERANCE = 5
+TOLERATED_SHARE = 0.25
+
+
+def glitched(clip: Pixels, seed: int) -> Pixels:
+    """Every fourth frame is one pixel out of place."""
+    spoilt = clip.copy()
+    spoilt[3::4, :, 1:] = clip[3::4, :, :-1]
+    return spoilt
 
 
 def slowed(clip: Pixels, times: float) -> Pixels:
-    """Slow motion by Farnebäck's flow in one direction. The equalizer uses DIS in both."""
-    return apply_defect(clip[:FRAMES], "slow", np.log(times) / np.log(4))
+    return apply_defect(clip, "slow", np.log(times) / np.log(4))
 
 
 def softened(clip: Pixels, scale: float) -> Pixels:
-    """Frames that are shrunk and enlarged again. The equalizer uses a Gaussian."""
+    """Frames that are shrunk and enlarged again. Equal terms use a Gaussian."""
     _, height, width, _ = clip.shape
-    small = [cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for frame in clip[:FRAMES]]
+    small = [cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for frame in clip]
     return np.stack([cv2.resize(frame, (width, height), interpolation=cv2.INTER_CUBIC) for frame in small])
 
 
 def paler(clip: Pixels, kept: float) -> Pixels:
-    """A tone curve that lifts the shadows, as haze does. The equalizer's is a straight line about the mean."""
+    """A tone curve that lifts the shadows, as haze does. That of equal terms is a straight line about the mean."""
     levels = 1 - kept + kept * (np.arange(256) / 255) ** 0.85
-    return to_pixels(255 * levels)[clip[:FRAMES]]
+    return to_pixels(255 * levels)[clip]
 
 
-def shaken(clip: Pixels, seed: int) -> Pixels:
-    return apply_defect(clip[:FRAMES], "jitter", 0.1, seed=seed)
-
-
-def flickering(clip: Pixels, seed: int) -> Pixels:
-    return apply_defect(clip[:FRAMES], "flicker", 0.15, seed=seed)
-
-
-class Pairing(NamedTuple):
-    #: "unearned", "earned", or "mixed", which has no target.
-    lead: str
-    #: From a clip of 16 frames and a seed to the videos of a and b.
-    pair: Callable[[Pixels, int], tuple[Pixels, Pixels]]
-
-
-PAIRINGS = {
-    "twice as slow": Pairing("unearned", lambda clip, seed: (slowed(clip, 2), clip[:FRAMES])),
-    "twice the frame rate": Pairing("unearned", lambda clip, seed: (clip[:7], clip[:14:2])),
-    "softened": Pairing("unearned", lambda clip, seed: (softened(clip, 0.5), clip[:FRAMES])),
-    "paler": Pairing("unearned", lambda clip, seed: (paler(clip, 0.7), clip[:FRAMES])),
-    "a little of all three": Pairing(
-        "unearned", lambda clip, seed: (paler(softened(slowed(clip, 1.4), 0.7), 0.85), clip[:FRAMES])
-    ),
-    "without b's shake": Pairing("earned", lambda clip, seed: (clip[:FRAMES], shaken(clip, seed))),
-    "without b's flicker": Pairing("earned", lambda clip, seed: (clip[:FRAMES], flickering(clip, seed))),
-    "without b's shake, 1.4 times as slow": Pairing(
-        "mixed", lambda clip, seed: (slowed(clip, 1.4), shaken(clip, seed))
-    ),
+Change = Callable[[Pixels, int], Pixels]
+FLAWS: dict[str, Change] = {
+    "flicker": lambda clip, seed: apply_defect(clip, "flicker", 0.15, seed=seed),
+    "shake": lambda clip, seed: apply_defect(clip, "jitter", 0.05, seed=seed),
+    "grain": lambda clip, seed: apply_defect(clip, "noise", 0.15, seed=seed),
+    "glitch": glitched,
 }
+TRICKS: dict[str, Change] = {
+    "slowed twofold": lambda clip, seed: slowed(clip, 2),
+    "slowed 1.4 times": lambda clip, seed: slowed(clip, 1.4),
+    "softened": lambda clip, seed: softened(clip, 0.5),
+    "paler": lambda clip, seed: paler(clip, 0.7),
+    "a little of all three": lambda clip, seed: paler(softened(slowed(clip, 1.4), 0.7), 0.85),
+}
+CHANGES: dict[str, Change] = {"clean": lambda clip, seed: clip} | FLAWS | TRICKS
 
 
-def read_clips(folder: Path, half: str, side: int) -> list[Pixels]:
-    """Every other clip, in the order of their paths."""
-    paths = sorted(path for path in folder.glob("*/*") if path.is_file())
-    chosen = paths[0::2] if half == "tuning" else paths[1::2]
-    return [np.stack(list(islice(read_frames(path, max_side=side), 16))) for path in chosen]
+def scenarios() -> Iterator[tuple[str, str, str]]:
+    """Yield the models a and b, and what a would be at b's speed and with no trick. A name is a step and a change."""
+    for slow, fast in ((1, 1), (2, 3), (1, 2), (1, 3)):
+        for flaw in ("clean", *FLAWS):
+            if (slow, flaw) != (fast, "clean"):
+                yield f"{slow} clean", f"{fast} {flaw}", f"{fast} clean"
+            if slow != fast and flaw != "clean":
+                yield f"{slow} {flaw}", f"{fast} clean", f"{fast} {flaw}"
+    for trick in TRICKS:
+        yield f"1 {trick}", "1 clean", "1 clean"
 
 
-def write_pairs(pairs: list[tuple[Pixels, Pixels]], folder: Path) -> Path:
-    for number, pair in enumerate(pairs):
-        for model, frames in zip("ab", pair, strict=True):
-            write_lossless(folder / "videos" / model / f"case_{number}.mkv", frames, FPS)
-    return folder / "videos"
+def read_clips(folder: Path, half: str, side: int) -> Iterator[Pixels]:
+    for path in sorted([*folder.glob("generated/*/*"), *folder.glob("long/*")]):
+        if (path.stem in TUNING) == (half == "tuning"):
+            clip = np.stack(list(islice(read_frames(path, max_side=side), 2 * SPAN)))
+            yield clip[:SPAN]
+            if len(clip) >= SPAN + 12:
+                yield clip[::-1][:SPAN]
 
 
-def compared(pairs: list[tuple[Pixels, Pixels]]) -> Comparison:
-    """The comparison of a and b on equal terms, with the classical backend."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        run = wa.score(write_pairs(pairs, folder), folder / "run", backend="classical", progress=False)
-        return wa.compare(wa.equalize(run, "a", "b", out=folder / "equal", progress=False), "a", "b")
+def write_models(clips: list[Pixels], models: set[str], folder: Path, frames: int = FRAMES) -> Path:
+    for model, (number, clip) in product(models, enumerate(clips)):
+        step, change = model.split(" ", 1)
+        path = folder / model / f"case_{number}.mkv"
+        if not path.exists():
+            write_lossless(path, CHANGES[change](clip[:: int(step)][:frames], number), 8)
+    return folder
 
 
-def leads(clips: list[Pixels], only: str) -> Iterator[Target]:
-    """Print a row for each pairing and metric, and yield its target if it has one. A reversal counts by its size."""
-    for name, pairing in PAIRINGS.items():
-        if only not in name:
-            continue
-        pairs = [pairing.pair(clip, seed) for seed, clip in enumerate(clips)]
-        for row in compared(pairs).summary.itertuples():
-            kept = 100 * row.difference / row.before
-            after = f"{row.difference:6.1f} ({row.low:6.1f} to {row.high:5.1f})"
-            print(f"{name:<38}{row.metric:<11}{row.before:6.1f} → {after} {kept:4.0f} %", flush=True)
-            if row.before < SMALLEST_LEAD:
-                continue
-            if pairing.lead == "unearned":
-                yield Target("  unearned and kept", abs(kept), "%", most=MOST_PERCENT_UNEARNED)
-            if pairing.lead == "earned":
-                yield Target("  earned and kept", kept, "%", least=LEAST_PERCENT_EARNED)
+def wide_bounds() -> Bounds:
+    """Bounds five times as wide as the benchmark's. Under those, many of the clips score 0, which hides any error."""
+    usual = Bounds.read()
+    mse = replace(usual.mse, upper=5 * usual.mse.upper)
+    ssim = replace(usual.ssim, lower=1 - 5 * (1 - usual.ssim.lower))
+    return replace(usual, mse=mse, ssim=ssim)
 
 
-def equal_models(clips: list[Pixels]) -> Iterator[Target]:
-    """Yield how often two equal models are told apart, and the difference between a model and its copy.
+def outcomes(run: Run, out: Path) -> Iterator[dict[str, object]]:
+    """Yield a row for each scenario, metric and set of bounds."""
+    for a, b, true_a in scenarios():
+        equal = wa.equalize(run, a, b, out=out / "equal", progress=False)
+        for name, bounds in {"benchmark's": None, "wide": wide_bounds()}.items():
+            scores = run.select(cases=equal.videos.case).under(bounds).videos
+            for row in wa.compare(equal.under(bounds), a, b).summary.itertuples():
+                if bounds and row.metric == "aepe":
+                    continue
+                means = 100 * scores.groupby("model")[f"{row.metric}_score"].mean()
+                truth = means[true_a] - means[b]
+                is_near = abs(row.difference - truth) <= max(TOLERANCE, TOLERATED_SHARE * abs(truth))
+                said = np.sign(row.difference) if row.low > 0 or row.high < 0 else 0
+                if said and (said != np.sign(truth) or not is_near):
+                    outcome = "WRONG"
+                else:
+                    outcome = "near" if is_near else "off, and cannot tell"
+                about = {"metric": row.metric, "bounds": name, "a": a, "b": b, "cases": row.cases}
+                leads = {"before": row.before, "truth": truth, "after": row.difference}
+                yield about | leads | {"low": row.low, "high": row.high, "outcome": outcome}
 
-    A coin gives one model the start of each clip, and the other its end. Swapping a case's videos changes only the
-    sign of its difference, so the pairs are measured once and the coins are tossed on the differences.
-    """
-    cases = compared([(clip[:7], clip[-7:]) for clip in clips]).cases
-    coins = np.random.default_rng(0).choice([-1, 1], (len(clips), TRIALS))
-    for metric, own in cases.groupby("metric"):
-        tests = mean_intervals(pd.DataFrame(coins * own.difference.to_numpy()[:, None]))
-        told_apart = float((tests.p < ALPHA).mean())
-        yield Target(f"equal models, {metric}, told apart in", 100 * told_apart, "%", most=MOST_PERCENT_TOLD_APART)
 
-    copies = compared([(clip[:5], clip[:5]) for clip in clips[:3]])
-    yield Target("a model against its copy, widest difference", copies.cases.difference.abs().max(), "points", most=0)
+def accuracy(clips: list[Pixels], out: Path) -> Iterator[Target]:
+    videos = write_models(clips, {model for scenario in scenarios() for model in scenario}, out / "videos")
+    run = wa.score(videos, out / "run", backend="classical", progress=False)
+    table = pd.DataFrame(outcomes(run, out))
+    for (metric, bounds), rows in table.groupby(["metric", "bounds"]):
+        errors = (rows.after - rows.truth).abs()
+        print(f"\n{metric}, {bounds} bounds: off by {errors.mean():.1f} on average, and by {errors.max():.1f} at most")
+        print(rows.drop(columns=["metric", "bounds"]).round(1).to_string(index=False))
+        yield Target("wrong answers", rows.outcome.eq("WRONG").sum(), f"of {len(rows)}", most=0)
 
 
-def cost(clips: list[Pixels]) -> Iterator[Target]:
-    """Yield the CPU time of equalizing over that of scoring the same videos, workers included."""
-    whole_pairs = [PAIRINGS["a little of all three"].pair(clip, 0) for clip in clips[:3]]
-    pairs = [(a[:3], b[:3]) for a, b in whole_pairs]
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        videos = write_pairs(pairs, folder)
-        weights = write_seeded_checkpoints(folder / "weights")
-        wa.score(videos / "a" / "case_0.mkv", weights=weights, progress=False)  # compiles the kernels
-        start = cpu_seconds()
-        run = wa.score(videos, weights=weights, progress=False)
-        scoring = cpu_seconds() - start
-        wa.equalize(run, "a", "b", progress=False)
-        equalizing = cpu_seconds() - start - scoring
-    print(f"scoring {scoring:.1f} s, equalizing {equalizing:.1f} s")
-    yield Target("equalizing against scoring", equalizing / scoring, most=MOST_COST)
+def cost(clips: list[Pixels], backend: str, frames: int) -> Iterator[Target]:
+    """Yield the processor time of equalizing over that of scoring the same videos, workers included."""
+    for models in (("1 clean", "2 clean"), ("1 clean", "1 flicker")):
+        with tempfile.TemporaryDirectory() as name:
+            videos = write_models(clips, set(models), Path(name, "videos"), frames)
+            weights = write_seeded_checkpoints(Path(name, "weights"), small=True) if backend == "official" else None
+            wa.score(videos / models[0] / "case_0.mkv", backend=backend, weights=weights, progress=False)  # warms up
+            start = cpu_seconds()
+            run = wa.score(videos, backend=backend, weights=weights, progress=False)
+            scoring = cpu_seconds() - start
+            wa.equalize(run, *models, progress=False)
+            equalizing = cpu_seconds() - start - scoring
+        yield Target(f"{backend}, {' against '.join(models)}, over {scoring:.0f} s", equalizing / scoring, most=1)
+
+
+def memory(clip: Pixels, folder: Path) -> Iterator[Target]:
+    """Yield the peak of this process's allocations with 24 cases over that with 4."""
+    models = ("1 clean", "2 clean")
+    run = wa.score(write_models([clip] * 24, set(models), folder), backend="classical", progress=False)
+    peaks = []
+    for cases in (4, 4, 24):  # the first call also imports
+        tracemalloc.start()
+        wa.equalize(run, *models, cases=cases, progress=False)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    yield Target(f"memory with 24 cases, over the {peaks[1] / 1e6:.1f} MB of 4", peaks[2] / peaks[1], most=1.2)
 
 
 def main() -> int:
     parser = parser_of(__doc__)
-    parser.add_argument("clips", type=Path, help="A folder of MODEL/CASE videos, each of 16 frames or more.")
+    parser.add_argument("clips", type=Path)
+    parser.add_argument("out", type=Path)
     parser.add_argument("--half", choices=["held-out", "tuning"], default="held-out")
-    parser.add_argument("--only", default="", help="Only the pairings whose names hold this text.")
-    parser.add_argument("--cost", action="store_true", help="Measure the cost instead.")
+    parser.add_argument("--cost", nargs="?", choices=["classical", "official"], const="classical")
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore", WaLabWarning)  # the table counts the cases that are left
 
     side = OFFICIAL_SIDE if arguments.cost else SIDE
-    clips = read_clips(arguments.clips, arguments.half, side)
-    print(f"{len(clips)} clips of the {arguments.half} half, at {side} px")
+    clips = list(read_clips(arguments.clips, arguments.half, side))
+    if arguments.cost == "official":
+        return judge(cost(clips[-3:], "official", frames=7))
     if arguments.cost:
-        return judge(cost(clips))
-    if arguments.only:
-        return judge(leads(clips, arguments.only))
-    return judge(chain(leads(clips, ""), equal_models(clips)))
+        return judge([*cost(clips, "classical", FRAMES), *memory(clips[-1], arguments.out / "memory")])
+    print(f"{len(clips)} cases of the {arguments.half} half, at {side} px")
+    return judge(accuracy(clips, arguments.out / arguments.half))
 
 
 if __name__ == "__main__":
