@@ -134,7 +134,11 @@ def test_cases_that_cannot_be_matched_are_set_aside_and_counted(tmp_path):
     with pytest.warns(wa.WaLabWarning, match="Set aside 3 cases"):
         equal = equalize(run)
     reasons = equal.original.videos.groupby("case").set_aside.first().dropna()
-    assert reasons.str.extract("(slow|unsteady|changed)")[0].to_dict() == {"c0": "slow", "c1": "unsteady", "c2": "changed"}
+    assert reasons.str.extract("(slow|unsteady|changed)")[0].to_dict() == {
+        "c0": "slow",
+        "c1": "unsteady",
+        "c2": "changed",
+    }
     assert summary(equal)[["cases", "set_aside"]].tolist() == [3, 3]
 
 

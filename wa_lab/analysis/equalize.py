@@ -8,7 +8,7 @@ import hashlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain, count
+from itertools import chain, count, permutations
 from pathlib import Path
 
 import cv2
@@ -18,6 +18,7 @@ import pandas as pd
 from scipy.optimize import brentq
 
 from wa_lab import host
+from wa_lab.analysis.audit import contrasts
 from wa_lab.analysis.compare import two_models
 from wa_lab.analysis.intervals import MIN_CASES
 from wa_lab.errors import LackingDataError, VideoError, require_whole, warn
@@ -125,7 +126,9 @@ def equalize(
             set_aside[case] = str(lack)
         except VideoError:
             set_aside[case] = "a file cannot be read"
-    _tell_of(set_aside, len(copies), drawn)
+    of_drawn = both._raw.loc[drawn.index].assign(set_aside=drawn.case.map(set_aside).astype("str"))
+    original = replace(both, _raw=of_drawn.reset_index(drop=True))
+    _tell_of(set_aside, len(copies), original)
 
     listed = pd.concat(copies)
     labels = both.videos.loc[listed.index, [*CASE_FACTS, *own_labels(both.videos)]]
@@ -142,10 +145,7 @@ def equalize(
         if metric in both.bounds.protocols
     }
     bounds = msgspec.structs.replace(both.bounds, protocols=both.bounds.protocols | of_copies)
-    original = both.select(where=both.videos.index.to_series().isin(drawn.index))
-    reasons = original.videos.case.map(set_aside).astype("str")
-    original = replace(original, _raw=original._raw.assign(set_aside=reasons))
-    equal = replace(scored, bounds=bounds, _selected_from=tuple(both.loaded_models))
+    equal = replace(scored, bounds=bounds, _selected_from=both._selected_from)
     return EqualizedRun(**vars(equal), original=original)
 
 
@@ -164,6 +164,7 @@ def _shared(videos: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
     protocols = {}
     options = set()
     rows = set()
+    lacks = []
     for name, metric in METRICS.items():
         scored = _of_both(videos.dropna(subset=f"{name}_score"), f"{name}_protocol")
         if scored.empty:
@@ -172,15 +173,17 @@ def _shared(videos: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
         protocol = Protocol.parse(scored[f"{name}_protocol"].iloc[0])
         own_options = {replace(protocol, version="", weights="")}
         if not protocol.is_of(metric.version):
-            warn(f"{metric.title} is legacy, on equal terms already, or does not say how it was measured.")
+            lacks.append(f"{metric.title} cannot be measured again: it is legacy, unstated or on equal terms already.")
         elif options - own_options:
-            warn(f"{metric.title} was measured with other options than the first metric. Load it alone to equalize it.")
+            lacks.append(f"{metric.title} was measured with other options. Load its run alone to equalize it.")
         else:
             protocols[name] = str(protocol)
             options = own_options
             rows.update(scored.index)
     if not protocols:
-        raise LackingDataError("These two models share no values that can be measured again. Score their videos first.")
+        raise LackingDataError(" ".join([*lacks, "Equal terms need videos of the same cases that wa_lab has scored."]))
+    for lack in lacks:
+        warn(lack)
     return videos.loc[sorted(rows)], protocols
 
 
@@ -195,14 +198,14 @@ def _draw(videos: pd.DataFrame, cases: int, seed: int) -> pd.DataFrame:
     return videos[lots.groupby(videos.suite).rank(method="dense") <= cases]
 
 
-def _tell_of(set_aside: dict[str, str], left: int, drawn: pd.DataFrame) -> None:
-    """Warn of the cases that were set aside, or refuse if too few are ``left``."""
-    reasons = listing((f"{case} ({reason})" for case, reason in set_aside.items()), most=3)
+def _tell_of(set_aside: dict[str, str], left: int, original: Run) -> None:
+    """Warn of the cases that were set aside. If too few are ``left``, refuse, and say how the models differ."""
+    reasons = listing((f"{case} ({reason})" for case, reason in set_aside.items()), most=2)
     message = f"Set aside {counted(len(set_aside), 'case')}: {reasons}." if set_aside else ""
     if left < MIN_CASES:
-        raise LackingDataError(
-            f"No equal terms exist: they need {MIN_CASES} cases with videos of both models, and have {left}. {message}"
-        )
+        pairs = permutations(original.models)
+        traits = "".join(f"{a} {phrase}. " for a, b in pairs for phrase in contrasts(original, a, b))
+        raise LackingDataError(f"No equal terms exist: they need {MIN_CASES} cases, and have {left}. {traits}{message}")
     if message:
         warn(message)
 
@@ -257,7 +260,7 @@ def _at_one_speed(thumbnails: pd.Series, size: Size) -> tuple[dict[str, float], 
     if ratio < _NEAR_ENOUGH:
         ratio = 1
     if ratio > _TOO_SLOW:
-        raise LackingDataError(f"{slow} moves {1 - 1 / ratio:.0%} less")
+        raise LackingDataError(f"{slow} is too slow")
 
     # One start alone could step over a rhythm, so each of the first frames begins a copy.
     skipping = [_skipping(lengths[slow], ratio, start) for start in range(math.ceil(ratio))]
@@ -307,11 +310,11 @@ def _to_one_look(stills: dict[str, list[np.ndarray]]) -> tuple[dict[str, float],
     """Each model's blur, and the share of its contrast that stays, under which both are as soft and pale as either."""
     least_sharpness = min(_sharpness(own, 0) for own in stills.values())
     blurs = {}
-    contrasts = {}
+    spreads = {}
     for model, own in stills.items():
         blurs[model] = _blur_for(own, least_sharpness)
-        contrasts[model] = float(np.mean([averaged(_blurred(still, blurs[model])).std() for still in own]))
-    return blurs, {model: min(contrasts.values()) / own if own else 1 for model, own in contrasts.items()}
+        spreads[model] = float(np.mean([averaged(_blurred(still, blurs[model])).std() for still in own]))
+    return blurs, {model: min(spreads.values()) / own if own else 1 for model, own in spreads.items()}
 
 
 def _blur_for(stills: list[np.ndarray], sharpness: float) -> float:
