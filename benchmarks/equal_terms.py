@@ -124,35 +124,34 @@ def wide_bounds() -> Bounds:
 
 
 def outcomes(run: Run, out: Path) -> Iterator[dict[str, object]]:
-    """Yield a row for each scenario, metric and set of bounds."""
+    """Yield a row for each scenario and set of bounds."""
     for a, b, true_a in scenarios():
         equal = wa.equalize(run, a, b, out=out / "equal", progress=False)
         for name, bounds in {"benchmark's": None, "wide": wide_bounds()}.items():
             scores = run.select(cases=equal.videos.case).under(bounds).videos
-            for row in wa.compare(equal.under(bounds), a, b).summary.itertuples():
-                if bounds and row.metric == "aepe":
-                    continue
-                means = 100 * scores.groupby("model")[f"{row.metric}_score"].mean()
-                truth = means[true_a] - means[b]
-                is_near = abs(row.difference - truth) <= max(TOLERANCE, TOLERATED_SHARE * abs(truth))
-                said = np.sign(row.difference) if row.low > 0 or row.high < 0 else 0
-                if said and (said != np.sign(truth) or not is_near):
-                    outcome = "WRONG"
-                else:
-                    outcome = "near" if is_near else "off, and cannot tell"
-                about = {"metric": row.metric, "bounds": name, "a": a, "b": b, "cases": row.cases}
-                leads = {"before": row.before, "truth": truth, "after": row.difference}
-                yield about | leads | {"low": row.low, "high": row.high, "outcome": outcome}
+            means = 100 * scores.groupby("model").smoothness_score.mean()
+            truth = means[true_a] - means[b]
+            row = wa.compare(equal.under(bounds), a, b).summary.iloc[0]
+            is_near = abs(row.difference - truth) <= max(TOLERANCE, TOLERATED_SHARE * abs(truth))
+            is_settled = row.low > 0 or row.high < 0
+            if is_settled and (row.difference * truth <= 0 or not is_near):
+                outcome = "WRONG"
+            else:
+                outcome = "near" if is_near else "off, and cannot tell"
+            about = {"bounds": name, "a": a, "b": b, "cases": row.cases, "before": row.before, "truth": truth}
+            yield about | {"after": row.difference, "low": row.low, "high": row.high, "outcome": outcome}
 
 
 def accuracy(clips: list[Pixels], out: Path) -> Iterator[Target]:
+    """Print a's leads in smoothness. Those in AEPE are smaller than the tolerance to begin with."""
     videos = write_models(clips, {model for scenario in scenarios() for model in scenario}, out / "videos")
-    run = wa.score(videos, out / "run", backend="classical", progress=False)
-    table = pd.DataFrame(outcomes(run, out))
-    for (metric, bounds), rows in table.groupby(["metric", "bounds"]):
+    run = wa.score(videos, out / "run", backend="classical", metrics="smoothness", progress=False)
+    for bounds, rows in pd.DataFrame(outcomes(run, out)).groupby("bounds"):
         errors = (rows.after - rows.truth).abs()
-        print(f"\n{metric}, {bounds} bounds: off by {errors.mean():.1f} on average, and by {errors.max():.1f} at most")
-        print(rows.drop(columns=["metric", "bounds"]).round(1).to_string(index=False))
+        print(
+            f"\nUnder {bounds} bounds, it is off by {errors.mean():.1f} on average, and by {errors.max():.1f} at most."
+        )
+        print(rows.drop(columns="bounds").round(1).to_string(index=False))
         yield Target("wrong answers", rows.outcome.eq("WRONG").sum(), f"of {len(rows)}", most=0)
 
 

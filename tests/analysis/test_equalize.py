@@ -1,5 +1,6 @@
 """Equal terms, from small synthetic videos whose true lead is known."""
 
+import re
 import shutil
 from functools import partial
 
@@ -9,11 +10,12 @@ import pandas as pd
 import pytest
 
 import wa_lab as wa
-from tests.make_cases import clip, pan, video
+from tests.make_cases import clip, pan
 from wa_lab.bounds import Bounds
 from wa_lab.errors import LackingDataError
 from wa_lab.nets import classical
 from wa_lab.video.defects import apply_defect
+from wa_lab.video.encode import write_lossless
 from wa_lab.video.read import read_frames
 
 pytestmark = pytest.mark.slow
@@ -21,6 +23,8 @@ equalize = partial(wa.equalize, progress=False)
 score = partial(wa.score, progress=False)
 #: A user's own backend measures in this process, which is much quicker to start than a worker.
 OWN = wa.Backend("own", interpolate=classical.interpolate)
+
+video = partial(write_lossless, fps=8)
 
 
 def small(seed, frames=9, step=2.0, shake=0.15):
@@ -30,7 +34,7 @@ def small(seed, frames=9, step=2.0, shake=0.15):
 MODELS = {
     "plain": small,
     "copy": small,
-    "tricky": lambda seed: apply_defect(apply_defect(small(seed, step=1), "blur", 0.25), "contrast", 0.25),
+    "tricky": lambda seed: apply_defect(apply_defect(small(seed, step=1, shake=0.1), "blur", 0.25), "contrast", 0.25),
     "creeping": lambda seed: small(seed, step=0.2, shake=0),
 }
 
@@ -38,7 +42,7 @@ MODELS = {
 def write(folder, models, cases=4):
     for model in models:
         for seed in range(cases):
-            video(folder / model / f"c{seed}.mp4", MODELS[model](seed))
+            video(folder / model / f"c{seed}.mkv", MODELS[model](seed))
     return folder
 
 
@@ -73,8 +77,8 @@ def test_motion_that_turns_round_is_not_taken_for_slow(case):
 
 
 def test_a_slow_subject_under_a_fixed_camera_is_seen_and_sped_up(case):
-    run = score(case("fixed_camera") / "v", backend="classical")
-    assert "moves" in wa.compare(run, "slow", "brisk").summary.doubts.iloc[-1]
+    run = score(case("fixed_camera") / "v", backend=OWN)
+    assert re.search(r"slow moves (6\d|70) % less", " ".join(wa.compare(run, "slow", "brisk").sentences))
     assert "motion" in set(wa.audit(run).query("made and model == 'slow'").check)
     equal = equalize(run)
     assert equal.select(models="slow").videos.equal_speed.mean() == pytest.approx(3, rel=0.15)
@@ -94,10 +98,10 @@ def test_a_lead_from_slowness_blur_and_fading_does_not_remain(equal):
 
 def test_every_frame_is_one_that_the_model_made_and_every_start_is_taken(tmp_path):
     for seed in range(3):
-        video(tmp_path / f"slow/c{seed}.mp4", apply_defect(pan(seed, np.arange(15.0)), "blur", 0.2)[:, :64, :96] // 2)
-        video(tmp_path / f"fast/c{seed}.mp4", pan(seed, 2.4 * np.arange(15))[:, :64, :96])
+        video(tmp_path / f"slow/c{seed}.mkv", apply_defect(pan(seed, np.arange(15.0)), "blur", 0.2)[:, :64, :96] // 2)
+        video(tmp_path / f"fast/c{seed}.mkv", pan(seed, 2.4 * np.arange(15))[:, :64, :96])
     equal = equalize(score(tmp_path, backend=OWN))
-    made = [frame.tobytes() for frame in read_frames(tmp_path / "slow/c0.mp4")]
+    made = [frame.tobytes() for frame in read_frames(tmp_path / "slow/c0.mkv")]
     copies = equal.select(models="slow", cases="c0").videos
     taken = [[made.index(frame.tobytes()) for frame in read_frames(path)] for path in copies.path]
     assert taken == [[start + number for number in (0, 2, 4, 7, 10)] for start in range(3)]
@@ -127,10 +131,10 @@ def test_no_equal_terms_exist_with_a_model_that_is_too_slow(run):
 
 def test_cases_that_cannot_be_matched_are_set_aside_and_counted(tmp_path):
     write(tmp_path, ["plain", "copy"], cases=6)
-    video(tmp_path / "copy/c0.mp4", MODELS["creeping"](0))
-    video(tmp_path / "copy/c1.mp4", pan(1, np.array([0, 0, 0, 0, 0, 0, 5, 10, 15, 20, 25]))[:, :64, :96])
+    video(tmp_path / "copy/c0.mkv", MODELS["creeping"](0))
+    video(tmp_path / "copy/c1.mkv", pan(1, np.array([0, 0, 0, 0, 0, 0, 5, 10, 15, 20, 25]))[:, :64, :96])
     run = score(tmp_path, backend=OWN)
-    shutil.copy(tmp_path / "plain/c3.mp4", tmp_path / "plain/c2.mp4")
+    shutil.copy(tmp_path / "plain/c3.mkv", tmp_path / "plain/c2.mkv")
     with pytest.warns(wa.WaLabWarning, match="Set aside 3 cases"):
         equal = equalize(run)
     reasons = equal.original.videos.groupby("case").set_aside.first().dropna()
@@ -144,8 +148,8 @@ def test_cases_that_cannot_be_matched_are_set_aside_and_counted(tmp_path):
 
 def test_missing_and_unreadable_files_are_named_without_their_folder(tmp_path):
     table = score(write(tmp_path, ["plain", "copy"], cases=5), backend=OWN).videos.drop(columns="sha256")
-    (tmp_path / "plain/c0.mp4").unlink()
-    (tmp_path / "plain/c1.mp4").write_text("no video")
+    (tmp_path / "plain/c0.mkv").unlink()
+    (tmp_path / "plain/c1.mkv").write_text("no video")
     with pytest.warns(wa.WaLabWarning) as caught:
         equal = equalize(wa.load(table), backend=OWN)
     said = " ".join(str(warning.message) for warning in caught)
@@ -210,13 +214,13 @@ def test_samples_sizes_lengths_and_labels(tmp_path):
         clips = {
             ("a", "1"): small(seed, step=1),
             ("a", "2"): small(seed, step=3),
-            ("b", "1"): clip(seed, 4, 3.6, 0)[:, :, :96],
+            ("b", "1"): clip(seed, 3, 3.6, 0)[:, :, :96],
         }
         for (model, sample), frames in clips.items():
-            video(path := tmp_path / f"{model}_{seed}_{sample}.mp4", frames)
+            video(path := tmp_path / f"{model}_{seed}_{sample}.mkv", frames)
             listed.append({"model": model, "case": f"c{seed}", "sample": sample, "path": path, "lens": f"l{sample}"})
     videos = equalize(score(pd.DataFrame(listed).assign(suite="image_static"), backend=OWN)).videos
-    assert videos[["width", "height", "frame_count"]].drop_duplicates().values.tolist() == [[96, 64, 4]]
+    assert videos[["width", "height", "frame_count"]].drop_duplicates().values.tolist() == [[96, 64, 3]]
     assert videos.equal_speed.tolist() == pytest.approx([1.8] * 12 + [1] * 3, abs=0.2)
     assert (videos.lens.str[1] == videos["sample"].str[0]).all()
     assert set(videos.suite) == {"image_static"}
@@ -227,7 +231,7 @@ def test_a_loaded_run_needs_its_own_backend_again(run):
         equalize(wa.load(*run.sources), "plain", "tricky")
 
 
-@pytest.mark.parametrize("bad", [{"cases": 2}, {"cases": 3.5}, {"seed": "x"}, {"backend": "classical"}])
+@pytest.mark.parametrize("bad", [{"cases": 2}, {"cases": 3.5}, {"seed": "x"}, {"backend": "other"}])
 def test_bad_arguments_are_named(run, bad):
     with pytest.raises(wa.WaLabError, match=next(iter(bad))):
         equalize(run, "plain", "tricky", **bad)
@@ -236,7 +240,7 @@ def test_bad_arguments_are_named(run, bad):
 def test_the_official_backend_takes_the_runs_weights_and_no_others(tmp_path, small_weights, seeded_weights):
     for model in ("plain", "copy"):
         for seed in range(3):
-            video(tmp_path / model / f"c{seed}.mp4", small(seed, 3))
+            video(tmp_path / model / f"c{seed}.mkv", small(seed, 3))
     run = score(tmp_path, weights=small_weights, metrics="smoothness")
     assert equalize(run).videos.lpips.tolist() == pytest.approx(run.videos.lpips.tolist())
     with pytest.raises(wa.WaLabError, match="weights"):

@@ -24,7 +24,7 @@ from wa_lab.analysis.intervals import MIN_CASES
 from wa_lab.errors import LackingDataError, VideoError, require_whole, warn
 from wa_lab.files import PathLike, absolute
 from wa_lab.metrics import METRICS
-from wa_lab.metrics.backend import Backend
+from wa_lab.metrics.backend import Backend, backend_of
 from wa_lab.metrics.settings import Settings
 from wa_lab.names import KEY, counted, listing
 from wa_lab.protocol import Protocol
@@ -109,7 +109,7 @@ def equalize(
     shared, protocols = _shared(labelled(both.videos))
     drawn = _draw(shared, cases, seed)
 
-    options = {"backend": backend or run.backend, "weights": weights or weights_folder(run)}
+    options = {"backend": backend_of(backend) if backend else run.backend, "weights": weights or weights_folder(run)}
     settings = Settings.of_protocol(next(iter(protocols.values())), device=device, **options)
     for metric, protocol in protocols.items():  # other weights than the run's are refused before any work
         meter_for(shared[shared[f"{metric}_protocol"] == protocol].iloc[0], metric, device="cpu", **options)
@@ -220,7 +220,7 @@ def _copies(videos: pd.DataFrame, choice: Choice, folder: Path) -> pd.DataFrame:
     size = int(facts.measured_width.min()), int(facts.measured_height.min())
     fps = facts.measured_fps.fillna(DEFAULT_FPS).min()
 
-    thumbnails = clips.map(lambda clip: [resize(averaged(_grey(frame)), *THUMBNAIL) for frame in _frames(clip, size)])
+    thumbnails = clips.map(lambda clip: [resize(_grey(frame).astype(np.float32), *THUMBNAIL) for frame in _frames(clip, size)])
     speed_ups, picks = _at_one_speed(thumbnails.groupby(videos.model).agg(list), size)
     stills = {model: _stills(own, size, picks[model]) for model, own in clips.groupby(videos.model)}
     blurs, gains = _to_one_look(stills)

@@ -62,7 +62,8 @@ class Describer:
     def add(self, frame: Pixels) -> None:
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
         cells = averaged(grey)
-        thumbnail = resize(cells, *THUMBNAIL)
+        is_small = cells.shape[1] < THUMBNAIL[0] or cells.shape[0] < THUMBNAIL[1]  # enlarged cells hide slow motion
+        thumbnail = resize(grey.astype(np.float32) if is_small else cells, *THUMBNAIL)
         outline = thumbnail - cv2.blur(thumbnail, (9, 9))  # two different views often share their broad shading
         if self._count == 0:
             self._travel = Travel(grey.shape[1], grey.shape[0])
