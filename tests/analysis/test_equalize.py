@@ -161,7 +161,7 @@ def test_the_values_are_proxy_and_pool_with_no_others(run, equal):
     beside_another = equalize(run, "plain", "copy", cases=3)
     assert set(equal.videos.smoothness_status) == {"proxy"}
     assert len({each.videos.smoothness_protocol[0] for each in (run, equal, beside_another)}) == 3
-    with pytest.raises(LackingDataError, match="on equal terms already"):
+    with pytest.raises(LackingDataError), pytest.warns(wa.WaLabWarning, match="on equal terms already"):
         equalize(equal)
 
 
@@ -237,11 +237,13 @@ def test_bad_arguments_are_named(run, bad):
         equalize(run, "plain", "tricky", **bad)
 
 
-def test_the_official_backend_takes_the_runs_weights_and_no_others(tmp_path, small_weights, seeded_weights):
+@pytest.mark.filterwarnings("ignore:.*is not the published")
+def test_the_official_backend_takes_the_runs_weights_and_no_others(tmp_path, small_weights):
     for model in ("plain", "copy"):
         for seed in range(3):
             video(tmp_path / model / f"c{seed}.mkv", small(seed, 3))
     run = score(tmp_path, weights=small_weights, metrics="smoothness")
     assert equalize(run).videos.lpips.tolist() == pytest.approx(run.videos.lpips.tolist())
-    with pytest.raises(wa.WaLabError, match="weights"):
-        equalize(run, weights=seeded_weights)
+    of_other_weights = run.videos.assign(smoothness_protocol="official/0123456789ab/1920/reference/v2_float32_mse")
+    with pytest.raises(LackingDataError, match="0123456789ab"):
+        equalize(wa.load(of_other_weights), weights=small_weights)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, count, permutations
 from pathlib import Path
+from typing import Any
 
 import cv2
 import msgspec
@@ -26,7 +27,7 @@ from wa_lab.files import PathLike, absolute
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.backend import Backend, backend_of
 from wa_lab.metrics.settings import Settings
-from wa_lab.names import KEY, counted, listing
+from wa_lab.names import counted, listing
 from wa_lab.protocol import Protocol
 from wa_lab.runs.cases import labelled, pooled
 from wa_lab.runs.run import Run, weights_folder
@@ -54,6 +55,8 @@ _STANDSTILL = 5e-5
 _STILLS = 9
 #: The widest blur, as σ over the longer side.
 _WIDEST_BLUR = 1 / 32
+#: What is listed of a copy.
+_COLUMNS = ["sample", "path", "equal_speed", "equal_blur", "equal_contrast"]
 
 Size = tuple[int, int]
 
@@ -104,47 +107,37 @@ def equalize(
     """
     require_whole("cases", cases, MIN_CASES)
     require_whole("seed", seed, 0)
-    models = sorted(two_models(run, model_a, model_b))
-    both = run.select(models=models)
-    shared, protocols = _shared(labelled(both.videos))
-    drawn = _draw(shared, cases, seed)
-
+    both = run.select(models=two_models(run, model_a, model_b))
     options = {"backend": backend_of(backend) if backend else run.backend, "weights": weights or weights_folder(run)}
-    settings = Settings.of_protocol(next(iter(protocols.values())), device=device, **options)
-    for metric, protocol in protocols.items():  # other weights than the run's are refused before any work
-        meter_for(shared[shared[f"{metric}_protocol"] == protocol].iloc[0], metric, device="cpu", **options)
-    # A copy depends on the other model and on the frames that were chosen, so its protocol names both.
-    treatment = f"{_digest(_METHOD, models, settings.choice)}+equal_terms"
+    shared, protocols = _shared(labelled(both.videos), options)
+    settings = Settings.of_protocol(min(protocols.values()), metrics=list(protocols), device=device, **options)
+    drawn = _draw(shared, cases, seed)
     out = absolute(out or temporary_folder())
 
     copies = []
     set_aside = {}
     for case, videos in host.progress(drawn.groupby("case"), "Equal terms", unit="case", disable=not progress):
         try:
-            copies.append(_copies(videos, settings.choice, out / "copies"))
+            copies += _copies(videos, settings.choice, out / "copies")
         except LackingDataError as lack:
             set_aside[case] = str(lack)
         except VideoError:
             set_aside[case] = "a file cannot be read"
-    of_drawn = both._raw.loc[drawn.index].assign(set_aside=drawn.case.map(set_aside).astype("str"))
-    original = replace(both, _raw=of_drawn.reset_index(drop=True))
-    _tell_of(set_aside, len(copies), original)
+    originals = both._raw.loc[drawn.index]
+    reasons = drawn.case.map(set_aside).astype("str")
+    original = replace(both, _raw=originals.assign(set_aside=reasons).reset_index(drop=True))
+    _tell_of(set_aside, original)
 
-    listed = pd.concat(copies)
-    labels = both.videos.loc[listed.index, [*CASE_FACTS, *own_labels(both.videos)]]
-    listed = labels.assign(**listed).reset_index(drop=True)
-    whole_frames = Choice(settings.choice.max_side)  # the copies hold only the chosen frames and pixels
-    settings = replace(settings, metrics=tuple(protocols), choice=whole_frames, treatment=treatment)
-    folder = out / _digest(treatment, protocols, shared.sha256.tolist())
+    listed = pd.DataFrame(copies, columns=["row", *_COLUMNS]).set_index("row").round(3)
+    listed = listed.join(originals[["model", "case", *CASE_FACTS, *own_labels(originals)]]).reset_index(drop=True)
+    # A copy holds only the chosen frames and pixels, and depends on the other model, so its protocol names both.
+    treatment = f"{_digest(_METHOD, both.models, settings.choice)}+equal_terms"
+    settings = replace(settings, choice=Choice(settings.choice.max_side), treatment=treatment)
+    folder = out / _digest(treatment, protocols, *shared.sha256)
     scored = score_table(listed, folder, settings, progress).select(cases=listed.case)  # it may hold another draw too
 
-    # Bounds that are for one protocol hold for the copies of its videos too, or a lead could not be set beside itself.
-    of_copies = {
-        metric: str(settings.protocol(metric, Protocol.parse(protocol).weights))
-        for metric, protocol in protocols.items()
-        if metric in both.bounds.protocols
-    }
-    bounds = msgspec.structs.replace(both.bounds, protocols=both.bounds.protocols | of_copies)
+    # Bounds for the originals' protocol hold for their copies too, or a lead could not be set beside itself.
+    bounds = msgspec.structs.replace(both.bounds, protocols={})
     equal = replace(scored, bounds=bounds, _selected_from=both._selected_from)
     return EqualizedRun(**vars(equal), original=original)
 
@@ -159,31 +152,26 @@ def _of_both(videos: pd.DataFrame, *alike: str) -> pd.DataFrame:
     return videos[videos.groupby(["suite", "case", *alike]).model.transform("nunique") == 2]
 
 
-def _shared(videos: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
+def _shared(videos: pd.DataFrame, options: dict[str, Any]) -> tuple[pd.DataFrame, dict[str, str]]:
     """The scored videos of two models' shared cases, and the protocol of each metric that can be measured again."""
     protocols = {}
-    options = set()
+    settings = set()
     rows = set()
-    lacks = []
     for name, metric in METRICS.items():
         scored = _of_both(videos.dropna(subset=f"{name}_score"), f"{name}_protocol")
         if scored.empty:
             continue
         scored = scored[pooled(scored, name, [])]
-        protocol = Protocol.parse(scored[f"{name}_protocol"].iloc[0])
-        own_options = {replace(protocol, version="", weights="")}
-        if not protocol.is_of(metric.version):
-            lacks.append(f"{metric.title} cannot be measured again: it is legacy, unstated or on equal terms already.")
-        elif options - own_options:
-            lacks.append(f"{metric.title} was measured with other options. Load its run alone to equalize it.")
-        else:
-            protocols[name] = str(protocol)
-            options = own_options
+        first = scored.iloc[0]
+        if Protocol.parse(first[f"{name}_protocol"]).is_of(metric.version):
+            protocols[name] = first[f"{name}_protocol"]
+            own, _ = meter_for(first, name, device="cpu", **options)  # it refuses other weights than the run's
+            settings.add((own.backend.name, own.precision, own.choice))
             rows.update(scored.index)
-    if not protocols:
-        raise LackingDataError(" ".join([*lacks, "Equal terms need videos of the same cases that wa_lab has scored."]))
-    for lack in lacks:
-        warn(lack)
+        else:
+            warn(f"{metric.title} cannot be measured again: it is legacy, unstated or on equal terms already.")
+    if len(settings) != 1:
+        raise LackingDataError("Equal terms need two models' videos of the same cases, scored with one set of options.")
     return videos.loc[sorted(rows)], protocols
 
 
@@ -198,10 +186,11 @@ def _draw(videos: pd.DataFrame, cases: int, seed: int) -> pd.DataFrame:
     return videos[lots.groupby(videos.suite).rank(method="dense") <= cases]
 
 
-def _tell_of(set_aside: dict[str, str], left: int, original: Run) -> None:
-    """Warn of the cases that were set aside. If too few are ``left``, refuse, and say how the models differ."""
+def _tell_of(set_aside: dict[str, str], original: Run) -> None:
+    """Warn of the cases that were set aside. If too few are left, refuse, and say how the models differ."""
     reasons = listing((f"{case} ({reason})" for case, reason in set_aside.items()), most=2)
     message = f"Set aside {counted(len(set_aside), 'case')}: {reasons}." if set_aside else ""
+    left = original.videos.case.nunique() - len(set_aside)
     if left < MIN_CASES:
         pairs = permutations(original.models)
         traits = "".join(f"{a} {phrase}. " for a, b in pairs for phrase in contrasts(original, a, b))
@@ -210,35 +199,33 @@ def _tell_of(set_aside: dict[str, str], left: int, original: Run) -> None:
         warn(message)
 
 
-def _copies(videos: pd.DataFrame, choice: Choice, folder: Path) -> pd.DataFrame:
-    """Write those copies of one case's videos that are not there yet, and list all by their originals' rows."""
+def _copies(videos: pd.DataFrame, choice: Choice, folder: Path) -> list[list[Any]]:
+    """Write the copies of one case's videos, unless present. Each gives its original's row and ``_COLUMNS``."""
     hashes = videos.path.map(video_hash)
     if (videos.sha256.fillna(hashes) != hashes).any():
         raise LackingDataError("a file has changed since it was scored")
     clips = videos.path.map(lambda path: Clip.of_path(Path(path), choice))
     facts = pd.DataFrame([clip.facts for clip in clips])
-    size = int(facts.measured_width.min()), int(facts.measured_height.min())
+    size = facts.measured_width.min(), facts.measured_height.min()
     fps = facts.measured_fps.fillna(DEFAULT_FPS).min()
 
-    thumbnails = clips.map(lambda clip: [resize(_grey(frame).astype(np.float32), *THUMBNAIL) for frame in _frames(clip, size)])
+    thumbnails = clips.map(lambda clip: [resize(grey.astype(np.float32), *THUMBNAIL) for grey in _greys(clip, size)])
     speed_ups, picks = _at_one_speed(thumbnails.groupby(videos.model).agg(list), size)
     stills = {model: _stills(own, size, picks[model]) for model, own in clips.groupby(videos.model)}
     blurs, gains = _to_one_look(stills)
 
-    rows = []
-    made_from = _METHOD, choice, videos.model.tolist(), hashes.tolist()
-    for row, model, case, sample in videos[KEY].itertuples():
+    copies = []
+    for row, model, sample in videos[["model", "sample"]].itertuples():
         grey = np.mean(stills[model])
         faded_levels = to_pixels(grey + gains[model] * (np.arange(256) - grey))
         for start, numbers in enumerate(picks[model]):
-            path = folder / f"{_digest(made_from, model, case, sample, start)}.mkv"
+            name = f"{sample}+{start}" if start else sample
+            path = folder / f"{_digest(_METHOD, choice, *videos.model, *hashes, model, name)}.mkv"
             if not path.exists():
                 frames = _frames(clips[row], size, numbers)
                 write_lossless(path, (faded_levels[_blurred(frame, blurs[model])] for frame in frames), fps)
-            name = f"{sample}+{start}" if start else sample
-            rows.append([row, model, case, name, str(path), speed_ups[model], blurs[model], gains[model]])
-    columns = ["row", *KEY, "path", "equal_speed", "equal_blur", "equal_contrast"]
-    return pd.DataFrame(rows, columns=columns).set_index("row").round(3)
+            copies.append([row, name, str(path), speed_ups[model], blurs[model], gains[model]])
+    return copies
 
 
 def _frames(clip: Clip, size: Size, numbers: list[int] | None = None) -> Iterator[Pixels]:
@@ -303,7 +290,7 @@ def _speed(videos: list[list[np.ndarray]], picks: list[list[int]], size: Size) -
 def _stills(clips: pd.Series, size: Size, picks: list[list[int]]) -> list[np.ndarray]:
     """A few of the frames that the copies take, in grey. They are scattered, so that no rhythm can bias them."""
     numbers = np.random.default_rng(0).permutation(list(chain(*picks)))[:_STILLS].tolist()
-    return [_grey(frame) for clip in clips for frame in _frames(clip, size, numbers)]
+    return [grey for clip in clips for grey in _greys(clip, size, numbers)]
 
 
 def _to_one_look(stills: dict[str, list[np.ndarray]]) -> tuple[dict[str, float], dict[str, float]]:
@@ -340,5 +327,5 @@ def _blurred(picture: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(picture, (0, 0), sigma) if sigma else picture
 
 
-def _grey(frame: Pixels) -> np.ndarray:
-    return cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
+def _greys(clip: Clip, size: Size, numbers: list[int] | None = None) -> Iterator[np.ndarray]:
+    return (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in _frames(clip, size, numbers))
