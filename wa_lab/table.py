@@ -59,8 +59,8 @@ def facts_of(measurement: str) -> list[str]:
     return [f"{measurement}_{fact}" for fact in ("status", "error", "protocol", "source")]
 
 
-#: The column that names where each measurement's values came from.
-SOURCES = {name: f"{name}_source" for name in MEASUREMENTS}
+#: The columns that name where each measurement's values came from.
+SOURCES = [f"{name}_source" for name in MEASUREMENTS]
 TEXT = [*KEY, *CASE_FACTS, *VIDEO_TEXT, *(column for name in MEASUREMENTS for column in facts_of(name))]
 #: ``legacy_score`` is the smoothness score that was published for a video whose legacy value has been corrected.
 NUMBERS = [*VIDEO_NUMBERS, *RAW, "legacy_score"]

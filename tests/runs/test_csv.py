@@ -52,6 +52,7 @@ def test_as_spreadsheets_save_it(tmp_path, text):
         (CLEAN.replace("1288.5", '"1,288.5"'), "row 2: mse '1,288.5' is not a plain number"),
         ("Title\n\nmodel;case;mse\n\nm;c;1,288\n", "row 5: mse '1,288'"),
         ("model;case;aepe;mse\nm;c;0,5;1.288\n", "row 2: mse '1.288'"),
+        ("model;case;mse\nm;b;14,2\nm;c;1.288,5\n", "row 3: mse '1.288,5'"),
         (CLEAN.replace("0.25", "0,25"), "Expected 4 columns, got 5"),
         (CLEAN[:-2], "Expected 4 columns, got 3"),
         ('model,case,aepe,note\nm,a,1,"open\nm,b,2,lost', "row 2, opens a quote"),

@@ -82,9 +82,10 @@ def test_the_export_keeps_a_failed_model_and_names_a_suite(tmp_path):
     assert statuses.to_dict() == {"m": "official", "failed": "failed", "missing": "missing"}
 
 
-def test_the_export_says_that_it_renumbers(tmp_path):
-    with pytest.warns(wa.WaLabWarning, match=r"5 legacy ids: .*fluid_0001 is now .*fluid_0012.*--onto"):
-        export_worldatlas(wa.load(C), tmp_path)
+def test_a_new_report_has_current_ids(tmp_path):
+    run = wa.load(C)
+    export_worldatlas(run, tmp_path)
+    assert wa.load(tmp_path).videos.sample_id.tolist() == run.videos.case.tolist() != run.videos.sample_id.tolist()
 
 
 def test_samples_do_not_fit_a_report(tmp_path):

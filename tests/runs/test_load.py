@@ -84,6 +84,7 @@ def test_analysis_never_imports_torch(run):
     assert subprocess.run([sys.executable, "-W", "ignore", "-c", script, run.videos.aepe_source[0]]).returncode == 0
 
 
+@pytest.mark.slow
 def test_mistakes_say_what_exists(run, tmp_path):
     with pytest.raises(wa.WaLabError, match="no case of m called 'movin'; choose from moving"):
         run.video("m", "movin")

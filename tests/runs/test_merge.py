@@ -43,6 +43,7 @@ def test_a_rescoring_keeps_the_wrapped_mse_and_a_failed_one_leaves_a_trace():
     assert videos.smoothness_error.fillna("").tolist() == ["", "rescoring failed: is empty"]
 
 
+@pytest.mark.slow
 def test_a_failed_rescoring_stays_marked_in_a_csv_and_under_other_bounds(tmp_path):
     old = pd.DataFrame({"model": "m", "case": ["a", "b"], "mse": 40, "ssim": 1, "lpips": 0, "status": "legacy"})
     failed = old.tail(1).assign(status="failed", smoothness_error="is empty")

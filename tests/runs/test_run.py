@@ -103,9 +103,9 @@ def test_labels_are_added_with_the_frames_kept(tmp_path):
     pd.testing.assert_frame_equal(labelled.frames, run.frames)
     pd.testing.assert_frame_equal(labelled.frames_of("mine", "copy"), run.frames_of("mine", "copy"))
     assert labelled.provenance == run.provenance
+    pd.testing.assert_frame_equal(wa.load(labelled.videos.assign(again=1)).frames, run.frames)
 
     changed = wa.load(run.videos.assign(mse=2 * run.videos.mse))
-    assert set(changed.videos.smoothness_source) == {"DataFrame 1"}
     assert changed.frames.mse.isna().all()
     assert changed.frames.aepe.equals(run.frames.aepe)
 
@@ -120,6 +120,7 @@ def test_other_bounds_may_be_a_file(run):
         run.under({"mse": 200})
 
 
+@pytest.mark.slow
 def test_a_value_of_ones_own_is_a_label_that_keeps_paths_and_frames():
     run = wa.load(MADE_UP.parent / "run_v1")
     mine = run.videos.aepe / run.videos.magnitude

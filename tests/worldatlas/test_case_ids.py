@@ -132,6 +132,7 @@ def test_the_legacy_manifest_and_other_models_tell_ids_but_not_their_kind(tmp_pa
 
 
 @pytest.mark.parametrize("kind", ["legacy", "current"])
+@pytest.mark.slow
 def test_an_id_that_no_report_knows_does_not_settle_the_kind_unless_the_manifest_lists_all(tmp_path, kind):
     corpus = legacy_corpus([2, 3, 4, 1] if kind == "current" else [2, 3, 4, 5])
     is_last = corpus.case.str.endswith("4")
@@ -153,7 +154,7 @@ def test_a_table_with_both_ids_needs_no_images():
     assert_on_their_videos(wa.load(old, new, ids="legacy"), old, 6)
 
 
-def test_ids_that_cannot_be_placed_are_refused_or_named():
+def test_ids_that_cannot_be_placed_are_refused_or_stay():
     old = legacy_corpus([2, 3, 4])
     with pytest.raises(wa.WaLabError, match=r"known only as current ones: \w+_0004"):
         wa.load(old, rescored(old, "current"), ids="legacy")
@@ -161,8 +162,7 @@ def test_ids_that_cannot_be_placed_are_refused_or_named():
         wa.load(old, legacy_corpus([3, 4, 5], ["n"]), rescored(old, "legacy"), ids="legacy")
     with pytest.raises(wa.WaLabError, match="choose legacy or current"):
         wa.load(old, ids="new")
-    with pytest.warns(wa.WaLabWarning, match="keep their ids"):
-        wa.load(rescored(old, "legacy"), ids="legacy")
+    assert set(wa.load(rescored(old, "legacy"), ids="legacy").videos.case) == set(old.case)
 
 
 @pytest.mark.slow

@@ -23,6 +23,7 @@ def test_summaries_stay_as_published(tmp_path):
     assert wa.leaderboard(wa.load(tmp_path, A)).set_index("model").aepe_status["model_a"] == "official"
 
 
+@pytest.mark.slow
 def test_the_sites_leaderboard_shows_that_stillness_wins(shared):
     board = wa.leaderboard(wa.load(shared / "worldatlas/samples/real/leaderboard-results.excerpt.json"))
     assert board.smoothness.corr(board.magnitude_score, "spearman") == pytest.approx(-0.89, abs=0.005)

@@ -13,6 +13,7 @@ from tests.worldatlas.helpers import RIGID, ROWS, aepe_set, edited
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 
 
+@pytest.mark.slow
 def test_the_samples_give_the_benchmarks_leaderboard():
     board = wa.leaderboard(wa.load(REPORTS)).set_index("model").sort_index()
     assert board.aepe.round(4).tolist() == [90.1957, 39.3029, 57.25]

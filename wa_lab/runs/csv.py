@@ -86,9 +86,7 @@ def _plain(header: object) -> str:
 
 def _as_typed(cells: pd.Series) -> pd.Series:
     """Cells without padding, the quotes that padding hid, and the apostrophe that keeps a formula from running."""
-    text = cells.str.strip()
-    if cells.str.match(f" +\"|'{FORMULA_START}").any():
-        text = cells.str.replace(f'^ +"(.*)" *$|^\'({FORMULA_START})', r"\1\2", regex=True).str.strip()
+    text = cells.str.replace(f'^ +"(.*)" *$|^\'({FORMULA_START})', r"\1\2", regex=True).str.strip()
     return text.mask(text == "")
 
 

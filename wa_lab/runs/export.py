@@ -24,7 +24,7 @@ def export_csv(run: Run, path: PathLike) -> None:
         raise WaLabError("There are no per-video rows to export: published summaries hold only means.")
     if Path(path).suffix.lower() in (".sqlite", ".json", ".jsonl"):  # even a new one would be read as part of a run
         raise WaLabError(f"{path} is named like a file of a run or a report, not a table. Name a .csv file to write.")
-    write_csv(run.videos.drop(columns=SOURCES.values()), path, "an export", run.sources)
+    write_csv(run.videos.drop(columns=SOURCES), path, "an export", run.sources)
 
 
 def export_worldatlas(run: Run, out: PathLike) -> list[Path]:
@@ -56,11 +56,4 @@ def export_worldatlas(run: Run, out: PathLike) -> list[Path]:
         )
     if unnamed := [name for name in MEASUREMENTS if name not in NAMES and reported[f"{name}_score"].count()]:
         warn(f"WorldAtlas has no name for {listing(unnamed)}, so those values were left out. --format csv keeps them.")
-    renumbered = reported[reported.case != reported.sample_id]
-    if len(renumbered):
-        first = renumbered.iloc[0]
-        warn(
-            f"The reports have current ids in place of {counted(len(renumbered), 'legacy id')}: {first.sample_id} is "
-            f"now {first.case}, for example. To keep a report's own ids, use --onto."
-        )
     return list(folders.values())

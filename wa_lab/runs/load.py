@@ -14,11 +14,10 @@ from wa_lab.files import PathLike, absolute, user_path
 from wa_lab.metrics import METRICS
 from wa_lab.names import KEY, Key, counted, listing, pick
 from wa_lab.runs.merge import merge
-from wa_lab.runs.per_frame import trace
 from wa_lab.runs.run import Run
 from wa_lab.runs.sources import read_sources
 from wa_lab.runs.store import STORED_KEY, RunFolder, shards_due
-from wa_lab.table import MEASUREMENTS, SOURCES, conform, in_order, mapped, video_names
+from wa_lab.table import SOURCES, conform, in_order, video_names
 from wa_lab.worldatlas import case_ids, held_bounds
 from wa_lab.worldatlas.published import PUBLISHED_COLUMNS
 
@@ -62,12 +61,15 @@ def load(
     bounds = given_bounds or held_bounds.agreed(list(tables))
     folders = {str(path): tables[path] for path in paths if RunFolder(path).is_run()}
     _warn_if_incomplete(folders)
+    # A DataFrame that was made from ``run.videos`` names the folders that hold its per-frame values.
+    cited = {name for key in tables if key not in paths for name in tables[key][SOURCES].stack().dropna().unique()}
+    folders |= {name: RunFolder(name).videos() for name in sorted(cited - set(folders)) if RunFolder(name).is_run()}
 
     source_of_row = pd.Series(map(str, tables), dtype="category").repeat(list(map(len, tables.values())))
     source_of_row = source_of_row.reset_index(drop=True)
-    parts = [_with_source(tables.pop(source), source, folders) for source in list(tables)]
-    table = pd.concat(parts or [conform(pd.DataFrame())], ignore_index=True)
-    del parts  # or a large corpus would be in memory twice
+    table = conform(pd.DataFrame())
+    if tables:  # each is let go of, or a large corpus would be in memory twice
+        table = pd.concat([_with_source(tables.pop(key), key) for key in list(tables)], ignore_index=True)
     if names:
         _rename_models([table, published], names)
     by_image = case_ids.ids_by_image(table)  # before a new root shortens the images' paths
@@ -82,22 +84,10 @@ def load(
     return Run(table, bounds, published, replaced, paths, expected, _folders=folders)
 
 
-def _with_source(videos: pd.DataFrame, source: Path | str, folders: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """A source's table with its name in the columns ``…_source``.
-
-    A DataFrame's value that names a run folder, and is unchanged, goes on naming it. That folder joins ``folders``.
-    """
-    columns = dict.fromkeys(SOURCES.values(), pd.Series(str(source), videos.index))
-    cited = [] if isinstance(source, Path) else videos[list(columns)].stack().dropna().unique()
-    for folder in cited:
-        if RunFolder(folder).is_run():
-            if folder not in folders:
-                folders[folder] = RunFolder(folder).videos()
-            links = trace(videos, folder, folders[folder])
-            for name, column in SOURCES.items():
-                columns[column] = columns[column].mask(
-                    videos.index.isin(links.row[links[MEASUREMENTS[name][0]].notna()]), folder
-                )
+def _with_source(videos: pd.DataFrame, source: Path | str) -> pd.DataFrame:
+    """A source's table with its name in the columns ``…_source``. What a DataFrame says there is kept."""
+    name = pd.Series(str(source), videos.index)
+    columns = {column: name if isinstance(source, Path) else videos[column].fillna(name) for column in SOURCES}
     return videos.drop(columns=STORED_KEY, errors="ignore").assign(**columns)
 
 
@@ -106,9 +96,9 @@ def _rename_models(tables: list[pd.DataFrame], names: Mapping[str, str]) -> None
     if not isinstance(names, Mapping):
         raise WaLabError(f"names must be a dict of old and new names, such as {{'old': 'new'}}, not {names!r}.")
     models = pd.concat(table.model for table in tables).unique()
-    new_names = {pick(old, models, "model"): new for old, new in names.items()}
+    new_names = {pick(old, models, "model"): str(new) for old, new in names.items()}
     for table in tables:
-        table["model"] = mapped(table.model, lambda model: new_names.get(model, model)).astype("str")
+        table["model"] = table.model.replace(new_names)
 
 
 def _warn_if_incomplete(folders: dict[str, pd.DataFrame]) -> None:

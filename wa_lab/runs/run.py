@@ -14,7 +14,7 @@ from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike
 from wa_lab.metrics import METRICS
-from wa_lab.names import counted, natural, pick
+from wa_lab.names import KEY, counted, natural, pick
 from wa_lab.runs.per_frame import read_frames
 from wa_lab.runs.store import RunFolder
 from wa_lab.table import LABELS, NO_SUITE, own_labels, scored
@@ -86,10 +86,11 @@ class Run:
 
     def video(self, model: str, case: str, sample: str | None = None) -> pd.Series:
         """One row of ``videos``. If the case has several samples, the default is the first."""
-        own = self._raw[self._raw.model == pick(model, self.models, "model")]
-        own = own[own.case == pick(case, own.case, f"case of {model}")]
-        if sample is not None:
-            own = own[own["sample"] == pick(str(sample), own["sample"], f"sample of {model}/{case}")]
+        own = self._raw[KEY]
+        for part, name in zip(KEY, (model, case, sample), strict=True):
+            if name is not None:
+                what = part if part == "model" else f"{part} of {model}"
+                own = own[own[part] == pick(name, own[part].unique(), what)]
         return self.videos.loc[own.index[0]]
 
     def select(

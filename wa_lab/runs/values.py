@@ -30,11 +30,9 @@ from wa_lab.worldatlas.spec import NAMES
 #: Our name for each of the benchmark's metrics that is one raw value.
 _ALIASES = {theirs.metric: ours for ours, theirs in NAMES.items() if ours in RAW}
 _NO_VALUE = ("", "nan", "na", "n/a", "#n/a", "null", "none")
-#: A number under the decimal mark that takes the place of the ``#``.
-_NUMBER = r"[+-]?([0-9]+[#]?[0-9]*|[#][0-9]+)([eE][+-]?[0-9]{1,3})?"
-_WITH_COMMA = _NUMBER.replace("#", ",")
-#: A number such as 1,288 or 1.288, whose mark may separate thousands.
-_THOUSANDS = r"[+-]?[1-9][0-9]{0,2}([#][0-9]{3})+(,[0-9]+)?"
+_NUMBER = r"[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,3})?"
+#: A number such as 1.288 or 1.288,5, whose point may separate thousands.
+_THOUSANDS = r"[+-]?[1-9][0-9]{0,2}([.][0-9]{3})+(,[0-9]+)?"
 
 
 def read_values(source: Path | pd.DataFrame) -> pd.DataFrame:
@@ -56,7 +54,11 @@ def read_values(source: Path | pd.DataFrame) -> pd.DataFrame:
         table = table.rename(columns={theirs: ours for theirs, ours in _ALIASES.items() if ours not in table})
     is_long = not is_whole and "metric" in table and "raw" in table
     table = table.drop(columns=DERIVED, errors="ignore")
-    has_commas = _read_numbers(table, [*NUMBERS, "raw"] if is_long else NUMBERS, name)
+    numeric = table.columns.intersection([*NUMBERS, "raw"] if is_long else NUMBERS)
+    if isinstance(source, Path):
+        _read_decimal_commas(table, numeric, name)
+    for column in numeric:
+        table[column] = _as_numbers(table[column], name)
     if is_long:
         table = _from_rows_per_metric(table, name)
     if table.columns.intersection(RAW).empty:
@@ -65,7 +67,7 @@ def read_values(source: Path | pd.DataFrame) -> pd.DataFrame:
             "wa-lab score."
         )
     if isinstance(source, Path):
-        table = typed_labels(_with_decimal_points(table, name) if has_commas else table)
+        table = typed_labels(table)
     table = in_order(table, ignore_index=False)  # this is cheapest before the other columns are added
     videos = _with_statuses(table, name)
     return videos if is_whole else videos.drop(columns="status", errors="ignore")
@@ -74,35 +76,32 @@ def read_values(source: Path | pd.DataFrame) -> pd.DataFrame:
 # Numbers
 
 
-def _read_numbers(table: pd.DataFrame, names: list[str], source: str) -> bool:
-    """Turn these columns into numbers, in place. Returns whether they had decimal commas."""
-    texts = table.filter(names).select_dtypes(exclude="number").astype("str")
-    has_commas = any(_has_decimal_comma(text) for _, text in texts.items())
-    mark = "," if has_commas else "."
-    for name, text in texts.items():
-        is_number = text.str.fullmatch(_NUMBER.replace("#", mark))
-        others = text[~is_number].dropna()
-        cause = f"is not a plain number with the decimal mark {mark!r} and no thousands marks"
-        refuse(source, others, ~others.str.lower().isin(_NO_VALUE), cause)
-        table[name] = text.where(is_number).str.replace(mark, ".").astype("float64[pyarrow]").astype(float)
-    return has_commas
+def _read_decimal_commas(table: pd.DataFrame, numeric: pd.Index, source: str) -> None:
+    """If a comma in a ``numeric`` column cannot mark thousands, write 7.5 for 7,5 there and in labels, in place."""
 
+    def with_points(name: str) -> pd.Series:
+        """The cells of a column that have a comma, with a point in its place."""
+        return table[name][table[name].str.contains(",", regex=False)].str.replace(",", ".")
 
-def _has_decimal_comma(text: pd.Series) -> bool:
-    """Whether some number has a comma that cannot separate thousands."""
-    text = text[text.str.contains(",", regex=False)]
-    return (text.str.fullmatch(_WITH_COMMA) & ~text.str.fullmatch(_THOUSANDS.replace("#", ","))).any()
-
-
-def _with_decimal_points(table: pd.DataFrame, source: str) -> pd.DataFrame:
-    """A table that has decimal commas, with 7.5 for 7,5 in its labels that are numbers."""
-    for name in own_labels(table):
-        text = table[name].dropna()
+    numbers = (cells[cells.str.fullmatch(_NUMBER)] for cells in map(with_points, numeric))
+    if all(cells.str.fullmatch(_THOUSANDS).all() for cells in numbers):
+        return
+    labels = [name for name in own_labels(table) if with_points(name).str.fullmatch(_NUMBER).all()]
+    for name in numeric.union(labels):
         cause = "may have a thousands mark, since other numbers have decimal commas. Remove it"
-        refuse(source, text, text.str.fullmatch(_THOUSANDS.replace("#", ".")), cause)
-        if text.str.fullmatch(_WITH_COMMA).all():
-            table[name] = text.str.replace(",", ".")
-    return table
+        refuse(source, table[name], table[name].str.fullmatch(_THOUSANDS), cause)
+        table[name] = table[name].str.replace(",", ".")
+
+
+def _as_numbers(column: pd.Series, source: str) -> pd.Series:
+    if pd.api.types.is_numeric_dtype(column):
+        return column
+    text = column.astype("str")
+    is_number = text.str.fullmatch(_NUMBER)
+    others = text[~is_number].dropna()
+    cause = "is not a plain number (use one decimal mark, and no thousands marks)"
+    refuse(source, others, ~others.str.lower().isin(_NO_VALUE), cause)
+    return text.where(is_number).astype("float64[pyarrow]").astype(float)
 
 
 def _from_rows_per_metric(table: pd.DataFrame, source: str) -> pd.DataFrame:

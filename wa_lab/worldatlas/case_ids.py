@@ -99,7 +99,7 @@ def identify(
         complete = ID_KINDS if (manifest.case != manifest.sample_id).any() else ("current",)
     pairs = pairs.dropna().drop_duplicates()
     renumbered = pairs[(pairs.stored != pairs.current) & pairs.stored.str.match(_NUMBERED_ID.pattern)]
-    if renumbered.empty and kind is None:
+    if renumbered.empty:
         return identified
     # As a legacy id, the current id of a renumbered case means another case, or none.
     unchanged = {case: case for case in set(pairs.current) - set(renumbered.current)}
@@ -112,17 +112,9 @@ def identify(
     for source, own in rows.groupby(sources, observed=True):
         ids = own.case[own.current.isna()]
         in_doubt = set(ids) & set(renumbered.stored)
-        own_kind = kind or (in_doubt and _only_kind(source, own, min(in_doubt), meanings, complete))
-        if own_kind == "legacy":
+        if kind or (in_doubt and _only_kind(source, own, min(in_doubt), meanings, complete) == "legacy"):
             _check_legacy_ids(source, set(ids), meanings, renumbered.stored)
             identified.loc[ids.index, "case"] = ids.map(meanings["legacy"]).astype("str").fillna(ids)
-        unknown = sorted(filter(_series_of, set(ids).difference(*meanings.values())))
-        if unknown and own_kind != "current":
-            warn(
-                f"No source names the input images of some cases of {source}, so they keep their ids: "
-                f"{listing(unknown, 3)}. If those are legacy ids, pass the legacy manifest with --manifest (manifest= "
-                "in Python)."
-            )
     return identified
 
 
