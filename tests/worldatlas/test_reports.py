@@ -133,3 +133,11 @@ def test_an_impossible_mse_is_a_failure(tmp_path, report, mse, status):
 
     videos = wa.load(edited(report, tmp_path / "report", set_mse)).videos
     assert videos.smoothness_status[videos.case == RIGID].tolist() == [status]
+
+
+def test_warnings_name_no_local_folder(tmp_path):
+    report = edited(A, tmp_path / "a", aepe_set(backend="farneback"), items=9)
+    (tmp_path / "values.csv").write_text("model,case,metric,raw\nm,c,aepe,1\nm,c,clip,2\n")
+    with pytest.warns(wa.WaLabWarning) as caught:
+        wa.load(report, tmp_path / "values.csv", root=tmp_path)
+    assert [tmp_path.name in str(warning.message) for warning in caught] == [False] * 5

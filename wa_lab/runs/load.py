@@ -67,9 +67,9 @@ def load(
 
     source_of_row = pd.Series(map(str, tables), dtype="category").repeat(list(map(len, tables.values())))
     source_of_row = source_of_row.reset_index(drop=True)
-    table = conform(pd.DataFrame())
-    if tables:  # each is let go of, or a large corpus would be in memory twice
-        table = pd.concat([_with_source(tables.pop(key), key) for key in list(tables)], ignore_index=True)
+    parts = [_with_source(tables.pop(key), key) for key in list(tables)]
+    table = pd.concat(parts or [conform(pd.DataFrame())], ignore_index=True)
+    del parts  # or a large corpus would be in memory twice
     if names:
         _rename_models([table, published], names)
     by_image = case_ids.ids_by_image(table)  # before a new root shortens the images' paths

@@ -34,10 +34,7 @@ def relocated(table: pd.DataFrame, root: Path) -> pd.DataFrame:
 
     found = mapped(table.path, find).astype("str")
     if table.path.count() and not found.count():
-        warn(
-            f"No stored video was found under {root}, so the paths stay as they were, such as "
-            f"{table.path.dropna().iloc[0]}. As the root, name a folder that holds those files."
-        )
+        warn("No stored video was found under the root, so the paths stay as they were. Name a folder that holds them.")
     has_moved = found.notna() & (found != table.path)
     # A path that is up to date, as in a rescoring, does not dispute its own model's stale one.
     claims = table[["model"]].assign(path=table.path.where(has_moved))
@@ -50,6 +47,6 @@ def relocated(table: pd.DataFrame, root: Path) -> pd.DataFrame:
             paths[video.Index] = video.path if exists(video.path) else None
             others.append(key_of(video))
     if others:
-        warn(f"Under {root}, the files for {listing(others)} are not the ones that were scored, and are not used.")
+        warn(f"Under the root, the files for {listing(others)} are not the ones that were scored, and are not used.")
     images = mapped(table.image, find).astype("str").fillna(table.image)
     return table.assign(path=pd.array(paths, dtype="str"), image=images)

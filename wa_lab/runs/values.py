@@ -113,7 +113,7 @@ def _from_rows_per_metric(table: pd.DataFrame, source: str) -> pd.DataFrame:
     raw = table.pop("raw")
     ignored = holds[~holds.isin(RAW) & raw.notna()].unique()
     if len(ignored):
-        warn(f"{source} has rows of {listing(ignored)}, which are ignored. wa-lab reads {', '.join(RAW)}.")
+        warn(f"{Path(source).name} has rows of {listing(ignored)}, which are ignored. wa-lab reads {', '.join(RAW)}.")
     for name in RAW.keys() & set(holds):
         table[name] = raw.where(holds == name, table.get(name))
     video = [table[column] for column in table if column in KEY or column.endswith("status")]
@@ -136,9 +136,9 @@ def _with_statuses(table: pd.DataFrame, source: str) -> pd.DataFrame:
         refuse(source, videos[name], outside, f"is outside its possible range, {lowest:g} to {highest:g}")
     if unstated:
         warn(
-            f"{source} does not say how its values of {together(unstated)} were measured, so they count as proxy. For "
-            "the benchmark's own values, add a 'status' column that says official (or legacy, where the MSE is "
-            "wrapped)."
+            f"{Path(source).name} does not say how its values of {together(unstated)} were measured, so they count as "
+            "proxy. For the benchmark's own values, add a 'status' column that says official (or legacy, where the "
+            "MSE is wrapped)."
         )
     marked = videos.smoothness_error.str.startswith(RESCORING_FAILED)  # release 1.1 exported no other mark
     if "rescoring_failed" in table:

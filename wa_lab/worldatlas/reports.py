@@ -1,4 +1,7 @@
-"""Reading the per-video values in the benchmark's report folders, current and legacy."""
+"""Reading the per-video values in the benchmark's report folders, current and legacy.
+
+Warnings may be shown on a page that is passed on, so they name a report without the folders above it.
+"""
 
 from __future__ import annotations
 
@@ -80,17 +83,17 @@ def _check_shards(folder: Path) -> None:
         dates = {shard.name: read_run_manifest(shard).generated_at or "" for shard in shards.values()}
         if newer := [name for name, date in dates.items() if merged_at and date > merged_at]:
             warn(
-                f"In {folder}, {listing(newer)} is newer than the merged {ROWS_FILE}. Only the merged file is read, so "
-                "merge the shards again."
+                f"In {folder.name}, {listing(newer)} is newer than the merged {ROWS_FILE}. Only the merged file is "
+                "read, so merge the shards again."
             )
         return
     last = max(shards)
     if absent := [f"shard{number}" for number in range(manifest.num_shards or last) if number not in shards]:
-        warn(f"{folder} lacks {listing(absent)}, so some of its videos are absent. Copy or run those shards.")
+        warn(f"{folder.name} lacks {listing(absent)}, so some of its videos are absent. Copy or run those shards.")
     if not manifest.num_shards:
         warn(
-            f"{folder} was never merged and does not say how many shards ran. Check that shard{last} was the last, "
-            "since the videos of any later one are absent."
+            f"{folder.name} was never merged and does not say how many shards ran. Check that shard{last} was the "
+            "last, since the videos of any later one are absent."
         )
 
 
@@ -121,8 +124,8 @@ def read_rows(folder: Path) -> list[ReportRow]:
         items = read_run_manifest(place).items or 0
         if 0 < len(own) < items:
             warn(
-                f"{place / ROWS_FILE} has {counted(len(own), 'row')}, but {MANIFEST_FILE} counts {items:,} items. "
-                "Check that the file is complete."
+                f"{place.relative_to(folder.parent)} has {counted(len(own), 'row')}, but {MANIFEST_FILE} counts "
+                f"{items:,} items. Check that {ROWS_FILE} is complete."
             )
         rows += own
     if not rows:
@@ -151,7 +154,7 @@ def read_report(folder: Path) -> pd.DataFrame:
         reasons = table.loc[table[f"{name}_status"] == "not_run", f"{name}_error"].dropna()
         if len(reasons):
             warn(
-                f"{folder} holds {name} values that cannot be used, so they are left out for "
+                f"{folder.name} holds {name} values that cannot be used, so they are left out for "
                 f"{counted(len(reasons), 'video')}: {listing(reasons.unique())}."
             )
     return table
