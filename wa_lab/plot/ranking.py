@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
+from html import unescape
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import plotly.express as px
 import plotly.graph_objects as go
 
 from wa_lab.analysis.compare import Comparison
-from wa_lab.analysis.intervals import ALPHA
+from wa_lab.analysis.intervals import ALPHA, MIN_CASES
 from wa_lab.analysis.ranking import is_of_own_value, remarks_on, scores_by_category, standing, tabulate, values_in
 from wa_lab.analysis.ranking import leaderboard as board_of
 from wa_lab.analysis.standings import fields, split
@@ -101,6 +102,10 @@ def motion(
     board["motion"] = board.magnitude if in_pixels else board.magnitude_score
     rows = _long(board, metric, "motion").dropna(subset="motion").assign(size=12)
     caption = _caption(board, rows) or ["These sources hold no motion beside their scores. It is measured with AEPE."]
+    for panel, own in rows.groupby("panel"):
+        if min(own[["mean", "motion"]].nunique()) >= MIN_CASES:
+            correlation = own["mean"].rank().corr(own.motion.rank())
+            caption.append(f"{unescape(panel)} against motion: rank correlation {correlation:+.2f}")
 
     videos = pd.concat(
         field.videos[["suite", "model", "case"]].assign(
