@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wa_lab.analysis.intervals import MIN_CASES, Floats, moments, student_reach
-from wa_lab.analysis.standings import Field
+from wa_lab.analysis.standings import MOSTLY, Field
 from wa_lab.names import counted, listing
 from wa_lab.protocol import MEASURED
 from wa_lab.table import MEASUREMENTS, key_of
@@ -98,7 +98,7 @@ def coverage(field: Field) -> Iterator[Flaw]:
     yield Flaw("missing", _of_cases(field, np.any(absent, axis=0), np.any(due, axis=0)), shares(absent))
 
     for own in contests:
-        clipped = _of_cases(field, (own.points == 0) & own.is_clipped, own.scored > 0, title=own.title)
+        clipped = _of_cases(field, (own.points == 0) & (own.share_at_zero > MOSTLY), own.scored > 0, title=own.title)
         yield Flaw("clipped", clipped, {own.name: np.zeros_like(own.points)})
         if own.has_points.any():
             trusted = own.has_points & (own.status == own.status[own.contenders()[0]])

@@ -171,9 +171,7 @@ def compare(
     categories["contribution"] = categories.difference * categories.cases / all_cases
     components = _means(points, limit, "component")
     sentences, summary = _judged(contests, summary, models)
-    return Comparison(
-        *models, sentences, summary, _ratios(errors), components, categories, cases
-    )
+    return Comparison(*models, sentences, summary, _ratios(errors), components, categories, cases)
 
 
 def two_models(run: Run, model_a: str | None, model_b: str | None, value: str | None = None) -> tuple[str, str]:

@@ -7,14 +7,15 @@ import pandas as pd
 
 from wa_lab.analysis.audit import TERMS, examined
 from wa_lab.analysis.intervals import column_intervals
-from wa_lab.analysis.standings import Contest, Field, fields, standings
+from wa_lab.analysis.standings import Contest, Field, fields
 from wa_lab.analysis.verdicts import briefs, in_suite
 from wa_lab.errors import LackingDataError, warn
 from wa_lab.metrics import METRICS
-from wa_lab.names import listing
-from wa_lab.runs.cases import UNLABELLED, case_means, moving
+from wa_lab.runs.cases import UNLABELLED, moving
 from wa_lab.runs.run import Run
 from wa_lab.words import marks
+
+_MOST_DOUBTS = 4
 
 
 def leaderboard(
@@ -56,17 +57,6 @@ def leaderboard(
         if np.isfinite(contest.values).any() and not contest.counts.any():
             warn(f"{contest.title} has no means where no case is shared by all models.")
     return tabulate(fields(chosen, by, value, shared) if by else suites)
-
-
-def pairwise(run: Run, metric: str, scores: Any = None) -> pd.DataFrame:
-    """A row per ``suite``, ``model`` and ``rival`` that were measured alike and share a case.
-
-    It has the model's lead in points as ``difference``, with ``low``, ``high``, ``cases`` and ``settled``. ``scores``,
-    from 0 to 1 for each of ``run.videos``, take the place of the metric's own, as under other bounds.
-    """
-    videos = run.videos
-    scores = videos[f"{metric}_score"] if scores is None else pd.Series(scores, videos.index)
-    return standings(100 * case_means(videos, metric, scores))[1]
 
 
 def scores_by_category(
@@ -134,12 +124,12 @@ def remarks_on(board: pd.DataFrame) -> list[str]:
         for suite, model, phrase in zip(board.suite, board.model, board[f"{name}_doubts"], strict=True)
         if phrase
     ]
-    return [*remarks, f"In doubt: {listing(dict.fromkeys(doubts), 4)}."] if doubts else remarks
+    return remarks + [f"In doubt: {doubt}." for doubt in dict.fromkeys(doubts)][:_MOST_DOUBTS]
 
 
 def _value_columns(contest: Contest) -> dict[str, Any]:
     field = contest.field
-    ends = (0, 100) if contest.is_score else (-np.inf, np.inf)
+    ends = (0, 100) if contest.is_score else (None, None)
     grids = {
         "failed": field.total(contest.is_failed),
         "missing": contest.due - contest.tried,

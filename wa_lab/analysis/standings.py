@@ -87,6 +87,8 @@ class Contest:
         self.name = name
         self.title = TITLES.get(name, name)
         self.is_score = measurement in METRICS
+        #: The most that a mean or a difference can be.
+        self.limit = 100 if self.is_score else np.inf
         #: 1 if higher is better, and −1 if lower is.
         self.sign = 1 if self.is_score or (name in METRIC_OF and run.bounds.range_of(name).higher_is_better) else -1
 
@@ -111,16 +113,17 @@ class Contest:
         order = np.lexsort([is_tried, self.is_failed, self.is_measured, self.counts])
         speaker = np.full(len(field.models), -1)
         speaker[field.model_of[order]] = order
-        self.status = status.array.take(speaker, allow_fill=True).to_numpy(object, na_value="not_run")
-        self.protocol = videos[f"{measurement}_protocol"].array.take(speaker, allow_fill=True)
+        words = videos[[f"{measurement}_{part}" for part in ("status", "protocol", "error")]].reset_index(drop=True)
+        words = words.reindex(speaker).to_numpy(object, na_value="").T
+        self.status, self.protocol, self.causes = words
         self.intervals = column_intervals(self.points)
         self.has_points = self.intervals["cases"] > 0
-        self.is_clipped = self.is_score & ((self.points == 0).sum(axis=0) > MOSTLY * self.intervals["cases"])
+        self.share_at_zero = self.is_score * (self.points == 0).sum(axis=0) / self.intervals["cases"].clip(1)
 
         published, self.published_count = field.published(measurement)
         has_published = np.isfinite(np.fmax(published, field.published(f"{measurement}_error_ref")[0]))
         self.is_published = has_published & ~np.isin(self.status, MEASURED)
-        self.status[self.is_published] = "published"
+        self.status = np.select([self.is_published, speaker < 0], ["published", "not_run"], self.status)
         self.means = np.where(self.is_published, published, self.intervals["mean"])
         self.alike = _equal(self.protocol)
         self.duels, self.ranks = ranked(self.sign * self.points, self.sign * self.means, self.alike, among)
@@ -203,10 +206,11 @@ def ranked(points: Floats, means: Floats, comparable: Any, among: int = 1) -> tu
 
 
 def standings(points: pd.Series) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The ranks and the pairs of ``points``, which are indexed as ``case_means`` gives them.
+    """The ranks and the pairs of ``points``, which are indexed by suite, protocol, model and case.
 
-    The ranks have ``mean``, ``rank``, ``low`` and ``high``, by ``suite`` and ``model``. The pairs are the rows of
-    ``ranking.pairwise``. Without a level ``protocol``, all models are compared.
+    The ranks have ``mean``, ``rank``, ``low`` and ``high``, by ``suite`` and ``model``. The pairs have a row for each
+    ``suite``, ``model`` and ``rival`` that share a case, with ``difference``, ``low``, ``high``, ``cases`` and ``settled``.
+    Without a level ``protocol``, all models are compared.
     """
     ranks = {}
     pairs = []

@@ -17,7 +17,7 @@ from wa_lab.words import TITLES, marks, number
 #: A difference that needs more cases than this to be settled is as good as none.
 _MOST_CASES = 1000
 _REASONS = {
-    "no_score": "No score is left for {models}{cause}.",
+    "no_score": "No score is left for {models} ({cause}).",
     "none_shared": "No case is shared by all models.",
     "published": "For {models} there is only a published mean, which has no cases to pair.",
     "protocol": "The values of {models} were measured in another way than those of {first}.",
@@ -76,69 +76,65 @@ def _decide(contest: Contest) -> Verdict:
     names = contest.field.models
     has_mean = np.isfinite(contest.means)
     contenders = contest.contenders()
-    if has_mean.sum() == 1:
-        return {"kind": "alone", "models": contenders, "decision": f"only {names[contenders[0]]} has a score."}
-
     first = next(iter(contenders), 0)
-    duels = {name: matrix[first] for name, matrix in contest.duels.items()}
+    if has_mean.sum() == 1:
+        return {"kind": "alone", "models": contenders, "decision": f"only {names[first]} has a score."}
+
     is_rival = has_mean & (names != names[first])
     unscored = contest.takes_part & ~has_mean
     obstacles = {
         "none_shared": unscored & (not contenders and np.isfinite(contest.values).any()),
         "published": contest.is_published & has_mean,
         "protocol": is_rival & ~contest.alike[first],
-        "few_cases": is_rival & (duels["cases"] < MIN_CASES),
+        "few_cases": is_rival & (contest.duels["cases"][first] < MIN_CASES),
         "circle": is_rival & (contest.ranks["low"][first] > 1),  # on different cases, a may beat b, b c, and c a
         "no_score": unscored,
     }
-    for reason, blocked in obstacles.items():
-        if blocked.any():
-            errors = contest.field.videos[f"{contest.measurement}_error"][blocked[contest.field.model_of]].dropna()
-            cause = f" ({errors.iloc[0]})" if len(errors) else ""
-            why = _REASONS[reason].format(models=listing(names[blocked]), first=names[first], cause=cause)
-            models = [*contenders, *np.flatnonzero(unscored)]
-            return {
-                "kind": "not_comparable",
-                "reason": reason,
-                "models": models,
-                "decision": f"there is no leader. {why}",
-            }
+    reason = next((name for name, blocked in obstacles.items() if blocked.any()), None)
+    if reason is None:
+        return _by_duel(contest, contenders, is_rival)
+    blocked = obstacles[reason]
+    why = _REASONS[reason].format(models=listing(names[blocked]), first=names[first], cause=contest.causes[blocked][0])
+    models = [*contenders, *np.flatnonzero(unscored)]
+    return {"kind": "not_comparable", "reason": reason, "models": models, "decision": f"there is no leader. {why}"}
 
-    is_open = is_rival & ~duels["won"]
-    closest = np.argmax(
-        np.where(is_open, duels["p"], -1) if is_open.any() else np.where(is_rival, -duels["mean"], -np.inf)
-    )
-    lead, low, high = (duels[name][closest] for name in ("mean", "low", "high"))
-    if contest.is_score:
-        low, high = np.clip([low, high], -100, 100)
+
+def _by_duel(contest: Contest, contenders: list[int], is_rival: Any) -> Verdict:
+    """``_decide``, where the front runner can be compared with every rival."""
+    names = contest.field.models
+    first = contenders[0]
+    duels = pd.DataFrame({name: matrix[first] for name, matrix in contest.duels.items()})[is_rival]
+    open_p = duels.p[~duels.won]
+    closest = open_p.idxmax() if len(open_p) else duels["mean"].idxmin()
+    cases, lead, low, high, p = duels.loc[closest, "cases":"p"]
+    low, high = np.clip([low, high], -contest.limit, contest.limit)
     gap = figure(contest, lead, " points")
-    support = evidence(contest, low, high, duels["cases"][closest])
+    support = evidence(contest, low, high, cases)
     models = list(dict.fromkeys([first, closest, *contenders]))
-    some = together(names[models]) if len(models) <= 5 else listing(names[models], 4)
+    some = together(names[models]) if len(models) <= 3 else listing(names[models], 2)
 
-    if not is_open.any():
+    if open_p.empty:
         kind, models = "leads", [first]
         decision = f"{names[first]} leads, {gap} ahead of {names[closest]} {support}."
-        if (better := contest.sign * (contest.means - contest.means[first]) > 0).any():
-            decision += f" The mean of {listing(names[better])} is better only because it is over other cases."
-    elif (
-        contest.is_score and (contest.points[:, models] == 0).sum() > MOSTLY * contest.intervals["cases"][models].sum()
-    ):
+        if better := listing(names[contest.sign * (contest.means - contest.means[first]) > 0]):
+            decision += f" The mean of {better} is better only because it is over other cases."
+    elif contest.share_at_zero[models].mean() > MOSTLY:
         kind = "clipped"
-        decision = f"the scores of {some} are mostly clipped to 0, so they cannot tell. Compare the raw errors."
+        decision = f"the scores of {some} are mostly clipped to 0, so only the raw errors can tell which is better."
     else:
         kind = "too_close"
-        needed = cases_needed(contest.points[:, first] - contest.points[:, closest], among=is_open.sum())
-        decision = f"{some} are too close to call: {'they' if len(models) == 2 else 'the first two'} differ by {gap} {support}."
-        if duels["p"][closest] < ALPHA:
+        needed = cases_needed(contest.points[:, first] - contest.points[:, closest], among=len(open_p))
+        who = "they" if len(models) == 2 else "the first two"
+        decision = f"{some} are too close to call: {who} differ by {gap} {support}."
+        if p < ALPHA:
             decision += " That is not settled once the number of rivals is allowed for."
         elif needed > _MOST_CASES:
             decision += " They are equal within that interval."
-        elif needed > 0:
+        else:
             decision += f" About {needed:,.0f} cases in all would settle a difference of that size."
 
     low, high = sorted([contest.sign * low, contest.sign * high])
-    duel = {"difference": contest.sign * lead, "low": low, "high": high, "cases": duels["cases"][closest]}
+    duel = {"difference": contest.sign * lead, "low": low, "high": high, "cases": cases}
     return {"kind": kind, "models": models, "decision": decision} | duel
 
 

@@ -21,7 +21,7 @@ from wa_lab.words import MEANINGS, TITLES, Html, as_html, glossary, number
 NO_SCORES = "No video has a score. The error columns of run.videos give the causes."
 _MODELS_TOLD = 6
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_<>|&~$@]|:(?! )|\](?=[(\[])")
-_INTERVALS = "Brackets are 95 % intervals. Motion is in pixels a frame."
+_INTERVALS = "Brackets are 95 % intervals."
 _BOLD = "Bold marks a lead that the cases settle and that no finding of the audit could overturn."
 
 
@@ -211,11 +211,11 @@ def _board_latex(board: pd.DataFrame, by: str | None) -> str:
         marks = pd.Series(standing(board, name), dtype="str")
         remarks |= {(f"{word}: {meaning}.", title): marks.str.contains(word) for word, meaning in MEANINGS.items()}
         remarks |= {
-            ("In doubt, as above.", title): in_doubt,
+            ("The audit found what could overturn this verdict.", title): in_doubt,
             ("Some videos failed, are missing or were measured otherwise.", title): lacks_videos,
             ("Most scores are clipped to 0.", title): board[f"{name}_clipped"] > MOSTLY * board[f"{name}_scored"],
         }
-    table["Motion"] = cells["Motion (px)"]
+    table["Motion (px)"] = cells["Motion (px)"]
     table["Cases"] = [
         "/".join(map(str, dict.fromkeys(row[row > 0]))) for row in board.filter(regex="_cases$").to_numpy()
     ]

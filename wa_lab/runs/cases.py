@@ -80,14 +80,6 @@ def shared_by_all(videos: pd.DataFrame, measurement: str) -> pd.Series:
     return counts & _in_every_model(videos, counts, videos.model.where(counts))
 
 
-def case_means(videos: pd.DataFrame, measurement: str, values: pd.Series) -> pd.Series:
-    """The mean of ``values`` over each case's ``pooled`` samples, by suite, protocol, model and case."""
-    suite = videos.suite.fillna(NO_SUITE)
-    counts = pooled(videos.assign(suite=suite), measurement)
-    keys = [suite, videos[f"{measurement}_protocol"].rename("protocol"), videos.model, videos.case]
-    return values[counts].astype(float).groupby(keys, sort=False).mean()
-
-
 def moving(run: Run, min_motion: float | None) -> Run:
     """The cases in which every model of the suite moves at least ``min_motion`` pixels a frame."""
     if min_motion is None:
