@@ -28,7 +28,7 @@ _SHARE = "or rank on the cases that all models have, with --shared or shared=Tru
 _WORDS = {
     "left_out": (
         "has {some} left out of its mean",
-        " ({cases}: {cause}). Score all its videos with the same options, under bounds that suit them.",
+        " ({cases}). A mean holds one protocol: score them all with the same options, under bounds that suit them.",
     ),
     "other_protocol": (
         "has its {title} measured in another way",
@@ -132,7 +132,7 @@ def audit(run: Run, shared: bool = False) -> pd.DataFrame:
     >>> list(wa.audit(run).columns)
     ['suite', 'model', 'check', 'message', 'made', 'brief', 'kind', 'matters']
     """
-    rows = [row for field in examined(run, fields(run, shared=shared)) for row in field.findings]
+    rows = [row for field in examined(fields(run, shared=shared)) for row in field.findings]
     return pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS, "str") | {"made": bool, "matters": bool})
 
 
@@ -148,21 +148,13 @@ def contrasts(run: Run, model_a: str, model_b: str, cases: Iterable[str] | None 
     chosen = run.videos.model.isin([model_a, model_b])
     if cases is not None:
         chosen &= run.videos.case.isin([cases] if isinstance(cases, str) else list(cases))
-    videos = run.videos[chosen]
-    field = Field(videos, {}, videos.case.head(0), run.published.head(0))
+    field = Field(run, {}, run.videos[chosen])
     # Between two single videos, bits tell noise from plainness far more often than one encoder from another.
-    flaws = [
-        checks.less(field, kind, values, MIN_CASES if kind == "bits" else 1)[0]
-        for kind, values in checks.quantities(field, tripped(videos)).items()
-    ]
-    flaws += checks.conditions(field, checks.has_values(videos), model_b)
-    found = [
-        (flaw.kind, figures)
-        for flaw in flaws
-        for model, figures in flaw.figures.items()
-        if field.models[model] == model_a
-    ]
-    return [_WORDS[kind][0].format_map(figures) for kind, figures in found]
+    quantities = checks.quantities(field, tripped(field.videos))
+    flaws = [checks.less(field, kind, quantities[kind], MIN_CASES if kind == "bits" else 1)[0] for kind in quantities]
+    flaws += checks.conditions(field, model_b)
+    number = field.models.get_indexer([model_a])[0]
+    return [_WORDS[flaw.kind][0].format_map(flaw.figures[number]) for flaw in flaws if number in flaw.figures]
 
 
 def flags(video: pd.Series) -> list[str]:
@@ -175,55 +167,49 @@ def flags(video: pd.Series) -> list[str]:
     return list(trips.index[trips])
 
 
-def examined(run: Run, suites: list[Field]) -> list[Field]:
-    """``suites``, which are of ``run``, with their findings."""
+def examined(suites: list[Field]) -> list[Field]:
+    """``suites`` with their findings, by model. Those of checks that were not made come last."""
     for field in suites:
-        field.findings = _findings(field, run)
+        flaws, unmade = _checked(field)
+        overturning = {contest.name: set(_overturning(contest, flaws)) for contest in field.contests}
+        for (number, model), flaw in product(enumerate(field.models), flaws):
+            if number in flaw.figures:
+                brief, rest = (text.format_map(flaw.figures[number]) for text in _WORDS[flaw.kind])
+                overturns = [name for name in flaw.shares if (flaw.kind, number) in overturning[name]]
+                _record(field, model, flaw.kind, brief, f"{model} {brief}{rest}", overturns)
+        for check, (reason, lacking) in unmade.items():
+            if models := listing(field.models[lacking]):
+                _record(
+                    field, "", check, f"{reason} {models}", f"The {check} check was not made: {reason} {models}.", []
+                )
     return suites
 
 
-def _findings(field: Field, run: Run) -> list[Finding]:
-    """The findings about one suite of ``run``, by model. Those of checks that were not made come last."""
+def _checked(field: Field) -> tuple[list[Flaw], dict[str, tuple[str, Any]]]:
+    """The flaws of a field; and for each check, what it needs and which models lack that."""
     videos = field.videos
-    measured = checks.has_values(videos)
-    trips = tripped(videos)
-    flaws = [*checks.coverage(field), checks.duplicates(field, run.videos), *checks.conditions(field, measured)]
-    for kind, flagged in [*trips.items(), ("warning", videos.warning.notna())]:
-        flaws.append(checks.of_videos(field, kind, flagged.to_numpy() & measured))
+    trips = tripped(videos).assign(warning=videos.warning.notna())
+    flaws = [*checks.coverage(field), checks.duplicates(field), *checks.conditions(field)]
+    flaws += [checks.of_videos(field, kind, trips[kind]) for kind in trips]
 
+    measured = np.any([contest.is_measured for contest in field.contests], axis=0) & ~trips.blank.to_numpy()
+    only_published = ~field.models.isin(videos.model)
     unmade = {}
     for check, column in _NEEDS.items():
-        known = field.mean(videos[column].notna(), measured)
-        is_unknown = (known < 1).any(axis=0) | np.isin(range(len(field.models)), field.model_of, invert=True)
-        unmade[check] = f"{column} is unknown for videos of", is_unknown
+        lacking = field.total(measured & videos[column].isna()).any(axis=0)
+        unmade[check] = f"{column} is unknown for videos of", lacking | only_published
     for kind, values in checks.quantities(field, trips).items():
         flaw, shared_cases = checks.less(field, kind, values)
         flaws.append(flaw)
-        if kind != "bits":
-            can_tell = field.total(measured & ~trips.blank.to_numpy()).any(axis=0) | is_unknown
-            unmade[kind] = (
-                f"under {MIN_CASES} shared cases have a {values.name} for",
-                can_tell & (shared_cases < MIN_CASES),
-            )
-
-    flaws = sorted((flaw for flaw in flaws if flaw.figures), key=lambda flaw: list(_WORDS).index(flaw.kind))
-    overturning = {contest.name: set(_overturning(contest, flaws)) for contest in field.contests}
-    findings = []
-    for (number, model), flaw in product(enumerate(field.models), flaws):
-        if number in flaw.figures:
-            brief, rest = (text.format_map(flaw.figures[number]) for text in _WORDS[flaw.kind])
-            overturns = [name for name in flaw.shares if (flaw.kind, number) in overturning[name]]
-            findings.append(_finding(field, model, flaw.kind, brief, f"{model} {brief}{rest}", overturns))
-    for check, (reason, lacking) in unmade.items():
-        if lacking.any():
-            brief = f"{reason} {listing(field.models[lacking])}"
-            findings.append(_finding(field, "", check, brief, f"The {check} check was not made: {brief}.", []))
-    return findings
+        lacking = field.total(measured).any(axis=0) & (shared_cases < MIN_CASES)
+        unmade[kind] = f"under {MIN_CASES} shared cases have a {values.name} for", lacking | only_published
+    del unmade["bits"]  # which few formats have
+    return sorted((flaw for flaw in flaws if flaw.figures), key=lambda flaw: list(_WORDS).index(flaw.kind)), unmade
 
 
-def _finding(field: Field, model: str, kind: str, brief: str, message: str, overturns: list[str]) -> Finding:
+def _record(field: Field, model: str, kind: str, brief: str, message: str, overturns: list[str]) -> None:
     values = field.key["suite"], model, _CHECK_OF.get(kind, kind), message, bool(model), brief, kind, bool(overturns)
-    return dict(zip(_COLUMNS, values, strict=True), overturns=overturns)
+    field.findings.append(dict(zip(_COLUMNS, values, strict=True), overturns=overturns))
 
 
 def _overturning(contest: Contest, flaws: list[Flaw]) -> Iterator[tuple[str, int]]:

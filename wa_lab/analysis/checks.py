@@ -9,8 +9,7 @@ import pandas as pd
 from wa_lab.analysis.intervals import MIN_CASES, Floats, moments, student_reach
 from wa_lab.analysis.standings import MOSTLY, Field
 from wa_lab.names import counted, listing
-from wa_lab.protocol import MEASURED
-from wa_lab.table import MEASUREMENTS, key_of
+from wa_lab.table import key_of
 from wa_lab.video.choice import same_rate
 from wa_lab.video.facts import BORDERS
 
@@ -53,11 +52,6 @@ def tripped(videos: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"blank": blank} | {name: flag & ~blank for name, flag in flags.items()}, videos.index)
 
 
-def has_values(videos: pd.DataFrame) -> Any:
-    """Which videos hold any value."""
-    return np.any([videos[f"{name}_status"].isin(MEASURED) for name in MEASUREMENTS], axis=0)
-
-
 def of_videos(field: Field, kind: str, flagged: Any, others: pd.DataFrame | None = None) -> Flaw:
     """The flaw of the ``flagged`` videos. ``others`` has a row under the label of each, to quote beside it."""
     flagged = np.asarray(flagged)
@@ -83,13 +77,11 @@ def coverage(field: Field) -> Iterator[Flaw]:
     def shares(absent: list[Floats]) -> dict[str, Floats]:
         return {own.name: grid / np.maximum(grid + own.scored, 1) for own, grid in zip(contests, absent, strict=True)}
 
-    failures = [own.is_failed for own in contests]
-    excluded = [own.is_excluded for own in contests]
-    for kind, flags in {"left_out": excluded, "failed": failures}.items():
+    for kind, part in {"left_out": "is_excluded", "failed": "is_failed"}.items():
+        flags = [getattr(own, part) for own in contests]
         flaw = of_videos(field, kind, np.any(flags, axis=0))
-        for figures in flaw.figures.values():
-            errors = figures["video"][[f"{own.measurement}_error" for own in contests]].dropna()
-            figures["cause"] = next(iter(errors), "another protocol" if flags is excluded else "no cause is given")
+        for model, figures in flaw.figures.items():
+            figures["cause"] = max(own.cause(model) for own in contests) or "no cause is stored"
         yield flaw._replace(shares=shares([field.total(flag) for flag in flags]))
 
     # A case is due with as many samples as any model has of it; but on equal terms, a video may have several copies.
@@ -122,8 +114,9 @@ def _of_cases(field: Field, flagged: Any, among: Any, **more: str) -> dict[int, 
     return figures
 
 
-def duplicates(field: Field, everywhere: pd.DataFrame) -> Flaw:
-    """The videos whose file also stands under another name among ``everywhere``. Files are told by hash, or by path."""
+def duplicates(field: Field) -> Flaw:
+    """The videos whose file also stands under another name in the run. Files are told by hash, or by path."""
+    everywhere = field.run.videos
     files = everywhere.sha256.fillna(everywhere.path).dropna()
     copied = files[files.duplicated(keep=False)]
     flaw = of_videos(field, "duplicate", field.videos.index.isin(copied.index))
@@ -135,10 +128,9 @@ def duplicates(field: Field, everywhere: pd.DataFrame) -> Flaw:
     return flaw._replace(levels=field.mean(field.model_of))
 
 
-def conditions(field: Field, measured: Any, usual_model: str | None = None) -> Iterator[Flaw]:
+def conditions(field: Field, usual_model: str | None = None) -> Iterator[Flaw]:
     """The videos whose size, rate, length or codec is not that of most models in their case, or of ``usual_model``."""
-    for kind, level in _levels(field.videos).items():
-        levels = pd.Series(level, dtype=float).where(measured)
+    for kind, levels in _levels(field.videos).items():
         if levels.nunique() <= 1:
             continue
         table = pd.DataFrame({"level": levels, "case": field.case_of, "model": field.model_of}).dropna()

@@ -1,8 +1,7 @@
 """Why one model is ahead of another: paired differences on the cases they share."""
 
 from dataclasses import dataclass
-from functools import partial
-from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,13 +10,13 @@ from msgspec import structs
 from wa_lab.analysis.audit import examined
 from wa_lab.analysis.intervals import ALPHA, MIN_CASES, cases_needed, mean_intervals, ratio_interval
 from wa_lab.analysis.ranking import tabulate
-from wa_lab.analysis.standings import Contest, fields, prepared, split
-from wa_lab.analysis.verdicts import briefs, evidence, figure, in_suite, judge, signed, subject
+from wa_lab.analysis.standings import Contest, Field, fields
+from wa_lab.analysis.verdicts import Verdict, briefs, evidence, figure, in_suite, judged, signed, subject
 from wa_lab.bounds import Bounds
-from wa_lab.errors import LackingDataError, WaLabError, warn
+from wa_lab.errors import LackingDataError, WaLabError
 from wa_lab.metrics import RAW
 from wa_lab.names import counted, natural, pick
-from wa_lab.runs.cases import labelled, moving, pooled, shared_by_all
+from wa_lab.runs.cases import labelled, moving, prepared
 from wa_lab.runs.run import Run
 from wa_lab.table import NO_SUITE, component_points, scored_value
 from wa_lab.words import TITLES, as_html, glossary, marks, number
@@ -26,6 +25,7 @@ ALL_SUITES = "all suites"
 SCALE = "Scores run from 0 to 100, and higher is better."
 #: The most by which equal terms widen an interval, as a share of the scale.
 _MOST_SLACK = 0.05
+_HEADER = ["Suite", "Value", "A", "B", "A − B", "A / B", "95 % interval", "Cases", "Status"]
 _PARTS = ("total", "motion", "points", "errors")
 _SUBJECT = ["suite", "metric"]
 #: What the audit finds that sets two models apart, even where it overturns nothing.
@@ -57,30 +57,24 @@ class Comparison:
 
         A score keeps its label in the index of ``summary``, and the other rows have −1.
         """
-        rows: list[list[object]] = []
-        labels = {}
+        form = ".2f" if len(self.raw) else ".4g"
+        suffix = " score" if len(self.raw) else ""
+        rows = []
         for total in self.summary.itertuples():
-            is_score = len(self.raw) > 0
-            form = ".2f" if is_score else ".4g"
-            title = TITLES.get(total.metric, total.metric) + (" score" if is_score else "")
             figures = [signed(value, form) for value in (total.a, total.b, total.difference)]
             status = marks(total.status, total.provisional)
-            labels[len(rows)] = total.Index
-            rows.append([total.suite, title, *figures, "", brackets(total.low, total.high, form), total.cases, status])
+            title = TITLES.get(total.metric, total.metric) + suffix
+            interval = brackets(total.low, total.high, form)
+            rows.append([total.Index, total.suite, title, *figures, "", interval, total.cases, status])
             if "before" in self.summary:
-                rows.append([total.suite, "Before equal terms", "", "", signed(total.before, form), "", "", "", status])
-            for raw in self.raw[(self.raw.suite == total.suite) & (self.raw.metric == total.metric)].itertuples():
+                rows.append(
+                    [-1, total.suite, "Before equal terms", "", "", signed(total.before, form), "", "", "", status]
+                )
+            for raw in self.raw.query("suite == @total.suite and metric == @total.metric").itertuples():
                 title = "1 − SSIM" if raw.value == "ssim" else TITLES[raw.value]
-                figures = [
-                    f"{raw.a:.4g}",
-                    f"{raw.b:.4g}",
-                    "",
-                    number(raw.ratio, ".3g"),
-                    brackets(raw.low, raw.high, ".3g"),
-                ]
-                rows.append([raw.suite, title, *figures, raw.cases, raw.status])
-        header = ["Suite", "Value", "A", "B", "A − B", "A / B", "95 % interval", "Cases", "Status"]
-        return pd.DataFrame(rows, [labels.get(place, -1) for place in range(len(rows))], header, dtype="str")
+                ratio = [number(raw.ratio, ".3g"), brackets(raw.low, raw.high, ".3g")]
+                rows.append([-1, raw.suite, title, f"{raw.a:.4g}", f"{raw.b:.4g}", "", *ratio, raw.cases, raw.status])
+        return pd.DataFrame(rows, columns=["row", *_HEADER]).set_index("row").rename_axis(None).astype("str")
 
     def notes(self) -> list[str]:
         """What a reader needs to know about ``cells``."""
@@ -137,9 +131,13 @@ def compare(
     both = moving(run.select(models=models), min_motion)
     videos = prepared(both, by, value)
     labels = _labels(videos, ["suite", by] if by else ["suite", "style", "category"])
-    rule = partial(_paired, prepared(run, None, value) if shared else None)
-    suites = examined(both, split(both, videos.assign(suite=ALL_SUITES) if pool else videos, None, value, rule))
-    contests = [contest for field in suites for contest in field.contests if contest.counts.any()]
+    if shared:
+        everyone = [
+            field.cases[own.scored.any(axis=1)] for field in fields(run, None, value, shared) for own in field.contests
+        ]
+        videos = videos[videos.case.isin(np.concatenate(everyone))]
+    suites = examined(fields(both, None, value, True, videos.assign(suite=ALL_SUITES) if pool else videos))
+    contests = [contest for field in suites for contest in field.contests if contest.duels["cases"].any()]
     if not contests:
         raise LackingDataError(
             f"{models[0]} and {models[1]}{' and the other models' if shared else ''} share no case that was scored "
@@ -170,7 +168,7 @@ def compare(
     all_cases = categories.groupby([*_SUBJECT, "label"]).cases.transform("sum")
     categories["contribution"] = categories.difference * categories.cases / all_cases
     components = _means(points, limit, "component")
-    sentences, summary = _judged(contests, summary, models)
+    sentences, summary = _judged(suites, summary, models)
     return Comparison(*models, sentences, summary, _ratios(errors), components, categories, cases)
 
 
@@ -196,19 +194,6 @@ def two_models(run: Run, model_a: str | None, model_b: str | None, value: str | 
     if shared.empty:
         raise LackingDataError("There is nothing to compare: no suite has two models.")
     return shared.clip(upper=max(MIN_CASES, shared.max() / 2)).idxmax()
-
-
-def _paired(everyone: pd.DataFrame | None, videos: pd.DataFrame, measurement: str) -> pd.Series:
-    """Which of two models' videos are of a case that both have under one protocol, and that ``everyone`` has."""
-    scored = videos.dropna(subset=f"{measurement}_score")
-    if everyone is not None:
-        scored = scored[scored.case.isin(everyone.case[shared_by_all(everyone, measurement)])]
-    in_both = scored.groupby(["case", f"{measurement}_protocol"]).model.transform("nunique") == 2
-    counts = pooled(scored[in_both], measurement, ["suite"]).reindex(videos.index, fill_value=False)
-    unlike = (scored.groupby("case").model.nunique() == 2).sum() - videos.case[counts].nunique()
-    if unlike and measurement != "magnitude":
-        warn(f"The {measurement} comparison leaves out {counted(unlike, 'shared case')}, in which protocols differ.")
-    return counts
 
 
 def _parts(contest: Contest, models: tuple[str, str], bounds: Bounds) -> pd.DataFrame:
@@ -276,36 +261,34 @@ def _ratios(errors: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*_SUBJECT, "value", "status", "ratio", "low", "high", "a", "b", "cases"])
 
 
-def _judged(contests: list[Contest], summary: pd.DataFrame, models: tuple[str, str]) -> tuple[list[str], pd.DataFrame]:
-    """The sentences of a comparison, and its ``summary``, which has a row for each contest, with the verdicts."""
+def _judged(suites: list[Field], summary: pd.DataFrame, models: tuple[str, str]) -> tuple[list[str], pd.DataFrame]:
+    """The sentences of a comparison, and its ``summary`` with the outcome of each verdict."""
     sentences = []
-    outcomes = []
-    for field, own in groupby(contests, lambda contest: contest.field):
-        where = in_suite(field.key["suite"], summary.suite.nunique() > 1)
-        for contest in own:
-            verdict = judge(contest)
-            row = summary.iloc[len(outcomes)]
-            leader = verdict["models"][0] if row.p < ALPHA else None
-            if "before" in row:
-                outcome = f"{leader} is ahead." if leader else "These cases cannot tell whether any of it remains."
-                if verdict["kind"] == "clipped":
-                    outcome = f"Now {verdict['decision']}"
-                verdict["decision"] = _on_equal_terms(contest, row, models, outcome)
-            sentences.append(f"{subject(verdict, where)}: {verdict['decision']}")
-            outcomes.append(
-                {"leader": leader, "doubts": "; ".join(verdict["doubts"]), "equal_terms": field.equal_terms}
+    totals = {(row["suite"], row["metric"]): row for row in summary.to_dict("records")}
+    for field in suites:
+        where = in_suite(field.key["suite"], len(suites) > 1)
+        for verdict in judged(field):
+            row = totals.get((verdict["suite"], verdict["metric"]), {"p": np.nan})
+            row["leader"] = verdict["models"][0] if row["p"] < ALPHA else None
+            row |= {"doubts": "; ".join(verdict["doubts"]), "equal_terms": field.equal_terms}
+            decision = (
+                _on_equal_terms(field.contests[0], verdict, row, models) if "before" in row else verdict["decision"]
             )
+            sentences.append(f"{subject(verdict, where)}: {decision}")
         traits = briefs(row for row in field.findings if row["made"] and (row["matters"] or row["check"] in _TRAITS))
         sentences += [f"{model} {phrase}{where}." for model, phrase in traits.items()]
-    return sentences, summary.join(pd.DataFrame(outcomes))
+    return sentences, pd.DataFrame(totals.values())
 
 
-def _on_equal_terms(contest: Contest, row: pd.Series, models: tuple[str, str], outcome: str) -> str:
-    """What becomes of the lead of the model that was ahead before."""
-    side = 1 if row.before >= 0 else -1
-    low, high = sorted([side * row.low, side * row.high])
-    after = f"{figure(contest, side * row.difference, ' points')} {evidence(contest, low, high, row.cases)}"
-    text = (
-        f"the lead of {models[side != contest.sign]} goes from {figure(contest, abs(row.before))} to {after}. {outcome}"
-    )
-    return f"{text} Set aside: {counted(row.set_aside, 'case')}." if row.set_aside else text
+def _on_equal_terms(contest: Contest, verdict: Verdict, row: dict[str, Any], models: tuple[str, str]) -> str:
+    """What becomes of the lead of the model that was ahead before, in the units of ``contest``."""
+    side = 1 if row["before"] >= 0 else -1
+    before, after, *ends = (side * row[name] for name in ("before", "difference", "low", "high"))
+    support = evidence(contest, min(ends), max(ends), row["cases"])
+    outcome = f"{row['leader']} is ahead." if row["leader"] else "These cases cannot tell whether any of it remains."
+    if verdict["kind"] == "clipped":
+        outcome = f"Now {verdict['decision']}"
+    if row["set_aside"]:
+        outcome += f" Set aside: {counted(row['set_aside'], 'case')}."
+    change = f"from {figure(contest, before)} to {figure(contest, after, ' points')}"
+    return f"the lead of {models[side != contest.sign]} goes {change} {support}. {outcome}"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wa_lab.analysis.audit import TERMS, examined
-from wa_lab.analysis.intervals import column_intervals
+from wa_lab.analysis.intervals import moments
 from wa_lab.analysis.standings import Contest, Field, fields
 from wa_lab.analysis.verdicts import briefs, in_suite
 from wa_lab.errors import LackingDataError, warn
@@ -49,7 +49,7 @@ def leaderboard(
     except LackingDataError as lack:
         warn(str(lack))
         return tabulate(fields(run, by, value)).head(0)
-    suites = examined(chosen, fields(chosen, None, value, shared))
+    suites = examined(fields(chosen, None, value, shared))
     for row in (row for field in suites for row in field.findings):
         if row["matters"] and row["check"] in TERMS and not quiet:
             warn(row["message"])
@@ -155,29 +155,22 @@ def _value_columns(contest: Contest) -> dict[str, Any]:
 def _motion_columns(field: Field) -> dict[str, Any]:
     """The mean motion in three forms, the videos that carry each flag, and AEPE on the benchmark's other scale."""
     videos = field.videos
-    counts = videos.magnitude_counts.to_numpy()
-
-    def mean(values: pd.Series, chosen: Any = counts) -> Any:
-        return column_intervals(field.mean(values, chosen))["mean"]
-
-    def or_published(means: Any, measure: str) -> Any:
-        return np.where(np.isnan(means), field.published(measure)[0], 100 * means)
-
+    motion = Contest(field, "magnitude", "magnitude")
     scale = field.scale()
-    score = or_published(mean(videos.magnitude_score), "magnitude")
-    statuses = videos.magnitude_status[counts].groupby(field.model_of[counts]).first()
+
+    def mean(values: pd.Series, chosen: Any = motion.counts) -> Any:
+        return moments(field.mean(values, chosen))[1]
+
     columns = {
         "magnitude": mean(videos.magnitude),
         "magnitude_scaled": mean(videos.magnitude * (scale if (scale < 1).any() else np.nan)),
-        "magnitude_score": score,
-        "magnitude_status": [
-            statuses.get(model, "not_run" if np.isnan(own) else "published") for model, own in enumerate(score)
-        ],
+        "magnitude_score": motion.means,
+        "magnitude_status": motion.status,
     }
-    in_a_mean = np.any([counts, *(contest.counts for contest in field.contests)], axis=0)
-    in_a_mean = np.isin(field.case_of, field.case_of[in_a_mean])
-    flags = videos.loc[in_a_mean, ["still", "repeating"]].groupby(field.model_of[in_a_mean]).sum(min_count=1)
-    columns |= dict(flags.reindex(range(len(score))))
+    in_a_mean = np.any([own.scored for own in (motion, *field.contests)], axis=(0, 2))[field.case_of]
+    flags = videos.loc[in_a_mean, ["still", "repeating"]].groupby(videos.model).sum(min_count=1)
+    columns |= dict(flags.reindex(field.models).reset_index(drop=True))
     if "aepe_counts" in videos:
-        columns["aepe_error_ref"] = or_published(mean(videos.aepe_error_ref, videos.aepe_counts), "aepe_error_ref")
+        measured = 100 * mean(videos.aepe_error_ref, videos.aepe_counts)
+        columns["aepe_error_ref"] = np.where(np.isnan(measured), field.published("aepe_error_ref")[0], measured)
     return columns

@@ -3,7 +3,7 @@
 Everything that ranks reads a ``Contest``. A *grid* is an array with a row per case and a column per model.
 """
 
-from collections.abc import Callable
+import re
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from wa_lab.analysis.intervals import MIN_CASES, ROUNDING, Floats, Intervals, co
 from wa_lab.metrics import METRIC_OF, METRICS
 from wa_lab.names import natural
 from wa_lab.protocol import MEASURED
-from wa_lab.runs.cases import OWN, labelled, pooled, prepared, shared_by_all
+from wa_lab.runs.cases import OWN, in_every_model, labelled, pooled, prepared
 from wa_lab.runs.run import Run
 from wa_lab.table import NO_SUITE
 from wa_lab.words import TITLES
@@ -22,26 +22,28 @@ from wa_lab.words import TITLES
 MOSTLY = 0.5
 #: The statuses of a mean, most trusted first.
 _TRUST = (*MEASURED, "published")
-#: Says which rows of a table count for a measurement.
-Rule = Callable[[pd.DataFrame, str], pd.Series]
+#: The folders in the text of an error, which no page may show.
+_FOLDERS = r"""(^|[\s'"])(?:[A-Z]:)?[/\\].*[/\\]"""
 
 
 class Field:
     """The videos of one suite, or of one suite and label, and the arithmetic that turns their columns into grids.
 
-    Args:
-        videos: Rows of ``run.videos``.
-        key: The suite, and any label, by the names of their columns.
-        listed: The cases that a manifest expects.
-        published: The suite's rows of ``run.published``.
+    ``key`` has the suite and any label by the names of their columns. ``videos`` are their rows of ``run.videos``.
+    ``whole`` says that they are all the suite's cases, so that its published means go with them.
     """
 
-    def __init__(self, videos: pd.DataFrame, key: dict[str, Any], listed: pd.Series, published: pd.DataFrame) -> None:
-        self.videos = videos
+    def __init__(self, run: Run, key: dict[str, Any], videos: pd.DataFrame, whole: bool = False) -> None:
+        self.run = run
         self.key = key
+        self.videos = videos
         self.contests: list[Contest] = []
         #: What the audit has found, once ``audit.examined`` has looked.
         self.findings: list[dict[str, Any]] = []
+        published = run.published[whole & (run.published.suite == key.get("suite"))]
+        listed = videos.case.head(0)
+        if run.expected is not None and key and set(key) <= set(expected := labelled(run.expected)):
+            listed = expected.case[(expected[list(key)] == list(key.values())).all(axis=1)]
         case_numbers, self.cases = pd.concat([videos.case, listed]).factorize()
         model_numbers, self.models = pd.concat([videos.model, published.model]).factorize()
         self.case_of = case_numbers[: len(videos)]
@@ -79,7 +81,7 @@ class Field:
 class Contest:
     """One value of a field's models: a metric's score in points, or the user's own value ``name`` as it is."""
 
-    def __init__(self, field: Field, measurement: str, name: str, run: Run, among: int = 1) -> None:
+    def __init__(self, field: Field, measurement: str, name: str, among: int = 1) -> None:
         videos = field.videos
         status = videos[f"{measurement}_status"]
         self.field = field
@@ -90,7 +92,9 @@ class Contest:
         #: The most that a mean or a difference can be.
         self.limit = 100 if self.is_score else np.inf
         #: 1 if higher is better, and −1 if lower is.
-        self.sign = 1 if self.is_score or (name in METRIC_OF and run.bounds.range_of(name).higher_is_better) else -1
+        self.sign = (
+            1 if self.is_score or (name in METRIC_OF and field.run.bounds.range_of(name).higher_is_better) else -1
+        )
 
         # Which videos …
         self.counts = videos[f"{measurement}_counts"].to_numpy()
@@ -113,9 +117,8 @@ class Contest:
         order = np.lexsort([is_tried, self.is_failed, self.is_measured, self.counts])
         speaker = np.full(len(field.models), -1)
         speaker[field.model_of[order]] = order
-        words = videos[[f"{measurement}_{part}" for part in ("status", "protocol", "error")]].reset_index(drop=True)
-        words = words.reindex(speaker).to_numpy(object, na_value="").T
-        self.status, self.protocol, self.causes = words
+        words = videos[[f"{measurement}_status", f"{measurement}_protocol"]].reset_index(drop=True)
+        self.status, self.protocol = words.reindex(speaker).to_numpy(object, na_value="").T
         self.intervals = column_intervals(self.points)
         self.has_points = self.intervals["cases"] > 0
         self.share_at_zero = self.is_score * (self.points == 0).sum(axis=0) / self.intervals["cases"].clip(1)
@@ -125,7 +128,7 @@ class Contest:
         self.is_published = has_published & ~np.isin(self.status, MEASURED)
         self.status = np.select([self.is_published, speaker < 0], ["published", "not_run"], self.status)
         self.means = np.where(self.is_published, published, self.intervals["mean"])
-        self.alike = _equal(self.protocol)
+        self.alike = self.protocol[:, None] == self.protocol
         self.duels, self.ranks = ranked(self.sign * self.points, self.sign * self.means, self.alike, among)
 
     def contenders(self) -> list[int]:
@@ -138,6 +141,11 @@ class Contest:
 
         models = sorted(np.flatnonzero(np.isfinite(self.means)), key=standing)
         return [model for model in models if low[model] <= low[models[0]]]
+
+    def cause(self, models: Any) -> str:
+        """The first reason that is stored for why a video of ``models``, given by number, has no score."""
+        errors = self.field.videos[f"{self.measurement}_error"][np.isin(self.field.model_of, models)]
+        return re.sub(_FOLDERS, r"\1", next(iter(errors.dropna()), ""))
 
     def doubts(self) -> list[dict[str, Any]]:
         """The field's findings that could overturn this verdict."""
@@ -156,29 +164,28 @@ class Contest:
         return [own.get(status, status) for status in self.status]
 
 
-def fields(run: Run, by: str | None = None, value: str | None = None, shared: bool = False) -> list[Field]:
-    """The fields of a run, each with a contest for every metric or else for ``value``. See ``wa.leaderboard``."""
-    return split(run, prepared(run, by, value), by, value, shared_by_all if shared else pooled)
+def fields(
+    run: Run, by: str | None = None, value: str | None = None, shared: bool = False, videos: pd.DataFrame | None = None
+) -> list[Field]:
+    """The fields of a run, each with a contest for every metric or else for ``value``. See ``wa.leaderboard``.
 
-
-def split(run: Run, videos: pd.DataFrame, by: str | None, value: str | None, rule: Rule) -> list[Field]:
-    """``fields`` for ``videos``, which are labelled rows of ``run``. A published mean is of whole suites."""
+    ``videos`` are rows that ``prepared`` gave, in place of all.
+    """
+    videos = prepared(run, by, value) if videos is None else videos
     names = {OWN: value} if value else {name: name for name in METRICS}
-    videos = videos.assign(**{f"{name}_counts": rule(videos, name) for name in (*names, "magnitude")})
-    videos = videos.assign(**{f"{name}_pooled": pooled(videos, name) for name in names})
-    published = run.published if rule is pooled and not by and not value else run.published.head(0)
-    columns = ["suite", by] if by else ["suite"]
-    expected = videos.head(0) if run.expected is None else labelled(run.expected)
-    listed = dict(iter(expected.groupby(columns).case)) if set(columns) <= set(expected) else {}
+    for name in (*names, "magnitude"):
+        usable = pooled(videos, name)
+        counts = usable & in_every_model(videos, usable, videos.model.where(usable)) if shared else usable
+        videos = videos.assign(**{f"{name}_pooled": usable, f"{name}_counts": counts})
 
-    groups = {(suite,): videos.head(0) for suite in published.suite} | dict(iter(videos.groupby(columns)))
+    whole = not (by or value or shared)
+    columns = ["suite", by] if by else ["suite"]
+    groups = {(suite,): videos.head(0) for suite in run.published.suite if whole} | dict(iter(videos.groupby(columns)))
     parts = []
     for key in sorted(groups, key=_naturally) or [(NO_SUITE,)]:
-        cases = listed.get(key, videos.case.head(0))
-        own = published[published.suite == key[0]]
-        field = Field(groups.get(key, videos), dict(zip(columns, key, strict=False)), cases, own)
+        field = Field(run, dict(zip(columns, key, strict=False)), groups.get(key, videos), whole)
         among = len(groups) if by else 1  # under a label, the ranks hold for all fields at once
-        field.contests = [Contest(field, measurement, name, run, among) for measurement, name in names.items()]
+        field.contests = [Contest(field, measurement, name, among) for measurement, name in names.items()]
         parts.append(field)
     return parts
 
@@ -206,29 +213,20 @@ def ranked(points: Floats, means: Floats, comparable: Any, among: int = 1) -> tu
 
 
 def standings(points: pd.Series) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The ranks and the pairs of ``points``, which are indexed by suite, protocol, model and case.
+    """The ranks and the pairs of any ``points`` by suite, model and case, in which higher is better.
 
     The ranks have ``mean``, ``rank``, ``low`` and ``high``, by ``suite`` and ``model``. The pairs have a row for each
-    ``suite``, ``model`` and ``rival`` that share a case, with ``difference``, ``low``, ``high``, ``cases`` and ``settled``.
-    Without a level ``protocol``, all models are compared.
+    ``suite``, ``model`` and ``rival`` that share a case, with ``difference`` and the rest of their ``duels``.
     """
     ranks = {}
     pairs = []
     for suite, own in points.groupby("suite"):
-        grid = own.droplevel("suite").unstack("case")
-        models = grid.index.get_level_values("model")
-        protocols = grid.index.to_frame().get("protocol", models.notna())
-        means = grid.mean(axis=1).to_numpy()
-        found, places = ranked(grid.to_numpy(float).T, means, _equal(protocols))
-        ranks[suite] = pd.DataFrame({"mean": means} | places, models)
-
+        grid = own.droplevel("suite").unstack("model")
+        found, places = ranked(grid.to_numpy(float), grid.mean().to_numpy(), comparable=True)
+        ranks[suite] = pd.DataFrame({"mean": grid.mean()} | places)
         model, rival = found["cases"].nonzero()
-        found["difference"] = found["mean"]
-        figures = {name: found[name][model, rival] for name in ("difference", "low", "high", "cases", "settled")}
-        pairs.append(pd.DataFrame({"suite": suite, "model": models[model], "rival": models[rival]} | figures))
-    return pd.concat(ranks, names=["suite"]), pd.concat(pairs, ignore_index=True)
-
-
-def _equal(values: Any) -> Any:
-    """The matrix of which two ``values`` are equal."""
-    return np.equal.outer(*[np.asarray(values)] * 2)
+        figures = {name: matrix[model, rival] for name, matrix in found.items()}
+        pairs.append(
+            pd.DataFrame({"suite": suite, "model": grid.columns[model], "rival": grid.columns[rival]} | figures)
+        )
+    return pd.concat(ranks, names=["suite"]), pd.concat(pairs, ignore_index=True).rename(columns={"mean": "difference"})

@@ -46,7 +46,7 @@ def verdicts(run: Run, shared: bool = False, *, value: str | None = None) -> pd.
     >>> wa.verdicts(run.select(models="model_a"))[["metric", "kind", "models"]].values.tolist()
     [['aepe', 'alone', ['model_a']], ['smoothness', 'alone', ['model_a']]]
     """
-    rows = [verdict for field in examined(run, fields(run, None, value, shared)) for verdict in judged(field)]
+    rows = [verdict for field in examined(fields(run, None, value, shared)) for verdict in judged(field)]
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
@@ -94,7 +94,9 @@ def _decide(contest: Contest) -> Verdict:
     if reason is None:
         return _by_duel(contest, contenders, is_rival)
     blocked = obstacles[reason]
-    why = _REASONS[reason].format(models=listing(names[blocked]), first=names[first], cause=contest.causes[blocked][0])
+    why = _REASONS[reason].format(
+        models=listing(names[blocked]), first=names[first], cause=contest.cause(np.flatnonzero(blocked))
+    )
     models = [*contenders, *np.flatnonzero(unscored)]
     return {"kind": "not_comparable", "reason": reason, "models": models, "decision": f"there is no leader. {why}"}
 

@@ -63,7 +63,7 @@ def print_leaderboard(run: Run, by: str | None = None, shared: bool = False, val
     from wa_lab.analysis.standings import fields
     from wa_lab.display import tables
 
-    suites = examined(run, fields(run, None, value, shared))
+    suites = examined(fields(run, None, value, shared))
     board = tabulate(fields(run, by, value, shared) if by else suites)
     table = without_suite(tables.leaderboard_cells(board)).to_string(index=False)
     print(*tables.headline_of(suites), "", table, "", tables.notes_on(board), sep="\n")

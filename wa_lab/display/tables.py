@@ -16,7 +16,7 @@ from wa_lab.names import listing
 from wa_lab.runs.cases import moving
 from wa_lab.runs.run import Run
 from wa_lab.table import NO_SUITE
-from wa_lab.words import MEANINGS, TITLES, Html, as_html, glossary, number
+from wa_lab.words import MEANINGS, NOTE, TITLES, Html, as_html, glossary, number
 
 NO_SCORES = "No video has a score. The error columns of run.videos give the causes."
 _MODELS_TOLD = 6
@@ -25,17 +25,13 @@ _INTERVALS = "Brackets are 95 % intervals."
 _BOLD = "Bold marks a lead that the cases settle and that no finding of the audit could overturn."
 
 
-class Caveat(str):
-    """A sentence of a headline that casts doubt on a verdict."""
-
-
 class Headline(list[str]):
-    """A list of sentences. As a cell's last line it shows the verdicts as conclusions, and the caveats as notes."""
+    """A list of sentences. As a cell's last line it shows the verdicts as conclusions, and the doubts as notes."""
+
+    doubts: tuple[str, ...] = ()
 
     def _repr_html_(self) -> str:
-        from wa_lab.display.outputs import NOTE
-
-        return as_html(*(NOTE.format(text) if isinstance(text, Caveat) else text for text in self))._repr_html_()
+        return as_html(*(NOTE.format(text) if text in self.doubts else text for text in self))._repr_html_()
 
 
 def headline(run: Run, *, min_motion: float | None = None, shared: bool = False, value: str | None = None) -> list[str]:
@@ -50,7 +46,7 @@ def headline(run: Run, *, min_motion: float | None = None, shared: bool = False,
         chosen = moving(run, min_motion)
     except LackingDataError as lack:
         return Headline([str(lack)])
-    return headline_of(examined(chosen, fields(chosen, None, value, shared)))
+    return headline_of(examined(fields(chosen, None, value, shared)))
 
 
 def headline_of(suites: list[Field]) -> Headline:
@@ -59,14 +55,15 @@ def headline_of(suites: list[Field]) -> Headline:
     for field in suites:
         where = in_suite(field.key["suite"], len(suites) > 1)
         verdicts = judged(field)
-        sentences += [f"{subject(verdict, where)}: {verdict['decision']}" for verdict in verdicts]
         front = [model for verdict in verdicts for model in verdict["models"]]
-        doubts = briefs(row for row in field.findings if row["matters"])
-        models = sorted(doubts, key=lambda model: model not in front)
-        sentences += [Caveat(f"In doubt{where}: {model} {doubts[model]}.") for model in models[:_MODELS_TOLD]]
-        if rest := models[_MODELS_TOLD:]:
-            sentences.append(Caveat(f"The audit also has findings that matter on {listing(rest)}."))
-    return sentences or Headline([NO_SCORES])
+        phrases = briefs(row for row in field.findings if row["matters"])
+        models = sorted(phrases, key=lambda model: model not in front)
+        doubts = [f"In doubt{where}: {model} {phrases[model]}." for model in models[:_MODELS_TOLD]]
+        if rest := listing(models[_MODELS_TOLD:]):
+            doubts.append(f"The audit also has findings that matter on {rest}.")
+        sentences += [f"{subject(verdict, where)}: {verdict['decision']}" for verdict in verdicts] + doubts
+        sentences.doubts += tuple(doubts)
+    return sentences if len(sentences) > len(sentences.doubts) else Headline([NO_SCORES, *sentences])
 
 
 def leaderboard_cells(board: pd.DataFrame) -> pd.DataFrame:
@@ -144,8 +141,6 @@ def findings(audited: pd.DataFrame) -> Html:
     >>> findings(wa.audit(run).head(0))
     The audit found nothing that could overturn a verdict.
     """
-    from wa_lab.display.outputs import NOTE
-
     parts = [NOTE.format(message) for message in audited.message[audited.matters].unique()]
     parts = parts or ["The audit found nothing that could overturn a verdict."]
     if len(others := audited.message[audited.made & ~audited.matters].unique()):

@@ -11,14 +11,14 @@ import plotly.express as px
 import plotly.graph_objects as go
 
 from wa_lab.analysis.compare import Comparison
-from wa_lab.analysis.intervals import ALPHA, MIN_CASES
+from wa_lab.analysis.intervals import ALPHA
 from wa_lab.analysis.ranking import leaderboard as board_of
 from wa_lab.analysis.ranking import remarks_on, scores_by_category, standing, tabulate, values_in
-from wa_lab.analysis.standings import fields, split
+from wa_lab.analysis.standings import fields
 from wa_lab.errors import WaLabError, warn
 from wa_lab.names import listing, pick
 from wa_lab.plot.style import BLUE, GREY, RED, TEMPLATE, finish, model_colours, plain, some_of
-from wa_lab.runs.cases import OWN, UNLABELLED, moving, pooled, prepared
+from wa_lab.runs.cases import OWN, UNLABELLED, moving, prepared
 from wa_lab.runs.run import Run
 from wa_lab.table import MIN_MOTION
 from wa_lab.words import TITLES, marks, with_unit
@@ -100,11 +100,6 @@ def motion(
     board["motion"] = board.magnitude if in_pixels else board.magnitude_score
     rows = _long(board, metric, "motion").dropna(subset="motion")
     remarks = ["These sources hold no motion, which is measured with AEPE."] if rows.empty else remarks_on(board)
-    for (_, name), own in rows.groupby(_PANEL):
-        if own[["mean", "motion"]].nunique().min() >= MIN_CASES:
-            remarks.append(
-                f"rank correlation with {TITLES.get(name, name)} {own['mean'].rank().corr(own.motion.rank()):+.2f}"
-            )
 
     videos = pd.concat(
         field.videos[["suite", "model", "case", "magnitude"]].assign(metric=own.name, mean=own.values)[own.counts]
@@ -148,7 +143,7 @@ def curve(
     if label not in run.labels and (grouped := [name for name in names.index if re.search(_GROUPED, name)]):
         raise WaLabError(f"The {label} in {grouped[0]!r} could be one number or two. Rename the model with names=.")
 
-    board = tabulate(split(run, videos.assign(step=steps).dropna(subset="step"), "step", value, pooled))
+    board = tabulate(fields(run, "step", value, videos=videos.assign(step=steps).dropna(subset="step")))
     board["line"] = board.model.map(names.before + "*" + names.after).fillna("all models")
     # Models that lie at one step each are joined, unless two would then share a step.
     clashes = board.duplicated(["suite", "model"]) | board.duplicated(["suite", "line", "step"])

@@ -52,7 +52,7 @@ def prepared(run: Run, by: str | None, value: str | None) -> pd.DataFrame:
         own_score=values,
         own_status=status.mask(values.isna() & status.isin(MEASURED), "not_run"),
         own_protocol=videos.get(f"{source}_protocol", OWN),
-        own_error=videos.get(f"{source}_error"),
+        own_error=videos.get(f"{source}_error", ""),
     )
 
 
@@ -74,10 +74,10 @@ def pooled(videos: pd.DataFrame, measurement: str, within: list[str] | None = No
     return pd.Series(videos.index.isin(of_best.row), videos.index)
 
 
-def shared_by_all(videos: pd.DataFrame, measurement: str) -> pd.Series:
-    """The ``pooled`` rows of the cases that all of a suite's models have. A model with no value is passed over."""
-    counts = pooled(videos, measurement)
-    return counts & _in_every_model(videos, counts, videos.model.where(counts))
+def case_means(videos: pd.DataFrame, measurement: str, values: pd.Series) -> pd.Series:
+    """The mean of ``values`` over each case's ``pooled`` samples, by suite, protocol, model and case."""
+    videos = labelled(videos).assign(protocol=videos[f"{measurement}_protocol"], mean=values)
+    return videos[pooled(videos, measurement)].groupby(["suite", "protocol", "model", "case"], sort=False)["mean"].mean()
 
 
 def moving(run: Run, min_motion: float | None) -> Run:
@@ -87,7 +87,7 @@ def moving(run: Run, min_motion: float | None) -> Run:
     require_number("min_motion", min_motion)
     videos = labelled(run.videos)
     motion = videos.groupby(["suite", "model", "case"]).magnitude.transform("mean")
-    kept = _in_every_model(videos, motion >= min_motion, videos.model)
+    kept = in_every_model(videos, motion >= min_motion, videos.model)
     if kept.any():
         return run.select(where=kept)
     measured = set(videos.model[motion.notna()])
@@ -96,7 +96,7 @@ def moving(run: Run, min_motion: float | None) -> Run:
     raise LackingDataError(f"No case is left: in each, some model moves under {min_motion:g} px. Lower min_motion.")
 
 
-def _in_every_model(videos: pd.DataFrame, chosen: pd.Series, rivals: pd.Series) -> pd.Series:
+def in_every_model(videos: pd.DataFrame, chosen: pd.Series, rivals: pd.Series) -> pd.Series:
     """Which rows are of a case that is ``chosen`` for every model of the suite that ``rivals`` names."""
     having = videos.model.where(chosen).groupby([videos.suite, videos.case]).transform("nunique")
     return having == rivals.groupby(videos.suite).transform("nunique")
@@ -163,7 +163,7 @@ class CaseTable:
         videos = labelled(videos, by)
         counts = pooled(videos, measurement, ["suite", "model"])
         if shared:
-            counts &= _in_every_model(videos, counts, videos.model.where(counts))
+            counts &= in_every_model(videos, counts, videos.model.where(counts))
         field = ["suite", by] if by else ["suite"]
         return cls(measurement, videos, counts, field, videos.head(0) if expected is None else labelled(expected))
 
