@@ -12,8 +12,8 @@ import pandas as pd
 from scipy import stats
 
 from benchmarks.harness import parser_of
-from tests.runs.coverage import ERRORS, SCORES, Draw, coverage, ratio_coverage, settled_as_advised
-from wa_lab.runs.intervals import ALPHA, duels, mean_intervals
+from tests.analysis.coverage import ERRORS, SCORES, Draw, coverage, ratio_coverage, settled_as_advised
+from wa_lab.analysis.intervals import ALPHA, duels, mean_intervals
 
 #: Beyond what the intervals promise: a few cases of a sample cannot show an outcome that none of them had.
 RARE: dict[str, Draw] = {"one in ten scores 0": lambda rng, shape: rng.beta(40, 4, shape) * (rng.random(shape) > 0.1)}
@@ -26,9 +26,8 @@ def rank_coverage(models: int, cases: int, trials: int) -> float:
     rng = np.random.default_rng(0)
     holds_every_rank = []
     for _ in range(trials):
-        scores = pd.DataFrame(SKEWED(rng, (cases, models))).add_prefix("m")
-        is_open = duels(scores).outcome == 0
-        holds_every_rank.extend(is_open.groupby("model").all())
+        settled = duels(SKEWED(rng, (cases, models)))["settled"]
+        holds_every_rank.extend(~settled.any(axis=1))
     return float(np.mean(holds_every_rank))
 
 

@@ -21,9 +21,9 @@ import pandas as pd
 
 import wa_lab as wa
 from benchmarks.harness import parser_of
+from wa_lab.analysis.audit import tripped
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.settings import Settings
-from wa_lab.ranking.audit.single import tripped
 from wa_lab.runs.run import Run
 from wa_lab.video.read import read_frames
 from wa_lab.video.defects import DEFECTS, apply_defect

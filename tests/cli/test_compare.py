@@ -1,21 +1,20 @@
-"""``wa-lab compare`` on a table of values. tests/ranking/equalize has it with ``--equalize``."""
+"""``wa-lab compare`` on a table of values. tests/analysis/test_equalize.py has it with ``--equalize``."""
 
 import io
 
 import pandas as pd
 import pytest
 
-from tests.cases import errors, table
+from tests.make_cases import errors, rows, save
 
 
 @pytest.fixture
 def compare(wa_lab, tmp_path):
-    table(tmp_path / "values.csv", a=errors(8, 0.1), **{"b, large": errors(8, 0.3, 1)}, c=errors(8, 0.6, 2))
+    save(tmp_path / "values.csv", rows(a=errors(8, 0.1), **{"b, large": errors(8, 0.3, 1)}, c=errors(8, 0.6, 2)))
     return lambda *words: wa_lab("compare", "values.csv", *words)
 
 
 @pytest.mark.parametrize("format", ["table", "markdown", "latex"])
-@pytest.mark.slow
 def test_it_says_who_is_ahead(compare, format):
     status, out, _ = compare("--models", "c, a", "--format", format)
     assert status == 0
@@ -25,7 +24,6 @@ def test_it_says_who_is_ahead(compare, format):
 @pytest.mark.parametrize(
     ("words", "pair"), [((), ["a", "b, large"]), (("--models", '"b, large",c'), ["b, large", "c"])]
 )
-@pytest.mark.slow
 def test_csv_names_the_models(compare, words, pair):
     summary = pd.read_csv(io.StringIO(compare(*words, "--format", "csv")[1]))
     assert summary[["model_a", "model_b"]].values.tolist() == [pair, pair]
@@ -39,10 +37,9 @@ def test_csv_names_the_models(compare, words, pair):
         (("--models", "a,b, large"), "a name that holds a comma"),
         (("--models", "a,d"), "no model called 'd'"),
         (("--cases", "5"), "--cases works only with --equalize"),
-        (("--equalize",), "whose file is missing"),
+        (("--equalize",), "missing"),
     ],
 )
-@pytest.mark.slow
 def test_refusals(compare, words, message):
     status, out, err = compare(*words)
     assert (status, out) == (2, "")

@@ -137,10 +137,10 @@ def conditions(field: Field, usual_model: str | None = None) -> Iterator[Flaw]:
         votes = table.groupby(["case", "level"]).model.transform("nunique")
         table["votes"] = field.videos.model == usual_model if usual_model else votes
         usual = table.sort_values(["votes", "level"], ascending=[False, True]).drop_duplicates("case")
-        table = table.join(usual.reset_index(names="row").set_index("case"), on="case", rsuffix="_usual")
+        table = table.join(usual.reset_index(names="row").set_index("case").add_suffix("_usual"), on="case")
         odd = table[(table.level != table.level_usual) & (table.model != table.model_usual)]
         firsts = odd.drop_duplicates("model")
-        others = field.videos.loc[firsts.row].set_axis(firsts.index)
+        others = field.videos.loc[firsts.row_usual].set_axis(firsts.index)
         yield of_videos(field, kind, levels.index.isin(odd.index), others)._replace(levels=field.mean(levels))
 
 

@@ -19,7 +19,7 @@ from wa_lab.names import counted, natural, pick
 from wa_lab.runs.cases import labelled, moving, prepared
 from wa_lab.runs.run import Run
 from wa_lab.table import NO_SUITE, component_points, scored_value
-from wa_lab.words import TITLES, as_html, glossary, marks, number
+from wa_lab.words import TITLES, as_html, glossary, marks
 
 ALL_SUITES = "all suites"
 SCALE = "Scores run from 0 to 100, and higher is better."
@@ -72,8 +72,20 @@ class Comparison:
                 )
             for raw in self.raw.query("suite == @total.suite and metric == @total.metric").itertuples():
                 title = "1 − SSIM" if raw.value == "ssim" else TITLES[raw.value]
-                ratio = [number(raw.ratio, ".3g"), brackets(raw.low, raw.high, ".3g")]
-                rows.append([-1, raw.suite, title, f"{raw.a:.4g}", f"{raw.b:.4g}", "", *ratio, raw.cases, raw.status])
+                ratio = [signed(raw.ratio, ".3g"), brackets(raw.low, raw.high, ".3g")]
+                rows.append(
+                    [
+                        -1,
+                        raw.suite,
+                        title,
+                        signed(raw.a, ".4g"),
+                        signed(raw.b, ".4g"),
+                        "",
+                        *ratio,
+                        raw.cases,
+                        raw.status,
+                    ]
+                )
         return pd.DataFrame(rows, columns=["row", *_HEADER]).set_index("row").rename_axis(None).astype("str")
 
     def notes(self) -> list[str]:
@@ -164,7 +176,7 @@ def compare(
         aside = labelled(original.videos).dropna(subset="set_aside")
         summary["set_aside"] = [aside.case[pool | (aside.suite == name)].nunique() for name in summary.suite]
 
-    categories = _means(cases.merge(labels), limit, "label", "value")
+    categories = _means(labels.merge(totals).sort_values(_SUBJECT, kind="stable"), limit, "label", "value")
     all_cases = categories.groupby([*_SUBJECT, "label"]).cases.transform("sum")
     categories["contribution"] = categories.difference * categories.cases / all_cases
     components = _means(points, limit, "component")

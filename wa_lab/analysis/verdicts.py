@@ -108,7 +108,8 @@ def _by_duel(contest: Contest, contenders: list[int], is_rival: Any) -> Verdict:
     duels = pd.DataFrame({name: matrix[first] for name, matrix in contest.duels.items()})[is_rival]
     open_p = duels.p[~duels.won]
     closest = open_p.idxmax() if len(open_p) else duels["mean"].idxmin()
-    cases, lead, low, high, p = duels.loc[closest, "cases":"p"]
+    cases = duels.cases[closest]
+    lead, low, high, p = duels.loc[closest, "mean":"p"]
     low, high = np.clip([low, high], -contest.limit, contest.limit)
     gap = figure(contest, lead, " points")
     support = evidence(contest, low, high, cases)
@@ -150,13 +151,14 @@ def evidence(contest: Contest, low: float, high: float, cases: int) -> str:
 
 def figure(contest: Contest, value: float, unit: str = "") -> str:
     """A difference in points to a tenth, unless that would round it onto 0; any other to three digits."""
-    form = ".1f" if (contest.is_score and abs(value) >= 0.05) or abs(value) >= 1000 else ".3g"
-    return signed(value, form) + (unit if contest.is_score else "")
+    form = ".1f" if contest.is_score and abs(value) >= 0.05 else ".3g"
+    return signed(round(value, 12), form) + (unit if contest.is_score else "")
 
 
 def signed(value: float, form: str) -> str:
     """``value`` in the format ``form``, with a true minus sign, or a dash if it is missing."""
-    return number(value, f"z{form}").replace("-", "−")
+    is_whole = 999 < abs(value) < 1e9  # "g" would give it an exponent
+    return number(value, ".0f" if is_whole else f"z{form}").replace("-", "−")
 
 
 def subject(verdict: Verdict, where: str) -> str:

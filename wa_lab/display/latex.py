@@ -1,12 +1,12 @@
 """A table of text as LaTeX that needs no package, fits a plain article, and keeps the user's text as text."""
 
+import math
 import re
 from string import ascii_lowercase
 
 import pandas as pd
 
 from wa_lab.errors import warn
-from wa_lab.names import listing
 
 _MATHS = (
     "αalpha βbeta γgamma δdelta εvarepsilon ϵepsilon ζzeta ηeta θtheta ϑvartheta ιiota κkappa λlambda μmu µmu νnu ξxi "
@@ -39,7 +39,9 @@ _NOTE_WORD = 30
 # Lengths are in em of \small, in which a digit takes half of one.
 _TEXT_WIDTH = 37
 _COLUMN_GAP = 0.7
-_NARROWEST_NAMES = 10.5
+_NARROWEST_NAMES = 7.5
+#: A title of more letters than this wraps.
+_WIDEST_TITLE = 18
 #: After this many lines the table goes on in another, so that a page can break between the two.
 _LINES_A_PAGE = 36
 
@@ -55,7 +57,7 @@ def latex_table(
         remarks: For a sentence and a column, the rows that get the sentence's raised letter.
         notes: The sentences that come before the remarks.
     """
-    texts = cells.map(_escaped)
+    texts = cells.map(_escaped).astype("str")
     for column, is_bold in bold.items():
         texts[column] = texts[column].mask(is_bold.to_numpy(), r"\textbf{" + texts[column] + "}")
     letters: dict[str, str] = {}
@@ -63,16 +65,16 @@ def latex_table(
     for (remark, column), rows in remarks.items():
         if rows.any():
             raised.loc[rows.to_numpy(), column] += letters.setdefault(remark, ascii_lowercase[len(letters)])
-    texts = raised.map(_raised) + texts  # in front, so that the digits stay in line
+    texts = raised.map(_raised).astype("str") + texts  # in front, so that the digits stay in line
 
-    name_letters, *number_letters = (max(map(len, [title, *cells[title]])) for title in cells)
-    room = _TEXT_WIDTH - sum(number_letters) / 2 - _COLUMN_GAP * len(number_letters) - len(letters)
+    name_letters, *number_letters = (max(map(len, [title[:_WIDEST_TITLE], *cells[title]])) for title in cells)
+    room = _TEXT_WIDTH - sum(number_letters) / 2 - _COLUMN_GAP * len(number_letters) - min(len(letters), 2)
     width = max(min(0.6 * name_letters, room), _NARROWEST_NAMES)
-    rows_a_page = max(1, int(_LINES_A_PAGE / (1 + 0.6 * name_letters // width)))
+    rows_a_page = max(1, _LINES_A_PAGE // math.ceil(0.6 * name_letters / width))
     begin = rf"\noindent\begin{{tabular}}{{@{{}}p{{{width:.1f}em}}{'r' * len(number_letters)}@{{}}}} \hline"
-    header = " & ".join(map(_escaped, cells)) + r" \\ \hline"
+    header = " & ".join(map(_title, cells)) + r" \\ \hline"
 
-    lines = [rf"\begingroup\small\raggedright\setlength{{\tabcolsep}}{{{_COLUMN_GAP / 2}em}}"]
+    lines = [rf"\begingroup\small\raggedright\setlength{{\tabcolsep}}{{{_COLUMN_GAP / 2}em}}\def\arraystretch{{1.15}}"]
     for heading, section in texts.groupby(level=0, sort=False):
         rows = [r"\raggedright " + " & ".join(row) + r" \\" for row in section.to_numpy()]
         for start in range(0, len(rows), rows_a_page):
@@ -82,8 +84,14 @@ def latex_table(
     lines += [_raised(letter) + _escaped(remark, _NOTE_WORD) for remark, letter in letters.items()]
     table = "\n".join([*lines, r"\par\endgroup"])
     if unknown := dict.fromkeys(_NEEDS_A_FONT.findall(table.replace("\n", ""))):
-        warn(f"pdfLaTeX cannot set {listing(unknown)} without a package. Load one, or rename the models with names=.")
+        warn(f"pdfLaTeX cannot set {' '.join(unknown)} without a package. Load one, or rename the models with names=.")
     return table
+
+
+def _title(text: str) -> str:
+    if len(text) <= _WIDEST_TITLE:
+        return _escaped(text)
+    return rf"\parbox[b]{{{_WIDEST_TITLE / 2}em}}{{\raggedleft {_escaped(text)}}}"
 
 
 def _raised(letters: str) -> str:
@@ -92,5 +100,7 @@ def _raised(letters: str) -> str:
 
 def _escaped(text: str, longest_word: int = _NAME_WORD) -> str:
     """``text`` in LaTeX that may break after a separator, and within a long word."""
-    breakable = re.sub(rf"[^\s_/-]{{{longest_word}}}(?=[^\s_/-]{{2}})|[_/]", rf"\g<0>{_MAY_BREAK}", text)
+    breakable = re.sub(
+        rf"[A-Z]{{5}}(?=[A-Z])|[^\s_/-]{{{longest_word}}}(?=[^\s_/-]{{2}})|[_/]", rf"\g<0>{_MAY_BREAK}", text
+    )
     return breakable.translate(str.maketrans(_LATEX))

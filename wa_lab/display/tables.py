@@ -210,7 +210,9 @@ def _board_latex(board: pd.DataFrame, by: str | None) -> str:
             ("Some videos failed, are missing or were measured otherwise.", title): lacks_videos,
             ("Most scores are clipped to 0.", title): board[f"{name}_clipped"] > MOSTLY * board[f"{name}_scored"],
         }
-    table["Motion (px)"] = cells["Motion (px)"]
+    is_scaled = board.magnitude_scaled.notna()
+    table["Motion (px)"] = cells["Motion (px)"].mask(is_scaled, board.magnitude_scaled.map("{:.2f}".format))
+    remarks["Scaled to the smallest video of each case.", "Motion (px)"] = is_scaled
     table["Cases"] = [
         "/".join(map(str, dict.fromkeys(row[row > 0]))) for row in board.filter(regex="_cases$").to_numpy()
     ]

@@ -144,7 +144,7 @@ def curve(
         raise WaLabError(f"The {label} in {grouped[0]!r} could be one number or two. Rename the model with names=.")
 
     board = tabulate(fields(run, "step", value, videos=videos.assign(step=steps).dropna(subset="step")))
-    board["line"] = board.model.map(names.before + "*" + names.after).fillna("all models")
+    board["line"] = board.model.map(names.before + "*" + names.after).astype("str").fillna("all models")
     # Models that lie at one step each are joined, unless two would then share a step.
     clashes = board.duplicated(["suite", "model"]) | board.duplicated(["suite", "line", "step"])
     board["line"] = board.line.mask(clashes.groupby(board.line).transform("any"), board.model)

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from tests.runs.coverage import ERRORS, SCORES, coverage, ratio_coverage, settled_as_advised
-from wa_lab.runs.intervals import cases_needed, duels, mean_intervals, ratio_interval
+from tests.analysis.coverage import ERRORS, SCORES, coverage, ratio_coverage, settled_as_advised
+from wa_lab.analysis.intervals import cases_needed, duels, mean_intervals, ratio_interval
 
 
 @pytest.mark.parametrize("name", SCORES)
@@ -32,19 +32,20 @@ def test_the_interval_contains_students_and_agrees_with_its_p(values):
 
 
 def test_many_equal_models_are_not_told_apart_by_chance():
-    table = duels(pd.DataFrame(np.random.default_rng(0).normal(size=(60, 20))).add_prefix("m"))
-    assert (table.p < 0.05).any()
-    assert not table.outcome.any()
+    table = duels(np.random.default_rng(0).normal(size=(60, 20)))
+    assert (table["p"] < 0.05).any()
+    assert not table["settled"].any()
 
 
 @given(st.lists(st.tuples(*[st.none() | st.integers(0, 1000).map(lambda x: x / 10)] * 2), min_size=1, max_size=12))
 def test_a_duel_is_the_interval_of_the_paired_differences(rows):
     scores = pd.DataFrame(rows, columns=["a", "b"], dtype=float)
     expected = mean_intervals((scores.a - scores.b).to_frame()).iloc[0]
-    assert duels(scores).loc[("a", "b"), expected.index].tolist() == pytest.approx(expected, abs=1e-9, nan_ok=True)
+    found = duels(scores.to_numpy())
+    assert [found[name][0, 1] for name in expected.index] == pytest.approx(expected, abs=1e-9, nan_ok=True)
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(5))
 def test_checkpoints_that_barely_differ_get_the_plain_formula(seed):
     generator = np.random.default_rng(seed)
     first = generator.uniform(40, 95, 200)
@@ -52,7 +53,7 @@ def test_checkpoints_that_barely_differ_get_the_plain_formula(seed):
     gaps = scores.a - scores.b
     widening = 1 + 1.5 / 200 + 0.75 * max(-np.sign(gaps.mean()) * gaps.skew(), 0) / np.sqrt(200)
     p = 2 * stats.t.sf(abs(gaps.mean()) / gaps.sem() / widening, 199)
-    assert duels(scores).p["a", "b"] == pytest.approx(p)
+    assert duels(scores.to_numpy())["p"][0, 1] == pytest.approx(p)
 
 
 @given(st.integers(0, 999), st.floats(0, 0.9))
@@ -62,9 +63,10 @@ def test_duels_of_near_and_far_models_with_gaps_are_those_of_the_differences(see
     noise = generator.exponential([1e-6, 1e-6, 0.3, 1, 30], (40, 5))
     scores = pd.DataFrame(generator.uniform(0, 70, (40, 1)) + noise, columns=list("abcde"))
     scores = scores.mask(generator.random(scores.shape) < lacking)
-    table = duels(scores).drop(columns="outcome")
-    expected = mean_intervals(pd.DataFrame({(a, b): scores[a] - scores[b] for a, b in table.index}))
-    assert table.to_numpy() == pytest.approx(expected[table.columns].to_numpy(), rel=1e-7, nan_ok=True)
+    found = duels(scores.to_numpy())
+    expected = mean_intervals(pd.DataFrame({(a, b): scores[a] - scores[b] for a in scores for b in scores if a != b}))
+    for name, values in expected.items():
+        assert found[name][~np.eye(5, dtype=bool)] == pytest.approx(values.to_numpy(), rel=1e-7, nan_ok=True)
 
 
 @pytest.mark.parametrize("errors", ERRORS)

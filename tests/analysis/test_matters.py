@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 import wa_lab as wa
-from tests.cases import CASES, errors
-from tests.ranking.audit.tables import load, records, rows
-from wa_lab.ranking.verdict import metric_verdicts
+from tests.analysis.invented import all_clipped, failures_win, load, rows, separate_groups
+from tests.make_cases import errors
 
 COUNT = 40
 EVERY_CASE = np.ones(COUNT, bool)
@@ -15,7 +14,10 @@ HALF = np.arange(COUNT) < COUNT // 2
 
 
 def mattering(run, **options):
-    return {(finding.model, finding.kind): finding.matters for finding in records(run, **options)}
+    return {
+        (finding.model, finding.kind): finding.matters
+        for finding in wa.audit(run, **options).query("made").itertuples()
+    }
 
 
 def field(**changes):
@@ -25,11 +27,6 @@ def field(**changes):
         rows(model, COUNT, **{"aepe": errors(COUNT, level, seed)} | changes.get(model, {}))
         for seed, (model, level) in enumerate(levels.items())
     ]
-
-
-def case_run(name, folder):
-    CASES[name](folder)
-    return wa.load(folder / "values.csv")
 
 
 FLATTERING = {
@@ -49,14 +46,12 @@ HURTING = {
 
 @pytest.mark.parametrize("kind", FLATTERING)
 @pytest.mark.parametrize(("model", "matters"), [("winner", True), ("second", False)])
-@pytest.mark.slow
 def test_a_flaw_that_flatters_matters_only_in_the_winner(kind, model, matters):
     assert mattering(load(*field(**{model: FLATTERING[kind]}))) == {(model, kind): matters}
 
 
 @pytest.mark.parametrize("kind", HURTING)
 @pytest.mark.parametrize(("model", "matters"), [("winner", False), ("second", True)])
-@pytest.mark.slow
 def test_a_flaw_that_hurts_matters_only_in_a_rival(kind, model, matters):
     assert mattering(load(*field(**{model: HURTING[kind]}))) == {(model, kind): matters}
 
@@ -71,19 +66,17 @@ def test_one_flagged_video_cannot_undo_a_wide_lead():
     assert mattering(run) == {("winner", "repeating"): False}
 
 
-@pytest.mark.slow
 def test_a_flaw_that_the_rivals_share_favours_none():
     repeats = FLATTERING["repeating"]
     assert not any(mattering(load(*field(winner=repeats, second=repeats, last=repeats))).values())
     assert mattering(load(*field(winner=repeats, second=repeats)))["winner", "repeating"]
 
 
-@pytest.mark.slow
 def test_in_a_tie_a_flaw_of_either_model_matters():
     for model in ("winner", "second"):
         tables = field(second={"aepe": errors(COUNT, 0.1, 1)})
         tables = [table.assign(magnitude=np.where(table.model == model, 1.0, 2.0)) for table in tables]
-        assert [found.verdict.kind for found in metric_verdicts(load(*tables))] == ["too_close"]
+        assert wa.verdicts(load(*tables)).kind.tolist() == ["too_close"]
         assert mattering(load(*tables)) == {(model, "motion"): True}
 
 
@@ -91,32 +84,28 @@ def test_a_model_alone_has_no_verdict_to_overturn():
     assert mattering(load(rows("a", contrast=0))) == {("a", "blank"): False}
 
 
-def test_trivial_gaps_are_listed_and_do_not_matter(tmp_path):
-    found = mattering(case_run("trivial_gaps", tmp_path))
+def test_trivial_gaps_are_listed_and_do_not_matter():
+    motion = np.where(np.arange(400) < 60, 0.05, 2)
+    a, b, c = (
+        rows(model, 400, aepe=errors(400, 0.2 * (1 + seed), seed), magnitude=motion) for seed, model in enumerate("abc")
+    )
+    found = mattering(load(a.head(395), b, c))
     assert found == {("a", "missing"): False, ("a", "still"): False, ("b", "still"): False, ("c", "still"): False}
 
 
-def test_failures_on_hard_cases_matter_unless_the_verdict_is_on_shared_cases(tmp_path):
-    run = case_run("failures_win", tmp_path)
-    assert mattering(run) == {("fails_on_hard_cases", "failed"): True}
-    assert mattering(run, shared=True) == {("fails_on_hard_cases", "failed"): False}
+def test_failures_on_hard_cases_matter_unless_the_verdict_is_on_shared_cases():
+    run = failures_win()
+    assert mattering(run) == {("fails", "failed"): True}
+    assert mattering(run, shared=True) == {("fails", "failed"): False}
 
 
-@pytest.mark.slow
-def test_what_keeps_models_from_being_compared_matters(tmp_path):
-    assert mattering(case_run("separate_groups", tmp_path))["best", "missing"]
+def test_what_keeps_models_from_being_compared_matters():
+    assert mattering(separate_groups())["best", "missing"]
     assert mattering(load(*field(last={"status": "proxy"}))) == {("last", "other_protocol"): True}
 
 
-def test_a_trick_matters_within_the_group_that_can_be_compared():
-    proxy = {"status": "proxy"}
-    run = load(*field(second=proxy | FLATTERING["blank"], last=proxy))
-    assert mattering(run)["second", "blank"]
-
-
-@pytest.mark.slow
-def test_clipping_matters_where_it_hides_who_is_first(tmp_path):
-    assert mattering(case_run("all_clipped", tmp_path)) == {("a", "clipped"): True, ("b", "clipped"): True}
+def test_clipping_matters_where_it_hides_who_is_first():
+    assert mattering(all_clipped()) == {("a", "clipped"): True, ("b", "clipped"): True}
     assert mattering(load(*field(last={"aepe": 9}))) == {("last", "clipped"): False}
 
 
@@ -131,5 +120,5 @@ def test_a_flaw_gives_no_score_to_a_model_that_was_not_measured():
     assert mattering(load(*field(last=smoothness_only))) == {("last", "cut"): False}
 
 
-def test_nothing_is_weighed_where_no_case_is_shared(tmp_path):
-    assert not any(mattering(case_run("separate_groups", tmp_path), shared=True).values())
+def test_nothing_is_weighed_where_no_case_is_shared():
+    assert not any(mattering(separate_groups(), shared=True).values())

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from wa_lab.runs.intervals import ALPHA, cases_needed, mean_intervals, ratio_interval
+from wa_lab.analysis.intervals import ALPHA, cases_needed, mean_intervals, ratio_interval
 
 Draw = Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
 
