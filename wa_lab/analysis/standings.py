@@ -13,7 +13,7 @@ from wa_lab.analysis.intervals import MIN_CASES, ROUNDING, Floats, Intervals, co
 from wa_lab.metrics import METRIC_OF, METRICS
 from wa_lab.names import natural
 from wa_lab.protocol import MEASURED
-from wa_lab.runs.cases import OWN, in_every_model, labelled, pooled, prepared
+from wa_lab.runs.cases import OWN, UNLABELLED, in_every_model, labelled, pooled, prepared
 from wa_lab.runs.run import Run
 from wa_lab.table import NO_SUITE
 from wa_lab.words import TITLES
@@ -181,9 +181,10 @@ def fields(
     whole = not (by or value or shared)
     columns = ["suite", by] if by else ["suite"]
     groups = {(suite,): videos.head(0) for suite in run.published.suite if whole} | dict(iter(videos.groupby(columns)))
+    groups = groups or {(NO_SUITE, UNLABELLED): videos}  # so that a table of nothing has its columns
     parts = []
-    for key in sorted(groups, key=_naturally) or [(NO_SUITE,)]:
-        field = Field(run, dict(zip(columns, key, strict=False)), groups.get(key, videos), whole)
+    for key in sorted(groups, key=_naturally):
+        field = Field(run, dict(zip(columns, key, strict=False)), groups[key], whole)
         among = len(groups) if by else 1  # under a label, the ranks hold for all fields at once
         field.contests = [Contest(field, measurement, name, among) for measurement, name in names.items()]
         parts.append(field)

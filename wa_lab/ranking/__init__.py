@@ -1,1 +1,0 @@
-"""Who is ahead: leaderboards, comparisons, verdicts, and the audit of them."""
