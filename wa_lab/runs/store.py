@@ -133,11 +133,12 @@ class RunFolder:
 
         ``only`` is a model and a case, whose videos are then found without reading all.
         """
-        rows = self._read("videos", _VIDEO, only).sort_values("written", kind="stable")
-        rows = rows.drop_duplicates(KEY, keep="last").sort_values(KEY, ignore_index=True)
+        rows = self._read("videos", _VIDEO, only).sort_values([*KEY, "written"])
+        rows = rows.drop_duplicates(KEY, keep="last", ignore_index=True)
+        is_relative = ~rows.path.str.match(r"/|[A-Za-z]:\\|\\\\")  # on any system that may have written the run
+        rows.loc[is_relative, "path"] = f"{self.path}{os.sep}" + rows.path[is_relative]
         rows[STORED_KEY] = rows[KEY]
-        is_absolute = rows.path.str.match(r"/|[A-Za-z]:\\|\\\\")  # on any system that may have written the run
-        return rows.assign(path=rows.path.where(is_absolute, f"{self.path}{os.sep}" + rows.path))
+        return rows
 
     def results(
         self, records: pd.DataFrame, columns: dict[str, str], source: str = "results", only: list[str] | None = None
@@ -153,7 +154,9 @@ class RunFolder:
                 f"{row.file} holds {row.metric} measured as {row.protocol}, unlike the rest of the run. Move it back "
                 "to the run that it came from."
             )
-        rows = rows.merge(records[[*KEY, "sha256"]].reset_index(names="video"))
+        links = rows[KEY].reset_index(names="result").merge(records[KEY].reset_index(names="video"))
+        is_of_content = rows.sha256[links.result].array == records.sha256[links.video].array
+        rows = rows.drop(columns=[*KEY, "sha256", "protocol"]).join(links[is_of_content].set_index("result").video, how="inner")
         rows = rows.assign(has_value=rows.error.isna()).sort_values(["has_value", "written"], kind="stable")
         return rows.drop_duplicates(["video", "metric"], keep="last").set_index("video")
 
@@ -163,7 +166,7 @@ class RunFolder:
     def _read(self, source: str, types: dict[str, str], only: list[str] | None) -> pd.DataFrame:
         """Return the rows of all files, each naming its ``file``. A column that a file lacks is empty."""
         where = "WHERE model = ? AND [case] = ?" if only else ""
-        parts = [pd.DataFrame(columns=list(types)).astype(types).assign(file="")]
+        parts = [pd.DataFrame(columns=list(types)).astype(types).assign(file=None)]
         for file in self._files():
             with reading(file) as database:
                 present = [name for name, *_ in database.execute(f"SELECT * FROM {source} LIMIT 0").description]
@@ -172,7 +175,7 @@ class RunFolder:
                     part = rows.reindex(columns=list(types)).astype(types).fillna({"sample": ""})
                     if part[list(_ROW)].isna().any(axis=None):
                         raise ValueError("a row does not name its video")
-                    parts.append(part.assign(file=str(file)))
+                    parts.append(part.assign(file=file))
         return pd.concat(parts, ignore_index=True)
 
 

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
@@ -37,8 +38,9 @@ PRAGMA user_version = {VERSION};
 class Writer:
     """The only writer of one file. ``open_writer`` makes one."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
         self.database = database
+        self._inside = f"{folder}{os.sep}"
         #: Rows are dated after this time, in nanoseconds, whatever this machine's clock says.
         self.clock = 0
         self._provenance_ids: dict[str, int | None] = {}
@@ -59,10 +61,14 @@ class Writer:
                 added = self.database.execute("INSERT INTO provenance (record) VALUES (?)", [record])
                 self._provenance_ids[record] = added.lastrowid
             dated = {"written": self.clock, "provenance": self._provenance_ids[record]}
-            self._insert("videos", (video | dated for video in videos))
+            self._insert("videos", (video | dated | self._place(video["path"]) for video in videos))
             results = [result | dated for result in results]
             self._insert("results", results)
             self._insert("series", results)
+
+    def _place(self, path: str | None) -> Row:
+        """Return the path to store. It is relative inside the run, so that the run can move."""
+        return {"path": path and path.removeprefix(self._inside)}
 
     def _columns_of(self, table: str) -> list[str]:
         return [name for _, name, *_ in self.database.execute(f"PRAGMA table_info({table})")]
@@ -92,7 +98,7 @@ def open_writer(folder: RunFolder, protocols: dict[str, str], shard: int = 0, sh
             if not file.exists():
                 _create(file)
             with closing(sqlite3.connect(file, timeout=120)) as database:
-                yield Writer(database)
+                yield Writer(database, folder.path)
     except Timeout:
         raise WaLabError(
             f"Another process is writing {file}. Wait for it, or share the work with --shard I/N."

@@ -3,7 +3,6 @@
 import atexit
 import dataclasses
 import hashlib
-import os
 import re
 import shutil
 import sys
@@ -125,26 +124,19 @@ class Scoring:
         return dataclasses.replace(load(self._folder.path), backend=backend)
 
     def _work_off(self, pool: Pool, first: dict[str, Any], writer: Writer, replace: bool) -> pd.DataFrame:
-        """Record this start and what it found. Then store each video's results as they come."""
+        """Store each video's results as they come."""
         self._keep_frames()
         protocols = first["protocols"]
         start = {"started": datetime.now(UTC).isoformat(), "shard": self._shard, "shards": self._shards}
         start |= {"models": list(self._counts), "found": self._counts}  # type: ignore[dict-item]
-        stored = plan.stored_videos(self._folder)
-        videos = plan.current(self._own, stored, replace, self._say)
-        records = videos.assign(path=videos.path.str.removeprefix(f"{self._folder.path}{os.sep}"))  # so a run can move
-        stale = self._stale(stored)
-        pruned = stale.assign(path=None, **dict(zip(KEY, map(stale.get, STORED_KEY), strict=True)))
-        writer.clock = int(stored.written.to_numpy().max(initial=0))
-        writer.write([*records[videos.is_news].to_dict("records"), *pruned.to_dict("records")], start | first)
-
+        videos = self._record(writer, start | first, replace)
         jobs = _jobs(videos, self._folder.results(videos, {}), list(protocols))
         if len(jobs) < len(videos):
             self._say(f"{len(videos) - len(jobs):,} already scored, {len(jobs):,} to do.")
         errors = {}
         with host.progress(pool.measure(jobs), "Scoring", total=len(jobs), disable=not self._progress) as finishing:
             for video, results, worker in finishing:
-                record = records.loc[video].to_dict()
+                record = videos.loc[video].to_dict()
                 for result in results:  # what the worker read is what the values are of
                     record |= {name: result[name] for name in ("sha256", "stamp") if name in result}
                 rows = [result | record | {"protocol": protocols[result["metric"]]} for result in results]
@@ -156,6 +148,17 @@ class Scoring:
         failed = videos.index.isin(errors)
         was_due = videos.index.isin([job.video for job in jobs])
         return videos[KEY].assign(scored=was_due & ~failed, kept=~was_due, failed=failed, error=pd.Series(errors))
+
+    def _record(self, writer: Writer, start: dict[str, Any], replace: bool) -> pd.DataFrame:
+        """Store this start, and the videos that are new, moved, changed or pruned. Return all of this shard's."""
+        stored = plan.stored_videos(self._folder)
+        videos = plan.current(self._own, stored, replace, self._say)
+        stale = self._stale(stored)
+        pruned = stale.assign(path=None, **dict(zip(KEY, map(stale.get, STORED_KEY), strict=True)))
+        writer.clock = int(stored.written.to_numpy().max(initial=0))
+        for news in (videos[videos.is_news], pruned):
+            writer.write((row._asdict() for row in news.itertuples()), start)  # type: ignore[operator]
+        return videos
 
     def _stale(self, stored: pd.DataFrame) -> pd.DataFrame:
         if not self._prune:

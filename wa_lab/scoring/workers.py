@@ -1,5 +1,7 @@
 """Keeping workers busy, replacing those that die, and finding out which video is to blame."""
 
+from __future__ import annotations
+
 import os
 import pickle
 import queue
@@ -11,14 +13,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cv2
 
 from wa_lab.errors import WaLabError, warn
 from wa_lab.metrics.settings import Settings
-from wa_lab.scoring.clip import Result
-from wa_lab.scoring.measurer import Answer, Measurer
+
+if TYPE_CHECKING:
+    from wa_lab.scoring.clip import Result
+    from wa_lab.scoring.measurer import Answer
 
 #: With this glibc keeps one layer's freed maps for the next, which saves 15 % of the time of smoothness on a CPU.
 WORKER_ENVIRONMENT = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
@@ -45,7 +49,7 @@ class Job(NamedTuple):
 
 
 #: A job's video, its results, and the description of the worker that gave them.
-Outcome = tuple[int, list[Result], dict[str, Any]]
+Outcome = tuple[int, list["Result"], dict[str, Any]]
 
 
 class Pool:
@@ -177,6 +181,8 @@ class Pool:
 def local_pool(settings: Settings) -> Pool:
     """Return a pool on this machine. A user's own networks live in this process."""
     if not settings.backend.is_built_in:
+        from wa_lab.scoring.measurer import Measurer  # with the decoders, which this process needs for nothing else
+
         return Pool(settings, lambda settings: Worker(Measurer(settings).answer, lambda: None), 1)
     size = None if settings.backend.is_official else min(cv2.getNumThreads(), _MOST_CLASSICAL_WORKERS)
     return Pool(settings, _child_process, size)
