@@ -129,10 +129,10 @@ def test_altered_results_are_named(run, change, cause):
 
 
 @pytest.mark.parametrize("size", [0, 50, 4096, 20_000])
-def test_cut_results_are_named_and_deleting_them_is_a_way_out(run, size):
+def test_cut_results_are_named_and_removing_them_is_a_way_out(run, size):
     (run / SHARD).write_bytes((run / SHARD).read_bytes()[:size])
     for use in (read_all, lambda run: score(run / "videos", run, backend="classical", shard="0/2")):
-        with pytest.raises(WaLabError, match=f"{SHARD}.*delete it"):
+        with pytest.raises(WaLabError, match=f"{SHARD}.*move it away"):
             use(run)
     (run / SHARD).unlink()
     assert shards_due([run]) == ["0/2"]

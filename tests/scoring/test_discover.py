@@ -189,7 +189,7 @@ def test_two_paths_that_give_one_name_are_refused_and_a_missing_one_is_named(tre
     root = tree("a/videos/x.mp4", "b/videos/x.mp4")
     with pytest.raises(wa.WaLabError, match=r"videos/x.*--model"):
         search([root / "a/videos", root / "b/videos"])
-    with pytest.raises(wa.WaLabError, match="absent cannot be read: No such file"):
+    with pytest.raises(wa.WaLabError, match="absent does not exist"):
         search(root / "absent")
 
 
@@ -216,6 +216,7 @@ def test_a_bad_pattern_is_named(tree, pattern):
         ([".b/x.mp4"], ".b"),
         (["c/x.npy"], "c/x.npy"),
         (["m/old.wmv"], "m/old.wmv"),
+        (["m/x.mp3"], "m/x.mp3"),
         ([os.fsdecode(b"m/caf\xe9.mp4")], r"m/caf\xe9.mp4"),
     ],
 )
@@ -253,7 +254,7 @@ def test_animated_and_still_pictures_are_told_apart(tmp_path):
     first, *rest = map(Image.fromarray, moving(3))
     for name in ("moving.webp", "out_2.png"):
         first.save(tmp_path / name, save_all=True, append_images=rest)
-    for name in ("moving.png", "out_1.png", "frozen.webp"):
+    for name in ("moving.png", "frozen.webp"):
         first.save(tmp_path / name)
     table, warned = search(touch(tmp_path, "damaged.webp"))
     assert table.case.tolist() == ["damaged", "moving", "out_2"]

@@ -42,7 +42,7 @@ def measured():
 @pytest.mark.slow
 def test_the_command_stores_what_measure_gives_and_says_what_it_scored(corpus, out, wa_lab):
     status, printed, said = wa_lab("score", corpus, "--out", out, "--backend", "classical")
-    assert (status, printed.split()[:12]) == (0, "model scored kept failed a 3 0 0 b 3 0 0".split())
+    assert (status, " ".join(printed.split()[:12])) == (0, "model scored kept failed a 3 0 0 b 3 0 0")
     assert "6 videos of 2 models" in said
     run = wa.load(out)
     alone = wa.measure(corpus / "b/case1.mp4", backend="classical")
@@ -276,6 +276,7 @@ def test_a_stored_file_keeps_its_name_until_it_is_pruned(corpus, out):
         assert keys(score(corpus / "a", out, pattern="case{case}.mp4").videos) == ["a/case0", "a/case1", "a/case2"]
     assert keys(score(corpus / "a", out, pattern="case{case}.mp4", prune=True).videos) == ["a/0", "a/1", "a/2"]
     assert score(corpus / "a", out, model="d", prune=True).models == ["d"]
+    assert "b/mine" in keys(score(corpus / "b/case0.mp4", out, pattern="case{case}.mp4", case="mine").videos)
 
 
 def test_a_name_that_version_1_stored_decomposed_keeps_its_results(tmp_path, out, measured):

@@ -1,4 +1,4 @@
-"""Reading a run folder: ``run.json``, and a SQLite file for each writer. docs/reference/run-folder.md describes them."""
+"""Reading a run folder: ``run.json``, and a SQLite file for each writer, as docs/reference/run-folder.md says."""
 
 import json
 import os
@@ -148,15 +148,14 @@ class RunFolder:
         Of those for a video's present content, a value beats a failure, and then the newest wins.
         """
         rows = self._read(source, _RESULT | columns, only)
-        foreign = rows[rows.protocol != rows.metric.map(self.protocols())]
-        for row in foreign.itertuples():
-            raise WaLabError(
-                f"{row.file} holds {row.metric} measured as {row.protocol}, unlike the rest of the run. Move it back "
-                "to the run that it came from."
-            )
-        links = rows[KEY].reset_index(names="result").merge(records[KEY].reset_index(names="video"))
-        is_of_content = rows.sha256[links.result].array == records.sha256[links.video].array
-        rows = rows.drop(columns=[*KEY, "sha256", "protocol"]).join(links[is_of_content].set_index("result").video, how="inner")
+        protocols = self.protocols()  # only now, as another writer may have added a metric
+        for row in rows.drop_duplicates(["metric", "protocol"]).itertuples():
+            if row.protocol != protocols.get(str(row.metric)):
+                raise _damaged(
+                    row.file, f"it holds {row.metric} measured as {row.protocol}, unlike the rest of the run"
+                )
+        content = [*KEY, "sha256"]
+        rows = rows.drop(columns="protocol").merge(records[content].reset_index(names="video")).drop(columns=content)
         rows = rows.assign(has_value=rows.error.isna()).sort_values(["has_value", "written"], kind="stable")
         return rows.drop_duplicates(["video", "metric"], keep="last").set_index("video")
 
@@ -204,7 +203,7 @@ def version_of(database: sqlite3.Connection) -> int:
 
 
 def _damaged(file: object, cause: object) -> WaLabError:
-    return WaLabError(f"{file} cannot be read: {cause}. If it is damaged, restore it, or delete it and score again.")
+    return WaLabError(f"{file} cannot be read: {cause}. Restore it, or move it away and score again.")
 
 
 def label_columns(labels: pd.Series) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Writing one shard's file of a run. Each change is one transaction, so a kill or a full disk loses no finished result."""
+"""Writing one shard's file of a run. Each change is one transaction, so a kill or a full disk loses no result."""
 
 import errno
 import json

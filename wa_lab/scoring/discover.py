@@ -11,9 +11,9 @@ from typing import Any
 import pandas as pd
 
 from wa_lab.errors import WaLabError, warn
-from wa_lab.files import absolute, naming_errors, real_path, user_path
+from wa_lab.files import absolute, real_path, user_path
 from wa_lab.metrics.settings import Settings
-from wa_lab.names import KEY, Key, composed, listing, natural
+from wa_lab.names import KEY, Key, composed, listing
 from wa_lab.protocol import SUITES
 from wa_lab.runs.csv import is_table, read_table, refuse, with_our_columns
 from wa_lab.scoring.pattern import Fields, Pattern, model_folder
@@ -22,7 +22,7 @@ from wa_lab.video.pictures import is_animated
 from wa_lab.video.series import PICTURE_SUFFIXES, frame_files
 from wa_lab.video.source import VIDEO_SUFFIXES, exists
 
-#: The columns of a table of videos, before ``labels``, which holds JSON. ``_bare`` is empty where a user chose the name.
+#: The columns of a table of videos, before ``labels``, which holds JSON. ``_bare`` is empty for a video of a list.
 _NAMED = [*KEY, "suite", "path", "_bare"]
 #: The columns of ``run.videos`` that scoring fills.
 _FILLED = COLUMNS - {*_NAMED, *CASE_FACTS}
@@ -65,12 +65,12 @@ def discover(items: list[Any], pattern: str | None, chosen: Fields) -> tuple[pd.
     videos = pd.concat(tables, ignore_index=True)
     omissions = _omissions(left_out, set(videos.path))
     if videos.empty:
-        expected = f"that fit {pattern!r}" if pattern else "as <case>.mp4, <model>/<case>.mp4 or folders of frames"
-        raise WaLabError(" ".join([f"{_shown(searched)} holds no videos {expected}.", *omissions]))
-    if chosen.keys() - {"model"}:
-        if len(videos) > 1:
-            raise WaLabError(f"case= and sample= name one video, and there are {len(videos):,}. Score one at a time.")
-        videos["_bare"] = pd.Series(dtype="str")
+        expected = pattern or "the usual layout: <model>/<case>.mp4, or a folder of frames for each case"
+        raise WaLabError(" ".join([f"{listing(searched)} holds no videos that fit {expected}.", *omissions]))
+    if chosen.keys() - {"model"} and len(videos) > 1:
+        raise WaLabError(f"case= and sample= name one video, and there are {len(videos):,}. Score one at a time.")
+    if "case" in chosen:
+        videos["_bare"] = videos.case
     for omission in omissions:
         warn(omission)
     return videos, searched
@@ -135,8 +135,7 @@ def _listed(given: Any) -> Iterator[Fields]:
 def _search(root: Path, pattern: Pattern | None, left_out: LeftOut) -> Iterator[Fields]:
     """Yield the videos at or under ``root``."""
     if not exists(root):
-        with naming_errors(root, "read"):
-            root.stat()
+        raise WaLabError(f"{root} does not exist, or cannot be read.")
     candidates = _candidates(root, pattern, left_out) if root.is_dir() else [(root, True)]
     first_at_depth: dict[int, Path] = {}
     for path, is_file in candidates:
@@ -157,7 +156,7 @@ def _search(root: Path, pattern: Pattern | None, left_out: LeftOut) -> Iterator[
     if len(first_at_depth) > 1:
         raise WaLabError(
             f"{root} can be read in two ways, since it has videos at different depths: "
-            f"{listing(first_at_depth.values())}. Say which are meant with --pattern, such as '{{model}}/{{case}}.mp4', "
+            f"{listing(first_at_depth.values())}. Say which with --pattern, such as '{{model}}/{{case}}.mp4', "
             "'{case}' or '*.png', or name the models' folders."
         )
 
@@ -165,8 +164,7 @@ def _search(root: Path, pattern: Pattern | None, left_out: LeftOut) -> Iterator[
 def _candidates(root: Path, pattern: Pattern | None, left_out: LeftOut) -> Iterator[tuple[Path, bool]]:
     """Yield all under ``root`` that could be a video, and whether it is a file."""
     for folder, files in _walk(root, left_out):
-        animations = _animations(files)
-        videos = [file for file in files if file in animations or _is_film(file)]
+        videos = _videos_among(files)
         stems = {video.stem for video in videos}
         for video in videos:
             if (silent := _WITH_SOUND.sub("", video.stem)) != video.stem and silent in stems:
@@ -176,40 +174,32 @@ def _candidates(root: Path, pattern: Pattern | None, left_out: LeftOut) -> Itera
 
         others = sorted(set(files).difference(videos))
         pictures = [file for file in others if file.suffix.lower() in PICTURE_SUFFIXES]
-        could_be_a_model = bool(videos) and root in (folder, folder.parent) and (not pattern or folder == root)
-        taken = []
+        could_be_a_model = videos and (folder == root or (folder.parent == root and not pattern))
+        frames = []
         if pattern and pattern.takes_pictures:
-            taken = pictures
+            frames = pictures
             yield from ((picture, True) for picture in pictures)
         elif len(pictures) > 1 and not (could_be_a_model or folder.name in SUITES or _INPUTS.fullmatch(folder.name)):
-            taken = frame_files(folder)
-            if taken:
+            frames = frame_files(folder)
+            if frames:
                 yield folder, False
-        for file in set(others).difference(taken):
-            is_picture = file.suffix.lower() in PICTURE_SUFFIXES
-            left_out[file] = "not taken for the frames of a video" if is_picture else "not in a format that is read"
+        left_out |= dict.fromkeys(set(others).difference(frames), "neither a video that can be read nor its frame")
 
 
-def _is_film(file: Path) -> bool:
-    suffix = file.suffix.lower()
-    return suffix in VIDEO_SUFFIXES and suffix not in PICTURE_SUFFIXES
+def _videos_among(files: list[Path]) -> list[Path]:
+    """Return the files that are videos, as a PNG or WebP can be. A damaged WebP counts, and so fails with its cause.
 
-
-def _animations(files: list[Path]) -> set[Path]:
-    """Return the PNG and WebP files that are videos. A damaged WebP counts as one, so that it fails with its cause.
-
-    To spare opening every frame, pictures whose names differ only in numbers are stills if the first and last are.
+    To spare opening every frame, the last of the pictures whose names differ only in numbers speaks for all.
     """
     families = defaultdict(list)
     for file in files:
-        if file.suffix.lower() in (".png", ".webp"):
-            families[re.sub("[0-9]+", "", file.name)].append(file)
-    animations = set()
-    for family in families.values():
-        ends = {is_animated(family[0]), is_animated(family[-1])}
-        if True in ends or (ends == {None} and family[0].suffix.lower() == ".webp"):
-            animations |= {file for file in family if is_animated(file) is not False}
-    return animations
+        families[re.sub("[0-9]+", "", file.stem), file.suffix.lower()].append(file)
+    videos = []
+    for (_, suffix), family in families.items():
+        animated = is_animated(family[-1]) if suffix in (".png", ".webp") else None
+        if animated or (animated is None and suffix in VIDEO_SUFFIXES):
+            videos += family
+    return videos
 
 
 def _walk(root: Path, left_out: LeftOut) -> Iterator[tuple[Path, list[Path]]]:
@@ -237,12 +227,7 @@ def _walk(root: Path, left_out: LeftOut) -> Iterator[tuple[Path, list[Path]]]:
 def _omissions(left_out: LeftOut, taken: set[str]) -> list[str]:
     """Return a sentence for each reason and suffix. What one path left out and another took is not among them."""
     groups = defaultdict(list)
-    for path in sorted(left_out, key=lambda path: natural(str(path))):
+    for path, reason in sorted(left_out.items()):
         if str(path) not in taken:
-            groups[left_out[path], path.suffix].append(path)
-    return [f"Left out ({reason}): {_shown(paths)}." for (reason, _), paths in groups.items()]
-
-
-def _shown(paths: list[Path]) -> str:
-    """Return the first few paths for a message, with escapes for any bytes that are not UTF-8."""
-    return os.fsencode(listing(paths, 3)).decode(errors="backslashreplace")
+            groups[reason, path.suffix].append(os.fsencode(path).decode(errors="backslashreplace"))
+    return [f"Left out ({reason}): {listing(paths, 3)}." for (reason, _), paths in groups.items()]

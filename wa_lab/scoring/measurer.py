@@ -46,7 +46,7 @@ class Measurer:
         self.warnings: list[str] = []
 
     def answer(self, request: str, *arguments: Any) -> Answer:
-        """Call the method that ``request`` names. Any error ends the trust: one of CUDA would spoil all later videos."""
+        """Call the method that ``request`` names. Any error loses the worker, as one of CUDA would spoil it."""
         value = reason = None
         try:
             value = getattr(self, request)(*arguments)
@@ -110,7 +110,7 @@ class Measurer:
 
 
 def _read_ahead(frames: Iterator[Pixels], count: int) -> Iterator[Pixels]:
-    """Return ``frames``, of which a thread keeps ``count`` ready from now on. It never waits, so it needs no stopping."""
+    """Return ``frames``, of which a thread keeps ``count`` ready from now on. It never waits, so none must stop it."""
     thread = ThreadPoolExecutor(1)
     ready = deque(thread.submit(next, frames, None) for _ in range(count + 1))
 

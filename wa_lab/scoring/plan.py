@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from wa_lab import host
 from wa_lab.errors import VideoError, WaLabError, warn
 from wa_lab.names import KEY, counted
 from wa_lab.runs.store import STORED_KEY, RunFolder
@@ -59,7 +60,7 @@ def stale(found: pd.DataFrame, stored: pd.DataFrame, searched: list[Path]) -> pd
     return missed[missed.path.isin(found.path) | (is_gone & (of_searched_model | in_searched_path))]
 
 
-def current(found: pd.DataFrame, stored: pd.DataFrame, replace: bool, say: Callable[[str], None]) -> pd.DataFrame:
+def current(found: pd.DataFrame, stored: pd.DataFrame, replace: bool, progress: bool) -> pd.DataFrame:
     """Return each found video's record as it is now, under its stored key, and whether that ``is_news`` to the run.
 
     Only videos whose stamp has changed are hashed again. A new one has an empty hash until a worker has read it.
@@ -70,11 +71,9 @@ def current(found: pd.DataFrame, stored: pd.DataFrame, replace: bool, say: Calla
         new[part] = old[stored_part].fillna(found[part])
 
     is_touched = (new.sha256 != "") & (new.stamp != old.stamp)
-    if is_touched.any():
-        say("Checking whether the videos that were moved or touched have changed.")
-        with ThreadPoolExecutor(4) as threads:
-            hashes = list(threads.map(lambda path: _or_empty(video_hash, path), new.path[is_touched]))
-        new.loc[is_touched, "sha256"] = hashes
+    with ThreadPoolExecutor(4) as threads:
+        hashes = threads.map(lambda path: _or_empty(video_hash, path), new.path[is_touched])
+        new.loc[is_touched, "sha256"] = list(host.progress(hashes, "Checking moved videos", disable=not progress))
     # A video that cannot be read just now keeps its results and its path. It is checked again next time.
     is_unreadable = is_touched & (new.sha256 == "")
     new = new.mask(is_unreadable, new.assign(sha256=old.sha256, path=old.path.fillna(new.path), stamp=""), axis=0)
@@ -86,12 +85,11 @@ def current(found: pd.DataFrame, stored: pd.DataFrame, replace: bool, say: Calla
         first = clashes.iloc[0]
         raise WaLabError(
             f"{first.path} would replace the results of {key_of(first)}, which are of another video, "
-            f"{old.path[first.name]} ({counted(len(clashes), 'such video')} in all). To keep both, name them apart with "
-            "--model or --pattern. To drop the stored results, add --replace (replace=True in Python)."
+            f"{old.path[first.name]} ({counted(len(clashes), 'such video')} in all). To keep both, name them apart "
+            "with --model or --pattern. To drop the stored results, add --replace (replace=True in Python)."
         )
-    if len(changed):
-        tell = say if replace else warn
-        tell(f"These videos have changed, so new results replace the stored ones: {video_names(changed, 3)}.")
+    if len(changed) and not replace:
+        warn(f"These videos have changed, so new results replace the stored ones: {video_names(changed, 3)}.")
 
     # A video keeps its suite and labels until it is given others, unless it has only taken a pruned one's name.
     heirs = old[~(is_other & old.path.isna())].reindex(old.index)

@@ -5,7 +5,6 @@ import dataclasses
 import hashlib
 import re
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, closing
@@ -117,7 +116,7 @@ class Scoring:
             raise
 
     def run(self, settings: Settings, outcomes: pd.DataFrame) -> Run:
-        """Return the run, with a warning of any failures. It carries a user's own backend, which no folder can store."""
+        """Return the run, and warn of any failures. It carries a user's own backend, which no folder can store."""
         if report := failure_report(outcomes):
             warn(report)
         backend = None if settings.backend.is_built_in else settings.backend
@@ -152,7 +151,7 @@ class Scoring:
     def _record(self, writer: Writer, start: dict[str, Any], replace: bool) -> pd.DataFrame:
         """Store this start, and the videos that are new, moved, changed or pruned. Return all of this shard's."""
         stored = plan.stored_videos(self._folder)
-        videos = plan.current(self._own, stored, replace, self._say)
+        videos = plan.current(self._own, stored, replace, self._progress)
         stale = self._stale(stored)
         pruned = stale.assign(path=None, **dict(zip(KEY, map(stale.get, STORED_KEY), strict=True)))
         writer.clock = int(stored.written.to_numpy().max(initial=0))
@@ -177,15 +176,14 @@ class Scoring:
 
     def _say(self, message: str) -> None:
         if self._progress:
-            print(message, file=sys.stderr, flush=True)
+            host.say(message)
 
 
 def _parsed_shard(text: str | None) -> tuple[int, int]:
-    if match := re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", "0/1" if text is None else str(text).strip()):
-        shard, shards = map(int, match.groups())
-        if shard < shards <= MAX_SHARDS:
-            return shard, shards
-    raise WaLabError(f"{text!r} is not a shard. Write I/N, with I from 0 to N − 1 and N up to {MAX_SHARDS:,}.")
+    match = re.fullmatch("([0-9]+)/([0-9]+)", "0/1" if text is None else str(text))
+    if not match or not int(match[1]) < int(match[2]) <= MAX_SHARDS:
+        raise WaLabError(f"{text!r} is not a shard. Write I/N, with I from 0 to N − 1 and N up to {MAX_SHARDS:,}.")
+    return int(match[1]), int(match[2])
 
 
 def _pool(settings: Settings, ray: str | None) -> AbstractContextManager[Pool]:
