@@ -26,6 +26,7 @@ from benchmarks.harness import Target, cpu_seconds, judge, parser_of
 from tests.seeded import write_seeded_checkpoints
 from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabWarning
+from wa_lab.nets import classical
 from wa_lab.runs.run import Run
 from wa_lab.video.defects import apply_defect
 from wa_lab.video.encode import write_lossless
@@ -42,6 +43,8 @@ SPAN = 3 * (FRAMES - 1) + 1
 #: An estimate may be off by this many points, or by this share of the truth.
 TOLERANCE = 5
 TOLERATED_SHARE = 0.25
+#: The classical backend's smoothness, without a worker to start for each scenario.
+IN_PROCESS = wa.Backend("in_process", interpolate=classical.interpolate)
 
 
 def glitched(clip: Pixels, seed: int) -> Pixels:
@@ -109,7 +112,7 @@ def read_clips(folder: Path, half: str, side: int) -> Iterator[Pixels]:
 def write_models(clips: list[Pixels], models: set[str], folder: Path, frames: int = FRAMES) -> Path:
     for model, (number, clip) in product(models, enumerate(clips)):
         step, change = model.split(" ", 1)
-        path = folder / model / f"case_{number}.mkv"
+        path = folder / model / f"case_{number}.avi"
         if not path.exists():
             write_lossless(path, CHANGES[change](clip[:: int(step)][:frames], number), 8)
     return folder
@@ -145,7 +148,7 @@ def outcomes(run: Run, out: Path) -> Iterator[dict[str, object]]:
 def accuracy(clips: list[Pixels], out: Path) -> Iterator[Target]:
     """Print a's leads in smoothness. Those in AEPE are smaller than the tolerance to begin with."""
     videos = write_models(clips, {model for scenario in scenarios() for model in scenario}, out / "videos")
-    run = wa.score(videos, out / "run", backend="classical", metrics="smoothness", progress=False)
+    run = wa.score(videos, out / "run", backend=IN_PROCESS, progress=False)
     for bounds, rows in pd.DataFrame(outcomes(run, out)).groupby("bounds"):
         errors = (rows.after - rows.truth).abs()
         print(
@@ -161,7 +164,7 @@ def cost(clips: list[Pixels], backend: str, frames: int) -> Iterator[Target]:
         with tempfile.TemporaryDirectory() as name:
             videos = write_models(clips, set(models), Path(name, "videos"), frames)
             weights = write_seeded_checkpoints(Path(name, "weights"), small=True) if backend == "official" else None
-            wa.score(videos / models[0] / "case_0.mkv", backend=backend, weights=weights, progress=False)  # warms up
+            wa.score(videos / models[0] / "case_0.avi", backend=backend, weights=weights, progress=False)  # warms up
             start = cpu_seconds()
             run = wa.score(videos, backend=backend, weights=weights, progress=False)
             scoring = cpu_seconds() - start

@@ -42,7 +42,7 @@ MODELS = {
 def write(folder, models, cases=4):
     for model in models:
         for seed in range(cases):
-            video(folder / model / f"c{seed}.mkv", MODELS[model](seed))
+            video(folder / model / f"c{seed}.avi", MODELS[model](seed))
     return folder
 
 
@@ -98,10 +98,10 @@ def test_a_lead_from_slowness_blur_and_fading_does_not_remain(equal):
 
 def test_every_frame_is_one_that_the_model_made_and_every_start_is_taken(tmp_path):
     for seed in range(3):
-        video(tmp_path / f"slow/c{seed}.mkv", apply_defect(pan(seed, np.arange(15.0)), "blur", 0.2)[:, :64, :96] // 2)
-        video(tmp_path / f"fast/c{seed}.mkv", pan(seed, 2.4 * np.arange(15))[:, :64, :96])
+        video(tmp_path / f"slow/c{seed}.avi", apply_defect(pan(seed, np.arange(15.0)), "blur", 0.2)[:, :64, :96] // 2)
+        video(tmp_path / f"fast/c{seed}.avi", pan(seed, 2.4 * np.arange(15))[:, :64, :96])
     equal = equalize(score(tmp_path, backend=OWN))
-    made = [frame.tobytes() for frame in read_frames(tmp_path / "slow/c0.mkv")]
+    made = [frame.tobytes() for frame in read_frames(tmp_path / "slow/c0.avi")]
     copies = equal.select(models="slow", cases="c0").videos
     taken = [[made.index(frame.tobytes()) for frame in read_frames(path)] for path in copies.path]
     assert taken == [[start + number for number in (0, 2, 4, 7, 10)] for start in range(3)]
@@ -131,10 +131,10 @@ def test_no_equal_terms_exist_with_a_model_that_is_too_slow(run):
 
 def test_cases_that_cannot_be_matched_are_set_aside_and_counted(tmp_path):
     write(tmp_path, ["plain", "copy"], cases=6)
-    video(tmp_path / "copy/c0.mkv", MODELS["creeping"](0))
-    video(tmp_path / "copy/c1.mkv", pan(1, np.array([0, 0, 0, 0, 0, 0, 5, 10, 15, 20, 25]))[:, :64, :96])
+    video(tmp_path / "copy/c0.avi", MODELS["creeping"](0))
+    video(tmp_path / "copy/c1.avi", pan(1, np.array([0, 0, 0, 0, 0, 0, 5, 10, 15, 20, 25]))[:, :64, :96])
     run = score(tmp_path, backend=OWN)
-    shutil.copy(tmp_path / "plain/c3.mkv", tmp_path / "plain/c2.mkv")
+    shutil.copy(tmp_path / "plain/c3.avi", tmp_path / "plain/c2.avi")
     with pytest.warns(wa.WaLabWarning, match="Set aside 3 cases"):
         equal = equalize(run)
     reasons = equal.original.videos.groupby("case").set_aside.first().dropna()
@@ -148,8 +148,8 @@ def test_cases_that_cannot_be_matched_are_set_aside_and_counted(tmp_path):
 
 def test_missing_and_unreadable_files_are_named_without_their_folder(tmp_path):
     table = score(write(tmp_path, ["plain", "copy"], cases=5), backend=OWN).videos.drop(columns="sha256")
-    (tmp_path / "plain/c0.mkv").unlink()
-    (tmp_path / "plain/c1.mkv").write_text("no video")
+    (tmp_path / "plain/c0.avi").unlink()
+    (tmp_path / "plain/c1.avi").write_text("no video")
     with pytest.warns(wa.WaLabWarning) as caught:
         equal = equalize(wa.load(table), backend=OWN)
     said = " ".join(str(warning.message) for warning in caught)
@@ -217,7 +217,7 @@ def test_samples_sizes_lengths_and_labels(tmp_path):
             ("b", "1"): clip(seed, 3, 3.6, 0)[:, :, :96],
         }
         for (model, sample), frames in clips.items():
-            video(path := tmp_path / f"{model}_{seed}_{sample}.mkv", frames)
+            video(path := tmp_path / f"{model}_{seed}_{sample}.avi", frames)
             listed.append({"model": model, "case": f"c{seed}", "sample": sample, "path": path, "lens": f"l{sample}"})
     videos = equalize(score(pd.DataFrame(listed).assign(suite="image_static"), backend=OWN)).videos
     assert videos[["width", "height", "frame_count"]].drop_duplicates().values.tolist() == [[96, 64, 3]]
@@ -241,7 +241,7 @@ def test_bad_arguments_are_named(run, bad):
 def test_the_official_backend_takes_the_runs_weights_and_no_others(tmp_path, small_weights):
     for model in ("plain", "copy"):
         for seed in range(3):
-            video(tmp_path / model / f"c{seed}.mkv", small(seed, 3))
+            video(tmp_path / model / f"c{seed}.avi", small(seed, 3))
     run = score(tmp_path, weights=small_weights, metrics="smoothness")
     assert equalize(run).videos.lpips.tolist() == pytest.approx(run.videos.lpips.tolist())
     of_other_weights = run.videos.assign(smoothness_protocol="official/0123456789ab/1920/reference/v2_float32_mse")

@@ -37,7 +37,7 @@ def test_a_web_copy_is_small_and_lasts_as_long(tmp_path):
 @pytest.mark.parametrize("fps", [8, 30000 / 1001, 100 / 12])
 def test_a_lossless_file_gives_back_every_pixel_and_the_rate(tmp_path, fps):
     frames = np.random.default_rng(0).integers(0, 256, (5, 33, 47, 3), np.uint8)
-    write_lossless(tmp_path / "copy.mkv", frames, fps)
-    assert np.array_equal(list(read_frames(tmp_path / "copy.mkv")), frames)
-    info = probe(tmp_path / "copy.mkv")
+    write_lossless(tmp_path / "copy.avi", frames, fps)
+    assert np.array_equal(list(read_frames(tmp_path / "copy.avi")), frames)
+    info = probe(tmp_path / "copy.avi")
     assert (info.fps, info.warning) == (pytest.approx(fps), None)

@@ -8,7 +8,7 @@ import hashlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain, count, permutations
+from itertools import chain, count, islice, permutations
 from pathlib import Path
 from typing import Any
 
@@ -220,7 +220,7 @@ def _copies(videos: pd.DataFrame, choice: Choice, folder: Path) -> list[list[Any
         faded_levels = to_pixels(grey + gains[model] * (np.arange(256) - grey))
         for start, numbers in enumerate(picks[model]):
             name = f"{sample}+{start}" if start else sample
-            path = folder / f"{_digest(_METHOD, choice, *videos.model, *hashes, model, name)}.mkv"
+            path = folder / f"{_digest(_METHOD, choice, *videos.model, *hashes, model, name)}.avi"
             if not path.exists():
                 frames = _frames(clips[row], size, numbers)
                 write_lossless(path, (faded_levels[_blurred(frame, blurs[model])] for frame in frames), fps)
@@ -231,7 +231,7 @@ def _copies(videos: pd.DataFrame, choice: Choice, folder: Path) -> list[list[Any
 def _frames(clip: Clip, size: Size, numbers: list[int] | None = None) -> Iterator[Pixels]:
     """A clip's frames, or those with these ``numbers``, shrunk until they just cover ``size`` and cut to its middle."""
     width, height = size
-    for number, frame in enumerate(clip.frames()):
+    for number, frame in enumerate(islice(clip.frames(), max(numbers) + 1 if numbers else None)):
         if numbers is None or number in numbers:
             high, wide, _ = frame.shape
             wide, high = scaled_size(wide, high, max(width / wide, height / high))

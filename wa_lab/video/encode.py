@@ -56,13 +56,13 @@ def web_copy(path: PathLike) -> bytes:
 
 
 def write_lossless(path: Path, frames: Iterable[Pixels], fps: float) -> None:
-    """Write a whole Matroska file of FFV1 in RGB, which decodes to exactly these frames, or nothing."""
+    """Write a whole AVI file that decodes to exactly these frames, or nothing. Ut Video is 5 times as quick as FFV1."""
     with (
         replacing(path) as scratch,
         naming_errors(path, "written", av.FFmpegError),
-        av.open(scratch, "w", format="matroska", options={"fflags": "+bitexact"}) as container,
+        av.open(scratch, "w", format="avi", options={"fflags": "+bitexact"}) as container,
     ):
-        _write(container, container.add_stream("ffv1", _rate(fps), pix_fmt="bgr0"), frames, multiple=1)
+        _write(container, container.add_stream("utvideo", _rate(fps), pix_fmt="gbrp"), frames, multiple=1)
 
 
 def _rate(fps: float) -> Fraction:
