@@ -89,9 +89,7 @@ def probe(path: Path) -> VideoInfo:
             pixel_format = _DEEP_PIXEL_FORMATS.get(image.mode, "gray16")
         else:
             pixel_format = _PIXEL_FORMATS.get(image.mode, image.mode.lower())
-        return VideoInfo(
-            width, height, fps, warning, str(image.format).lower(), pixel_format, None, 1.0, bits_per_pixel
-        )
+    return VideoInfo(width, height, fps, warning, codec, pixel_format, pixel_aspect=1.0, bits_per_pixel=bits_per_pixel)
 
 
 def frames(path: Path) -> Iterator[Pixels]:
