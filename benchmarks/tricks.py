@@ -25,10 +25,10 @@ from wa_lab.analysis.audit import tripped
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.settings import Settings
 from wa_lab.runs.run import Run
-from wa_lab.video.read import read_frames
 from wa_lab.video.defects import DEFECTS, apply_defect
 from wa_lab.video.describe import Describer
 from wa_lab.video.encode import encode_mp4
+from wa_lab.video.read import read_frames
 from wa_lab.video.source import VIDEO_SUFFIXES, Pixels
 
 UNTOUCHED = "Untouched"
