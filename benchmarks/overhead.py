@@ -27,7 +27,7 @@ from wa_lab.metrics import METRICS
 from wa_lab.metrics.settings import Settings
 
 MOST_HELP_SECONDS = 0.5
-MOST_LEADERBOARD_RATIO = 2.3
+MOST_LEADERBOARD_RATIO = 1.8
 
 
 def in_turns(ways: dict[str, Callable[[], object]], rounds: int) -> pd.DataFrame:

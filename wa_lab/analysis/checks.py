@@ -77,8 +77,8 @@ def coverage(field: Field) -> Iterator[Flaw]:
     def shares(absent: list[Floats]) -> dict[str, Floats]:
         return {own.name: grid / np.maximum(grid + own.scored, 1) for own, grid in zip(contests, absent, strict=True)}
 
-    for kind, part in {"left_out": "is_excluded", "failed": "is_failed"}.items():
-        flags = [getattr(own, part) for own in contests]
+    lost = {"left_out": [own.is_excluded for own in contests], "failed": [own.is_failed for own in contests]}
+    for kind, flags in lost.items():
         flaw = of_videos(field, kind, np.any(flags, axis=0))
         for model, figures in flaw.figures.items():
             figures["cause"] = max(own.cause(model) for own in contests) or "no cause is stored"
@@ -180,8 +180,8 @@ def quantities(field: Field, trips: pd.DataFrame) -> dict[str, pd.Series]:
 def less(field: Field, kind: str, values: pd.Series, fewest_cases: int = MIN_CASES) -> tuple[Flaw, Any]:
     """The models that have clearly less of a quantity than the median of the others, and how many cases each shares.
 
-    That takes a geometric mean ratio under the limit, and any 95 % t interval of it below 1. The
-    figures are plain means, and decide nothing.
+    That takes a geometric mean ratio under the limit, and any 95 % t interval of it below 1. The figures are plain
+    means, and decide nothing.
     """
     floor = _FLOORS[str(values.name)]
     limit = np.log(_FEWER_BITS if kind == "bits" else _LESS)
@@ -213,4 +213,4 @@ def _median_of_others(grid: Floats) -> Floats:
         here = np.take_along_axis(ordered, place, axis=1)
         return np.where(grid <= here, np.take_along_axis(ordered, place + 1, axis=1), here)
 
-    return (of_the_rest((rest - 1) // 2) + of_the_rest(rest // 2)) / 2 + 0 * grid
+    return np.where(np.isnan(grid), np.nan, (of_the_rest((rest - 1) // 2) + of_the_rest(rest // 2)) / 2)

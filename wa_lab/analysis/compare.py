@@ -143,11 +143,9 @@ def compare(
     both = moving(run.select(models=models), min_motion)
     videos = prepared(both, by, value)
     labels = _labels(videos, ["suite", by] if by else ["suite", "style", "category"])
-    if shared:
-        everyone = [
-            field.cases[own.scored.any(axis=1)] for field in fields(run, None, value, shared) for own in field.contests
-        ]
-        videos = videos[videos.case.isin(np.concatenate(everyone))]
+    for field in fields(run, None, value, shared) if shared else []:
+        for own in field.contests:
+            videos.loc[videos.case.isin(field.cases[~own.scored.any(axis=1)]), f"{own.measurement}_score"] = np.nan
     suites = examined(fields(both, None, value, True, videos.assign(suite=ALL_SUITES) if pool else videos))
     contests = [contest for field in suites for contest in field.contests if contest.duels["cases"].any()]
     if not contests:
@@ -283,10 +281,9 @@ def _judged(suites: list[Field], summary: pd.DataFrame, models: tuple[str, str])
             row = totals.get((verdict["suite"], verdict["metric"]), {"p": np.nan})
             row["leader"] = verdict["models"][0] if row["p"] < ALPHA else None
             row |= {"doubts": "; ".join(verdict["doubts"]), "equal_terms": field.equal_terms}
-            decision = (
-                _on_equal_terms(field.contests[0], verdict, row, models) if "before" in row else verdict["decision"]
-            )
-            sentences.append(f"{subject(verdict, where)}: {decision}")
+            if "before" in row:
+                verdict["decision"] = _on_equal_terms(field.contests[0], verdict, row, models)
+            sentences.append(f"{subject(verdict, where)}: {verdict['decision']}")
         traits = briefs(row for row in field.findings if row["made"] and (row["matters"] or row["check"] in _TRAITS))
         sentences += [f"{model} {phrase}{where}." for model, phrase in traits.items()]
     return sentences, pd.DataFrame(totals.values())

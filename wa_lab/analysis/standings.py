@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from wa_lab.analysis.intervals import MIN_CASES, ROUNDING, Floats, Intervals, column_intervals, duels
-from wa_lab.metrics import METRIC_OF, METRICS
+from wa_lab.metrics import METRICS
 from wa_lab.names import natural
 from wa_lab.protocol import MEASURED
 from wa_lab.runs.cases import OWN, UNLABELLED, in_every_model, labelled, pooled, prepared
@@ -92,11 +92,9 @@ class Contest:
         #: The most that a mean or a difference can be.
         self.limit = 100 if self.is_score else np.inf
         #: 1 if higher is better, and −1 if lower is.
-        self.sign = (
-            1 if self.is_score or (name in METRIC_OF and field.run.bounds.range_of(name).higher_is_better) else -1
-        )
+        self.sign = 1 if self.is_score or name == "ssim" else -1
 
-        # Which videos …
+        # For each video
         self.counts = videos[f"{measurement}_counts"].to_numpy()
         self.is_measured = status.isin(MEASURED).to_numpy()
         self.is_failed = (status == "failed").to_numpy()
@@ -227,7 +225,6 @@ def standings(points: pd.Series) -> tuple[pd.DataFrame, pd.DataFrame]:
         ranks[suite] = pd.DataFrame({"mean": grid.mean()} | places)
         model, rival = found["cases"].nonzero()
         figures = {name: matrix[model, rival] for name, matrix in found.items()}
-        pairs.append(
-            pd.DataFrame({"suite": suite, "model": grid.columns[model], "rival": grid.columns[rival]} | figures)
-        )
+        names = {"suite": suite, "model": grid.columns[model], "rival": grid.columns[rival]}
+        pairs.append(pd.DataFrame(names | figures))
     return pd.concat(ranks, names=["suite"]), pd.concat(pairs, ignore_index=True).rename(columns={"mean": "difference"})

@@ -1,6 +1,8 @@
 """Rankings as people read them: a headline, and one table of text that is printed, shown or set for a paper."""
 
 import re
+from collections.abc import Hashable
+from typing import Any
 
 import pandas as pd
 
@@ -22,7 +24,9 @@ NO_SCORES = "No video has a score. The error columns of run.videos give the caus
 _MODELS_TOLD = 6
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_<>|&~$@]|:(?! )|\](?=[(\[])")
 _INTERVALS = "Brackets are 95 % intervals."
+_FOLDED = Html("<details><summary>Findings that overturn no verdict</summary><ul>{}</ul></details>")
 _BOLD = "Bold marks a lead that the cases settle and that no finding of the audit could overturn."
+Row = dict[Hashable, Any]
 
 
 class Headline(list[str]):
@@ -83,21 +87,21 @@ def leaderboard_cells(board: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(cells, board.index, dtype="str")
 
 
-def _mean(row: dict, name: str, is_own: bool) -> str:
+def _mean(row: Row, name: str, is_own: bool) -> str:
     if name == "aepe" and pd.isna(row[name]) and pd.notna(row.get("aepe_error_ref")):
         return f"– ({row['aepe_error_ref']:.2f} as error_ref)"
     interval = brackets(row[f"{name}_low"], row[f"{name}_high"], ".3g" if is_own else ".1f")
     return f"{signed(row[name], '.4g' if is_own else '.2f')} {interval}".rstrip()
 
 
-def _counts(row: dict, name: str) -> str:
+def _counts(row: Row, name: str) -> str:
     """What follows the marks of a mean: "; 395 scored, 5 missing"."""
     counts = {kind: row[f"{name}_{kind}"] for kind in ("scored", "clipped", "failed", "missing", "excluded")}
     text = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
     return text and f"; {text}"
 
 
-def _motion(row: dict) -> str:
+def _motion(row: Row) -> str:
     if row["magnitude_status"] == "published":
         return f"– (score {row['magnitude_score']:.2f})"
     motion, scaled = number(row["magnitude"], ".2f"), number(row["magnitude_scaled"], ".2f")
@@ -106,8 +110,11 @@ def _motion(row: dict) -> str:
 
 def notes_on(board: pd.DataFrame) -> str:
     """What a reader needs to know about the cells of a leaderboard."""
-    meanings = glossary(board)
-    return f"{_INTERVALS} {meanings}" if is_of_own_value(board) else f"{SCALE} {_INTERVALS} {meanings}"
+    return f"{_scale_of(board)} {glossary(board)}"
+
+
+def _scale_of(board: pd.DataFrame) -> str:
+    return _INTERVALS if is_of_own_value(board) else f"{SCALE} {_INTERVALS}"
 
 
 def markdown(cells: pd.DataFrame, *notes: str) -> str:
@@ -145,9 +152,7 @@ def findings(audited: pd.DataFrame) -> Html:
     parts = parts or ["The audit found nothing that could overturn a verdict."]
     if len(others := audited.message[audited.made & ~audited.matters].unique()):
         items = Html("").join(map(Html("<li>{}</li>").format, others))
-        parts.append(
-            Html("<details><summary>Findings that overturn no verdict</summary><ul>{}</ul></details>").format(items)
-        )
+        parts.append(_FOLDED.format(items))
     if len(not_made := audited.check[~audited.made].unique()):
         parts.append(f"Checks not made on all videos, for lack of data: {', '.join(not_made)}.")
     return as_html(*parts)
@@ -213,16 +218,7 @@ def _board_latex(board: pd.DataFrame, by: str | None) -> str:
     is_scaled = board.magnitude_scaled.notna()
     table["Motion (px)"] = cells["Motion (px)"].mask(is_scaled, board.magnitude_scaled.map("{:.2f}".format))
     remarks["Scaled to the smallest video of each case.", "Motion (px)"] = is_scaled
-    table["Cases"] = [
-        "/".join(map(str, dict.fromkeys(row[row > 0]))) for row in board.filter(regex="_cases$").to_numpy()
-    ]
-    table.index = [
-        f"{suite} {by}: {label}" if by else suite
-        for suite, label in zip(board.suite.replace(NO_SUITE, ""), board[by or "suite"], strict=True)
-    ]
-    return latex_table(
-        table,
-        pd.DataFrame(bold),
-        remarks,
-        [_INTERVALS if is_of_own_value(board) else f"{SCALE} {_INTERVALS}", _BOLD, *remarks_on(board)],
-    )
+    table["Cases"] = board.filter(regex="_cases$").max(axis=1).replace(0, "–").astype("str")
+    headings = board.suite.replace(NO_SUITE, "")
+    table.index = headings + f" {by}: " + board[by].astype("str") if by else headings
+    return latex_table(table, pd.DataFrame(bold), remarks, [_scale_of(board), _BOLD, *remarks_on(board)])
