@@ -116,7 +116,9 @@ def test_small_flaws_are_weighed_together(case):
 @pytest.mark.parametrize(("others", "where"), [([], ""), (["image_static"], " outside the suites")])
 def test_nothing_says_no_suite_of_a_plain_folder(others, where):
     plain = [rows("Sora 2", magnitude=1.0, aepe=errors(6, 0.1)), rows("b", aepe=0.3)]
-    run = load(*plain, *(table.assign(suite=suite, case=list("uvwxyz"), sha256=None) for suite in others for table in plain))
+    run = load(
+        *plain, *(table.assign(suite=suite, case=list("uvwxyz"), sha256=None) for suite in others for table in plain)
+    )
     assert f"Sora 2 moves 50 % less{where}." in wa.compare(run).sentences
     assert f"In doubt{where}: Sora 2 moves 50 % less." in headline(run)
     assert "no suite" not in wa.latex(run)

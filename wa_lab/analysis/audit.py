@@ -212,7 +212,7 @@ def _record(field: Field, model: str, kind: str, brief: str, message: str, overt
     field.findings.append(dict(zip(_COLUMNS, values, strict=True), overturns=overturns))
 
 
-def _overturning(contest: Contest, flaws: list[Flaw]) -> Iterator[tuple[str, int]]:
+def _overturning(contest: Contest, flaws: list[Flaw]) -> Iterator[tuple[str, Any]]:
     """The kind and the model of each finding that has a part in overturning the verdict of ``contest``."""
     flaws = [flaw for flaw in flaws if contest.name in flaw.shares]
     if not flaws or len(contest.field.models) == 1 or not contest.has_points.any():

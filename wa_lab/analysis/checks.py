@@ -29,7 +29,7 @@ class Flaw(NamedTuple):
 
     kind: str
     #: For each model that has the flaw, by its number, what the sentences quote.
-    figures: dict[int, dict[str, Any]]
+    figures: dict[Any, dict[str, Any]]
     #: For each value that it bears on, the grid of the share of videos that have it.
     shares: dict[str, Floats]
     #: The grid of how much of it there is, where that is not the share. Two models on one level are on equal terms.
@@ -66,7 +66,7 @@ def of_videos(field: Field, kind: str, flagged: Any, others: pd.DataFrame | None
             "video": video,
             "other": None if others is None else others.loc[video.name],
         }
-    share = np.nan_to_num(field.mean(flagged)) if figures else None
+    share = np.nan_to_num(field.mean(flagged)) if figures else np.zeros(0)
     return Flaw(kind, figures, {contest.name: share for contest in field.contests})
 
 
@@ -97,14 +97,14 @@ def coverage(field: Field) -> Iterator[Flaw]:
             usual = np.argmax((own.alike & trusted).sum(axis=1))
             unlike = own.is_published | (own.has_points & ~own.alike[usual])
             protocols = np.where(own.is_published, "a published mean", own.protocol)
-            figures = {
+            found = {
                 model: {"title": own.title, "own": protocols[model], "usual": protocols[usual]}
                 for model in np.flatnonzero(unlike)
             }
-            yield Flaw("other_protocol", figures, {own.name: np.ones_like(own.points) * unlike})
+            yield Flaw("other_protocol", found, {own.name: np.ones_like(own.points) * unlike})
 
 
-def _of_cases(field: Field, flagged: Any, among: Any, **more: str) -> dict[int, dict[str, Any]]:
+def _of_cases(field: Field, flagged: Any, among: Any, **more: str) -> dict[Any, dict[str, Any]]:
     """The figures of each model that has ``flagged`` cases, given two Boolean grids."""
     figures = {}
     for model in np.flatnonzero(flagged.any(axis=0)):

@@ -54,7 +54,7 @@ class Field:
         protocols = {text for name in METRICS for text in videos[f"{name}_protocol"].unique()}
         self.equal_terms = any("+equal" in str(text) for text in protocols)  # release 1.2 added a digest to it
 
-    def total(self, values: Any) -> Floats:
+    def total(self, values: Any) -> Any:
         """The grid of the sums of ``values``, one for each video."""
         shape = len(self.cases), len(self.models)
         cells = self.case_of * shape[1] + self.model_of
@@ -137,7 +137,7 @@ class Contest:
             trust = _TRUST.index(self.status[model])
             return trust, high[model] > 1, low[model], rank[model], -self.sign * self.means[model]
 
-        models = sorted(np.flatnonzero(np.isfinite(self.means)), key=standing)
+        models = sorted(np.flatnonzero(np.isfinite(self.means)).tolist(), key=standing)
         return [model for model in models if low[model] <= low[models[0]]]
 
     def cause(self, models: Any) -> str:

@@ -36,7 +36,7 @@ def verdicts(run: Run, shared: bool = False, *, value: str | None = None) -> pd.
 
     ``kind`` is "leads", "too_close", "not_comparable", "clipped" or "alone", and ``models`` lists who may be first.
     ``difference``, its 95 % interval ``low`` to ``high``, and ``cases`` are of the first of them against its closest
-    rival. ``doubts`` lists the findings of the audit that could overturn the verdict. docs/reference/ranking.md has more.
+    rival. ``doubts`` lists the findings of the audit that could overturn the verdict.
 
     Args:
         run: What ``wa.load`` returned.
@@ -58,7 +58,7 @@ def judged(field: Field) -> list[Verdict]:
 def judge(contest: Contest) -> Verdict:
     """The verdict of a contest whose field has been examined."""
     field = contest.field
-    verdict = field.key | {"metric": contest.name, "reason": None} | _NO_DUEL | _decide(contest)
+    verdict: Verdict = field.key | {"metric": contest.name, "reason": None} | _NO_DUEL | _decide(contest)
     marked = np.isfinite(contest.means) if verdict["reason"] else verdict["models"]
     models = list(field.models[verdict["models"]])
     doubts = contest.doubts()
@@ -163,7 +163,7 @@ def signed(value: float, form: str) -> str:
 
 def subject(verdict: Verdict, where: str) -> str:
     """What a verdict is about, with its marks: "AEPE in image_static (proxy)"."""
-    title = TITLES.get(verdict["metric"], verdict["metric"]) + where
+    title = f"{TITLES.get(verdict['metric'], verdict['metric'])}{where}"
     terms = " on equal terms" if verdict["equal_terms"] else ""
     return f"{title}{terms} ({marks(verdict['status'], verdict['provisional'])})" if verdict["status"] else title
 

@@ -148,7 +148,7 @@ def findings(audited: pd.DataFrame) -> Html:
     >>> findings(wa.audit(run).head(0))
     The audit found nothing that could overturn a verdict.
     """
-    parts = [NOTE.format(message) for message in audited.message[audited.matters].unique()]
+    parts: list[str] = [NOTE.format(message) for message in audited.message[audited.matters].unique()]
     parts = parts or ["The audit found nothing that could overturn a verdict."]
     if len(others := audited.message[audited.made & ~audited.matters].unique()):
         items = Html("").join(map(Html("<li>{}</li>").format, others))
@@ -199,7 +199,7 @@ def _board_latex(board: pd.DataFrame, by: str | None) -> str:
     cells = leaderboard_cells(board)
     table = cells[["Model"]]
     bold = {}
-    remarks = {}
+    remarks: dict[tuple[str, str], pd.Series] = {}
     for name in values_in(board):
         title = TITLES.get(name, name)
         table[title] = cells.get(f"{title} score", cells.get(title))

@@ -29,7 +29,7 @@ def labelled(videos: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
     """
     if "category" not in videos:
         videos = videos.assign(category=videos.motion_category.fillna(videos.scene))
-    with_gaps = [name for name in (*LABELS, "category", by) if name in videos and videos[name].hasnans]
+    with_gaps = [name for name in (*LABELS, "category", by) if name and name in videos and videos[name].hasnans]
     filled = {name: videos[name].convert_dtypes().astype("str").fillna(UNLABELLED) for name in with_gaps}
     return videos.assign(suite=videos.suite.fillna(NO_SUITE), **filled)
 
