@@ -25,13 +25,13 @@ PAUSE = 2.5  # times as long as a first view takes
 _TIME = """async ([action, argument]) => {
   const painted = () => new Promise(requestAnimationFrame);
   const all = (selector) => [...document.querySelectorAll(selector)], one = (selector) => all(selector)[0];
-  const canvas = one(".wa-scene canvas"), scene = one(".wa-scene"), index = scene.dataset.index;
-  const slider = one(".wa input[type=range]"), start = performance.now();
+  const canvas = one(".wa-scene canvas"), scene = one(".wa-scene"), shown = scene.dataset.key + scene.dataset.stop;
+  const slider = one(".wa-view input[type=range]"), start = performance.now();
   if (action === "slide") Object.assign(slider, { value: argument }).dispatchEvent(new Event("input"));
-  if (action === "worst") all(".wa button").find((button) => button.textContent === "Next worst").click();
+  if (action === "worst") all(".wa-view button").find((button) => button.textContent === "Next worst").click();
   if (action === "video") all("tr[data-open]")[argument].click();
   const drawn = () => ![undefined, canvas].includes(one(".wa-scene canvas"));
-  const whole = () => one(".wa-scene[data-index]") && (one(".wa-scene") !== scene || scene.dataset.index !== index);
+  const whole = () => scene.dataset.key + scene.dataset.stop !== shown;
   const when = async (done) => {
     while (!done()) {
       if (performance.now() - start > 30000) throw new Error(`Nothing was shown for ${action} ${argument} in 30 s.`);
@@ -74,7 +74,7 @@ def timed(page: Page, action: str, arguments: tuple[int, ...], pause: float | No
 
 
 def report(page: Page) -> None:
-    page.locator(".wa-scene[data-index]").scroll_into_view_if_needed(timeout=120_000)
+    page.locator(".wa-scene[data-stop]").scroll_into_view_if_needed(timeout=120_000)
     times = {"a frame, unprepared": timed(page, "slide", UNPREPARED)}
     _, first_view = times["a frame, unprepared"]
     pause = PAUSE * first_view

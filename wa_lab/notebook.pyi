@@ -19,3 +19,5 @@ from .display.tables import headline as headline
 from .display.tables import scores as scores
 from .display.tables import scores_by_category as scores_by_category
 from .display.videos import videos as videos
+from .host import is_reporting as is_reporting
+from .host import progress as progress

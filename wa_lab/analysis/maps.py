@@ -27,6 +27,7 @@ from wa_lab.table import key_of
 from wa_lab.video.choice import Choice
 from wa_lab.video.read import chosen_frames, read_frames
 from wa_lab.video.source import Pixels, exists, video_hash, video_stamp
+from wa_lab.words import number
 
 #: A second video of the same case: a model, or a model and its sample.
 Beside = str | tuple[str, str] | None
@@ -39,6 +40,8 @@ SCALES = {
     "ssim": ("SSIM", 1, 0, ""),
     "lpips": ("LPIPS", 0, 0.4, ""),
 }
+#: The metrics that have maps, and the attributes of their steps that hold them.
+MAPS = {"aepe": ("flow", "error"), "smoothness": ("squared_error", "ssim", "lpips")}
 #: The frames that were decoded last are kept: a few, and as many more as fit in these bytes.
 _FRAMES_KEPT = 4
 _BYTES_KEPT = 100_000_000
@@ -68,34 +71,53 @@ class VideoMaps:
         device: str | None = None,
     ) -> None:
         self.key = key
-        #: Its row of ``run.videos``, its rows of ``run.frames``, and the run's row even after measuring anew.
-        self.row = self.stored = run.video(*key).copy()
+        self.row = run.video(*key).copy()
         self.values = run.frames_of(*key).set_index("frame")
+        #: If it was measured anew: a warning where the file is not the one that was scored, and a remark that says so.
+        self.caution = self.remark = ""
         self.step = lru_cache(8)(self._step)
         self._bounds = run.bounds
-        self._networks = {"backend": backend or run.backend, "weights": weights or weights_folder(run)}
-        self._device = device or None
+        self._options: dict[str, Any] = {
+            "backend": backend or run.backend,
+            "weights": weights or weights_folder(run),
+            "device": device or None,
+        }
         self._kept: dict[Choice, dict[int, Pixels]] = defaultdict(dict)
         self._decoders: dict[Choice, Iterator[tuple[int, Pixels]]] = {}
 
         texts = self.row[[f"{metric}_protocol" for metric in METRICS]].dropna()
         protocol = next(map(Protocol.parse, texts), None)
         self.backend_name = protocol.backend if protocol else "official"
-        is_due = backend and backend_of(backend).name != self.backend_name
+        is_other_backend = backend and backend_of(backend).name != self.backend_name
         if path:
             self.row["path"] = str(absolute(path))
-            is_due = is_due or self.problem() or pd.isna(self.row.sha256)
-        if is_due and (path or not self.problem()):
-            self._measure(backend_of(self._networks["backend"] or self.backend_name), protocol)
+            if is_other_backend or self.problem() or pd.isna(self.row.sha256):
+                self._measure(protocol)
+        elif is_other_backend and not self.problem():
+            self._measure(protocol)
 
-    def _measure(self, backend: Backend, protocol: Protocol | None) -> None:
-        options = {"weights": self._networks["weights"], "device": self._device if backend.is_official else None}
+    def _measure(self, protocol: Protocol | None) -> None:
+        stored = self.row
+        backend = backend_of(self._options["backend"] or self.backend_name)
+        options = self._options | {"backend": backend}
+        if not backend.is_official:
+            del options["device"]
         if protocol:
             options.update(Choice.options_in(protocol), max_side=protocol.max_side, precision=protocol.precision)
-        result = measure(self.row.path, backend, bounds=self._bounds, **options)
-        self.row = pd.Series({**result.values, **self.key._asdict(), "sha256": video_hash(self.row.path)})
-        self.values = result.frames.assign(**self.key._asdict()).set_index("frame")
+        result = measure(stored.path, bounds=self._bounds, **options)
+        names = self.key._asdict()
+        self.row = pd.Series({**result.values, **names, "sha256": video_hash(stored.path)})
+        self.values = result.frames.assign(**names).set_index("frame")
         self.backend_name = backend.name
+        self.remark = (
+            f"These values were computed here, by the {backend.name} backend, and are not stored. "
+            f"The run has AEPE {number(stored.aepe, '.4g')} and MSE {number(stored.mse, '.4g')}."
+        )
+        if pd.notna(stored.sha256) and stored.sha256 != self.row.sha256:
+            name = Path(stored.path).name
+            self.caution = (
+                f"{name} is not the video that was scored as {self.key}, so these are not its model's values."
+            )
 
     @property
     def metrics(self) -> list[str]:
@@ -143,30 +165,30 @@ class VideoMaps:
         """Return the frames and pixels that ``metric`` was measured on."""
         return Choice.of_protocol(Protocol.parse(self.row[f"{metric}_protocol"]))
 
-    def frame(self, metric: str, number: int) -> Pixels:
+    def frame(self, metric: str, wanted: int) -> Pixels:
         """Return a frame as ``metric`` measured it. Decoding goes on from the last, and begins again to go far back."""
         choice = self.choice(metric)
         kept = self._kept[choice]
-        if number in kept:
-            return kept[number]
+        if wanted in kept:
+            return kept[wanted]
         self.check()
-        if number < min(kept, default=math.inf):
+        if wanted < min(kept, default=math.inf):
             kept.clear()
             self._decoders[choice] = enumerate(chosen_frames(choice, read_frames(self.row.path), self.row.fps))
         for place, pixels in self._decoders[choice]:
             kept[place] = pixels
             kept.pop(place - _FRAMES_KEPT - _BYTES_KEPT // pixels.nbytes, None)
-            if place == number:
+            if place == wanted:
                 return pixels
         kept.clear()
-        raise VideoError(f"Decoding {self.key} ended before frame {number}. Try again.")
+        raise VideoError(f"Decoding {self.key} ended before frame {wanted}. Try again.")
 
-    def title(self, metric: str, number: int) -> str:
+    def title(self, metric: str, wanted: int) -> str:
         """Return a frame's name, with its place in the file where a choice of frames makes that another."""
         choice = self.choice(metric)
         start = choice.frames.start if choice.frames else 0
-        place = start + round(number * choice.step(self.row.fps))
-        return f"Frame {number}" if place == number else f"Frame {number} ({place} in the file)"
+        place = start + round(wanted * choice.step(self.row.fps))
+        return f"Frame {wanted}" if place == wanted else f"Frame {wanted} ({place} in the file)"
 
     def valued(self, metric: str, frame: int) -> int:
         """Return the first frame from ``frame`` on that has a value of ``metric``, or else the last."""
@@ -175,7 +197,7 @@ class VideoMaps:
 
     def _step(self, metric: str, frame: int) -> Any:
         """Return the record of ``wa.flows`` or ``wa.rebuilds`` at a frame that has a value."""
-        settings, meter = meter_for(self.row, metric, device=self._device, **self._networks)
+        settings, meter = meter_for(self.row, metric, **self._options)
         start = frame - meter.metric.first
         window = [self.frame(metric, start + place) for place in range(meter.metric.window)]
         scale = settings.choice.scale(int(self.row.width), int(self.row.height))
@@ -190,10 +212,6 @@ class VideoMaps:
         steps = {name: self.step(name, self.valued(name, frame)) for name in self.metrics if name in MAPS}
         rebuild = steps.get("smoothness")
         return Moment(steps.get("aepe"), rebuild and rebuild.frame, rebuild)
-
-
-#: The metrics that have maps, and the attributes of their steps that hold them.
-MAPS = {"aepe": ("flow", "error"), "smoothness": ("squared_error", "ssim", "lpips")}
 
 
 @lru_cache

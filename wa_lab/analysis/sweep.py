@@ -24,7 +24,7 @@ from wa_lab.video.source import Pixels
 #: A defect, and its strength from 0 to 1.
 Dose = tuple[str, float]
 CLEAN = ("none", 0.0)
-DOSES = [CLEAN, *product(DEFECTS, (0.25, 0.5, 0.75, 1.0))]
+DOSES = (CLEAN, *product(DEFECTS, (0.25, 0.5, 0.75, 1.0)))
 
 #: An error below this counts as none.
 _NEGLIGIBLE = pd.Series(dict.fromkeys(METRIC_OF, 1e-5) | {"aepe": 1e-3, "mse": 1e-2})
@@ -42,6 +42,7 @@ class Experiment:
         self.clip = clip
         self.meters = {metric: settings.meter(metric) for metric in settings.metrics}
         self.trial = cache(self._trial)
+        self.table = cache(self._table)
         self._settings = settings
         self._bounds = bounds
         self._known: dict[Hashable, list[float]] = {}
@@ -51,12 +52,12 @@ class Experiment:
         return self.clip if dose == CLEAN else apply_defect(self.clip, *dose)
 
     def for_each_dose(self, work: Callable[[Dose], Any], title: str) -> None:
-        """Call ``work`` with each of ``DOSES``. Only the classical backend is known to gain from threads, and bear them."""
+        """Call ``work`` with each of ``DOSES``, in threads if the backend is the one that is known to bear them."""
         threads = min(os.cpu_count() or 1, _MOST_THREADS) if self._settings.backend == CLASSICAL else 1
         with ThreadPoolExecutor(threads) as pool:
             list(progress(pool.map(work, DOSES), title, total=len(DOSES)))
 
-    def table(self, doses: list[Dose]) -> pd.DataFrame:
+    def _table(self, *doses: Dose) -> pd.DataFrame:
         """Return a row of raw values and scores for each dose."""
         rows = [self.trial(dose)[1] for dose in doses]
         videos = scored(conform(pd.DataFrame(rows)), self._bounds)

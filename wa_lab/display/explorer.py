@@ -17,8 +17,8 @@ import plotly.graph_objects as go
 from wa_lab.analysis.sweep import CLEAN, DOSES, Dose, Experiment, errors_and_ratios, is_still
 from wa_lab.bounds import Bounds
 from wa_lab.display import panels
-from wa_lab.display.outputs import NOTE, receipt
-from wa_lab.display.player import Scene, Screen, View, buttons
+from wa_lab.display.outputs import receipt
+from wa_lab.display.player import Scene, Screen, View, buttons, points
 from wa_lab.errors import WaLabError, require_whole
 from wa_lab.files import PathLike, absolute, user_path
 from wa_lab.metrics import METRICS
@@ -36,7 +36,7 @@ from wa_lab.video.defects import DEFECTS
 from wa_lab.video.encode import DEFAULT_FPS, encode_mp4
 from wa_lab.video.read import fit
 from wa_lab.video.source import Pixels
-from wa_lab.words import TITLES, Html, as_html, marks_of, number, standing, with_unit
+from wa_lab.words import NOTE, TITLES, Html, as_html, marks_of, with_unit
 
 _FEWEST_FRAMES = 3
 #: An error has clearly changed when it is multiplied or divided by this.
@@ -48,8 +48,7 @@ _MAPS = {"aepe": ("flow", "error"), "smoothness": ("squared_error",)}
 #: In a report: the values of a map, and the longer side and the bytes of a video.
 _MAP_VALUES = 25_000
 _VIDEO_SIDE = 384
-_VIDEO_BYTES = 32_000
-_TILE = Html('<div class="wa-tile"><small>{}</small><b>{}</b><small>clean {}</small></div>')
+_VIDEO_BYTES = 45_000
 
 
 def explore(
@@ -83,8 +82,7 @@ def explore(
     >>> float(sweep.set_index(["defect", "strength"]).mse["freeze", 1.0])
     0.0
     """
-    by_label = {each.label: name for name, each in DEFECTS.items()}
-    defect = pick(by_label.get(defect, defect), DEFECTS, "defect")
+    defect = pick(defect, DEFECTS, "defect")
     require_whole("frames", frames, _FEWEST_FRAMES)
     settings = Settings.of(backend=backend, weights=weights, device=device or None, max_side=max_side)
     if isinstance(clip, str | os.PathLike):
@@ -111,20 +109,20 @@ class Explorer(View):
         self._key = defect
         self._live_row = lru_cache(8)(lambda dose: self._row(dose, static=False))
         self._report_row = cache(lambda dose: self._row(dose, static=True))
-        self._clean = experiment.table([CLEAN]).iloc[0]
+        self._clean = experiment.table(CLEAN).iloc[0]
         if experiment.trial(CLEAN)[0].empty:
             raise WaLabError(f"{experiment.name} cannot be explored: {_errors(self._clean)[0]}.")
 
     def sweep(self) -> pd.DataFrame:
         """Raw values and scores for the clean clip, then for every defect at four strengths."""
         self._experiment.for_each_dose(self._experiment.trial, "Measuring the defects")
-        return self._experiment.table(DOSES)
+        return self._experiment.table(*DOSES).copy()
 
     def finding(self) -> Html:
         """Which defects raise each metric's error on this clip, and which lower it. A still clip cannot tell."""
         length, height, width, _ = self._experiment.clip.shape
-        scores = "; ".join(f"{title} {value}" for title, value in self._scores(self._clean).items())
-        clip = Html("<small>{}: {} frames of {}×{}. {}.</small>")
+        scores = " and ".join(f"{TITLES[name]} score {points(self._clean, name)}" for name in self._experiment.meters)
+        clip = Html("<small>{}: {} frames of {}×{}, with {}.</small>")
         remark = clip.format(self._experiment.name, length, width, height, scores)
         if is_still(self._clean):
             still = "This clip is nearly still, so it cannot show what the metrics catch. Explore a clip that moves."
@@ -170,40 +168,32 @@ class Explorer(View):
         tracks = [("clean", GREY, values), ("with the defect", RED, values)]
         return curves(tracks, marks_of(pd.DataFrame([self._clean])))
 
-    def _screen(self, key: str, static: bool) -> Screen:
+    def _screen(self, key: str, static: bool = False) -> Screen:
+        labels = {name: defect.label for name, defect in DEFECTS.items()}
         return {
-            "html": Html('<div class="wa-bar">{}</div>').format(
-                buttons({n: each.label for n, each in DEFECTS.items()})
-            ),
+            "html": Html('<div class="wa-bar">{}</div>').format(buttons(labels)),
             "figure": self._figure,
             "label": "Strength",
             "stops": [DEFECTS[key].describe(stop / _LAST_STOP) for stop in range(_LAST_STOP + 1)],
             "order": [2, 0, 4, 6, 8],
         }
 
-    def _scene(self, key: str, stop: int, static: bool) -> Scene:
+    def _scene(self, key: str, stop: int, static: bool = False) -> Scene:
         dose = (key, stop / _LAST_STOP) if stop else CLEAN
         values, _ = self._experiment.trial(dose)
-        video = self._experiment.table([dose]).iloc[0]
+        doses = DOSES if static else (CLEAN, dose)  # one table scores many rows as quickly as two
+        both = self._experiment.table(*doses).iloc[[0, doses.index(dose)]]
         names = self._clean[SHOWN].dropna().index
-        clean_scores = self._scores(self._clean)
-        tiles = [_TILE.format(title, value, clean_scores[title]) for title, value in self._scores(video).items()]
-        tiles += [_TILE.format(with_unit(n), number(video[n], ".4g"), number(self._clean[n], ".4g")) for n in names]
-        html = Html('<div class="wa-bar">{}</div>').format(Html().join(tiles))
-        points = [values[name].dropna() for name in names]
-        data = {"x": [curve.index for curve in points], "y": points, "marker.size": 5, "marker.symbol": "circle"}
+        cells = pd.DataFrame({"Clip": ["clean", "with the defect"]})
+        for metric in self._experiment.meters:
+            cells[f"{TITLES[metric]} score"] = [points(row, metric) for row in both.itertuples()]
+        cells[list(map(with_unit, names))] = both[names].to_numpy()
+        new_curves = [values[name].dropna() for name in names]
+        data = {"x": [curve.index for curve in new_curves], "y": new_curves, "marker.size": 5, "marker.symbol": 0}
         return {
-            "html": as_html(html, *map(NOTE.format, _errors(video))),
+            "html": as_html(cells, *map(NOTE.format, _errors(both.iloc[1]))),
             "rows": [self._report_row(dose) if static else self._live_row(dose)],
             "update": [data, {}, list(range(1, 2 * len(names), 2))],
-            "ahead": [stop + 1],
-        }
-
-    def _scores(self, video: pd.Series) -> dict[str, str]:
-        """Return a trial's scores under their titles, which bear the clean clip's marks."""
-        return {
-            f"{TITLES[metric]} score ({standing(self._clean, metric)})": number(100 * video[f"{metric}_score"])
-            for metric in self._experiment.meters
         }
 
     def _row(self, dose: Dose, static: bool) -> tuple[str, list[panels.Panel]]:
@@ -240,7 +230,7 @@ def _defects(has_effect: pd.Series, has_opposite: pd.Series) -> str:
 def _small_mp4(frames: Pixels, fps: float) -> bytes:
     """Return the frames as a video that is shrunk, and compressed until it fits a report."""
     small = [fit(frame, _VIDEO_SIDE, _VIDEO_SIDE) for frame in frames]
-    for crf in (26, 34, 42, 51):
+    for crf in (28, 40, 51):
         mp4 = encode_mp4(small, fps, crf=crf)
         if len(mp4) <= _VIDEO_BYTES:
             break

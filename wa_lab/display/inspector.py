@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache, lru_cache, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,7 @@ import pandas as pd
 from wa_lab.analysis.audit import tripped
 from wa_lab.analysis.maps import MAPS, Beside, Moment, VideoMaps, maker, with_partner
 from wa_lab.display import panels
-from wa_lab.display.outputs import NOTE
-from wa_lab.display.player import Scene, Screen, View, buttons
+from wa_lab.display.player import Scene, Screen, View, buttons, points
 from wa_lab.errors import LackingDataError, WaLabError, warn
 from wa_lab.files import PathLike
 from wa_lab.host import is_reporting
@@ -23,27 +21,23 @@ from wa_lab.metrics import METRICS
 from wa_lab.metrics.backend import BUILT_IN, Backend
 from wa_lab.names import KEY, Key, natural, pick
 from wa_lab.plot.frames import timeline_of
-from wa_lab.plot.style import GREY
 from wa_lab.runs.run import Run
-from wa_lab.words import TITLES, Html, as_html, number, standing, with_unit
+from wa_lab.words import NOTE, TITLES, Html, as_html, number, with_unit
 
 #: The rows of the table of videos, in JupyterLab and in a report.
 _LISTED = 200
 _LISTED_IN_REPORT = 30
-#: A report holds the chosen video and so many of the worst, each up to these bytes, in maps of so many values.
+#: A report holds the chosen video and so many of the worst, each up to these bytes and moments.
 _OTHERS_IN_REPORT = 5
 _ROOM_OF_CHOSEN = 2_200_000
 _ROOM_OF_OTHERS = 100_000
+_MOMENTS = 12
+#: The values of one map in a report.
 _MAP_VALUES = 50_000
 _IN_REPORT = (
     "This page holds the worst moments of the worst videos. Its pictures are compressed, and its maps hold means of "
     "small blocks, to two digits. The notebook shows every frame and pixel."
 )
-#: The raw values that have a sum of which a frame has a share.
-_ERRORS = ["aepe", "mse", "lpips"]
-#: The band that marks the step on show. The pointer finds the nearest frame, so that a click needs no aim.
-_CURSOR = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "fillcolor": GREY, "opacity": 0.2, "line_width": 0}
-_POINTER = {"hovermode": "x", "hoverdistance": -1}
 
 _FILTER = Html(
     '<form class="wa-bar">Worst first by {}<input type="text" name="search" value="{}" '
@@ -53,6 +47,10 @@ _LOCATION = Html(
     '<form class="wa-bar">Location of {}<input type="hidden" name="video" value="{}"><input type="text" name="path" '
     'value="{}" placeholder="The video\'s location" required><button>Compute per-frame values</button> with the '
     'backend <select name="backend" aria-label="Backend">{}</select></form>'
+)
+_TITLE = Html(
+    '<div class="wa-bar"><h4>{} · {}</h4> beside <select data-menu aria-label="Beside">{}</select></div>'
+    '<small class="wa-prompt">{}</small>'
 )
 _OPTION = Html('<option value="{}">{}</option>')
 
@@ -161,8 +159,8 @@ class Inspector(View):
         >>> wa.inspect(run, "model_a", "boat").compute("videos/model_a/boat.mp4")
         """
         self._opened = self._locate(self._opened.key, path or self._opened.row.path, backend)
-        if caution := _another_file(self._opened):
-            warn(caution)
+        if self._opened.caution:
+            warn(self._opened.caution)
         self._player.send({"refresh": True})
 
     def finding(self) -> Html:
@@ -171,7 +169,7 @@ class Inspector(View):
         >>> wa.inspect(run, "model_a", "boat").finding()  # doctest: +ELLIPSIS
         model_a on boat has Smoothness score ...
         """
-        return _finding(self._opened, self._metric) + _as_notes(_remarks(self._opened))
+        return _finding(self._opened, self._metric) + _as_notes([self._opened.caution, self._opened.remark])
 
     def __repr__(self) -> str:
         return repr(self.finding())
@@ -179,14 +177,14 @@ class Inspector(View):
     def _locate(self, key: Key, path: PathLike, backend: str | Backend | None) -> VideoMaps:
         if pd.isna(path):
             raise WaLabError(f"The run names no file for {key}. Give the video's path.")
-        self._located[key] = self._open(path=path, key=key, **{"backend": backend} if backend else {})
+        self._located[key] = self._open(key, path, backend=backend or self._open.keywords["backend"])
         return self._located[key]
 
-    def _submit(self, search: str = "", video: str = "", path: str = "", backend: str = "") -> None:  # type: ignore[override]
-        if video:
-            self._locate(Key(*json.loads(video)), path.strip(), backend)
+    def _submit(self, fields: dict[str, str]) -> None:
+        if "search" in fields:
+            self._search = fields["search"]
         else:
-            self._search = search
+            self._locate(Key(*json.loads(fields["video"])), fields["path"].strip(), fields["backend"])
 
     # A screen is a metric, with one video or two.
 
@@ -209,82 +207,76 @@ class Inspector(View):
             rooms.setdefault(_screen_key(metric, key), _ROOM_OF_OTHERS)  # the first shares the pair's pictures
         return dict(rooms)
 
-    def _screen(self, key: str, static: bool) -> Screen:
+    def _screen(self, key: str, static: bool = False) -> Screen:
         metric, videos = self._shown(key)
         first = videos[0]
-        measured = [video for video in videos if video.metrics]
-        screen: Screen = {"html": self._header(metric, videos, static), "label": "Frame", "stops": [""], "order": [0]}
-        if measured:
-            figure = timeline_of(self._run, measured)
-            screen["figure"] = figure.update_layout(_POINTER).add_shape(_CURSOR, x0=0, x1=0)
-        if not first.problem():
-            steps = range(max(len(video.values) for video in measured) - 1)
-            worst = [frame for frame in first.worst_frames(metric) if frame in steps]
-            peaks = [worst[0], *(first.worst_frames(each)[0] for each in first.metrics), *worst[:3]]
-            nearest = sorted(steps, key=lambda step: abs(step - worst[0]))
-            order = [step for step in dict.fromkeys(peaks + nearest) if step in steps]
-            screen.update(stops=[f"{step} → {step + 1}" for step in steps], order=order[:12], ranked=worst)
-        return screen
-
-    def _header(self, metric: str, videos: list[VideoMaps], static: bool) -> Html:
-        key = videos[0].key
         ranked = self._ranked(metric)
         names = ranked.model + " " + ranked.case + " " + ranked["sample"]
         found = ranked[names.str.contains(self._search, case=False, regex=False)]
         listed = found.head(_LISTED_IN_REPORT if static else _LISTED)
         orders = buttons({_screen_key(name, *(video.key for video in videos)): TITLES[name] for name in METRICS})
-        controls = Html() if static else _FILTER.format(orders, self._search, len(listed), len(ranked))
+        controls = "" if static else _FILTER.format(orders, self._search, len(listed), len(ranked))
+        screen: Screen = {
+            "html": as_html(controls, _video_list(listed, metric), *self._heading(metric, videos)),
+            "listed": [_screen_key(metric, each) for each in _keys(listed)],
+            "chosen": _screen_key(metric, first.key),
+            "label": "Frame",
+            "stops": [""],
+            "order": [0],
+        }
+        if measured := [video for video in videos if video.metrics]:
+            screen["figure"] = timeline_of(self._run, measured)
+        if not first.problem():
+            steps = range(max(len(video.values) for video in measured) - 1)
+            worst = first.worst_frames(metric)
+            peaks = [first.worst_frames(each)[0] for each in first.metrics]
+            order = list(dict.fromkeys([worst[0], *peaks, *worst, *steps]))
+            screen.update(stops=[f"{step} → {step + 1}" for step in steps], order=order[:_MOMENTS], ranked=worst)
+        return screen
 
+    def _heading(self, metric: str, videos: list[VideoMaps]) -> list[Html]:
+        """Return the first video's name, the menu of those to show beside it, and what is known of them."""
+        key = videos[0].key
         menu = _OPTION.format(_screen_key(metric, key), "no other video")
         for rival in self._rivals(metric, key):
             menu += _OPTION.format(_screen_key(metric, key, rival), maker(rival))
-        title = Html(
-            '<div class="wa-bar"><h4>{} · {}</h4> beside <select data-menu aria-label="Beside">{}</select></div>'
-        )
-        prompt = videos[0].stored.prompt
-        notes = [f"{maker(video.key)}: {remark}" for video in videos for remark in _remarks(video)]
-        if len({round(video.row.measured_fps, 1) for video in videos if pd.notna(video.row.measured_fps)}) > 1:
-            notes.append("The videos differ in frame rate, so equal frames are not equal times.")
-        return as_html(
-            controls + _video_list(listed, metric, key),
-            title.format(maker(key), key.case, menu),
-            Html('<small class="wa-prompt">{}</small>').format(prompt) if pd.notna(prompt) else "",
+        prompt = self._run.video(*key).prompt
+        remarks = [(video.key, text) for video in videos for text in (video.caution, video.remark, video.row.warning)]
+        return [
+            _TITLE.format(maker(key), key.case, menu, prompt if pd.notna(prompt) else ""),
             _finding(videos[0], metric),
-            _as_notes(notes),
-            _shares(videos),
-        )
+            _as_notes(f"{maker(whose)}: {text}" for whose, text in remarks if pd.notna(text) and text),
+        ]
 
     # A scene is one step of its videos.
 
     def _preview(self, key: str, stop: int) -> Scene:
-        return self._scene(key, stop, static=False, with_maps=False)
+        return self._scene(key, stop, with_maps=False)
 
-    def _scene(self, key: str, stop: int, static: bool, with_maps: bool = True) -> Scene:
-        metric, videos = self._shown(key)
-        problems = {video: video.problem() for video in videos}
-        notes = [f"{maker(video.key)}: {problem}" for video, problem in problems.items() if problem]
-        rows = []
-        for name in METRICS:
-            for video in videos:
-                if name in video.metrics and not problems[video]:
-                    rows.append(self._row(video, name, stop, _MAP_VALUES if static else None, with_maps, notes))
-        scene = {"html": _as_notes(notes), "rows": rows, "passing": bool(notes)}
-        if static:
-            return scene | {"html": scene["html"] + Html("<small>{}</small>").format(_IN_REPORT)}
-
+    def _scene(self, key: str, stop: int, static: bool = False, with_maps: bool = True) -> Scene:
+        _, videos = self._shown(key)
+        notes: list[str] = []
+        footer = Html("<small>{}</small>").format(_IN_REPORT) if static else Html()
+        fine = []
         for video in videos:
-            if problems[video] or video.key in self._located:
-                scene["html"] += _location(video)
-        listed = [_screen_key(metric, each) for each in _keys(self._ranked(metric).head(_LISTED))]
-        next_video = _after(listed, _screen_key(metric, videos[0].key))
-        next_worst = [] if problems[videos[0]] else _after(videos[0].worst_frames(metric), stop)
-        return scene | {"ahead": [stop + 1, *next_worst, stop + 2, stop - 1, *next_video]}
+            if problem := video.problem():
+                notes.append(f"{maker(video.key)}: {problem}")
+            else:
+                fine.append(video)
+            if not static and (problem or video.key in self._located):
+                footer += _location(video)
+        most = _MAP_VALUES if static else None
+        layout = [(video, metric) for metric in METRICS for video in fine if metric in video.metrics]
+        rows = [self._row(video, metric, stop, most, with_maps, notes) for video, metric in layout]
+        return {"html": _as_notes(notes) + footer, "rows": rows, "passing": bool(notes)}
 
     def _row(
         self, video: VideoMaps, metric: str, stop: int, most: int | None, with_maps: bool, notes: list[str]
     ) -> tuple[str, list[panels.Panel]]:
         """Return the caption and the panels of one metric of one video. What goes wrong is added to ``notes``."""
-        caption = f"{maker(video.key)} · {_score(video, metric)}. "
+        size = "{measured_width:.0f}×{measured_height:.0f}".format_map(video.row)
+        rate = number(video.row.measured_fps, ".3g")
+        caption = f"{maker(video.key)} · {size} at {rate} fps · {TITLES[metric]} score {points(video.row, metric)}. "
         last = len(video.values) - 1
         if stop >= last:
             return f"{caption}This video has ended: its last frame is {last}.", []
@@ -332,33 +324,18 @@ def _screen_key(metric: str, *videos: Key) -> str:
     return json.dumps([metric, *videos])
 
 
-def _after(items: list[Any], item: object) -> list[Any]:
-    """Return the item that follows ``item``, if any does. After one that is not there comes the first."""
-    place = items.index(item) + 1 if item in items else 0
-    return items[place : place + 1]
-
-
 def _metrics_from(first: str) -> list[str]:
     return list(dict.fromkeys([first, *METRICS]))
 
 
-def _video_list(videos: pd.DataFrame, metric: str, chosen: Key) -> Html:
-    """Return a table in which a click on a row opens that video."""
-    cells = {name.title(): list(videos[name]) for name in KEY if any(videos[name])}
+def _video_list(videos: pd.DataFrame, metric: str) -> Html:
+    cells = videos[[name for name in KEY if name != "sample" or any(videos[name])]].rename(columns=str.title)
     for name in _metrics_from(metric):
-        cells[f"{TITLES[name]} score"] = [number(100 * score) for score in videos[f"{name}_score"]]
-        cells[f"{TITLES[name]} status"] = [standing(row, name) for row in videos.itertuples()]
-    cells[with_unit("magnitude")] = [number(value, ".2f") for value in videos.magnitude]
+        cells[TITLES[name]] = [points(row, name) for row in videos.itertuples()]
+    cells[with_unit("magnitude")] = videos.magnitude.round(2)
     flags = tripped(videos)
     cells["Flags"] = [", ".join(flags.columns[row]) for row in flags.to_numpy(bool)]
-
-    row = Html('<tr tabindex="0" data-open="{}" aria-selected="{}"><td>{}</td></tr>')
-    rows = Html().join(
-        row.format(_screen_key(metric, key), json.dumps(key == chosen), Html("</td><td>").join(texts))
-        for key, *texts in zip(_keys(videos), *cells.values(), strict=True)
-    )
-    table = Html('<div class="wa-list"><table><thead><tr><th>{}</th></tr></thead><tbody>{}</tbody></table></div>')
-    return table.format(Html("</th><th>").join(cells), rows)
+    return Html('<div class="wa-list">{}</div>').format(as_html(cells, rows=None))
 
 
 def _location(video: VideoMaps) -> Html:
@@ -369,56 +346,18 @@ def _location(video: VideoMaps) -> Html:
     return _LOCATION.format(str(video.key), json.dumps(video.key), path, backends)
 
 
-def _score(video: VideoMaps, metric: str) -> str:
-    return f"{TITLES[metric]} score {number(100 * video.row[f'{metric}_score'])} ({standing(video.row, metric)})"
-
-
 def _finding(video: VideoMaps, first_metric: str) -> Html:
     metrics = _metrics_from(first_metric)
-    text = f"on {video.key.case} has {' and '.join(_score(video, metric) for metric in metrics)}."
+    scores = " and ".join(f"{TITLES[metric]} score {points(video.row, metric)}" for metric in metrics)
+    text = f"on {video.key.case} has {scores}."
     for metric in metrics:
         if metric in video.metrics:
             curve = video.curve(metric)
             frame = video.worst_frames(metric)[0]
-            text += f" Its {TITLES[str(curve.name)]} is worst at frame {frame} ({curve[frame]:.4g}; mean {curve.mean():.4g})."
+            values = f"{curve[frame]:.4g}; mean {curve.mean():.4g}, median {curve.median():.4g}"
+            text += f" Its {TITLES[str(curve.name)]} is worst at frame {frame} ({values})."
     return Html('<p class="wa-lead" style="font-size: 1.1em"><b>{}</b> {}</p>').format(maker(video.key), text)
 
 
-def _another_file(video: VideoMaps) -> str:
-    """Return a warning if the video's file is not the one that was scored."""
-    if pd.isna(video.stored.sha256) or video.stored.sha256 == video.row.sha256:
-        return ""
-    name = Path(video.row.path).name
-    return f"{name} is not the video that was scored as {video.key}, so these values are not that model's."
-
-
-def _remarks(video: VideoMaps) -> Iterator[str]:
-    """Yield what a viewer should know of a video's values and frames."""
-    row = video.row
-    if caution := _another_file(video):
-        yield caution
-    if row is not video.stored:
-        stored = video.stored[_ERRORS].dropna()
-        values = "".join(f" The run's {TITLES[str(name)]} is {value:.4g}." for name, value in stored.items())
-        yield f"These values were computed here, by the {video.backend_name} backend, and are not stored.{values}"
-    for choice in dict.fromkeys(map(video.choice, video.metrics)):
-        width, height = choice.size(int(row.width), int(row.height))
-        if str(choice) or width != row.width:
-            yield f"These are the frames that were measured ({str(choice) or 'all'}), at {width}×{height}, counted from 0."
-    if pd.notna(row.warning):
-        yield row.warning
-
-
 def _as_notes(sentences: Iterable[str]) -> Html:
-    return Html().join(map(NOTE.format, dict.fromkeys(sentences)))
-
-
-def _shares(videos: list[VideoMaps]) -> pd.DataFrame | str:
-    """Return a table of how the frames of each video make up its errors."""
-    rows = []
-    for video in videos:
-        for name, errors in video.values[_ERRORS].dropna(axis=1, how="all").items():
-            share = f"{errors.max() / errors.sum():.0%}" if errors.any() else "–"
-            rows.append([maker(video.key), TITLES[str(name)], errors.mean(), errors.median(), errors.idxmax(), share])
-    columns = ["Video", "Error", "Mean of frames", "Median", "Worst frame", "Its share"]
-    return pd.DataFrame(rows, columns=columns) if rows else ""
+    return Html().join(NOTE.format(sentence) for sentence in dict.fromkeys(sentences) if sentence)

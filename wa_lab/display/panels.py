@@ -4,8 +4,8 @@ A panel is a dict. It keeps every pixel, unless ``most`` limits a map to about t
 map holds the means of square blocks to two digits, and a picture is compressed. Its geometry is in pixels, x first:
 
     frame    the size of the whole frame
-    margin   how much of each edge the panel lacks
-    shape    the size of what is sent
+    margin   how much of each edge a map lacks
+    shape    the size of a map as it is sent
     block    how many pixels of the frame one sent pixel stands for, along a side
 """
 
@@ -33,8 +33,15 @@ def picture(title: str, pixels: Pixels, most: int | None) -> Panel:
     sent = fit(pixels, _LOSSY_SIDE, _LOSSY_SIDE) if most else pixels
     bgr = sent[..., ::-1]
     _, file = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 85]) if most else cv2.imencode(".png", bgr)
-    geometry = {"frame": pixels.shape[1::-1], "margin": 0, "block": pixels.shape[1] / sent.shape[1]}
-    return {"kind": "picture", "title": title, "data": file.tobytes(), "lossy": bool(most), **geometry}
+    block = pixels.shape[1] / sent.shape[1]
+    return {
+        "title": title,
+        "kind": "picture",
+        "data": file.tobytes(),
+        "lossy": bool(most),
+        "frame": pixels.shape[1::-1],
+        "block": block,
+    }
 
 
 def maps(step: Any, names: tuple[str, ...], most: int | None) -> list[Panel]:
@@ -48,7 +55,7 @@ def _map(step: Any, name: str, most: int | None) -> Panel:
     margin = step.crop if name == "error" else 0
     height, width = np.add(values.shape[:2], 2 * margin).tolist()
     block = math.ceil(math.sqrt(width * height / most)) if most else 1
-    sent = _block_means(np.atleast_3d(values), block)
+    sent = np.atleast_3d(cv2.resize(values, None, fx=1 / block, fy=1 / block, interpolation=cv2.INTER_AREA))
     summary = f"median {step.magnitude:.3g}" if name == "flow" else f"mean {values.mean(dtype=float):.4g}"
     return {
         "kind": "flow" if name == "flow" else "map",
@@ -62,15 +69,6 @@ def _map(step: Any, name: str, most: int | None) -> Panel:
         "shape": sent.shape[1::-1],
         "block": block,
     }
-
-
-def _block_means(values: np.ndarray, block: int) -> np.ndarray:
-    """Return H×W×C values as the means of squares. Those at the far edges are filled with the edge's values."""
-    if block == 1:
-        return values
-    height, width, depth = values.shape
-    padded = np.pad(values, [(0, -height % block), (0, -width % block), (0, 0)], mode="edge")
-    return padded.reshape(len(padded) // block, block, -1, block, depth).mean(axis=(1, 3))
 
 
 def _float16(values: np.ndarray, *, lossy: bool) -> bytes:

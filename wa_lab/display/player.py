@@ -5,17 +5,17 @@ asks the kernel for them. A report embeds a selection. Both are dicts, and may h
 
     A screen
     html      its header. A click on ``data-open`` opens the screen of that key, as does a choice in a ``data-menu``.
+    listed    the keys of the screens that the rows of the header's table open, of which one may be ``chosen``
     figure    a plotly figure, or None
     label     the name of the slider
     stops     the label of each stop
     order     the stops that matter most. It opens on the first, and a report holds as many as fit.
-    ranked    the stops of "Next worst". With it, the figure is a timeline whose last shape marks the stop, and plays.
+    ranked    the stops of "Next worst". With it, the figure is a timeline of the stops, and there is a Play button.
 
     A scene
     html      the text above its panels. A form in it goes to ``View._submit``, as one in a header does.
     rows      for each row, a caption and its panels, as panels.py makes them
     update    the arguments of ``Plotly.update`` that bring the figure to this stop
-    ahead     what to work out while the user looks: stops of this screen, and keys of others
     passing   whether it must be asked for again next time
 """
 
@@ -38,7 +38,7 @@ from plotly.utils import PlotlyJSONEncoder
 from wa_lab.errors import WaLabError
 from wa_lab.host import is_reporting
 from wa_lab.plot.style import THEME_CSS, TOOLBAR
-from wa_lab.words import Html
+from wa_lab.words import Html, number, standing
 
 Screen = dict[str, Any]
 Scene = dict[str, Any]
@@ -61,6 +61,11 @@ def buttons(labels: dict[str, str]) -> Html:
     return Html().join(
         Html('<button type="button" data-open="{}">{}</button>').format(*each) for each in labels.items()
     )
+
+
+def points(row: Any, metric: str) -> str:
+    """Return the score of a row of ``run.videos``, out of 100, with its marks."""
+    return f"{number(100 * getattr(row, f'{metric}_score'))} ({standing(row, metric)})"
 
 
 def _script(*names: str) -> str:
@@ -87,11 +92,11 @@ class View(ABC):
     _key: str
 
     @abstractmethod
-    def _screen(self, key: str, static: bool) -> Screen:
+    def _screen(self, key: str, static: bool = False) -> Screen:
         """Return a screen. ``static`` says that it is for a report."""
 
     @abstractmethod
-    def _scene(self, key: str, stop: int, static: bool) -> Scene:
+    def _scene(self, key: str, stop: int, static: bool = False) -> Scene:
         """Return the scene at one stop of a screen."""
 
     @abstractmethod
@@ -102,7 +107,7 @@ class View(ABC):
         """Return what can be shown at once of a scene that is slow to work out."""
         return None
 
-    def _submit(self, **fields: str) -> None:  # noqa: B027
+    def _submit(self, fields: dict[str, str]) -> None:  # noqa: B027
         """Take the fields of a form. The browser then asks for its screen anew."""
 
     @cached_property
@@ -151,10 +156,10 @@ class Player(anywidget.AnyWidget):
         identity = uuid.uuid4().hex
         super().__init__(model_id=identity, identity=identity, place=[view._key])
         self._answers = {
-            "screen": lambda key: view._screen(key, static=False),
-            "scene": lambda key, stop: view._scene(key, stop, static=False),
+            "screen": view._screen,
+            "scene": view._scene,
             "preview": view._preview,
-            "submit": lambda fields: view._submit(**fields),
+            "submit": view._submit,
             "plotly": lambda: get_plotlyjs().encode(),
             "ping": dict,
         }
@@ -170,7 +175,7 @@ class Player(anywidget.AnyWidget):
         except (WaLabError, OSError) as error:
             reply["error"] = str(error)
         except BaseException as error:
-            reply["error"] = f"The kernel was stopped by {error!r}."
+            reply["error"] = f"The kernel met {error!r}."
             raise  # JupyterLab's log console gets the traceback
         finally:
             self.send(reply, list(assets))

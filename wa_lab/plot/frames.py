@@ -35,7 +35,12 @@ _BOUND = {"xanchor": "left", "yanchor": "middle", "font_size": 11}
 _RATIO_COLOURS = {"colorscale": ["#5b9bd5", "#f1f1f1", "#e4717f"], "cmin": -4, "cmax": 4, "showscale": False}
 
 # A sheet of maps is black on white, and its letters measure 7 to 8 pt across a line of 345 pt.
-_SHEET = {"width": 720, "font": {"size": 15, "color": "black"}, "title_font_size": 15, "paper_bgcolor": "white"}
+_SHEET = {
+    "width": 720,
+    "font": {"size": 15, "color": "black"},
+    "title": {"font_size": 15, "pad": {"t": 22}},
+    "paper_bgcolor": "white",
+}
 _IN_ITS_CELL = {"xref": "x domain", "yref": "y domain", "x": 0.5, "y": 1, "sizex": 1, "sizey": 1, "xanchor": "center"}
 _COLUMNS = 3
 _TILE_WIDTH = 228

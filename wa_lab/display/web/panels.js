@@ -13,7 +13,7 @@ function pixelAt({ frame: [width, height] }, point) {
 
 // A panel's value at a point, in words. In a report it may be the mean of the block that holds the pixel.
 function valueAt(panel, point) {
-  const { frame, margin, block, image } = panel;
+  const { frame, margin = 0, block, image } = panel;
   const pixel = pixelAt(panel, point);
   if (pixel.some((place, axis) => place < margin || place >= frame[axis] - margin)) return "cropped";
   const [column, row] = pixel.map((place) => Math.floor((place - margin) / block));
@@ -116,10 +116,10 @@ class Panels {
   }
 
   // Draws a panel's image where it lies in the frame, with an outline if it is a crop.
-  drawImage(pen, { image, margin, block, frame: [width, height] }) {
+  drawImage(pen, { image, margin = 0, block, frame: [width, height] }) {
     const [left, top] = [margin / width, margin / height];
     const box = this.onCanvas(pen.canvas, left, top, 1 - 2 * left, 1 - 2 * top);
-    const usedWidth = (width - 2 * margin) / block; // the last blocks may reach past the frame
+    const usedWidth = Math.min(image.width, (width - 2 * margin) / block); // the last blocks may reach past the frame
     const usedHeight = Math.min(image.height, (height - 2 * margin) / block);
     pen.imageSmoothingEnabled = box[2] < 2 * image.width; // enlarged pixels stay square
     pen.drawImage(image, 0, 0, usedWidth, usedHeight, ...box);

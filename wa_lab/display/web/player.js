@@ -6,6 +6,8 @@ const PLAY_MILLISECONDS = 160;
 const IDLE_MILLISECONDS = 120;
 const MAX_ENCODED_BYTES = 400e6;
 const MAX_DECODED_SCENES = 10;
+// The band that marks a timeline's step on show.
+const CURSOR = { type: "rect", yref: "paper", x0: 0, x1: 0, y0: 0, y1: 1, fillcolor: "#8a93a133", line: { width: 0 } };
 
 function pause(milliseconds) {
   return new Promise((done) => setTimeout(done, milliseconds));
@@ -75,11 +77,11 @@ class Player {
     this.remarks = element("div");
     this.rows = element("div");
     this.scene = element("div", { className: "wa-scene" }, this.remarks, this.rows);
-    this.slider = element("input", { type: "range", oninput: () => this.show() });
+    this.slider = element("input", { type: "range", oninput: () => this.goTo(this.stopOnShow) });
     this.label = element("span");
     this.readout = element("output");
     this.playButton = element("button", { style: "width: 64px", onclick: () => this.playOrPause() }, "Play");
-    this.worstButton = element("button", { onclick: () => this.goToNextWorst() }, "Next worst");
+    this.worstButton = element("button", { onclick: () => this.goTo(this.nextWorst) }, "Next worst");
     const controls = [this.playButton, this.worstButton, this.label, this.slider, this.readout];
     this.bar = element("div", { className: "wa-bar", hidden: true }, ...controls);
     this.body = element("div", { className: "wa-body" }, this.header, this.figure, this.bar, this.scene);
@@ -181,21 +183,21 @@ class Player {
     this.goTo(stop ?? order[0]);
   }
 
-  loadHeader({ key, html }) {
+  loadHeader({ key, html, listed = [], chosen }) {
     const { header } = this;
     const typing = header.querySelector("input:focus")?.name;
     header.innerHTML = html;
     header.querySelector(`[name="${typing}"]`)?.focus();
-    for (const control of header.querySelectorAll("[data-open]")) {
-      if (control.matches("button")) control.ariaPressed = control.dataset.open === key;
-      if (!this.source.holds(control.dataset.open)) control.removeAttribute("data-open");
-    }
+    for (const button of header.querySelectorAll("[data-open]")) button.ariaPressed = button.dataset.open === key;
+    header.querySelectorAll("tbody tr").forEach((row, place) => {
+      if (!this.source.holds(listed[place])) return;
+      Object.assign(row, { tabIndex: 0, ariaSelected: listed[place] === chosen }).dataset.open = listed[place];
+      if (listed[place] === chosen) row.closest(".wa-list").scrollTop = row.offsetTop - 60;
+    });
     for (const option of header.querySelectorAll("[data-menu] option")) {
       option.selected = option.value === key;
       if (!this.source.holds(option.value)) option.remove();
     }
-    const chosen = header.querySelector("tr[aria-selected=true]");
-    if (chosen) chosen.closest(".wa-list").scrollTop = chosen.offsetTop - 60;
   }
 
   async plot(figure) {
@@ -203,6 +205,10 @@ class Player {
     if (!figure) return;
     const { data, layout } = structuredClone(figure);
     this.figure.style.height = `${layout.height}px`;
+    if (this.isTimeline) {
+      layout.shapes = [structuredClone(CURSOR), ...(layout.shapes ?? [])];
+      Object.assign(layout, { hovermode: "x", hoverdistance: -1 }); // so that a click needs no aim
+    }
     if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false; // a finger scrolls the page
     const [plotly] = await Promise.all([this.source.plotly, pause(30)]); // a scene that is ready is painted first
     this.plotly = plotly;
@@ -218,13 +224,14 @@ class Player {
 
   // Moves the slider to the nearest stop that there is.
   goTo(stop) {
+    this.say("");
     const distances = this.stops.map((each) => Math.abs(each - stop));
     this.slider.value = distances.indexOf(Math.min(...distances));
     return this.show();
   }
 
-  goToNextWorst() {
-    return this.goTo(this.ranked[(this.ranked.indexOf(this.stopOnShow) + 1) % this.ranked.length]);
+  get nextWorst() {
+    return this.ranked[(this.ranked.indexOf(this.stopOnShow) + 1) % this.ranked.length];
   }
 
   // Steps through the stops in a loop, until `playing` is changed or the view leaves the page.
@@ -272,7 +279,7 @@ class Player {
     const scene = await this.sceneOf(screen.key, stop);
     this.draw(scene, screen, stop, false);
     this.source.moved(screen.key, stop);
-    this.workAhead(scene.ahead ?? [], screen, stop).catch(() => {}); // an error is shown when that scene is asked for
+    this.workAhead(screen, stop).catch(() => {}); // an error is shown when that scene is asked for
   }
 
   draw({ html, rows, update }, screen, stop, isPreview) {
@@ -289,21 +296,20 @@ class Player {
     await this.plotted;
     if (screen !== this.screen || !screen.figure || !this.plotly) return;
     if (update) this.plotly.update(this.figure, ...structuredClone(update));
-    if (!this.isTimeline) return;
-    const cursor = `shapes[${screen.figure.layout.shapes.length - 1}]`;
-    this.plotly.relayout(this.figure, { [`${cursor}.x0`]: stop, [`${cursor}.x1`]: stop + 1 });
+    if (this.isTimeline) this.plotly.relayout(this.figure, { "shapes[0].x0": stop, "shapes[0].x1": stop + 1 });
   }
 
   // Works out what the user may want next, for as long as the slider stays where it is.
-  async workAhead(ahead, screen, stop) {
+  async workAhead(screen, stop) {
+    const { key, listed = [], chosen } = screen;
+    const isThere = () => this.isAt(screen, stop) && this.root.isConnected;
     if (!this.playing) await pause(IDLE_MILLISECONDS);
-    for (const wanted of ahead) {
-      if (!this.isAt(screen, stop) || !this.root.isConnected) return;
-      if (typeof wanted === "string") {
-        await this.sceneOf(wanted, (await this.screenOf(wanted)).order[0]);
-      } else if (this.stops.includes(wanted)) {
-        await this.sceneOf(screen.key, wanted);
-      }
+    for (const wanted of this.isTimeline ? [stop + 1, this.nextWorst, stop + 2, stop - 1] : [stop + 1]) {
+      if (isThere() && this.stops.includes(wanted)) await this.sceneOf(key, wanted);
     }
+    const nextKey = listed[listed.indexOf(chosen) + 1];
+    if (!nextKey || !isThere() || !this.source.holds(nextKey)) return;
+    const { order } = await this.screenOf(nextKey);
+    if (isThere()) await this.sceneOf(nextKey, order[0]);
   }
 }

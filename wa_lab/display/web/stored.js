@@ -11,8 +11,7 @@ function showStored(root) {
     moved() {},
     async ask(name, key, stop) {
       if (name === "preview") return null;
-      const answer = unpack(name === "screen" ? answers[key].screen : answers[key].scenes[stop], assetAt);
-      return { ...answer, ahead: [] };
+      return unpack(name === "screen" ? answers[key].screen : answers[key].scenes[stop], assetAt);
     },
   });
   player.open(first);
