@@ -52,9 +52,11 @@ def use_planar_convolutions(networks: list[torch.nn.Module]) -> None:
     """Give every convolution its operands with the channels first. Turning an input over counts in the time."""
     for network in networks:
         network.to(memory_format=torch.contiguous_format)
-    for name in ("conv2d", "conv_transpose2d"):
-        convolve = getattr(F, name)
-        setattr(F, name, lambda maps, *rest, convolve=convolve: convolve(maps.contiguous(), *rest))
+
+    def planar(convolve: Any) -> Any:
+        return lambda maps, *rest, **options: convolve(maps.contiguous(), *rest, **options)
+
+    F.conv2d, F.conv_transpose2d = planar(F.conv2d), planar(F.conv_transpose2d)
 
 
 def warm_up(meter: Any, frames: np.ndarray, device: str, metric: str) -> None:
@@ -83,7 +85,6 @@ def timed_turn(meter: Any, frames: np.ndarray, steps: int) -> dict[str, Any]:
         "seconds": (time.perf_counter() - start) / steps,
         "cpu_seconds": (time.process_time() - cpu_start) / steps,
         "values": {name: [float(value) for value in column] for name, column in values.items()},
-        "scan": getattr(meter, "provenance", {}).get("scan"),
     }
 
 
@@ -96,11 +97,13 @@ def serve(folder: Path, device: str, metric: str, way: str, steps: int) -> None:
     frames = np.load(folder / "clip.npy", mmap_mode="r")[: steps * METRICS[metric].stride + 1]
     meter = open_way(folder, device, metric, way)
     warm_up(meter, frames, device, metric)
-    stages = None
+    stages = scan = None
     if way == "reference":
         from benchmarks.speed.stages import Stages
+        from wa_lab.nets.kernels.checked import scan_for
 
         stages = Stages(meter)
+        scan = scan_for(meter.device).__name__ if metric == "smoothness" else None
     answer({})
 
     for _ in sys.stdin:
@@ -108,6 +111,7 @@ def serve(folder: Path, device: str, metric: str, way: str, steps: int) -> None:
             stages.restart()
         turn = timed_turn(meter, frames, steps)
         turn["shares"] = stages.shares() if stages else {}
+        turn["scan"] = scan
         turn["peak_gb"] = peak_bytes(device) / 1e9
         answer(turn)
 

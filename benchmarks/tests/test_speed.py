@@ -112,9 +112,9 @@ def test_the_ways_of_a_card_change_what_they_name_and_no_value(ways, monkeypatch
     assert torch.backends.cudnn.benchmark
     assert summary.drift(ways("baseline").measure(frames), expected) < 5e-4
 
-    def recorded(maps, weight, *rest):
+    def recorded(maps, weight, *rest, **options):
         layouts.add(maps.is_contiguous() and weight.is_contiguous())
-        return torch.conv2d(maps, weight, *rest)
+        return torch.conv2d(maps, weight, *rest, **options)
 
     F.conv2d = recorded
     assert summary.drift(ways("float32, planar").measure(frames), expected) < 5e-4

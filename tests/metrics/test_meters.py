@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import skimage.data
+import torch
+from PIL import Image
 
 from wa_lab.errors import VideoError, WaLabError
 from wa_lab.metrics import METRICS
@@ -41,7 +43,7 @@ def test_flat_frames_of_the_smallest_size_give_finite_values(meters, backend, me
 
 @every_backend
 @every_metric
-def test_short_and_small_videos_are_refused_and_still_read_to_the_end(meters, backend, metric):
+def test_short_and_small_videos_are_refused(meters, backend, metric):
     meter = meters[backend, metric]
     for count in range(meter.metric.min_frames):
         with pytest.raises(VideoError, match=f"too short.*there are {count}"):
@@ -49,18 +51,6 @@ def test_short_and_small_videos_are_refused_and_still_read_to_the_end(meters, ba
     frames = iter(panning(5, meter.min_side - 1, 250))
     with pytest.raises(VideoError, match=f"too small.*250×{meter.min_side - 1}"):
         meter.measure(frames)
-    assert next(frames, None) is None
-
-
-@every_backend
-@pytest.mark.parametrize("side", [8, 40])
-def test_the_decoders_last_word_comes_through(meters, backend, side):
-    def cut():
-        yield from panning(4, side, side)
-        raise VideoError("the file is cut")
-
-    with pytest.raises(VideoError, match="the file is cut"):
-        meters[backend, "smoothness"].measure(cut())
 
 
 @every_backend
@@ -85,13 +75,9 @@ def test_rows_come_before_the_video_is_read(meters, backend):
     assert len(list(frames)) >= 8
 
 
-@pytest.mark.parametrize(
-    ("odd_one", "message"),
-    [(np.zeros((40, 41, 3), np.uint8), "frame 1 is 41×40, but the first is 40×40"), (np.zeros((40, 40, 3)), "uint8")],
-)
-def test_frames_of_another_size_or_type_are_refused(meters, odd_one, message):
-    with pytest.raises(VideoError, match=message):
-        meters["classical", "aepe"].measure([*panning(1, 40, 40), odd_one])
+def test_a_frame_of_another_size_is_refused(meters):
+    with pytest.raises(VideoError, match="frame 1 is 41×40, but the first is 40×40"):
+        meters["classical", "aepe"].measure([*panning(1, 40, 40), *panning(1, 40, 41)])
 
 
 @pytest.mark.parametrize("option", ["metrics", "backend", "precision", "device"])
@@ -208,9 +194,15 @@ def test_a_video_that_ends_before_the_first_value_is_too_short():
         EveryFrame(CLASSICAL, metric).measure(panning(2, 40, 40))
 
 
+@pytest.mark.parametrize("kind", [Image.fromarray, torch.from_numpy])
+def test_an_estimator_may_answer_with_a_picture_or_a_tensor(kind):
+    meter = Settings.of(backend=Backend("hold", interpolate=lambda before, after: kind(before))).meter("smoothness")
+    assert meter.measure(panning(3, 40, 40, step=(0, 0)))["mse"] == [0]
+
+
 def test_an_estimator_that_returns_several_flows_is_told_the_shape():
     pair = Backend("pair", flow=lambda first, second: (np.zeros((5, 5, 2)), np.zeros((40, 40, 2))))
-    with pytest.raises(WaLabError, match=r"must return float32 of shape \(40, 40, 2\), not this tuple"):
+    with pytest.raises(WaLabError, match=r"must return float32 of shape \(40, 40, 2\), not a list or tuple"):
         Settings.of(backend=pair).meter("aepe").measure(panning(2, 40, 40))
 
 

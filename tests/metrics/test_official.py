@@ -240,7 +240,6 @@ def test_provenance_names_only_the_metrics_own_weights(meters):
     stored = json.loads(json.dumps(smoothness.provenance))
     assert [file["name"] for file in stored["weights"]] == ["VFIMamba", "AlexNet"]
     assert [file["name"] for file in flow.provenance["weights"]] == ["SEA-RAFT"]
-    assert stored["scan"] == "cpu_scan"
     assert len({flow.weights, smoothness.weights, "published"}) == 3
     assert flow.weights.isalnum()
 

@@ -14,7 +14,6 @@ from torch import nn
 
 from wa_lab.nets.kernels import checked, threads
 from wa_lab.nets.kernels.cpu_warp import cpu_warp
-from wa_lab.nets.kernels.narrow import NarrowConv
 from wa_lab.nets.kernels.vectors import LANES
 from wa_lab.nets.kernels.winograd import WinogradConv
 from wa_lab.nets.layers import plain_warp
@@ -71,14 +70,6 @@ def test_winograd_gives_the_same_values_however_its_work_is_shared_out(monkeypat
 
     monkeypatch.setattr(fast, "_tasks", tasks_for_that_count)
     assert torch.equal(fast(x), expected)
-
-
-@pytest.mark.parametrize("kind", ["stride 1", "transposed"])
-@given(count=st.integers(1, 3), inputs=channels, outputs=st.integers(1, 8), height=sides, width=sides)
-def test_narrow_convolution_matches_direct_convolution_at_any_size(kind, count, inputs, outputs, height, width):
-    torch.manual_seed(0)
-    layer, x = LAYERS[kind](inputs, outputs).requires_grad_(False), torch.randn(count, inputs, height, width)
-    torch.testing.assert_close(NarrowConv(layer)(x), layer(x), rtol=0, atol=1e-4)
 
 
 def test_winograd_keeps_nan_to_its_own_image():

@@ -240,6 +240,7 @@ def test_a_cut_file_is_named_as_cut(seeded_weights, tmp_path, checkpoint, size):
         load_network(checkpoint, tmp_path)
 
 
+@pytest.mark.filterwarnings("ignore:Detected pickle protocol")
 def test_a_pickle_that_would_run_code_is_not_loaded(tmp_path):
     class Touches:
         def __reduce__(self):

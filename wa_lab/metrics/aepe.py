@@ -6,7 +6,7 @@ Flows are H×W×2 float32, x then y, in pixels.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -31,16 +31,16 @@ AEPE: Metric = Metric(
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class FlowStep:
     """The step from frame ``frame`` to the next, pixel by pixel. SEA-RAFT's fields are a pixel short on an odd side."""
 
     frame: int
-    first: np.ndarray = field(repr=False)
-    second: np.ndarray = field(repr=False)
-    flow: np.ndarray = field(repr=False)
-    backward: np.ndarray = field(repr=False)
-    error: np.ndarray = field(repr=False)  # (H − 2·crop)×(W − 2·crop) float32; its mean is ``aepe``
+    first: np.ndarray
+    second: np.ndarray
+    flow: np.ndarray
+    backward: np.ndarray
+    error: np.ndarray  # (H − 2·crop)×(W − 2·crop) float32; its mean is ``aepe``
     aepe: float
     magnitude: float  # in source pixels
     crop = CROP
@@ -99,7 +99,3 @@ def median_magnitude(flow: np.ndarray, scale: Scale) -> float:
     squares = ((flow[..., 0] * scale[0]) ** 2 + (flow[..., 1] * scale[1]) ** 2).ravel()
     middle = (squares.size - 1) // 2
     return float(np.sqrt(np.partition(squares, middle)[middle]))
-
-
-FlowMaps = FlowStep  # until the old inspector is gone
-FlowMeter.maps = lambda self, *pair, scale=UNSCALED: next(self.steps(pair, scale))

@@ -94,10 +94,3 @@ def release() -> None:
     kept.cache_clear()
     if torch := sys.modules.get("torch"):
         torch.cuda.empty_cache()
-
-
-# Until the old workers are gone:
-Backend.uses_device = Backend.is_benchmarks = Backend.loads_weights = Backend.is_official
-Backend.wants_gpu = property(lambda self: self.name != "classical")
-Backend.most_processes = property(lambda self: 8 if self.name == "classical" else 1)
-Backend.most_cores = property(lambda self: 1 if self.name == "classical" else 4)

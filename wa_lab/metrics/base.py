@@ -106,16 +106,8 @@ class Meter:
         return [name for name, value in self.metric.raw.items() if has_weights or not value.needs_weights]
 
     def measure(self, frames: Frames, *, scale: Scale = UNSCALED) -> dict[str, np.ndarray]:
-        """Return each raw value by name, with one entry for each window of frames.
-
-        The frames are read to the end even when they are refused, so that a decoder's word on a cut file comes first.
-        """
-        frames = iter(frames)
-        try:
-            return self.by_name(self.rows(frames, scale))
-        except VideoError:
-            deque(frames, maxlen=0)
-            raise
+        """Return each raw value by name, with one entry for each window of frames."""
+        return self.by_name(self.rows(frames, scale))
 
     def by_name(self, rows: Iterable[list[float]]) -> dict[str, np.ndarray]:
         """Return the columns of ``rows``, in float64."""
@@ -150,8 +142,6 @@ class Meter:
         first_size = None
         number = 0
         for frame in frames:
-            if frame.dtype != np.uint8 or frame.shape[2:] != (3,):
-                raise VideoError(f"frames must be uint8 RGB, H×W×3, but one is {frame.dtype} of shape {frame.shape}")
             height, width, _ = frame.shape
             size = f"{width}×{height}"
             first_size = first_size or size
@@ -196,11 +186,12 @@ class ArrayMeter(Meter):
         answer = getattr(self.backend, estimator)(one.copy(), other.copy())
         if hasattr(answer, "detach"):  # a tensor, on any device and in any precision
             answer = answer.detach().cpu()
-            answer = (answer.float() if answer.is_floating_point() else answer).numpy()
+            answer = answer.float() if answer.is_floating_point() else answer
         shape = (*one.shape[:2], depth)
         wanted = f"The {estimator} of the backend {self.backend.name!r} must return {dtype} of shape {shape}"
-        if not isinstance(answer, np.ndarray):
-            raise WaLabError(f"{wanted}, not this {type(answer).__name__}.")
+        if isinstance(answer, list | tuple):
+            raise WaLabError(f"{wanted}, not a list or tuple.")
+        answer = np.asarray(answer)
         if answer.shape != shape or not np.can_cast(answer.dtype, dtype, "same_kind"):
             raise WaLabError(f"{wanted}, not {answer.dtype} of shape {answer.shape}.")
         self._require_finite(answer)

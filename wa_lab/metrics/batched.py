@@ -5,9 +5,9 @@ Flows are N×2×H×W float32. Pictures are N×3×H×W float32 holding whole numb
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
+import cv2
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -16,8 +16,7 @@ from wa_lab.metrics.aepe import CROP
 from wa_lab.metrics.base import Scale
 from wa_lab.metrics.smoothness import SSIM_RADIUS, SSIM_SIGMA, similarity
 
-_BELL = [math.exp(-((tap / SSIM_SIGMA) ** 2) / 2) for tap in range(-SSIM_RADIUS, SSIM_RADIUS + 1)]
-_TAPS = [height / sum(_BELL) for height in _BELL]
+_TAPS = cv2.getGaussianKernel(2 * SSIM_RADIUS + 1, SSIM_SIGMA).ravel().tolist()
 
 
 def widened(values: Tensor) -> Tensor:

@@ -12,13 +12,14 @@ import torch
 from torch import Tensor
 
 from wa_lab.errors import VideoError, WaLabError
+from wa_lab.files import PathLike
 from wa_lab.metrics import batched
 from wa_lab.metrics.aepe import AEPE, FlowStep
-from wa_lab.metrics.base import UNSCALED, Frames, Meter, Rows, Scale
-from wa_lab.metrics.smoothness import SMOOTHNESS, RebuildStep
-from wa_lab.nets import devices, lpips, sea_raft
-from wa_lab.nets.kernels import checked
+from wa_lab.metrics.base import UNSCALED, Frames, Meter, Rows, Scale, folder_of_weights, kept
+from wa_lab.metrics.smoothness import SMOOTHNESS, RebuildStep, require_pictures
+from wa_lab.nets import devices, sea_raft
 from wa_lab.nets.layers import resize, to_cells, to_maps, unpad
+from wa_lab.nets.lpips import MIN_SIDE
 from wa_lab.nets.tuning import tune
 from wa_lab.nets.weights import ALEXNET, SEA_RAFT, VFIMAMBA, Checkpoint, load_network, weights_label
 from wa_lab.protocol import BENCHMARK_BACKEND
@@ -52,12 +53,11 @@ class NetworkMeter(Meter):
         self.networks, files = _load(self.checkpoints, weights, self.device, self.dtype)
         self.network = self.networks[0]
         self.weights = weights_label(files)
-        versions = {name: version(name) for name in ("numpy", "numba", "torch")}
         self.provenance = {
             "device": devices.device_name(self.device),
             "number_format": str(self.dtype).removeprefix("torch."),
             "weights": files,
-            "versions": versions | {"cuda": torch.version.cuda},
+            "versions": {name: version(name) for name in ("numpy", "numba", "torch")} | {"cuda": torch.version.cuda},
         }
 
     def batch_size(self, pixels: int) -> int:
@@ -67,7 +67,7 @@ class NetworkMeter(Meter):
         return max(1, min(fitting, MAX_BATCH_PIXELS // pixels))
 
     def _rows(self, frames: Iterator[np.ndarray], scale: Scale) -> Rows:
-        return (values.tolist() for [values] in self._stream(frames, scale, slice(-1, None)))
+        return (values for [values] in self._stream(frames, scale, slice(-1, None)))
 
     def _stream(self, frames: Iterator[np.ndarray], scale: Scale, wanted: slice = slice(None)) -> Iterator[list[Any]]:
         """Yield each step's part of what ``_measure`` returns. Only what is ``wanted`` of it leaves the device.
@@ -169,12 +169,8 @@ class OfficialRebuildMeter(NetworkMeter):
     metric = SMOOTHNESS
     title = "VFIMamba with LPIPS"
     checkpoints = (VFIMAMBA, ALEXNET)
-    min_side = lpips.MIN_SIDE
+    min_side = MIN_SIDE
     footprint = (4000, 0)
-
-    def __init__(self, *loading: Any) -> None:
-        super().__init__(*loading)
-        self.provenance |= {"scan": checked.scan_for(self.device).__name__}
 
     def steps(self, frames: Frames, scale: Scale = UNSCALED) -> Iterator[RebuildStep]:
         """Yield the ⌊(N − 1)/2⌋ odd frames that have two neighbours. ``scale`` plays no part."""
@@ -210,21 +206,36 @@ class OfficialRebuildMeter(NetworkMeter):
 METERS = {"flow": OfficialFlowMeter, "interpolate": OfficialRebuildMeter}
 
 
-def lpips_on(weights: str | None, device_name: str | None) -> Callable[[np.ndarray, np.ndarray, bool], float]:
-    """Load LPIPS alone, and return the function behind ``wa.metrics.lpips``."""
-    device = devices.choose_device(device_name)
-    [network], _ = _load((ALEXNET,), weights, device, torch.float32)
+def lpips(
+    one: np.ndarray,
+    other: np.ndarray,
+    weights: PathLike | None = None,
+    device: str | None = None,
+    *,
+    signed: bool = False,
+) -> float:
+    """Return LPIPS 0.1 on AlexNet, which is 0 for equal pictures. The network stays loaded until ``wa.release()``.
 
-    def distance(one: np.ndarray, other: np.ndarray, signed: bool) -> float:
-        if min(one.shape[:2]) < lpips.MIN_SIDE:
-            raise WaLabError(f"LPIPS needs {lpips.MIN_SIDE} pixels a side, and these pictures have shape {one.shape}.")
-        with devices.exact_float32(device), torch.inference_mode():
-            pair = _upload([one, other], device) / 255
-            if signed:
-                pair = 2 * pair - 1
-            return float(sum(map(batched.means, network(*pair.chunk(2)))))
+    Args:
+        one: A picture, H×W×3 uint8. Its channels go in as they are: the network was made for RGB, and the benchmark
+            gives it BGR.
+        other: A picture of the same size.
+        weights: A weights folder, as for ``wa.score``.
+        device: Where the network runs, such as "cuda:1".
+        signed: True scales the levels to −1…1, as LPIPS's authors do. The benchmark scales them to 0…1.
 
-    return distance
+    >>> step = next(wa.flows("videos/model_a/boat.mp4", backend="classical"))
+    >>> wa.metrics.lpips(step.first, step.first)  # doctest: +SKIP
+    0.0
+    """
+    require_pictures(one, other, MIN_SIDE)
+    chosen = devices.choose_device(device)
+    [network], _ = kept(_load, (ALEXNET,), folder_of_weights(weights), chosen, torch.float32)
+    with devices.exact_float32(chosen), torch.inference_mode():
+        pair = _upload([one, other], chosen) / 255
+        if signed:
+            pair = 2 * pair - 1
+        return float(sum(map(batched.means, network(*pair.chunk(2)))))
 
 
 def _load(
@@ -249,7 +260,3 @@ def _upload(frames: list[np.ndarray], device: torch.device) -> Tensor:
     staged = torch.empty(shape, dtype=torch.uint8, device="cpu", pin_memory=device.type == "cuda")
     np.stack(frames, out=staged.numpy())
     return to_maps(staged.to(device, non_blocking=staged.is_pinned()))
-
-
-OfficialFlowMeter.maps = lambda self, *pair, scale=UNSCALED: next(self.steps(pair, scale))
-OfficialRebuildMeter.maps = lambda self, *window: next(self.steps(window))

@@ -122,9 +122,7 @@ def _metric_names(asked: str | Sequence[str] | None, backend: Backend) -> tuple[
         return offered
     if isinstance(asked, str):
         asked = [name.strip() for name in asked.split(",")]
-    if not asked:
-        raise WaLabError(f"No metric is named: choose {' or '.join(offered)}.")
-    for name in asked:
+    for name in asked or [""]:
         require("metric", name, METRICS)
         if name not in offered:
             raise WaLabError(

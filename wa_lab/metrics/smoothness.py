@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -39,18 +39,18 @@ SMOOTHNESS: Metric = Metric(
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class RebuildStep:
     """The odd frame ``frame``, rebuilt from its neighbours. Each map is H×W float32, and its mean is the raw value."""
 
     frame: int
-    before: np.ndarray = field(repr=False)
-    truth: np.ndarray = field(repr=False)
-    after: np.ndarray = field(repr=False)
-    rebuilt: np.ndarray = field(repr=False)
-    squared_error: np.ndarray = field(repr=False)
-    ssim: np.ndarray = field(repr=False)
-    lpips: np.ndarray | None = field(repr=False)  # None for a backend without weights
+    before: np.ndarray
+    truth: np.ndarray
+    after: np.ndarray
+    rebuilt: np.ndarray
+    squared_error: np.ndarray
+    ssim: np.ndarray
+    lpips: np.ndarray | None  # None for a backend without weights
 
 
 class RebuildMeter(ArrayMeter):
@@ -112,7 +112,7 @@ def ssim_map(
     def blur(picture: np.ndarray) -> np.ndarray:
         return cv2.GaussianBlur(picture, (2 * radius + 1,) * 2, sigma, borderType=cv2.BORDER_REFLECT_101)
 
-    require_pictures(one, other)
+    require_pictures(one, other, radius + 1)
     data_range = data_range or int(max(np.ptp(one), np.ptp(other))) or 255
     centres = [np.float32(picture.mean().round()) for picture in (one, other)]
     return similarity(one, other, centres, data_range, blur)
@@ -133,14 +133,11 @@ def similarity(one: Any, other: Any, centres: Any, data_range: Any, blur: Callab
     return (2 * mean_a * mean_b + c1) * (2 * covariance + c2) / ((mean_a**2 + mean_b**2 + c1) * (variances + c2))
 
 
-def require_pictures(one: np.ndarray, other: np.ndarray) -> None:
+def require_pictures(one: np.ndarray, other: np.ndarray, min_side: int) -> None:
     """Refuse anything but two uint8 arrays of one size, H×W×3."""
-    if one.shape != other.shape or one.shape[2:] != (3,) or not one.dtype == other.dtype == np.uint8:
+    is_picture = one.dtype == other.dtype == np.uint8 and one.shape[2:] == (3,) and min(one.shape[:2]) >= min_side
+    if not is_picture or other.shape != one.shape:
         raise WaLabError(
-            f"Both pictures must be uint8 arrays of one size, H×W×3, but they are {one.dtype} of shape {one.shape} "
-            f"and {other.dtype} of shape {other.shape}."
+            f"Both pictures must be uint8 arrays of one size, H×W×3, with at least {min_side} pixels a side, but they "
+            f"are {one.dtype} of shape {one.shape} and {other.dtype} of shape {other.shape}."
         )
-
-
-SmoothnessMaps = RebuildStep  # until the old inspector is gone
-RebuildMeter.maps = lambda self, *window: next(self.steps(window))

@@ -11,7 +11,6 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from wa_lab.nets.kernels.checked import has_winograd
-from wa_lab.nets.kernels.narrow import NarrowConv
 from wa_lab.nets.kernels.winograd import WinogradConv
 from wa_lab.nets.sea_raft import ConvNextBlock, FoldedConvNextBlock
 
@@ -60,8 +59,6 @@ def _fused(layer: nn.Module, activation: nn.Module | None, dtype: torch.dtype) -
         return None
     strided, width = layer.stride[0] > 1, min(layer.in_channels, layer.out_channels)
     if dtype == torch.float32:
-        if layer.out_channels <= 8 and layer.in_channels >= 32 and (layer.transposed or not strided):
-            return nn.Sequential(NarrowConv(layer), activation or nn.Identity())
         gains = width >= (64 if strided else 32)
     else:  # Winograd needs float32, but on wide layers saves more than bfloat16, unless Intel's matrix units run that
         gains = width >= 64 and not strided and not torch.cpu._is_amx_tile_supported()

@@ -70,7 +70,7 @@ VFIMAMBA = Checkpoint(
         revision="7c383874883191d240bcc9435590eecc573f1055",
     ),
     sha256="c1dac5b08f4c41e95452f7a41b35347409fc58b0e25b3ba8de899144ff28a350",
-    build=lambda tensors: VfiMamba(len(tensors.get("feature_bone.block0.conv.0.weight", range(32)))),
+    build=lambda tensors: VfiMamba(16 if len(tensors.get("feature_bone.block0.conv.0.weight", ())) == 16 else 32),
 )
 ALEXNET: Checkpoint = Checkpoint(
     "AlexNet", ("alexnet-owt-7be5be79.pth",), _from_torchvision, sha256="7be5be79", build=lambda tensors: Lpips()

@@ -104,5 +104,5 @@ def _file_of(row: Any) -> str:
     if pd.isna(row.path):
         raise LackingDataError(f"{row.model}/{row.case} has no file. Load the run with root= to say where it is.")
     if pd.notna(row.sha256) and video_hash(absolute(row.path)) != row.sha256:
-        raise LackingDataError(f"{row.path} has changed since it was scored. Score it again, or pass its path.")
+        raise LackingDataError(f"The file of {row.model}/{row.case} has changed since it was scored. Score it again.")
     return row.path

@@ -1,1 +1,1 @@
-"""Fast stand-ins for plain torch. ``checked`` tries each compiled one, and says which a device gets."""
+"""Compiled stand-ins for plain torch. ``checked`` tries each, and says which a device gets."""
