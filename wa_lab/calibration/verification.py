@@ -185,7 +185,7 @@ def _compared(
 
 def _measure(
     settings: Settings, metric: str, path: Path, pictures: tuple[Path, ...], info: VideoInfo, scale: Scale
-) -> tuple[dict[str, float], int]:
+) -> tuple[dict[str, float], Any]:
     """Return a video's raw values, and the number of frames that gave them."""
     clip = Clip(lambda: map(read_picture, pictures) if pictures else read_frames(path), info, settings.choice)
     columns = settings.meter(metric).measure(clip.frames(), scale=scale)

@@ -61,16 +61,16 @@ def exact_float32(device: torch.device) -> Iterator[None]:
     read, write = torch._C._get_fp32_precision_getter, torch._C._set_fp32_precision_setter
     with _settings_lock, torch.autocast(device.type, enabled=False), ExitStack() as restore:
 
-        def change(value: str, *switch: str) -> None:
-            restore.callback(write, *switch, read(*switch))
-            write(*switch, value)  # type: ignore[call-arg]
+        def change(backend: str, operation: str, value: str) -> None:
+            restore.callback(write, backend, operation, read(backend, operation))
+            write(backend, operation, value)
 
         for switch in _PRECISION_SWITCHES:
-            change("none", *switch)
+            change(*switch, "none")
         write("generic", "all", "ieee")
         # cuDNN's switch starts in a state that follows the others and cannot be set again, so that one is left alone.
         if read("cuda", "conv") != "ieee":
-            change("ieee", "cuda", "conv")
+            change("cuda", "conv", "ieee")
         # torch refuses to read cuBLAS's setting while this older switch disagrees with the others.
         restore.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
         torch.set_float32_matmul_precision("highest")
