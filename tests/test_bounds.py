@@ -95,9 +95,9 @@ def test_a_bounds_file_of_format_1_opens_whole():
         (82.4, None, True),
         (300, None, True),
         (300, {"rule": "published by the benchmark"}, False),
-        (82.4014, {"rule": "max"}, False),
-        (82.4014, {"rule": "quantile", "interval": [70, 90]}, False),
-        (82.4014, {"rule": "quantile", "interval": [200, 400]}, True),
+        (82.4014, {"rule": "published by the benchmark"}, False),
+        (82.4, {"rule": "quantile", "videos": 40}, False),
+        (82.4014, {"rule": "quantile", "videos": 40}, True),
     ],
 )
 def test_provisional_follows_from_the_bounds_origin(upper, origin, provisional):

@@ -161,13 +161,8 @@ class Bounds(_Extended, frozen=True, forbid_unknown_fields=True):  # type: ignor
     def provisional(self) -> bool:
         """Whether the MSE bound has no origin of its own, and so is still the one made for wrapped MSE."""
         origin = self.mse.calibration
-        if origin is None:
-            return True
-        if self.mse.upper != WRAPPED_MSE_BOUND or origin.interval is None:
-            return False
-        # The old number outside the interval of its own calibration has been put back by hand.
-        low, high = origin.interval
-        return not low <= WRAPPED_MSE_BOUND <= high
+        # No fit gives exactly the old number, so one that has it was put back by hand.
+        return origin is None or (self.mse.upper == WRAPPED_MSE_BOUND and origin.videos > 0)
 
     def error_ref_score(self, aepe: ArrayLike) -> Scores:
         """The AEPE score in the benchmark's current report files. Its leaderboard uses the linear one."""

@@ -197,10 +197,9 @@ def test_there_is_no_interval_where_it_would_cover_too_seldom(run, options, need
 
 
 def test_failed_and_missing_videos_are_counted_by_model():
-    rows = VALUES.assign(status="official").drop([0, 1, 40])
+    rows = VALUES.assign(status="official")
     rows.loc[[2, 41, 42, 43], "status"] = "missing", "failed", "failed", "failed"
-    other_suite = {"model": "good", "case": "image_static_stylized_city_0001", "status": "missing", "aepe": None}
-    assert warns_of(wa.calibrate(wa.load(rows, pd.DataFrame([other_suite])), resamples=2), "(4 of fair, 3 of good)")
+    assert warns_of(wa.calibrate(wa.load(rows), resamples=2), "(3 of fair, 1 of good)")
 
     old = VALUES.drop(columns="mse").assign(status="legacy")
     again = VALUES.assign(status=np.where(VALUES.index == 7, "failed", "official"), smoothness_error="cut")

@@ -185,7 +185,7 @@ def test_a_second_fit_prints_the_scores_that_the_file_gives(wa_lab):
     assert (status, "new (official)" in out, "Recalibrate Smoothness" in out) == (0, True, True)
     printed = {words[0]: words[3] for words in map(str.split, out.splitlines()) if len(words) > 3}
     for row in wa.leaderboard(wa.load("v.csv", bounds="b.json")).itertuples():
-        assert printed[row.model] == f"{row.smoothness:.2f}"
+        assert float(printed[row.model]) == round(row.smoothness, 2)
 
 
 @pytest.mark.slow

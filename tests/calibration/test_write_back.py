@@ -191,8 +191,8 @@ def test_a_new_bound_applies_to_rows_that_were_not_rescored(onto):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"status": "proxy"}, "has proxy smoothness values"),
-        ({"model": "model c"}, "pass --name 'model c=model_c'"),
+        ({"status": "proxy"}, "have proxy smoothness values"),
+        ({"model": "model c"}, "pass --name"),
         ({"out": OLD}, "which is to be copied"),
         ({"out": OLD / "copy"}, "which is to be copied"),
         ({"out": "rescored.csv"}, "already holds something"),

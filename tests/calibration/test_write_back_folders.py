@@ -75,7 +75,7 @@ def test_a_model_that_was_not_rescored_stops_all(export):
     status, out, err = export()
     assert status == 2
     assert "smoothness of 8 videos" in err
-    assert "pass --name misspelt=model_d" in err
+    assert "4 rescored videos: misspelt/" in err
     assert pd.read_csv(io.StringIO(out)).model.value_counts().to_dict() == {"model_d": 4, "model_e": 4}
     assert sorted(path.name for path in Path().iterdir()) == ["reports", "rescored.csv"]
 

@@ -103,24 +103,15 @@ class Corpus:
         shares = videos.model.value_counts(normalize=True)
         if shares.max() > _DOMINANT_SHARE:
             found.append(f"One model dominates the corpus: {shares.idxmax()} made {shares.max():.0%} of the videos.")
-        if left_out := listing(f"{count:,} of {model}" for model, count in self._left_out().items()):
+        rows = self.run.videos
+        lost = rows[f"{self.metric}_status"].isin(["failed", "missing"])
+        lost |= rows.rescoring_failed & METRICS[self.metric].has_legacy
+        if left_out := listing(f"{count:,} of {model}" for model, count in rows.model[lost].value_counts().items()):
             found.append(
                 f"The bound leaves out failed or missing videos ({left_out}). They may be the hard cases, and without "
                 "those it comes out too strict."
             )
         return found
-
-    def _left_out(self) -> pd.Series:
-        """For each model that has any, how many videos of the corpus's suites have failed or are missing."""
-        videos = labelled(self.run.videos)
-        status = videos[f"{self.metric}_status"]
-        lost = ~status.isin(MEASURED) | (videos.rescoring_failed & METRICS[self.metric].has_legacy)
-        tried = videos[["suite", "model", "case"]].assign(lost=lost)
-        tried = tried[(status != "not_run") & tried.suite.isin(self.videos.suite.unique())]
-        by_model = tried.groupby(["suite", "model"])
-        absent = tried.groupby("suite").case.nunique() - by_model.case.nunique()
-        counts = (by_model.lost.sum() + absent).groupby("model").sum()
-        return counts[counts > 0].sort_values(ascending=False)
 
 
 def points(videos: pd.DataFrame, scores: pd.Series) -> pd.Series:

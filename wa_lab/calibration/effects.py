@@ -9,8 +9,7 @@ import pandas as pd
 
 from wa_lab.bounds import Bounds, Range
 from wa_lab.calibration.corpus import Corpus, Standings
-from wa_lab.names import counted, listing
-from wa_lab.words import number
+from wa_lab.names import counted
 
 _ENTRANT = ["suite", "model"]
 #: How many bounds are tried at even steps, and how many times they reach beyond those of the rules.
@@ -88,40 +87,13 @@ def robustness_note(table: pd.DataFrame, title: str, chosen: float, old: float) 
     if not settled.any():
         return "These videos settle the order of no two models, so there is no order for another bound to change."
     held = table.bound[table.holds]
-    note = (
-        f"{title} bounds from {held.min():.5g} to {held.max():.5g} reverse no pair of models that is settled under "
-        f"them or under the new bound. Those from {table.bound.min():.5g} to {table.bound.max():.5g} were tried."
-    )
-    if swapping := listing(table.model[table.swaps].unique()):
-        note += f" Others change the places of {swapping}."
-    return f"{note} The new bound settles {counted(settled[chosen], 'pair')}, and the old one {settled[old]:,}."
-
-
-def rank_texts(ranks: pd.Series, lows: pd.Series, highs: pd.Series) -> list[str]:
-    """Each rank with its range, as in ``3 (2–4)``. A rank that is settled stands alone."""
-    return [
-        number(rank, ".0f") + (f" ({low:.0f}–{high:.0f})" if low < high else "")
-        for rank, low, high in zip(ranks, lows, highs, strict=True)
-    ]
-
-
-def moves_note(table: pd.DataFrame, taus: dict[str, float]) -> str:
-    """The sentence on how the order changes from the old bound to the new."""
-    tau = ", ".join(number(value, ".2f") + (f" in {suite}" if len(taus) > 1 else "") for suite, value in taus.items())
-    return f"Ranks that change: {_changed(table.move)}" + (
-        f" (Kendall's tau {tau})." if table.move.count() > 1 else "."
-    )
-
-
-def published_note(table: pd.DataFrame) -> str:
-    """The sentences on what becomes of the published table, or of the old one where that is unknown."""
-    if table.change.isna().all():
-        return f"Ranks that change: {_changed(table.move)}."
     return (
-        f"From the published formula, scores change by {table.change.min():+.2f} to {table.change.max():+.2f} points. "
-        f"Published ranks that change: {_changed(table.published_move)}."
+        f"{title} bounds from {held.min():.5g} to {held.max():.5g} reverse no pair of models that is settled under "
+        f"them or under the new bound. Those from {table.bound.min():.5g} to {table.bound.max():.5g} were tried. "
+        f"The new bound settles {counted(settled[chosen], 'pair')}, and the old one {settled[old]:,}."
     )
 
 
-def _changed(moves: pd.Series) -> str:
+def changed_ranks(moves: pd.Series) -> str:
+    """How many of the ranks that are known change, as in ``2 of 5``."""
     return f"{moves.abs().gt(0).sum()} of {moves.count()}" if moves.count() else "not known"

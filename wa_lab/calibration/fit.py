@@ -26,7 +26,7 @@ from wa_lab.calibration.rules import (
     mirrored_interval,
     resampled_cases,
 )
-from wa_lab.calibration.save import contents, described, fit_together, joined, saving
+from wa_lab.calibration.save import described, fit_together, holdings, joined, saving
 from wa_lab.errors import WaLabError, quoted, require_whole, warn
 from wa_lab.files import PathLike, user_path
 from wa_lab.metrics import METRICS
@@ -45,6 +45,10 @@ _ALSO_READ = {("mse", "matched"): "mse_wrapped", ("mse", "baseline"): "mse_blend
 _DECISIVE_CHANGE = 0.25
 #: The cases that a rule which is no quantile needs for an interval.
 _FEWEST_CASES = 40
+_NOTE_LINES = textwrap.TextWrapper(72, break_long_words=False, break_on_hyphens=False)
+#: The columns of ``rank_cells``.
+_SHOWN_SCORES = ["suite", "model", "published", "old", "new", "change"]
+_SHOWN_RANKS = ["new_rank", "new_low", "new_high", "move", "settled_move"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,10 +83,9 @@ class Calibration:
         Returns the files written.
         """
         with saving(self.bounds, user_path(path), self.corpus.run.sources) as written:
-            pass
-        saved = Bounds.read(path)
-        if saved != self.bounds:
-            warn(f"{written[0].name} also holds bounds that this result's scores do not use. It has {contents(saved)}.")
+            whole = joined(self.bounds, written[0])
+        if whole != self.bounds:
+            warn(f"{holdings(whole)} This result's scores use only its own.")
         return written
 
     # The bound
@@ -161,8 +164,7 @@ class Calibration:
     def bounds(self) -> Bounds:
         """``base`` with the fitted bounds put in. They score this metric under the corpus's protocol only."""
         ranges = {name: part.range_at(part.bound, part._origin) for name, part in self.parts.items()}
-        name = f"{ALL if len(ranges) > 1 else self.component}-{self._rule_name.split()[0]}-{self.status}"
-        name += f"-{self._origin.fingerprint[:8]}{'-estimate' if self.corpus.is_sample else ''}"
+        name = f"{self.component}-{self._rule_name}-{self.status}-{self._origin.fingerprint[:8]}"
         protocols = self.base.protocols | {self.metric: self.corpus.protocol}
         return structs.replace(self.base, name=name, protocols=protocols, **ranges)
 
@@ -334,14 +336,10 @@ class Calibration:
     @property
     def rank_cells(self) -> pd.DataFrame:
         """``ranks`` as a reader wants them, with the marks in the headings."""
-        ranks = self.ranks
         titles = {"old": f"old ({self.marks(self.corpus.run.bounds)})", "new": f"new ({self.marks(self.bounds)})"}
-        cells = ranks[["published", "old", "new", "change"]].map(number, form="z.2f", na_action="ignore")
-        cells = ranks[["suite", "model"]].join(cells.rename(columns=titles))
-        cells["old rank"] = effects.rank_texts(ranks.old_rank, ranks.old_low, ranks.old_high)
-        cells["new rank"] = effects.rank_texts(ranks.new_rank, ranks.new_low, ranks.new_high)
-        cells[["move", "settled move"]] = ranks[["move", "settled_move"]].map(number, form="z.0f", na_action="ignore")
-        return cells.dropna(axis=1, how="all").drop(columns="suite" if ranks.suite.nunique() == 1 else [])
+        cells = self.ranks[_SHOWN_SCORES + _SHOWN_RANKS].round(2).replace(-0.0, 0.0)
+        cells = cells.dropna(axis=1, how="all").rename(columns=titles)
+        return cells if cells.suite.nunique() > 1 else cells.drop(columns="suite")
 
     @property
     def robustness_note(self) -> str:
@@ -349,42 +347,36 @@ class Calibration:
         return effects.robustness_note(self.robustness, TITLES[self.component], self.bound, self.old_bound)
 
     @property
-    def clipping_note(self) -> str:
-        """The sentence on the share of the videos that each of the score's bounds clips."""
+    def effect(self) -> str:
+        """The sentences on the share of the videos that each bound clips, and on the ranks."""
         rows = self.components.itertuples()
         shares = together(f"{row.after:.1%} on {TITLES[row.component]} (was {row.before:.1%})" for row in rows)
-        return f"Of the videos, the bounds now clip {shares}."
-
-    @property
-    def summary(self) -> list[str]:
-        """The bound and what it changes, in two paragraphs."""
-        return [repr(self), f"{self.clipping_note} {effects.moves_note(self.ranks, self.kendall_tau)}"]
+        taus = " and ".join(number(tau, ".2f") for tau in self.kendall_tau.values())
+        changed = effects.changed_ranks(self.ranks.move)
+        return (
+            f"The share of videos clipped is {shares}. Ranks that the bound changes: {changed} (Kendall's tau {taus})."
+        )
 
     @property
     def change_note(self) -> str:
         """Plain text to paste: what was wrong, the rule, the corpus, the bound with its interval, and the effect."""
-        origin = self._origin
         paragraphs = [f"Recalibrate {TITLES[self.metric]}"]
         if self.corpus.run.bounds.provisional and not self.bounds.provisional:
             paragraphs.append(
                 "What was wrong: MSE was computed in 8 bits, so each squared difference wrapped modulo 256 and large "
                 "errors counted as small. Its bound was fitted to those values, and cannot be converted."
             )
+        change = self.ranks.change
+        published = f"From the published ones, they differ by {change.min():+.2f} to {change.max():+.2f} points. "
         paragraphs += [
-            f"Rule: {self.label}, {RULES.get(self._rule_name, 'a function of the videos')}. Any interval is from "
-            f"{self.resamples:,} resamples of cases (seed {self.seed}).",
-            f"Corpus: {counted(origin.videos, 'video')} in {counted(origin.cases, 'case')}, by "
-            f"{counted(len(origin.models), 'model')}. Protocol {self.corpus.protocol}; fingerprint "
-            f"{origin.fingerprint[:12]}.",
-            f"Bounds: {contents(self.bounds)}. The old {TITLES[self.component]} bound was {self.old_bound:.6g}.",
-            f"Effect: The new scores are {self.marks(self.bounds)}. {effects.published_note(self.ranks)} "
-            f"{self.clipping_note} {self.robustness_note}",
+            f"{holdings(self.bounds)} The old {TITLES[self.component]} bound was {self.old_bound:.6g}.",
+            f"The rule gives {RULES.get(self._rule_name, 'the value of a function of the videos')}. The corpus has "
+            f"{counted(self.corpus.cases, 'case')}, the protocol {self.corpus.protocol} and the fingerprint "
+            f"{self._origin.fingerprint[:12]}.",
+            f"The new scores are {self.marks(self.bounds)}. {published if change.count() else ''}{self.effect}",
+            self.robustness_note,
         ]
-        if self.status != "official":
-            paragraphs.append(f"This {self.status} bound is only for values measured alike, not for the benchmark.")
-        return "\n\n".join(
-            textwrap.fill(text, 72, break_long_words=False, break_on_hyphens=False) for text in paragraphs
-        )
+        return "\n\n".join(map(_NOTE_LINES.fill, paragraphs))
 
     def __repr__(self) -> str:
         return " ".join(
@@ -393,7 +385,7 @@ class Calibration:
         )
 
     def _repr_html_(self) -> str:
-        return as_html(*self.summary)._repr_html_()
+        return as_html(repr(self), self.effect)._repr_html_()
 
 
 def calibrate(

@@ -18,7 +18,7 @@ from wa_lab.bounds import Bounds
 from wa_lab.calibration.sample import to_score
 from wa_lab.errors import WaLabError, require, warn
 from wa_lab.files import PathLike, new_folder, real_path, user_path
-from wa_lab.names import counted, listing, renaming
+from wa_lab.names import counted, listing
 from wa_lab.runs.csv import to_csv
 from wa_lab.runs.load import load
 from wa_lab.runs.sources import find_sources
@@ -71,9 +71,7 @@ def write_back(
             place = report.relative_to(onto)
             outcomes[place] = _write_copy(report, draft / place, rows, new, replaced.loc[rows.index], given)
         if not any(outcomes.values()):
-            raise WaLabError(
-                f"The sources hold no new values for the videos of {listing(old.model.unique())} in {onto}."
-            )
+            raise WaLabError(f"The sources hold no new values for the videos in {onto}.")
     for place, news in outcomes.items():
         print(f"{user_path(out) / place}: {f'new {news}' if news else 'no row changed'}.")
 
@@ -114,11 +112,10 @@ def _rescored(old: pd.DataFrame, sources: Iterable[PathLike], **options: Any) ->
     cases = videos.melt(_CASE, list(by_label)).dropna().set_index("value").loc[number, _CASE]
     strangers = tried[~tried.set_index(_CASE).index.isin(pd.MultiIndex.from_frame(cases))]
     if len(strangers):
-        warn(f"The reports have no row for {counted(len(strangers), 'rescored video')}: {video_names(strangers)}.")
-    unrescored = old.model[~cases.model.isin(tried.model).to_numpy()]
-    for model in sorted(set(tried.model) - set(cases.model))[:3]:
-        if len(unrescored):
-            warn(f"If {model} is a report's model, pass {renaming(model, unrescored.iloc[0])}, or the like.")
+        warn(
+            f"The reports have no row for {counted(len(strangers), 'rescored video')}: {video_names(strangers)}. "
+            "If they call a model by another name, pass --name OLD=NEW."
+        )
     # A video with a sample name has not merged with the report's row, so the two meet by their case.
     return cases.merge(pd.concat([tried, videos]).drop_duplicates(_CASE), how="left")
 
@@ -126,17 +123,15 @@ def _rescored(old: pd.DataFrame, sources: Iterable[PathLike], **options: Any) ->
 def _fresh(old: pd.DataFrame, new: pd.DataFrame, name: str) -> pd.Series:
     """Which rows report a measurement, and have another value of it in the sources. Unfit values are refused."""
     status = f"{name}_status"
-    protocol = f"{name}_protocol"
-    compared = [*_VALUES[name], protocol]
+    compared = [*_VALUES[name], f"{name}_protocol"]
     held = old[f"{name}_held"]
     measured = new[status].isin(["official", "proxy"])
     fresh = held & (old[status] != "not_run") & measured & (old[compared] != new[compared]).any(axis=1)
 
-    proxies = new[fresh & (new[status] == "proxy")]
-    if len(proxies):
+    if names := _named(new, fresh & (new[status] == "proxy")):
         raise WaLabError(
-            f"{proxies[f'{name}_source'].iloc[0]} has proxy {name} values ({proxies[protocol].iloc[0]}), and a "
-            "WorldAtlas report would call them official. Rescore with the published weights and the default options."
+            f"The sources have proxy {name} values ({names}), and a WorldAtlas report would call them official. "
+            "Rescore with the published weights and the default options."
         )
     paths = old.path.where(fresh & (old.folder == old.report))
     if clashing := _named(new, paths.groupby([new.model, new.case]).transform("nunique") > 1):
@@ -158,11 +153,10 @@ def _failures_to_write(old: pd.DataFrame, new: pd.DataFrame, name: str, kept: pd
     due = new[outdated & ~failed if allowed else outdated].drop_duplicates(_CASE)
     if len(due):
         print(to_csv(to_score(due)), end="")
-        advice = " Where rescoring failed, --write-failures records that in the row." if failed.any() else ""
         raise WaLabError(
             "The copy would mix wrapped and corrected MSE, or values of different size caps, so nothing was written. "
             f"Rescore {name} of {counted(len(due), 'video')} first: {video_names(due)}. Standard output lists them "
-            f"all, as a CSV file that wa-lab score takes.{advice}"
+            "all, as a CSV file that wa-lab score takes. Where rescoring fails, --write-failures records that."
         )
     if names := _named(new, failed):
         warn(f"In the copy, a failed rescoring replaces the {name} value of {names}.")
@@ -205,11 +199,11 @@ def _write_copy(
             edits[old.folder[row], old.case[row]][NAMES[name].metric] = result
         if results:
             news.append(f"{name} in {counted(old.case[list(results)].nunique(), 'row')}")
-        if results and name == "smoothness" and bounds.provisional:
-            warn(
-                "The copy's smoothness scores are provisional, because their MSE bound was fitted to wrapped MSE. "
-                "Fit a new one with wa-lab calibrate, and export again with --bounds."
-            )
+    if "smoothness" in replaced and bounds.provisional:
+        warn(
+            "The copy's smoothness scores are provisional, because their MSE bound was fitted to wrapped MSE. "
+            "Fit a new one with wa-lab calibrate, and export again with --bounds."
+        )
     editing.write_copy(report, draft, edits, bounds)
     return listing(news)
 

@@ -62,7 +62,7 @@ def calibrate(
     result = wa.calibrate(run, component, rule, q, seed=seed)
     with saving(result.bounds, out, run.sources) as written:
         result = result.within(out)
-    table = result.rank_cells.to_string(index=False, na_rep="–")
-    print(*result.summary, table, f"Wrote {listing(written)}. {holdings(result.bounds)}", sep="\n\n")
+    table = result.rank_cells.to_string(index=False, na_rep="–", float_format="{:g}".format)
+    print(result, result.effect, table, f"Wrote {listing(written)}. {holdings(result.bounds)}", sep="\n\n")
     if note:
         print(f"\n{result.change_note}")

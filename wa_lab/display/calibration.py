@@ -10,7 +10,7 @@ from wa_lab.calibration.corpus import choose_corpus
 from wa_lab.calibration.fit import Calibration
 from wa_lab.calibration.rules import RULES
 from wa_lab.calibration.save import holdings, saving
-from wa_lab.display.outputs import NOTE, receipt
+from wa_lab.display.outputs import receipt
 from wa_lab.display.tables import leaderboard_cells
 from wa_lab.files import PathLike, user_path
 from wa_lab.host import is_reporting
@@ -19,7 +19,7 @@ from wa_lab.plot.calibration import distribution, ranks
 from wa_lab.plot.style import BLUE, INK
 from wa_lab.runs.csv import write_csv_files
 from wa_lab.runs.run import Run
-from wa_lab.words import Html, as_html
+from wa_lab.words import NOTE, Html, as_html
 
 _CHANGE_NOTE = Purpose("a change note")
 #: The attributes of a calibration that are saved as tables.
@@ -62,13 +62,12 @@ def both_leaderboards(result: Calibration) -> Html:
     """The published, old and new scores and the ranks of ``result``, with each whole leaderboard folded away.
 
     >>> from wa_lab import notebook
-    >>> "new rank" in repr(notebook.both_leaderboards(wa.calibrate(run)))
+    >>> "new_rank" in repr(notebook.both_leaderboards(wa.calibrate(run)))
     True
     """
     boards = {"The old leaderboard": result.old_leaderboard, "The new leaderboard": result.new_leaderboard}
     folded = [_FOLDED.format(title, as_html(leaderboard_cells(board), rows=None)) for title, board in boards.items()]
-    table = as_html(result.rank_cells, *folded, rows=None)
-    return Html('<div style="white-space: nowrap">{}</div>').format(table)
+    return as_html(result.rank_cells, *folded, rows=None)
 
 
 def save_calibration(result: Calibration, out: PathLike) -> Html:
@@ -140,7 +139,7 @@ class QuantileSlider:
             self.result = result = slider.value
             button.description = f"Save {result.bound:.6g}"
             notes = map(NOTE.format, result.warnings)
-            display(as_html(*result.summary), distribution(result), ranks(result), as_html(*notes))
+            display(result, distribution(result), ranks(result), as_html(*notes))
 
         @saved.capture(clear_output=True)
         def save(_: object) -> None:

@@ -7,7 +7,6 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from wa_lab.bounds import WRAPPED_MSE_BOUND
-from wa_lab.calibration.effects import rank_texts
 from wa_lab.calibration.fit import Calibration
 from wa_lab.plot.style import BLUE, GREY, PALETTE, RED, TEMPLATE, finish, model_colours, plain, some_of
 from wa_lab.runs.cases import UNLABELLED
@@ -126,7 +125,7 @@ def ranks(result: Calibration) -> go.Figure:
     ['published', 'old', 'new']
     """
     table = result.ranks
-    rows = _entrants(table) + "  #" + rank_texts(table.new_rank, table.new_low, table.new_high)
+    rows = _entrants(table) + table.new_rank.map("  #{:.0f}".format).where(table.new_rank.notna(), "")
     figure = _dots(table[["published", "old", "new"]], rows, "score")
     caption = [f"old: {result.marks(result.corpus.run.bounds)}", f"new: {result.marks(result.bounds)}"]
     return finish(figure, _height(len(rows)), caption)
@@ -144,12 +143,12 @@ def robustness(result: Calibration) -> go.Figure:
     table = result.robustness.assign(row=_entrants)
     changes = table.groupby("row")["rank"].diff() != 0
     figure = px.scatter(
-        table.assign(text=table["rank"].where(changes), range=rank_texts(table["rank"], table.low, table.high)),
+        table.assign(text=table["rank"].where(changes)),
         x="bound",
         y="row",
         color="rank",
         text="text",
-        hover_name="range",
+        hover_data={"low": True, "high": True, "text": False},
         log_x=not result.old_range.higher_is_better,
         labels={"bound": f"bound on {with_unit(result.component)}", "row": ""},
         color_continuous_scale=[BLUE, PALETTE[1]],
