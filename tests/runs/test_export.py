@@ -21,6 +21,7 @@ def assert_loads_back_equal(run, file):
     pd.testing.assert_frame_equal(before, after, check_exact=True, check_like=True)
 
 
+@pytest.mark.slow
 def test_csv_export_loads_back_equal(tmp_path):
     assert_loads_back_equal(wa.load(REPORTS, MADE_UP.parent / "run_v1", manifest=MANIFEST), tmp_path / "all.csv")
 
@@ -48,6 +49,7 @@ def test_every_released_export_loads_equal(release):
     assert videos.rescoring_failed.sum() == (release != "1.0")
 
 
+@pytest.mark.slow
 def test_worldatlas_export_loads_back_and_matches_the_benchmarks_files(tmp_path):
     run = wa.load(REPORTS)
     with pytest.warns(wa.WaLabWarning, match="Left out 4 proxy or legacy values"):

@@ -20,6 +20,7 @@ def test_retries_merge_by_value_then_by_date(tmp_path):
 
 
 @pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.slow
 def test_a_rescoring_replaces_its_legacy_report_in_either_order(tmp_path, order):
     rescored = {"model": "model_c", "case": RIGID[:-1] + "1", "mse": 300, "ssim": 0.9, "lpips": 0.02}
     run_of(tmp_path, [rescored])
@@ -58,6 +59,7 @@ def test_a_failed_rescoring_stays_marked_in_a_csv_and_under_other_bounds(tmp_pat
 
 
 @pytest.mark.filterwarnings("error::wa_lab.WaLabWarning")
+@pytest.mark.slow
 def test_correcting_legacy_values_is_no_cause_for_a_warning_but_a_repeat_is():
     old = pd.DataFrame({"model": "m", "case": ["a", "b"], "mse": 40, "ssim": 1, "lpips": 0, "status": "legacy"})
     new = old.assign(mse=90, status="official")
@@ -107,11 +109,13 @@ def test_a_new_name_cannot_hide_a_value():
         rows(aepe=[0.1, None], status=["official", "failed"]),
     ],
 )
+@pytest.mark.slow
 def test_rows_whose_order_decides_nothing_are_merged(table):
     for ordered in (table, table[::-1]):
         assert wa.load(ordered).videos.aepe.tolist() == [0.1]
 
 
+@pytest.mark.slow
 def test_a_retry_may_have_another_file_than_the_one_that_failed():
     both = rows(aepe=[None, 0.1], status=["failed", "official"], sha256=["cut", "whole"])
     for sources in ([both[:1], both[1:]], [both[1:], both[:1]]):

@@ -154,6 +154,7 @@ def test_a_table_with_both_ids_needs_no_images():
     assert_on_their_videos(wa.load(old, new, ids="legacy"), old, 6)
 
 
+@pytest.mark.slow
 def test_ids_that_cannot_be_placed_are_refused_or_stay():
     old = legacy_corpus([2, 3, 4])
     with pytest.raises(wa.WaLabError, match=r"known only as current ones: \w+_0004"):
