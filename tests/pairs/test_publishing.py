@@ -91,7 +91,7 @@ def test_a_page_is_not_published_over_another_review(tmp_path):
     search(FOUR, tmp_path / "mine").accept("x", "Mine.")
     search(FOUR, tmp_path / "theirs").reject("x")
     untouched = files_in(tmp_path)
-    with pytest.raises(wa.WaLabError, match="holds another review"):
+    with pytest.raises(wa.WaLabError, match="holds a review"):
         notebook.saved_review(tmp_path / "theirs", out=tmp_path / "mine")
     notebook.saved_review(tmp_path / "mine", out=tmp_path / "mine")
     assert files_in(tmp_path) == untouched
@@ -138,7 +138,7 @@ def test_a_card_gives_the_audits_findings_and_the_sample(tmp_path, page_of):
     for words in (
         "The higher side moves",
         "The lower video is flagged: repeating.",
-        "mean of 3 samples; this is sample 1,",
+        "mean of 3 samples; this is sample 1",
     ):
         assert words in page
 

@@ -11,7 +11,6 @@ import ipywidgets as widgets
 import msgspec
 from IPython.display import display
 
-from wa_lab.display.outputs import NOTE
 from wa_lab.display.videos import captioned, data_url, in_step, player
 from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike, real_path
@@ -24,9 +23,13 @@ from wa_lab.pairs.review import GapPairs, manifest_file
 from wa_lab.pairs.standing import PUBLISHED, candidates, headline, lacks, title
 from wa_lab.plot.pairs import pair as curves
 from wa_lab.video.match import MIN_INLIERS
-from wa_lab.words import Html, as_html, marks
+from wa_lab.words import NOTE, Html, as_html, marks
 
 _REFUSALS_LISTED = 200
+_METHOD = (
+    "Higher and lower refer to the score only, not to the videos' overall quality. An input is verified if both first "
+    f"frames match it, with at least {MIN_INLIERS} SIFT inliers."
+)
 _FOLDED = Html("<details><summary>{}</summary>{}</details>")
 _PICTURE = Html('<img src="{}" alt="{}" style="width: 100%; height: auto">')
 _ABSENT = Html("<p><small>{}</small></p>")
@@ -66,24 +69,15 @@ class PairReview:
         return as_html(lead, *(NOTE.format(note) for note in notes if note))
 
     def _the_rest(self) -> Html:
-        """How the pairs were chosen, and the tables of all candidates and refusals."""
+        """What the words mean, and the tables of all candidates and refusals."""
         pairs = self._pairs
-        parts = ["Higher and lower refer to the score only, not to the videos' overall quality."]
-        for metric, found in pairs.manifest.searches.items():
-            if options := ", ".join(
-                f"{name} = {found.options[name]}"
-                for name in ("shortlist", "min_motion", "screen_aepe")
-                if name in found.options
-            ):
-                parts.append(f"The {title(metric)} pairs were searched with {options}.")
-        parts.append(f"An input is verified if both first frames match it, with at least {MIN_INLIERS} SIFT inliers.")
         tables = {"Candidates": pairs.table, "Turned down": pairs.rejected, "Nearest misses": pairs.near_misses}
         folded = [
             _FOLDED.format(f"{name} ({len(table):,})", as_html(pairs.cells(table), rows=_REFUSALS_LISTED))
             for name, table in tables.items()
             if len(table)
         ]
-        return as_html(" ".join(parts), *folded)
+        return as_html(_METHOD, *folded)
 
     def _card(self, pair: Pair) -> list[Any]:
         """What is displayed of a pair: its case, its videos and their worst frames, and then their curves."""
@@ -104,26 +98,21 @@ class PairReview:
         if pair.motion_screen == "unscreened":
             findings.append("Nothing shows that the higher side moves enough.")
 
-        card = as_html(
-            Html("<small>{}</small>").format(_labels(pair)),
-            pair.prompt or "",
-            Html("<p><b>Observation:</b> {}</p>").format(pair.observation)
-            if pair.observation and is_reporting()
-            else "",
-            NOTE.format(" ".join(findings)) if findings else "",
-            in_step(videos),
-            in_step([_picture("Input image", copies.get("input")), *frames], abreast=3),
-        )
+        parts = [Html("<small>{}</small>").format(_labels(pair)), pair.prompt or ""]
+        if pair.observation and is_reporting():  # in JupyterLab it stands in the card's field
+            parts.append(Html("<p><b>Observation:</b> {}</p>").format(pair.observation))
+        if findings:
+            parts.append(NOTE.format(" ".join(findings)))
+        pictures = [_picture("Input image", copies.get("input")), *frames]
+        card = as_html(*parts, in_step(videos), in_step(pictures, abreast=3))
         return [card, curves(pair)] if frames else [card]
 
     def _remarks(self, side: Side) -> str:
         remarks = [side.model] if self._pairs.show_names else []
         if side.magnitude is not None:
             remarks.append(f"moves {side.magnitude:.2f} px a frame")
-        if side.samples > 1 and side.sample_score is not None:
-            remarks.append(
-                f"mean of {side.samples} samples; this is sample {side.sample}, at {100 * side.sample_score:.1f}"
-            )
+        if side.samples > 1:
+            remarks.append(f"mean of {side.samples} samples; this is sample {side.sample}")
         return " · ".join(remarks)
 
     def _widget(self) -> widgets.VBox:
@@ -191,19 +180,12 @@ def _heading(pair: Pair) -> str:
 
 
 def _labels(pair: Pair) -> str:
-    check = f"input {pair.input}"
-    if pair.input != "unverified":
-        counts = (pair.input_verification.get(f"{role}_inliers") for role in pair.sides)
-        check += f" ({listing(counts)} inliers)"
-    labels = (
-        marks(pair.high.status, pair.high.provisional),
-        check,
-        pair.suite,
-        pair.style,
-        pair.scene,
-        pair.motion_category,
-    )
-    return " · ".join(filter(None, labels))
+    labels = [marks(pair.high.status, pair.high.provisional), f"input {pair.input}"]
+    if pair.input == "verified":
+        labels.append("{high_inliers} and {low_inliers} inliers".format_map(pair.input_verification))
+    if pair.rank_score is not None:
+        labels.append(f"rank {pair.selection_rank} on the benchmark's shortlist")
+    return " · ".join(filter(None, [*labels, pair.suite, pair.style, pair.scene, pair.motion_category]))
 
 
 def _picture(caption: str, jpeg: bytes | None) -> Html:
@@ -237,7 +219,7 @@ def saved_review(
     pairs.manifest = whole.only(decided or list(whole.searches)[-1:])
     pairs.published_only = False
     pairs.show_names &= show_names
-    if out and is_reporting() and real_path(manifest_file(out).parent) != real_path(str(pairs.folder)):
+    if out and is_reporting() and real_path(manifest_file(out)) != real_path(manifest_file(review)):
         pairs.publish(out)
     return pairs
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from wa_lab.errors import WaLabError, require_number, warn
-from wa_lab.files import PathLike, absolute, real_path
+from wa_lab.files import PathLike, absolute
 from wa_lab.host import is_reporting
 from wa_lab.metrics import METRICS
 from wa_lab.names import pick
@@ -16,13 +16,7 @@ from wa_lab.runs.run import Run
 from wa_lab.table import MIN_MOTION
 
 #: The options of a search, which a review stores, with their defaults.
-DEFAULTS: dict[str, Any] = {
-    "inputs": None,
-    "models": [],
-    "shortlist": True,
-    "min_motion": MIN_MOTION,
-    "screen_aepe": False,
-}
+DEFAULTS = {"inputs": None, "models": [], "shortlist": True, "min_motion": MIN_MOTION, "screen_aepe": False}
 
 
 def gap_pairs(
@@ -61,7 +55,7 @@ def gap_pairs(
     require_number("min_motion", min_motion)
     if inputs and not absolute(inputs).is_dir():
         raise WaLabError(f"The inputs folder {absolute(inputs)} does not exist. Name a folder of <case>.png files.")
-    options = {
+    options: dict[str, Any] = {
         "inputs": str(absolute(inputs)) if inputs else None,
         "models": _named_models(models, run),
         "shortlist": bool(shortlist),
@@ -70,35 +64,30 @@ def gap_pairs(
     }
 
     manifest = Manifest(version=VERSION, examples=[], searches={name: Found()}, visible_model_names=show_names)
-    copies: Copies = {}
-    others = [load_gap_pairs(path) for path in (review if isinstance(review, list) else [review]) if path]
-    for other in others:
+    reviews = [load_gap_pairs(path) for path in (review if isinstance(review, list) else [review]) if path]
+    for other in reviews:
         manifest.visible_model_names &= other.show_names
-        earlier = other.manifest.searches.get(name, Found())
-        if earlier.models == run.loaded_models and set(earlier.options.get("models", [])) <= set(run.models):
-            options |= {
-                option: value
-                for option, value in earlier.options.items()
-                if options.get(option) == DEFAULTS.get(option)
-            }
-        if any(decision.in_force and decision.pair[0] != name for decision in other.manifest.decisions):
+        earlier = other.manifest.searches.get(name)
+        if earlier and earlier.models == run.models:
+            given = {option: value for option, value in options.items() if value != DEFAULTS.get(option)}
+            options |= earlier.options | given
+        if any(decision.pair[0] != name for decision in other.manifest.decisions):
             warn("The review also holds decisions about another metric. Open it without runs to see them all.")
 
     # A report replaces the copy that lies beside its page, and never adds one review to another.
-    own = manifest_file(out) if out else None
-    is_read = own and any(real_path(own.parent) == real_path(other.folder) for other in others if other.folder)
-    is_page = own and is_reporting() and not is_read and (others or PAGES_COPY.owns(own))
-    if own and own.is_file() and not is_page:
-        others.insert(0, load_gap_pairs(own))
-    for other in others:
+    is_page = out and is_reporting() and (reviews or PAGES_COPY.owns(manifest_file(out)))
+    if out and not is_page and manifest_file(out).is_file():
+        reviews.insert(0, load_gap_pairs(out))
+    copies: Copies = {}
+    for other in reviews:
         manifest.take_in(other.manifest)
         copies |= other.copies
 
     pairs = GapPairs(manifest, copies, Search(run, metric, options, manifest))
-    if own and is_page:
-        pairs.publish(own)
-    elif own:
-        pairs.save(own)
+    if out and is_page:
+        pairs.publish(out)
+    elif out:
+        pairs.save(out)
     return pairs
 
 

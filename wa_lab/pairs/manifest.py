@@ -290,8 +290,7 @@ def read_manifest(file: Path) -> Manifest:
         _adopt(manifest, pair)
     for decision in manifest.decisions:
         manifest.searches.setdefault(decision.pair[0], Found())
-        if not decision.steps:
-            decision.steps = _steps_to_outcome(decision)
+        decision.add(decision.steps or _steps_to_outcome(decision))
     rejections = [(*each.pair[:2], each.models) for each in manifest.decisions if each.verdict == "rejected"]
     for refusal in manifest.rejected:
         manifest.searches.setdefault(refusal.metric, Found())

@@ -162,11 +162,11 @@ class GapPairs:
         return file
 
     def publish(self, out: PathLike) -> None:
-        """Write this review alone to ``out``, as the copy beside a page. No other review's decisions are replaced."""
+        """Write this review alone to ``out``, as the copy beside a page. It replaces such a copy, but no review."""
         file = manifest_file(out)
         with _locked(file.parent):
-            if not PAGES_COPY.owns(file) and not _step_ids(stored_in(file)) <= _step_ids(self.manifest):
-                raise WaLabError(f"{file.parent} holds another review, which was left as it is. Publish elsewhere.")
+            if not PAGES_COPY.owns(file) and stored_in(file).decisions:
+                raise WaLabError(f"{file.parent} holds a review, which was left as it is. Publish to another folder.")
             text = as_json(finished(self._with_copies(file.parent)))
             file.unlink(missing_ok=True)
             PAGES_COPY.write({file: text})
@@ -267,10 +267,6 @@ def _locked(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".review.lock"):
             yield
-
-
-def _step_ids(manifest: Manifest) -> set[str]:
-    return {step.id for decision in manifest.decisions for step in decision.steps}
 
 
 def _refusal_table(refused: list[Refusal]) -> pd.DataFrame:

@@ -5,7 +5,7 @@ import os
 import unicodedata
 from contextlib import suppress
 from functools import cache
-from itertools import product
+from itertools import product, starmap
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,6 @@ from wa_lab.pairs.manifest import (
 from wa_lab.pairs.shortlist import CASE, GATES, QUANTILES, comparable, contenders, rated, widest
 from wa_lab.protocol import BENCHMARK_BACKEND, Protocol
 from wa_lab.runs.run import Run
-from wa_lab.table import scored_value
 from wa_lab.video.match import MIN_INLIERS, first_frame_inliers
 from wa_lab.video.source import exists
 from wa_lab.worldatlas.spec import NAMES
@@ -64,14 +63,11 @@ class Search:
         self._check = cache(self._check_start)
         self._refused = manifest.rejected
 
-        videos = contenders(run.videos, metric)
+        videos = self._videos = contenders(run.videos, metric)
         videos["source_path"] = _images(videos, options["inputs"])
-        videos["provisional"] &= self._metric.has_legacy
-        of_model = videos.drop_duplicates([*CASE, "model"]).groupby(["section", "model"]).normalized.mean()
-        self._videos = videos.join(of_model.rename("model_aggregate_score"), on=["section", "model"])
 
         searched = run.videos[run.videos.model.isin(options["models"] or run.models)]
-        shown = self._shown = comparable(self._videos, searched, metric)
+        shown = self._shown = comparable(videos, searched, metric)
         scores = shown.groupby("section").normalized
         self._quantiles = pd.DataFrame({name: scores.quantile(share) for name, share in QUANTILES.items()})
         rivals = shown[shown.duplicated(CASE, keep=False)]
@@ -101,11 +97,11 @@ class Search:
             decision.lapsed = not is_here and decision.models <= set(of_case.dropna(subset="prediction_sha256").model)
             decision.elsewhere = not is_here and not decision.lapsed
             if is_here and decision.verdict == "accepted" and all(old.key != decision.key for old in pairs):
-                (pair,) = self._described([self._write_up(*sides.index)])
+                pair = self._write_up(*sides.index)
                 if pair.input != "failed" and sides.model.isin(self._shown.model).all():
-                    pairs = [old for old in pairs if old.sample_id != case or old.key in decided]
-                pairs = [pair, *pairs]
-        self._found.candidates = sorted(pairs, key=lambda pair: pair.input != "verified")
+                    pairs[:] = [old for old in pairs if old.sample_id != case or old.key in decided]
+                pairs[:0] = self._described([pair])
+        pairs.sort(key=lambda pair: pair.input != "verified")
         manifest.input_checks = list(self._checks.values())
 
     def _rated(self, highs: pd.DataFrame, lows: pd.DataFrame) -> pd.DataFrame:
@@ -113,7 +109,8 @@ class Search:
 
     def _shortlist(self, videos: pd.DataFrame) -> list[Pair]:
         """The best pairs of one suite, one a case. A refused video makes way, and its case's next pair is tried."""
-        highs = lows = videos.assign(checkable=list(map(self._can_check, videos.itertuples())))
+        facts = videos[["case", "id", "source_path", "prediction_path"]].to_numpy()
+        highs = lows = videos.assign(checkable=list(starmap(self._can_check, facts)))
         while True:
             # A pair that can be checked comes before any that cannot.
             pairs = pd.concat([self._rated(highs[highs.checkable], lows[lows.checkable]), self._rated(highs, lows)])
@@ -163,9 +160,8 @@ class Search:
         suite = None if pd.isna(row.suite) else row.suite
         return Refusal(self._name, suite, row.case, row.model, row.model_low, row.gap, reason, objections)
 
-    def _can_check(self, video: Any) -> bool:
-        files = video.source_path, video.prediction_path
-        return (video.case, video.id) in self._checks or all(isinstance(file, str) and exists(file) for file in files)
+    def _can_check(self, case: str, video: str, *files: Any) -> bool:
+        return (case, video) in self._checks or all(isinstance(file, str) and exists(file) for file in files)
 
     def _check_start(self, row: int) -> dict:
         """A video's input check: today's, or else a stored one that was not against another image. It may be empty."""
@@ -184,9 +180,9 @@ class Search:
         return check if len(images) < 2 else {}
 
     def _record(self, row: int) -> dict[str, Any]:
-        """A video's columns, under the manifest's names."""
-        video = _known(self._videos.loc[row])
-        return video | {"metric": self._name, "sample_id": video["case"]}
+        """A video's columns, under the manifest's names, with None for what is missing."""
+        video: Any = self._videos.loc[row]
+        return video.where(video.notna(), None).to_dict() | {"metric": self._name, "sample_id": video.case}
 
     def _ranked(self, row: Any, rank: int) -> Pair:
         pair = self._write_up(row.row, row.row_low)
@@ -200,8 +196,8 @@ class Search:
         """The record of two videos, as a proposal that has no rank yet."""
         high = self._side(high_row)
         low = self._side(low_row)
-        pair = msgspec.convert(self._record(high_row) | {"gap": 0, "high": high, "low": low}, Pair)
-        pair.gap = round(high.normalized - low.normalized, 8)
+        gap = round(high.normalized - low.normalized, 8)
+        pair = msgspec.convert(self._record(high_row) | {"gap": gap, "high": high, "low": low}, Pair)
         pair.selection_source = pair.review_status = "proposed"
         pair.input_verification = {
             "method": "SIFT first-frame matching with RANSAC homography",
@@ -223,16 +219,14 @@ class Search:
     def _side(self, row: int) -> Side:
         record = self._record(row)
         side = msgspec.convert(record, Side)
-        video = self._run.videos.loc[[row]]
         first, *others = components = self._metric.components
-        raw = _known(pd.Series({name: scored_value(video, name).item() for name in components}))
-        side.raw = raw if others else raw[first]
+        side.raw = {name: record[name] for name in components} if others else record[first]
         count = record["frame_count"]
         side.details = {"frame_count": count and int(count), "protocol": record["protocol"]}
         side.backend = Protocol.parse(record["protocol"]).backend
         if side.backend == BENCHMARK_BACKEND and self._metric.name in NAMES:  # which it calls after its network
             side.backend = NAMES[self._metric.name].backend
-        side.flags = flags(video.iloc[0])
+        side.flags = flags(self._run.videos.loc[row])
         return side
 
     def _described(self, pairs: list[Pair]) -> list[Pair]:
@@ -249,11 +243,6 @@ class Search:
                 if video in sides:
                     sides[video].per_frame = values.dropna().to_dict()
         return pairs
-
-
-def _known(row: pd.Series) -> dict[Any, Any]:
-    """A row in Python's own types, with None for what is missing."""
-    return row.astype(object).where(row.notna(), None).to_dict()
 
 
 def _images(videos: pd.DataFrame, inputs: str | None) -> pd.Series:

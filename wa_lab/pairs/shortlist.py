@@ -3,10 +3,11 @@
 import pandas as pd
 
 from wa_lab.errors import warn
+from wa_lab.metrics import METRICS
 from wa_lab.names import KEY, counted
 from wa_lab.pairs.manifest import video_id
 from wa_lab.runs.cases import case_means, pooled
-from wa_lab.table import CASE_FACTS, NO_SUITE
+from wa_lab.table import CASE_FACTS, NO_SUITE, scored_value
 
 #: A section is a suite, or the videos that have none.
 CASE = ["section", "case"]
@@ -40,6 +41,11 @@ def contenders(videos: pd.DataFrame, metric: str) -> pd.DataFrame:
     table["section"] = table.suite.fillna(NO_SUITE)
     means = case_means(videos, metric, videos[f"{metric}_score"]).rename("normalized")
     table = table.join(means, on=["section", "protocol", "model", "case"]).dropna(subset="normalized")
+    model_means = means.groupby(["suite", "model"]).mean().rename("model_aggregate_score")
+    table = table.join(model_means, on=["section", "model"])
+    table["provisional"] &= METRICS[metric].has_legacy
+    for name in METRICS[metric].components:
+        table[name] = scored_value(videos, name).loc[table.index]
     table["samples"] = table.groupby([*CASE, "model"]).normalized.transform("size")
     table["id"] = list(map(video_id, table.prediction_sha256.fillna(""), table.model, table["sample"]))
     table["row"] = table.index

@@ -23,6 +23,13 @@ _CAUSES = {
         ("Cases fail the benchmark's shortlist rule.", "To rank by gap, set shortlist to False or name two models."),
     ),
 }
+_REPLACED = "", "A video has been replaced in {} that you accepted. To publish such a pair, review it again."
+_WITHHELD = "Withheld, since the input check now fails: {}.", "An accepted pair returns once its input image matches."
+_UNVERIFIED = (
+    "Nothing has checked that both videos start from the input image in {}, since the image or a video is missing.",
+    "Set inputs to a folder of <case>.png files or give the manifest, and set root if the videos have moved.",
+)
+_ELSEWHERE = "", "The folder also holds decisions about {} whose videos this run lacks. They return with their run."
 
 
 def title(metric: str) -> str:
@@ -139,35 +146,17 @@ def lacks(manifest: Manifest) -> list[tuple[str, str]]:
             ("No case has scores of one protocol from two models.", "Score them alike, under the same case names.")
         ]
 
-    def add(cases: list[str], fact: str, advice: str) -> None:
+    decided = [decision for decision in manifest.decisions if decision.in_force]
+    reviewed = [decision.pair[:2] for decision in decided if decision.verdict and not decision.lapsed]
+    replaced = [each for each in decided if each.verdict == "accepted" and each.lapsed]
+    concerned = {
+        _REPLACED: [decision.pair[1] for decision in replaced if decision.pair[:2] not in reviewed],
+        _WITHHELD: [pair.sample_id for pair in pairs if pair.review_status == "withheld"],
+        _UNVERIFIED: [pair.sample_id for pair in pairs if pair.input == "unverified"],
+        _ELSEWHERE: [decision.pair[1] for decision in decided if decision.elsewhere],
+    }
+    for (fact, advice), cases in concerned.items():
         if cases:
             which = f"{counted(len(cases), 'pair')} ({listing(cases, 2)})"
             found.append((fact.format(which), advice.format(which)))
-
-    decided = [decision for decision in manifest.decisions if decision.in_force]
-    reviewed = [decision.pair[:2] for decision in decided if decision.verdict and not decision.lapsed]
-    add(
-        [
-            each.pair[1]
-            for each in decided
-            if each.verdict == "accepted" and each.lapsed and each.pair[:2] not in reviewed
-        ],
-        "",
-        "A video has been replaced in {} that you accepted. To publish such a pair, review it again.",
-    )
-    add(
-        [pair.sample_id for pair in pairs if pair.review_status == "withheld"],
-        "Withheld, since the input check now fails: {}.",
-        "An accepted pair returns once its input image matches.",
-    )
-    add(
-        [pair.sample_id for pair in pairs if pair.input == "unverified"],
-        "Nothing has checked that both videos start from the input image in {}, since the image or a video is missing.",
-        "Set inputs to a folder of <case>.png files or give the manifest, and set root if the videos have moved.",
-    )
-    add(
-        [decision.pair[1] for decision in decided if decision.elsewhere],
-        "",
-        "The folder also holds decisions about {} whose videos this run lacks. They return with their own run.",
-    )
     return found
