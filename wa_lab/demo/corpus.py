@@ -1,6 +1,6 @@
 """The demo's synthetic corpus: forty cases, as six imaginary generators with known flaws would render them.
 
-A case is a camera move over one of scikit-image's photographs, all of which are CC0 or in the public domain.
+A case is a camera move over one of scikit-image's photographs, none of which has copyright restrictions.
 """
 
 import json
@@ -19,7 +19,7 @@ from wa_lab.errors import WaLabError
 from wa_lab.files import replacing, write_text
 from wa_lab.video.defects import apply_defect
 from wa_lab.video.encode import DEFAULT_FPS, encode_mp4
-from wa_lab.video.source import Pixels
+from wa_lab.video.source import Pixels, to_pixels
 
 MANIFEST = "manifest.jsonl"
 SUITE = "image_dynamic"
@@ -123,7 +123,7 @@ def _photograph(name: str, style: str, width: int) -> Pixels:
     )
     if style == "stylized":
         photo = ImageOps.colorize(photo.convert("L"), "midnightblue", "lightyellow", mid="rosybrown")
-    return cv2.GaussianBlur(np.asarray(photo.convert("RGB")), (0, 0), 0.5)
+    return to_pixels(cv2.GaussianBlur(np.asarray(photo.convert("RGB")), (0, 0), 0.5))
 
 
 def _film(photo: Pixels, move: Any, width: int, speed: float = 1, bends: np.ndarray | None = None) -> Pixels:

@@ -16,7 +16,13 @@ from wa_lab.runs.run import Run
 from wa_lab.table import MIN_MOTION
 
 #: The options of a search, which a review stores, with their defaults.
-DEFAULTS = {"inputs": None, "models": [], "shortlist": True, "min_motion": MIN_MOTION, "screen_aepe": False}
+DEFAULTS: dict[str, Any] = {
+    "inputs": None,
+    "models": [],
+    "shortlist": True,
+    "min_motion": MIN_MOTION,
+    "screen_aepe": False,
+}
 
 
 def gap_pairs(
