@@ -10,7 +10,9 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from wa_lab.display import panels
 
-MAPS = arrays(np.float32, array_shapes(min_dims=2, max_dims=2, min_side=4, max_side=12), elements=st.floats(0, 255**2, width=32))
+MAPS = arrays(
+    np.float32, array_shapes(min_dims=2, max_dims=2, min_side=4, max_side=12), elements=st.floats(0, 255**2, width=32)
+)
 
 
 def sent_values(values, most):

@@ -29,7 +29,9 @@ def test_in_jupyterlab_the_view_follows_the_pick_and_the_cells_their_parameters(
         count = prompt.inner_text()
         prompt.click()
         page.keyboard.press("Control+Enter")
-        page.wait_for_function("([p, count]) => p.innerText != count && !p.innerText.includes('*')", arg=[prompt, count])
+        page.wait_for_function(
+            "([p, count]) => p.innerText != count && !p.innerText.includes('*')", arg=[prompt, count]
+        )
         assert check.inner_text() == before
 
 

@@ -47,7 +47,9 @@ def test_the_timeline_has_the_stored_values_the_worst_frame_and_the_marks(run):
     _, _, mse, ssim = figure.data
     assert (list(mse.x), list(mse.y)) == (stored.frame.tolist(), stored.mse.tolist())
     assert [list(trace.marker.symbol) for trace in (mse, ssim)] == [["circle", "diamond"]] * 2
-    assert [shape.y0 for shape in figure.layout.shapes] == [run.bounds.range_of(n).worst for n in ("aepe", "mse", "ssim")]
+    assert [shape.y0 for shape in figure.layout.shapes] == [
+        run.bounds.range_of(n).worst for n in ("aepe", "mse", "ssim")
+    ]
     assert "proxy, provisional" in figure.layout.title.text
 
 

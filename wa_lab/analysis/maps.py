@@ -99,7 +99,7 @@ class VideoMaps:
     def _measure(self, protocol: Protocol | None) -> None:
         stored = self.row
         backend = backend_of(self._options["backend"] or self.backend_name)
-        options = self._options | {"backend": backend}
+        options: dict[str, Any] = self._options | {"backend": backend}
         if not backend.is_official:
             del options["device"]
         if protocol:

@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import islice
 from typing import Any
 
@@ -97,7 +97,7 @@ def explore(
     if source.scale == (1, 1) and max(pixels.shape[1:3]) <= BENCHMARK_MAX_SIDE:
         settings = replace(settings, choice=Choice())  # a cap that shrinks nothing is no part of the protocol
     experiment = Experiment(name, pixels, settings, Bounds.of(bounds))
-    return Explorer(experiment, source.facts["fps"] or DEFAULT_FPS, defect)
+    return Explorer(experiment, float(source.facts["fps"] or DEFAULT_FPS), defect)
 
 
 class Explorer(View):
@@ -107,7 +107,6 @@ class Explorer(View):
         self._experiment = experiment
         self._fps = fps
         self._key = defect
-        self._live_row = lru_cache(8)(lambda dose: self._row(dose, static=False))
         self._report_row = cache(lambda dose: self._row(dose, static=True))
         self._clean = experiment.table(CLEAN).iloc[0]
         if experiment.trial(CLEAN)[0].empty:
@@ -192,7 +191,7 @@ class Explorer(View):
         data = {"x": [curve.index for curve in new_curves], "y": new_curves, "marker.size": 5, "marker.symbol": 0}
         return {
             "html": as_html(cells, *map(NOTE.format, _errors(both.iloc[1]))),
-            "rows": [self._report_row(dose) if static else self._live_row(dose)],
+            "rows": [self._report_row(dose) if static else self._row(dose, static=False)],
             "update": [data, {}, list(range(1, 2 * len(names), 2))],
         }
 

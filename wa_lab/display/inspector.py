@@ -177,7 +177,7 @@ class Inspector(View):
     def _locate(self, key: Key, path: PathLike, backend: str | Backend | None) -> VideoMaps:
         if pd.isna(path):
             raise WaLabError(f"The run names no file for {key}. Give the video's path.")
-        self._located[key] = self._open(key, path, backend=backend or self._open.keywords["backend"])
+        self._located[key] = self._open(key, path=path, backend=backend or self._open.keywords["backend"])
         return self._located[key]
 
     def _submit(self, fields: dict[str, str]) -> None:
@@ -265,7 +265,7 @@ class Inspector(View):
                 fine.append(video)
             if not static and (problem or video.key in self._located):
                 footer += _location(video)
-        most = _MAP_VALUES if static else None
+        most = _MAP_VALUES if static or not with_maps else None
         layout = [(video, metric) for metric in METRICS for video in fine if metric in video.metrics]
         rows = [self._row(video, metric, stop, most, with_maps, notes) for video, metric in layout]
         return {"html": _as_notes(notes) + footer, "rows": rows, "passing": bool(notes)}

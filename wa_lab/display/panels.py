@@ -75,7 +75,8 @@ def _float16(values: np.ndarray, *, lossy: bool) -> bytes:
     """Return H×W×C values as deflated planes of float16: each less the one before it, and all high bytes first."""
     bits = np.moveaxis(values, 2, 0).astype(np.float16).ravel().view(np.uint16)
     if lossy:  # round the mantissa from 10 bits to 6
-        bits = (bits + 8) & 0xFFF0
+        bits += 8
+        bits &= 0xFFF0
     steps = np.diff(bits, prepend=np.uint16(0))
     high_then_low = np.stack([steps >> 8, steps & 0xFF]).astype(np.uint8)
     return zlib.compress(high_then_low.tobytes(), level=6 if lossy else 1)

@@ -150,12 +150,12 @@ class Player(anywidget.AnyWidget):
     #: The id of the widget's model, by which the browser reaches that model behind anywidget.
     identity = traitlets.Unicode().tag(sync=True)
     #: The key of the screen and the stop on show, so that a reloaded page finds them again.
-    place = traitlets.List().tag(sync=True)
+    place: Any = traitlets.List().tag(sync=True)
 
     def __init__(self, view: View) -> None:
         identity = uuid.uuid4().hex
         super().__init__(model_id=identity, identity=identity, place=[view._key])
-        self._answers = {
+        self._answers: dict[str, Any] = {
             "screen": view._screen,
             "scene": view._scene,
             "preview": view._preview,

@@ -14,6 +14,7 @@ from plotly.utils import image_array_to_data_uri
 
 from wa_lab.analysis.maps import MAPS, SCALES, Beside, VideoMaps, maker, with_partner
 from wa_lab.analysis.sweep import errors_and_ratios, is_still
+from wa_lab.analysis.timing import error_title
 from wa_lab.bounds import Bounds
 from wa_lab.errors import LackingDataError, WaLabError
 from wa_lab.files import PathLike
@@ -24,7 +25,7 @@ from wa_lab.runs.run import Run
 from wa_lab.table import key_of
 from wa_lab.video.defects import DEFECTS
 from wa_lab.video.read import fit
-from wa_lab.video.source import Pixels, to_pixels
+from wa_lab.video.source import to_pixels
 from wa_lab.words import TITLES, marks_of, with_unit
 
 #: The raw values that are worth a curve. The others only serve comparisons.
@@ -150,7 +151,7 @@ def maps(
     flow, odd, rebuild = video.moment(frame)
 
     metric = video.metrics[0]
-    tiles = [(video.title(metric, frame), video.frame(metric, frame), "")]
+    tiles: list[tuple[str, Any, str]] = [(video.title(metric, frame), video.frame(metric, frame), "")]
     if rebuild and odd:
         tiles.append((f"Frame {odd}, rebuilt<br>from {odd - 1} and {odd + 1}", rebuild.rebuilt, ""))
         tiles += [_tile(rebuild, name, odd) for name in MAPS["smoothness"] if getattr(rebuild, name) is not None]
@@ -161,7 +162,7 @@ def maps(
     return _sheet(tiles[: 2 * _COLUMNS], [str(video.key), *marks_of(pd.DataFrame([video.row]))])
 
 
-def _tile(step: Any, name: str, when: object) -> tuple[str, Pixels, str]:
+def _tile(step: Any, name: str, when: object) -> tuple[str, np.ndarray, str]:
     """Return a map's title, its picture and its name. Colours follow the square root, and a cropped margin is white."""
     title, best, worst, unit = SCALES[name]
     values = np.linalg.norm(step.flow, axis=2) if name == "flow" else getattr(step, name)
@@ -218,7 +219,7 @@ def sweep(table: pd.DataFrame) -> go.Figure:
     clean = table[table.defect == "none"].iloc[0]
     tried = table.drop(clean.name)
 
-    titles = ["1 − SSIM" if name == "ssim" else TITLES[name] for name in errors.columns]
+    titles = list(map(error_title, errors.columns))
     figure = make_subplots(1, len(titles), shared_yaxes=True, horizontal_spacing=0.015, subplot_titles=titles)
     for column, name in enumerate(errors.columns, start=1):
         figure.add_heatmap(
