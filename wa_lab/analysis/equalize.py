@@ -8,8 +8,9 @@ import hashlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain, count, islice, permutations
+from itertools import islice, permutations, product
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import cv2
@@ -34,7 +35,7 @@ from wa_lab.runs.run import Run, weights_folder
 from wa_lab.scoring.clip import Clip
 from wa_lab.scoring.score import score_table, temporary_folder
 from wa_lab.scoring.steps import meter_for
-from wa_lab.table import CASE_FACTS, own_labels
+from wa_lab.table import CASE_FACTS, own_labels, video_names
 from wa_lab.video.choice import Choice, scaled_size
 from wa_lab.video.describe import averaged, sharpness_of
 from wa_lab.video.encode import DEFAULT_FPS, write_lossless
@@ -178,8 +179,7 @@ def _shared(videos: pd.DataFrame, options: dict[str, Any]) -> tuple[pd.DataFrame
 def _draw(videos: pd.DataFrame, cases: int, seed: int) -> pd.DataFrame:
     """The videos of so many cases of each suite. Which of two cases is drawn first depends on no other case."""
     is_there = videos.path.map(exists, na_action="ignore").eq(True)
-    if not is_there.all():
-        missing = listing(videos.model[~is_there] + "/" + videos.case[~is_there])
+    if missing := video_names(videos[~is_there]):
         warn(f"Equal terms leave out videos whose file is missing: {missing}. If they have moved, load with root=.")
     videos = _of_both(videos[is_there])
     lots = videos.case.map(lambda case: _digest(seed, case))
@@ -211,7 +211,10 @@ def _copies(videos: pd.DataFrame, choice: Choice, folder: Path) -> list[list[Any
 
     thumbnails = clips.map(lambda clip: [resize(grey.astype(np.float32), *THUMBNAIL) for grey in _greys(clip, size)])
     speed_ups, picks = _at_one_speed(thumbnails.groupby(videos.model).agg(list), size)
-    stills = {model: _stills(own, size, picks[model]) for model, own in clips.groupby(videos.model)}
+    stills = {}
+    for model, own in clips.groupby(videos.model):
+        scattered = np.random.default_rng(0).permutation(picks[model].ravel())  # so that no rhythm can bias them
+        stills[model] = [grey for clip in own for grey in _greys(clip, size, scattered[:_STILLS])]
     blurs, gains = _to_one_look(stills)
 
     copies = []
@@ -228,69 +231,57 @@ def _copies(videos: pd.DataFrame, choice: Choice, folder: Path) -> list[list[Any
     return copies
 
 
-def _frames(clip: Clip, size: Size, numbers: list[int] | None = None) -> Iterator[Pixels]:
+def _frames(clip: Clip, size: Size, numbers: np.ndarray | None = None) -> Iterator[Pixels]:
     """A clip's frames, or those with these ``numbers``, shrunk until they just cover ``size`` and cut to its middle."""
     width, height = size
-    for number, frame in enumerate(islice(clip.frames(), max(numbers) + 1 if numbers else None)):
+    for number, frame in enumerate(islice(clip.frames(), None if numbers is None else max(numbers) + 1)):
         if numbers is None or number in numbers:
             high, wide, _ = frame.shape
             wide, high = scaled_size(wide, high, max(width / wide, height / high))
             yield resize(frame, wide, high)[(high - height) // 2 :, (wide - width) // 2 :][:height, :width]
 
 
-def _at_one_speed(thumbnails: pd.Series, size: Size) -> tuple[dict[str, float], dict[str, list[list[int]]]]:
-    """Each model's speed-up, and the frame numbers of each of its copies, given its videos' ``thumbnails``."""
-    lengths = thumbnails.map(lambda videos: min(map(len, videos)))
-    speeds = {model: _speed(videos, [list(range(lengths[model]))], size) for model, videos in thumbnails.items()}
-    slow, fast = sorted(speeds, key=speeds.__getitem__)
-    ratio = speeds[fast] / speeds[slow]
-    if ratio < _NEAR_ENOUGH:
-        ratio = 1
+def _greys(clip: Clip, size: Size, numbers: np.ndarray | None = None) -> Iterator[np.ndarray]:
+    return (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in _frames(clip, size, numbers))
+
+
+def _at_one_speed(thumbnails: pd.Series, size: Size) -> tuple[dict[str, float], dict[str, np.ndarray]]:
+    """Each model's speed-up, and a row of frame numbers for each of its copies, given its videos' ``thumbnails``."""
+
+    def speed(model: str, picks: np.ndarray) -> float:
+        speeds = []
+        for video, numbers in product(thumbnails[model], picks):
+            travel = Travel(*size)
+            for number in numbers:
+                travel.add(video[number])
+            speeds.append(travel.speed() or 0)
+        return max(fmean(speeds), _STANDSTILL)
+
+    whole = thumbnails.map(lambda videos: np.arange(min(map(len, videos)))[None])
+    (least, slow), (most, fast) = sorted((speed(model, whole[model]), model) for model in whole.index)
+    ratio = most / least if most >= _NEAR_ENOUGH * least else 1
     if ratio > _TOO_SLOW:
         raise LackingDataError(f"{slow} is too slow")
-
-    # One start alone could step over a rhythm, so each of the first frames begins a copy.
-    skipping = [_skipping(lengths[slow], ratio, start) for start in range(math.ceil(ratio))]
-    skipping = [numbers for numbers in skipping if len(numbers) > 2]
-    if not skipping:
-        raise LackingDataError(f"{slow} has too few frames")
-    length = min(lengths[fast], *map(len, skipping))
-    picks = {slow: [numbers[:length] for numbers in skipping], fast: [list(range(length))]}
-    slower, faster = sorted(_speed(thumbnails[model], own, size) for model, own in picks.items())
-    if faster > _STILL_UNEQUAL * slower:
+    skipping = _skipping(whole[slow].size, ratio)[:, : whole[fast].size]
+    picks = {slow: skipping, fast: whole[fast][:, : skipping.shape[1]]}
+    least, most = sorted(map(speed, picks, picks.values()))
+    if most > _STILL_UNEQUAL * least:
         raise LackingDataError("the speeds are too unsteady to be matched")
     return {slow: ratio, fast: 1}, picks
 
 
-def _skipping(length: int, ratio: float, start: int) -> list[int]:
-    """The frames that play a video ``ratio`` times as fast. Each rebuilt frame stays midway between its neighbours."""
-    if ratio == 1:
-        return list(range(length))
-    numbers = [start]
-    for window in count(1):
-        end = start + 2 * round(window * ratio)
-        if end >= length:
-            break
-        numbers += [(numbers[-1] + end) // 2, end]
-    return numbers
+def _skipping(length: int, ratio: float) -> np.ndarray:
+    """Rows of frame numbers that play a video ``ratio`` times as fast. Each window takes two equal steps.
 
-
-def _speed(videos: list[list[np.ndarray]], picks: list[list[int]], size: Size) -> float:
-    """The mean travel of the copies that ``picks`` make of each video's thumbnails."""
-    speeds = []
-    for thumbnails in videos:
-        for numbers in picks:
-            travel = Travel(*size)
-            for number in numbers:
-                travel.add(thumbnails[number])
-            speeds.append(travel.speed() or 0)
-    return max(float(np.mean(speeds)), _STANDSTILL)
-
-
-def _stills(clips: pd.Series, size: Size, picks: list[list[int]]) -> list[np.ndarray]:
-    """A few of the frames that the copies take, in grey. They are scattered, so that no rhythm can bias them."""
-    numbers = np.random.default_rng(0).permutation(list(chain(*picks)))[:_STILLS].tolist()
-    return [grey for clip in clips for grey in _greys(clip, size, numbers)]
+    One row alone could step over a rhythm, so each of the first frames begins one.
+    """
+    starts = np.arange(min(math.ceil(ratio), length - 2 * round(ratio)))
+    if not starts.size:
+        raise LackingDataError("too few frames would be left")
+    places = np.arange(length)
+    before, after = np.rint(ratio * np.array([places // 2, (places + 1) // 2])).astype(int)
+    reach = places if ratio == 1 else 2 * after
+    return starts[:, None] + (before + after)[reach + starts[-1] < length]
 
 
 def _to_one_look(stills: dict[str, list[np.ndarray]]) -> tuple[dict[str, float], dict[str, float]]:
@@ -300,7 +291,7 @@ def _to_one_look(stills: dict[str, list[np.ndarray]]) -> tuple[dict[str, float],
     spreads = {}
     for model, own in stills.items():
         blurs[model] = _blur_for(own, least_sharpness)
-        spreads[model] = float(np.mean([averaged(_blurred(still, blurs[model])).std() for still in own]))
+        spreads[model] = fmean(averaged(_blurred(still, blurs[model])).std() for still in own)
     return blurs, {model: min(spreads.values()) / own if own else 1 for model, own in spreads.items()}
 
 
@@ -320,12 +311,8 @@ def _blur_for(stills: list[np.ndarray], sharpness: float) -> float:
 
 
 def _sharpness(stills: list[np.ndarray], blur: float) -> float:
-    return float(np.mean([sharpness_of(_blurred(still, blur)) or 0 for still in stills]))
+    return fmean(sharpness_of(_blurred(still, blur)) or 0 for still in stills)
 
 
 def _blurred(picture: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(picture, (0, 0), sigma) if sigma else picture
-
-
-def _greys(clip: Clip, size: Size, numbers: list[int] | None = None) -> Iterator[np.ndarray]:
-    return (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in _frames(clip, size, numbers))
