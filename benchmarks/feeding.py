@@ -6,7 +6,7 @@ both  The share of the time in which the meters of both metrics are at work.
 aepe  The rate of AEPE alone, beside that at which one process for each core decodes and describes the same videos.
 
 Synthetic videos of 81 frames go through a real worker process into a real run folder. The times of the card come from
-a roofline, and were not measured. These are wall times, from the first batch to the last, so they need a quiet machine.
+a roofline, and were not measured. These are wall times, from the end of the first video on, so they need a quiet machine.
 It exits with 1 if a target is missed.
 """
 
@@ -89,7 +89,7 @@ def write_videos(folder: Path, size: FrameSize, count: int) -> pd.DataFrame:
 
 
 def batches(videos: pd.DataFrame, metrics: str | None) -> tuple[pd.DataFrame, float]:
-    """Score the videos. Return the meters' log, and the seconds from its first batch to the end of its last."""
+    """Score the videos. Return the meters' log after the first video, and the seconds from that one's end to the last's."""
     from benchmarks.feeding import SleepingSettings  # under the name by which a worker finds it
     from wa_lab.scoring.score import score_table
 
@@ -99,7 +99,9 @@ def batches(videos: pd.DataFrame, metrics: str | None) -> tuple[pd.DataFrame, fl
         run = score_table(videos, Path(scratch, "run"), settings, progress=False)
         assert run.videos.aepe.count() == len(videos)
         log = pd.read_csv(Path(scratch, "log"), sep=" ", names=["start", "seconds", "steps"])
-    return log, (log.start + log.seconds).max() - log.start.min()
+    ends = log.start + log.seconds
+    of_one_video = len(log) // len(videos)
+    return log[of_one_video:], ends.max() - ends[of_one_video - 1]
 
 
 def single_threaded() -> None:
@@ -125,14 +127,14 @@ def targets(parts: list[str], sizes: list[FrameSize], count: int) -> Iterator[Ta
         with tempfile.TemporaryDirectory() as scratch:
             videos = write_videos(Path(scratch), size, count)
             if "both" in parts:
-                log, seconds = batches(videos.head(4), None)
+                log, seconds = batches(videos.head(5), None)
                 yield Target(
                     f"{size}, both metrics, busy", log.seconds.sum() / seconds, "of the time", least=LEAST_BUSY
                 )
             if "aepe" in parts:
                 most = min(decoding_rate(videos), 1 / SECONDS[size.width]["aepe"])
                 log, seconds = batches(videos, "aepe")
-                rate = log.steps[1:].sum() / seconds  # the first batch was decoded before the clock began
+                rate = log.steps.sum() / seconds
                 print(f"{size}, AEPE alone: {rate:.0f} of at most {most:.0f} pairs a second")
                 yield Target(f"{size}, AEPE alone, against decoding", rate / most, least=LEAST_OF_DECODING)
 

@@ -22,7 +22,7 @@ import pandas as pd
 import wa_lab as wa
 from benchmarks.harness import ROOT, Target, cpu_seconds, environment_of, judge, parser_of, processor
 from tests.made_up import pan
-from wa_lab.demo import score_demo
+from wa_lab.demo.showcase import score_demo
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.settings import Settings
 

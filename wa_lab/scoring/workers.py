@@ -77,8 +77,9 @@ class Pool:
         for job in reversed(jobs):
             self._waiting.put(job)
         slots = [self._work(self._slots[0], self._workers[0]), *map(self._work, self._slots[1 : len(jobs)])]
-        # A user's networks expect the thread that called us.
-        outcomes = slots[0] if len(slots) == 1 else self._in_threads(slots)
+        # In threads, workers go on while results are written. But a user's networks expect the thread that called us.
+        is_here = len(slots) == 1 and not self._settings.backend.is_built_in
+        outcomes = slots[0] if is_here else self._in_threads(slots)
         unanswered = {job.video: len(job.metrics) for job in jobs}
         answered = defaultdict(list)
         losses = 0
