@@ -17,8 +17,8 @@ import numpy as np
 from skimage import data
 
 from benchmarks.harness import parser_of, processor
-from wa_lab.video.read import read_frames
 from wa_lab.video.encode import encode_mp4
+from wa_lab.video.read import read_frames
 
 FRAMES = 48
 CLOCKS = {"wall": time.perf_counter, "CPU": time.process_time}

@@ -6,8 +6,8 @@ both  The share of the time in which the meters of both metrics are at work.
 aepe  The rate of AEPE alone, beside that at which one process for each core decodes and describes the same videos.
 
 Synthetic videos of 81 frames go through a real worker process into a real run folder. The times of the card come from
-a roofline, and were not measured. These are wall times, from the end of the first video on, so they need a quiet machine.
-It exits with 1 if a target is missed.
+a roofline, and were not measured. These are wall times, from the end of the first video on, so they need a quiet
+machine. It exits with 1 if a target is missed.
 """
 
 from __future__ import annotations
@@ -89,7 +89,7 @@ def write_videos(folder: Path, size: FrameSize, count: int) -> pd.DataFrame:
 
 
 def batches(videos: pd.DataFrame, metrics: str | None) -> tuple[pd.DataFrame, float]:
-    """Score the videos. Return the meters' log after the first video, and the seconds from that one's end to the last's."""
+    """Score the videos. Return the meters' log after the first video, and the seconds that the others took."""
     from benchmarks.feeding import SleepingSettings  # under the name by which a worker finds it
     from wa_lab.scoring.score import score_table
 

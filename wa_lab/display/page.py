@@ -72,6 +72,3 @@ def _output(output: NotebookNode) -> str:
         if kind in data:
             return Markup('<img src="data:{};base64,{}" alt="">').format(kind, data[kind])
     return _TEXT.format(data.get("text/plain", ""))
-
-
-document = page  # FORWARDER

@@ -99,12 +99,6 @@ class RunFolder:
         videos = records[[*KEY, *STORED_KEY, "suite", "path", "sha256"]].assign(**columns)
         return conform(videos.join([facts, typed_labels(label_columns(records.labels))])).reset_index(drop=True)
 
-    def frames(self, keys: Iterable[tuple[str, str, str]]) -> pd.DataFrame:
-        """FORWARDER to ``frame_values``."""
-        wanted = pd.DataFrame(list(keys), columns=KEY, dtype="str").drop_duplicates()
-        values = self.frame_values(wanted)
-        return pd.concat([wanted.loc[values.index], values], axis=1).reset_index(drop=True)
-
     def frame_values(self, keys: pd.DataFrame) -> pd.DataFrame:
         """Return the frames of the measured videos that are stored under ``keys``, as ``frame_table`` gives them.
 
