@@ -109,7 +109,7 @@ def single_threaded() -> None:
 
 
 def decode(path: Path) -> None:
-    deque(Clip.of_path(path, Choice()).frames(describe=True), maxlen=0)
+    deque(Clip.of(path, Choice()).frames(describe=True), maxlen=0)
 
 
 def decoding_rate(videos: pd.DataFrame) -> float:

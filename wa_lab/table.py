@@ -15,7 +15,7 @@ from wa_lab.bounds import Bounds
 from wa_lab.metrics import METRIC_OF, METRICS, RAW
 from wa_lab.names import KEY, Key, composed, listing, natural, together
 from wa_lab.protocol import MEASURED, NO_WEIGHTS, Protocol
-from wa_lab.video.facts import FACTS
+from wa_lab.video.source import FACTS
 
 # The columns
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 import wa_lab as wa
 from tests.make_cases import errors
-from wa_lab.video.facts import FACTS
+from wa_lab.video.source import FACTS
 
 ODD = r"[a](b)_c|*d* <i>&amp; 50% $x$ #{1}\~^ `--`"
 #: A video in which the audit finds nothing.

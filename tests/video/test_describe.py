@@ -11,8 +11,8 @@ from tests.make_cases import clip, pan
 from tests.video.clips import moving_clip
 from wa_lab.video.defects import apply_defect
 from wa_lab.video.describe import Describer
-from wa_lab.video.facts import BORDERS, FACTS
 from wa_lab.video.read import read_frames
+from wa_lab.video.source import BORDERS, FACTS
 
 PHOTO = data.coffee()
 PAN = np.stack([PHOTO[100:228, 150 + 3 * t : 342 + 3 * t] for t in range(9)])

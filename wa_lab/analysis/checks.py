@@ -11,7 +11,7 @@ from wa_lab.analysis.standings import MOSTLY, Field
 from wa_lab.names import counted, listing
 from wa_lab.table import key_of
 from wa_lab.video.choice import same_rate
-from wa_lab.video.facts import BORDERS
+from wa_lab.video.source import BORDERS
 
 MIN_CONTRAST = 2.0  # levels of 255
 MAX_BORDER_SHARE = 0.15

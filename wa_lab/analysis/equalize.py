@@ -37,11 +37,10 @@ from wa_lab.scoring.score import score_table, temporary_folder
 from wa_lab.scoring.steps import meter_for
 from wa_lab.table import CASE_FACTS, own_labels, video_names
 from wa_lab.video.choice import Choice, scaled_size
-from wa_lab.video.describe import averaged, sharpness_of
+from wa_lab.video.describe import THUMBNAIL, Travel, averaged, sharpness_of
 from wa_lab.video.encode import DEFAULT_FPS, write_lossless
 from wa_lab.video.read import resize
 from wa_lab.video.source import Pixels, exists, to_pixels, video_hash
-from wa_lab.video.travel import THUMBNAIL, Travel
 
 #: Goes into the protocol. Raise it with any change to the pixels of the copies, so that old and new never pool.
 _METHOD = 2
@@ -204,7 +203,7 @@ def _copies(videos: pd.DataFrame, choice: Choice, folder: Path) -> list[list[Any
     hashes = videos.path.map(video_hash)
     if (videos.sha256.fillna(hashes) != hashes).any():
         raise LackingDataError("a file has changed since it was scored")
-    clips = videos.path.map(lambda path: Clip.of_path(Path(path), choice))
+    clips = videos.path.map(lambda path: Clip.of(Path(path), choice))
     facts = pd.DataFrame([clip.facts for clip in clips])
     size = facts.measured_width.min(), facts.measured_height.min()
     fps = facts.measured_fps.fillna(DEFAULT_FPS).min()

@@ -30,7 +30,6 @@ from wa_lab.plot.style import GREY, RED
 from wa_lab.protocol import BENCHMARK_MAX_SIDE
 from wa_lab.runs.csv import to_csv, write_csv
 from wa_lab.scoring.clip import Clip
-from wa_lab.video.arrays import as_frames
 from wa_lab.video.choice import Choice
 from wa_lab.video.defects import DEFECTS
 from wa_lab.video.encode import DEFAULT_FPS, encode_mp4
@@ -85,12 +84,8 @@ def explore(
     defect = pick(defect, DEFECTS, "defect")
     require_whole("frames", frames, _FEWEST_FRAMES)
     settings = Settings.of(backend=backend, weights=weights, device=device or None, max_side=max_side)
-    if isinstance(clip, str | os.PathLike):
-        name = "/".join(absolute(clip).parts[-2:])
-        source = Clip.of_path(absolute(clip), settings.choice)
-    else:
-        name = "frames"
-        source = Clip.of_frames(as_frames(clip, layout, value_range), settings.choice)
+    name = "/".join(absolute(clip).parts[-2:]) if isinstance(clip, str | os.PathLike) else "frames"
+    source = Clip.of(clip, settings.choice, layout, value_range)
     pixels = np.stack(list(islice(source.frames(), frames)))
     if len(pixels) < _FEWEST_FRAMES:
         raise WaLabError(f"Exploring needs at least {_FEWEST_FRAMES} frames, and the clip ({name}) has {len(pixels)}.")

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from wa_lab.errors import VideoError
+from wa_lab.files import absolute
 from wa_lab.metrics.base import Meter
+from wa_lab.video.arrays import as_frames
 from wa_lab.video.choice import Choice
 from wa_lab.video.describe import Describer
 from wa_lab.video.read import chosen_frames, probe, read_frames
@@ -40,13 +42,12 @@ class Clip:
         }
 
     @classmethod
-    def of_path(cls, path: Path, choice: Choice) -> Clip:
-        """Return the clip of a video file or a folder of frames."""
-        return cls(lambda: read_frames(path), probe(path), choice)
-
-    @classmethod
-    def of_frames(cls, frames: Pixels, choice: Choice) -> Clip:
-        """Return the clip of frames in memory: uint8 RGB, T×H×W×3."""
+    def of(cls, clip: Any, choice: Choice, layout: str | None = None, value_range: Any = None) -> Clip:
+        """Return the clip of a video's path, or of frames in any form that ``as_frames`` takes."""
+        if isinstance(clip, str | os.PathLike):
+            path = absolute(clip)
+            return cls(lambda: read_frames(path), probe(path), choice)
+        frames = as_frames(clip, layout, value_range)
         _, height, width, _ = frames.shape
         return cls(lambda: frames, VideoInfo(width, height, None), choice)
 

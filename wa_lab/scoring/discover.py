@@ -19,8 +19,7 @@ from wa_lab.runs.csv import is_table, read_table, refuse, with_our_columns
 from wa_lab.scoring.pattern import Fields, Pattern, model_folder
 from wa_lab.table import CASE_FACTS, COLUMNS, in_order
 from wa_lab.video.pictures import is_animated
-from wa_lab.video.series import PICTURE_SUFFIXES, frame_files
-from wa_lab.video.source import VIDEO_SUFFIXES, exists
+from wa_lab.video.source import PICTURE_SUFFIXES, VIDEO_SUFFIXES, exists, frame_files
 
 #: The columns of a table of videos, before ``labels``, which holds JSON. ``_bare`` is empty for a video of a list.
 _NAMED = [*KEY, "suite", "path", "_bare"]

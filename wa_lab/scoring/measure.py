@@ -17,7 +17,6 @@ from wa_lab.names import KEY
 from wa_lab.runs.store import frame_table, video_columns
 from wa_lab.scoring.clip import Clip, Result
 from wa_lab.table import conform, scored
-from wa_lab.video.arrays import as_frames
 from wa_lab.video.source import is_frames
 from wa_lab.words import as_html, number, standing, with_unit
 
@@ -93,14 +92,12 @@ def measure(
     """
     settings = Settings.of(backend=backend, **options)
     bounds = Bounds.of(bounds)
+    source = Clip.of(clip, settings.choice, layout, value_range)
+    source.facts |= {"model": "frames", "case": "clip", "sample": ""}
     if isinstance(clip, str | os.PathLike):
         path = absolute(clip)
-        source = Clip.of_path(path, settings.choice)
         case = path.name if is_frames(path) else path.stem
-        source.facts |= {"model": path.parent.name, "case": case, "sample": "", "path": str(path)}
-    else:
-        source = Clip.of_frames(as_frames(clip, layout, value_range), settings.choice)
-        source.facts |= {"model": "frames", "case": "clip", "sample": ""}
+        source.facts |= {"model": path.parent.name, "case": case, "path": str(path)}
 
     meters = [settings.meter(metric) for metric in settings.metrics]
     results = source.measure(meters, source.frames(describe=True))

@@ -102,7 +102,7 @@ class Measurer:
     def _open(self, path: Path) -> tuple[Clip, Iterator[Pixels]]:
         stamp = video_stamp(path)
         # Probed before it is hashed, so that what is over a limit is refused without reading it all.
-        clip = Clip.of_path(path, self._settings.choice)
+        clip = Clip.of(path, self._settings.choice)
         clip.facts |= {"stamp": stamp, "sha256": video_hash(path)}
         most = _FRAMES_AHEAD_OF_CARD if self._is_on_card() else _FRAMES_AHEAD_OF_CPU
         fitting = _BYTES_AHEAD // (3 * clip.facts["measured_width"] * clip.facts["measured_height"])

@@ -9,8 +9,7 @@ from wa_lab.errors import WaLabError
 from wa_lab.names import KEY, composed
 from wa_lab.protocol import SUITES
 from wa_lab.table import LABELS
-from wa_lab.video.series import PICTURE_SUFFIXES
-from wa_lab.video.source import VIDEO_SUFFIXES
+from wa_lab.video.source import PICTURE_SUFFIXES, VIDEO_SUFFIXES
 
 #: What is known of a video by name: ``model``, ``case``, ``path``, and perhaps ``sample``, ``suite`` and labels.
 Fields = dict[str, str]

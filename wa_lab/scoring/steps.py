@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,7 +15,6 @@ from wa_lab.metrics.settings import Settings
 from wa_lab.metrics.smoothness import RebuildStep
 from wa_lab.protocol import Protocol
 from wa_lab.scoring.clip import Clip
-from wa_lab.video.arrays import as_frames
 from wa_lab.video.source import video_hash
 
 
@@ -93,10 +91,7 @@ def _steps(
     else:
         settings = Settings.of(metrics=metric, backend=backend or "official", **options)
         meter = settings.meter(metric)
-    if isinstance(clip, str | os.PathLike):
-        source = Clip.of_path(absolute(clip), settings.choice)
-    else:
-        source = Clip.of_frames(as_frames(clip, layout, value_range), settings.choice)
+    source = Clip.of(clip, settings.choice, layout, value_range)
     return meter.steps(source.frames(), source.scale)
 
 

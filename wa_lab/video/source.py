@@ -1,7 +1,12 @@
-"""What counts as a video on disk, how large it may be, and how to tell that it changed. Nothing here decodes."""
+"""What counts as a video on disk, what is recorded of it, and how to tell that it changed. Nothing here decodes.
+
+A video is a file, a folder of numbered pictures, or a series: some of a folder's pictures. A series is named like its
+pictures, with a star for the frame number: ``cat_*_.png``.
+"""
 
 import hashlib
 import os
+import re
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,16 +16,24 @@ from numpy.typing import NDArray
 
 from wa_lab.errors import VideoError
 from wa_lab.files import PathLike, file_hash, naming_errors
-from wa_lab.video.series import frame_files, is_series
+from wa_lab.names import natural
 
 #: uint8 RGB, H×W×3; a clip is T×H×W×3.
 Pixels = NDArray[np.uint8]
 
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".gif", ".webp")
+#: Beside frames in these formats, pictures in any other are not frames of the folder.
+_USUAL_SUFFIXES = (".png", ".jpg", ".jpeg")
+PICTURE_SUFFIXES = (*_USUAL_SUFFIXES, ".webp", ".avif", ".bmp", ".tif", ".tiff", ".ppm", ".pgm")
 
 MAX_PIXELS = 8192 * 8192
 MAX_FRAMES = 1_000_000
 _JITTER = 0.1  # of a frame's time: frames that differ by less, beyond rounding, are evenly timed
+
+#: How far a constant strip reaches into the frame from each side, as a share of the width or height.
+BORDERS = ("border_left", "border_right", "border_top", "border_bottom")
+#: The columns of ``run.videos`` that ``describe`` fills.
+FACTS = ("repeated_share", "sharpness", "contrast", "constant_share", "cuts", *BORDERS, "travel")
 
 
 @dataclass(frozen=True)
@@ -79,6 +92,24 @@ def file_start(path: Path) -> bytes:
     if start.startswith(b"version https://git-lfs"):
         raise VideoError(f"{path} is a Git LFS pointer; fetch the file itself with `git lfs pull`")
     return start
+
+
+def is_series(path: Path) -> bool:
+    """Whether ``path`` names one series of frames within a folder."""
+    return "*" in path.name and path.name.lower().endswith(PICTURE_SUFFIXES) and not os.path.lexists(path)
+
+
+def frame_files(path: Path) -> list[Path]:
+    """The frames of a folder or of a series, in order."""
+    folder = path.parent if is_series(path) else path
+    numbered = filter(re.compile(r"(?!\.).*[0-9]").match, os.listdir(folder))
+    names = [name for name in numbered if name.lower().endswith(PICTURE_SUFFIXES)]
+    if folder == path:
+        names = [name for name in names if name.lower().endswith(_USUAL_SUFFIXES)] or names
+    else:
+        own_name = re.escape(path.name).replace(r"\*", r"(?:[0-9]++|\*)")  # a star may also be one in the files' names
+        names = [name for name in names if re.fullmatch(own_name, name)]
+    return [folder / name for name in sorted(names, key=natural)]
 
 
 def is_frames(path: Path) -> bool:
