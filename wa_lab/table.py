@@ -13,7 +13,7 @@ import pandas as pd
 
 from wa_lab.bounds import Bounds
 from wa_lab.metrics import METRIC_OF, METRICS, RAW
-from wa_lab.names import KEY, Key, composed, listing, natural, together
+from wa_lab.names import KEY, Key, listing, natural, together
 from wa_lab.protocol import MEASURED, NO_WEIGHTS, Protocol
 from wa_lab.video.source import FACTS
 
@@ -36,14 +36,10 @@ MEASUREMENTS: dict[str, list[str]] = {}
 #: The metric that takes each measurement.
 MEASURED_BY: dict[str, str] = {}
 for _metric in METRICS.values():
-    MEASUREMENTS[_metric.name] = []
-    MEASURED_BY[_metric.name] = _metric.name
     for _name, _value in _metric.raw.items():
-        if _value.apart:
-            MEASUREMENTS[_name] = [_name]
-            MEASURED_BY[_name] = _metric.name
-        else:
-            MEASUREMENTS[_metric.name].append(_name)
+        _measurement = _name if _value.apart else _metric.name
+        MEASUREMENTS.setdefault(_measurement, []).append(_name)
+        MEASURED_BY[_measurement] = _metric.name
 
 STATUSES = (*MEASURED, "failed", "missing", "not_run")
 NO_SUITE = "no suite"
@@ -119,12 +115,17 @@ def conform(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _as_text(column: pd.Series) -> pd.Series:
-    """One of our columns of text, with names in one Unicode form."""
+    """One of our columns of text, in which nothing is empty."""
     text = column.astype("str")
-    if column.name in KEY and not text.str.isascii().all():
-        text = text.map(composed, na_action="ignore").astype("str")
+    if column.name in KEY:
+        text = composed_names(text)
     empty = text.array == ""
     return text.mask(empty) if empty.any() else text
+
+
+def composed_names(names: pd.Series) -> pd.Series:
+    """``names`` in the one Unicode form that keys have."""
+    return names if names.str.isascii().all() else names.str.normalize("NFC")
 
 
 def typed_labels(table: pd.DataFrame) -> pd.DataFrame:

@@ -70,12 +70,11 @@ def test_what_is_written_reads_as_the_manual_says(tmp_path):
     assert mean == run.videos.mse[0]
 
 
-def test_frames_are_given_for_the_keys_that_are_asked_for():
-    keys = pd.DataFrame({"model": "synthetic", "case": ["slow", "nothing", "fast", "slow"], "sample": ""}, [7, 5, 3, 9])
-    for count, lengths in enumerate([{}, {7: 6}, {7: 6}, {3: 5, 7: 6}, {3: 5, 7: 6, 9: 6}]):
-        frames = RunFolder(STORED).frame_values(keys.head(count))
-        assert list(frames.index) == [video for video, length in lengths.items() for _ in range(length)]
-    np.testing.assert_allclose(frames.aepe[9], released("frames").query("case == 'slow'").aepe)
+def test_frames_are_given_for_the_videos_that_are_asked_for():
+    run = wa.load(STORED)
+    slow = released("frames").query("case == 'slow'")
+    for frames in (run.frames_of("synthetic", "slow"), run.select(cases="slow").frames):
+        np.testing.assert_allclose(frames[["frame", "aepe", "mse"]], slow[["frame", "aepe", "mse"]])
 
 
 def alter(run, change):

@@ -12,11 +12,11 @@ from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabError, require, warn
 from wa_lab.files import PathLike, absolute, user_path
 from wa_lab.metrics import METRICS
-from wa_lab.names import KEY, Key, counted, listing, pick
+from wa_lab.names import KEY, counted, listing, pick
 from wa_lab.runs.merge import merge
 from wa_lab.runs.run import Run
 from wa_lab.runs.sources import read_sources
-from wa_lab.runs.store import STORED_KEY, RunFolder, shards_due
+from wa_lab.runs.store import RunFolder, shards_due
 from wa_lab.table import SOURCES, conform, in_order, video_names
 from wa_lab.worldatlas import case_ids, held_bounds
 from wa_lab.worldatlas.published import PUBLISHED_COLUMNS
@@ -59,11 +59,10 @@ def load(
     means = [tables.pop(path) for path in paths if "case" not in tables[path]]
     published = pd.concat(means) if means else pd.DataFrame(columns=PUBLISHED_COLUMNS)
     bounds = given_bounds or held_bounds.agreed(list(tables))
-    folders = {str(path): tables[path] for path in paths if RunFolder(path).is_run()}
-    _warn_if_incomplete(folders)
+    _warn_if_incomplete({path: tables[path] for path in paths if RunFolder(path).is_run()})
     # A DataFrame that was made from ``run.videos`` names the folders that hold its per-frame values.
     cited = {name for key in tables if key not in paths for name in tables[key][SOURCES].stack().dropna().unique()}
-    folders |= {name: RunFolder(name).videos() for name in sorted(cited - set(folders)) if RunFolder(name).is_run()}
+    folders = tuple(name for name in dict.fromkeys([*map(str, paths), *sorted(cited)]) if RunFolder(name).is_run())
 
     source_of_row = pd.Series(map(str, tables), dtype="category").repeat(list(map(len, tables.values())))
     source_of_row = source_of_row.reset_index(drop=True)
@@ -88,7 +87,7 @@ def _with_source(videos: pd.DataFrame, source: Path | str) -> pd.DataFrame:
     """A source's table with its name in the columns ``…_source``. What a DataFrame says there is kept."""
     name = pd.Series(str(source), videos.index)
     columns = {column: name if isinstance(source, Path) else videos[column].fillna(name) for column in SOURCES}
-    return videos.drop(columns=STORED_KEY, errors="ignore").assign(**columns)
+    return videos.assign(**columns)
 
 
 def _rename_models(tables: list[pd.DataFrame], names: Mapping[str, str]) -> None:
@@ -101,14 +100,14 @@ def _rename_models(tables: list[pd.DataFrame], names: Mapping[str, str]) -> None
         table["model"] = table.model.replace(new_names)
 
 
-def _warn_if_incomplete(folders: dict[str, pd.DataFrame]) -> None:
+def _warn_if_incomplete(folders: dict[Path, pd.DataFrame]) -> None:
     """Warn of what our run folders have yet to score. They are judged together, since each may hold one shard."""
     if not folders:
         return
     rows = pd.concat(folders.values(), ignore_index=True)
     untried = (rows[[f"{metric}_status" for metric in METRICS]] == "not_run").all(axis=1)
     waiting = rows[untried.groupby([rows[part] for part in KEY]).transform("all")]
-    shards = shards_due(folders, map(Key._make, waiting[STORED_KEY].to_numpy()))
+    shards = shards_due(folders, waiting[KEY].to_numpy())
     lacks = []
     if shards:
         lacks.append(f"no results from shard {listing(shards, 20)}")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,11 +14,11 @@ import pandas as pd
 from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike
-from wa_lab.metrics import METRICS
+from wa_lab.metrics import METRICS, RAW
 from wa_lab.names import KEY, counted, natural, pick
-from wa_lab.runs.per_frame import read_frames
-from wa_lab.runs.store import RunFolder
-from wa_lab.table import LABELS, NO_SUITE, own_labels, scored
+from wa_lab.protocol import MEASURED
+from wa_lab.runs.store import RunFolder, frame_table
+from wa_lab.table import LABELS, MEASUREMENTS, NO_SUITE, own_labels, scored, video_names
 from wa_lab.words import as_html
 
 if TYPE_CHECKING:
@@ -44,8 +45,8 @@ class Run:
     expected: pd.DataFrame | None = None
     #: The user's own backend, if ``wa.score`` was just given one. The inspector computes its maps with it.
     backend: Backend | None = None
-    #: The videos of each of our run folders among the sources, as they were when it was loaded.
-    _folders: dict[str, pd.DataFrame] = field(default_factory=dict)
+    #: Our run folders that hold the per-frame values.
+    _folders: tuple[str, ...] = ()
     #: The models of the run that this one was selected from.
     _selected_from: tuple[str, ...] = ()
 
@@ -57,12 +58,12 @@ class Run:
     @cached_property
     def frames(self) -> pd.DataFrame:
         """A row per frame of every video that wa_lab measured. For one video, ``frames_of`` is quicker."""
-        return read_frames(self._raw, self._folders)
+        return _read_frames(self._raw, self._folders)
 
     def frames_of(self, model: str, case: str, sample: str | None = None) -> pd.DataFrame:
         """One video's rows of ``frames``. If its case has several samples, the default is the first."""
         row = self.video(model, case, sample).name
-        return read_frames(self._raw.loc[[row]], self._folders)
+        return _read_frames(self._raw.loc[[row]], self._folders)
 
     @property
     def models(self) -> list[str]:
@@ -161,6 +162,33 @@ def weights_folder(run: Run) -> str | None:
         if folder and Path(folder).is_dir():
             return folder
     return None
+
+
+def _read_frames(videos: pd.DataFrame, folders: tuple[str, ...]) -> pd.DataFrame:
+    """A row for each frame of those ``videos`` that were measured into one of ``folders``.
+
+    A row may have been renamed or edited since. So it gets those series of its file's hash whose means it still has.
+    """
+    stored: dict[str, dict[Any, Any]] = defaultdict(dict)
+    for folder in folders:
+        for result, series in RunFolder(folder).series(videos.sha256.dropna().tolist()):
+            stored[result["sha256"]] |= {(name, result.get(name)): values for name, values in series.items()}
+    is_stored = videos.sha256.isin(stored)
+    if not is_stored.all():
+        for name in MEASUREMENTS:
+            sources = videos[f"{name}_source"]
+            lost = ~is_stored & sources.isin(folders) & videos[f"{name}_status"].isin(MEASURED)
+            if lost.any():
+                raise WaLabError(
+                    f"{sources[lost].iloc[0]} has changed since it was loaded: {video_names(videos[lost], 1)} has "
+                    "other values now, or none. Load it again."
+                )
+        videos = videos[is_stored]
+    kept = []
+    for sha256, means in zip(videos.sha256, videos[list(RAW)].to_numpy().tolist(), strict=True):
+        own = stored[sha256]
+        kept.append({name: own[name, mean] for name, mean in zip(RAW, means, strict=True) if (name, mean) in own})
+    return frame_table(videos, kept)
 
 
 def _picked(names: Names, choices: Iterable[str], what: str) -> list[str]:

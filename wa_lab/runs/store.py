@@ -4,10 +4,11 @@ import json
 import os
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from hashlib import sha256
 from itertools import product
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -20,12 +21,10 @@ from wa_lab.files import PathLike, check_version, read_json
 from wa_lab.metrics import RAW
 from wa_lab.names import KEY
 from wa_lab.protocol import Protocol
-from wa_lab.table import MEASURED_BY, MEASUREMENTS, VIDEO_NUMBERS, VIDEO_TEXT, conform, typed_labels
+from wa_lab.table import MEASURED_BY, MEASUREMENTS, VIDEO_NUMBERS, VIDEO_TEXT, composed_names, conform, typed_labels
 
 VERSION = 2
 MAX_SHARDS = 100_000
-#: The columns that hold a video's key as it is stored. Version 1 kept the file system's Unicode form.
-STORED_KEY = [f"_stored_{part}" for part in KEY]
 
 #: The columns that are read, with their types. A result holds ``FACTS`` of its video, and the means of raw values.
 FACTS = {name: "str" for name in VIDEO_TEXT if name not in ("path", "sha256")} | dict.fromkeys(VIDEO_NUMBERS, "float")
@@ -33,16 +32,21 @@ MEANS = dict.fromkeys(RAW, "float")
 _ROW = dict.fromkeys([*KEY, "sha256"], "str") | {"written": "int64"}
 _VIDEO = _ROW | dict.fromkeys(["suite", "labels", "path", "stamp"], "str")
 _RESULT = _ROW | dict.fromkeys(["metric", "protocol", "error"], "str")
-_SERIES = {"frame_count": "float", "names": "str", "first": "float", "stride": "float", "raw": "object"}
 
 #: What version 1 leaves unsaid of its series.
 _OLD_SERIES = {
-    "names": {"aepe": "aepe magnitude", "smoothness": "mse mse_wrapped mse_blend ssim lpips"},
-    "first": {"aepe": 0, "smoothness": 1},
-    "stride": {"aepe": 1, "smoothness": 2},
+    "aepe": {"names": "aepe magnitude", "first": 0, "stride": 1},
+    "smoothness": {"names": "mse mse_wrapped mse_blend ssim lpips", "first": 1, "stride": 2},
 }
+_SERIES_OF_HASHES = """
+SELECT * FROM results NATURAL LEFT JOIN series WHERE error IS NULL AND sha256 IN (SELECT value FROM json_each(?))
+"""
 #: A series that leaves this many frames in a row without a value is damaged, and its table could fill the memory.
 _LONGEST_GAP = 1000
+_MISFIT = "its per-frame values do not fit their videos"
+
+#: One video's raw values by name, each with an entry for every frame.
+Series = dict[str, np.ndarray]
 
 
 class Header(msgspec.Struct):
@@ -86,7 +90,7 @@ class RunFolder:
         return read_json(self.path / self.HEADER, Header, "a wa_lab run").protocols if self.is_run() else {}
 
     def videos(self) -> pd.DataFrame:
-        """Return a row for each video, as ``table.conform`` gives it, with its stored key in ``STORED_KEY``."""
+        """Return a row for each video, as ``table.conform`` gives it."""
         records = self.records().dropna(subset="path")
         results = self.results(records, FACTS | MEANS)
         columns = {}
@@ -96,21 +100,18 @@ class RunFolder:
             status = status.mask(own.error.notna(), "failed").mask(own.metric.isna(), "not_run")
             columns |= video_columns(metric, own.assign(status=status, protocol=protocol))
         facts = results[list(FACTS)].groupby(level=0).last()
-        videos = records[[*KEY, *STORED_KEY, "suite", "path", "sha256"]].assign(**columns)
+        videos = records[[*KEY, "suite", "path", "sha256"]].assign(**columns)
         return conform(videos.join([facts, typed_labels(label_columns(records.labels))])).reset_index(drop=True)
 
-    def frame_values(self, keys: pd.DataFrame) -> pd.DataFrame:
-        """Return the frames of the measured videos that are stored under ``keys``, as ``frame_table`` gives them.
-
-        ``keys`` has the columns ``KEY``, and an index of distinct numbers, which the frames of each video carry.
-        """
-        only = keys[["model", "case"]].iloc[0].tolist() if len(keys) == 1 else None
-        records = self.records(only).dropna(subset="path")
-        wanted = keys[KEY].join(records.set_index(KEY).sha256, on=KEY)
-        series = self.results(wanted, _SERIES, "results NATURAL LEFT JOIN series", only)
-        series = series[series.error.isna()]
-        unsaid = {name: series[name].fillna(series.metric.map(old)) for name, old in _OLD_SERIES.items()}
-        return frame_table(series.assign(**unsaid))
+    def series(self, hashes: list[str]) -> Iterator[tuple[dict[str, Any], Series]]:
+        """Yield each successful result of the videos that have these hashes, with its per-frame values."""
+        for file in self._files():
+            with reading(file) as database:
+                rows = database.execute(_SERIES_OF_HASHES, [json.dumps(hashes)])
+                names = [name for name, *_ in rows.description]
+                for row in rows:
+                    result = dict(zip(names, row, strict=True))
+                    yield result, series_of(_OLD_SERIES.get(result["metric"], {}) | result)
 
     def provenance(self) -> list[dict[str, Any]]:
         """Return the weights, devices and versions for each time that the run was written to, oldest first."""
@@ -120,28 +121,22 @@ class RunFolder:
                 for (text,) in database.execute("SELECT record FROM provenance ORDER BY id"):
                     msgspec.json.decode(text, type=_Start)
                     records.append(json.loads(text))
-        return sorted(records, key=lambda record: record["started"])
+        return sorted(records, key=itemgetter("started"))
 
-    def records(self, only: list[str] | None = None) -> pd.DataFrame:
-        """Return the newest row of each video, with its path made absolute. A pruned video has no path.
-
-        ``only`` is a model and a case, whose videos are then found without reading all.
-        """
-        rows = self._read("videos", _VIDEO, only).sort_values([*KEY, "written"])
+    def records(self) -> pd.DataFrame:
+        """Return the newest row of each video, with its path made absolute. A pruned video has no path."""
+        rows = self._read("videos", _VIDEO).sort_values([*KEY, "written"])
         rows = rows.drop_duplicates(KEY, keep="last", ignore_index=True)
         is_relative = ~rows.path.str.match(r"/|[A-Za-z]:\\|\\\\")  # on any system that may have written the run
         rows.loc[is_relative, "path"] = f"{self.path}{os.sep}" + rows.path[is_relative]
-        rows[STORED_KEY] = rows[KEY]
         return rows
 
-    def results(
-        self, records: pd.DataFrame, columns: dict[str, str], source: str = "results", only: list[str] | None = None
-    ) -> pd.DataFrame:
+    def results(self, records: pd.DataFrame, columns: dict[str, str]) -> pd.DataFrame:
         """Return the results that count for ``records``, with some further ``columns``, under their records' index.
 
         Of those for a video's present content, a value beats a failure, and then the newest wins.
         """
-        rows = self._read(source, _RESULT | columns, only)
+        rows = self._read("results", _RESULT | columns)
         protocols = self.protocols()  # only now, as another writer may have added a metric
         for row in rows.drop_duplicates(["metric", "protocol"]).itertuples():
             if row.protocol != protocols.get(str(row.metric)):
@@ -156,20 +151,20 @@ class RunFolder:
     def _files(self) -> list[Path]:
         return sorted(self.path.glob("results*.sqlite"))
 
-    def _read(self, source: str, types: dict[str, str], only: list[str] | None) -> pd.DataFrame:
+    def _read(self, table: str, types: dict[str, str]) -> pd.DataFrame:
         """Return the rows of all files, each naming its ``file``. A column that a file lacks is empty."""
-        where = "WHERE model = ? AND [case] = ?" if only else ""
         parts = [pd.DataFrame(columns=list(types)).astype(types).assign(file=None)]
         for file in self._files():
             with reading(file) as database:
-                present = [name for name, *_ in database.execute(f"SELECT * FROM {source} LIMIT 0").description]
-                names = ", ".join(f"[{name}]" for name in types if name in present)
-                for rows in pd.read_sql(f"SELECT {names} FROM {source} {where}", database, params=only, chunksize=5000):
+                names = ", ".join(f"[{name}]" for name in columns_of(database, table) if name in types)
+                for rows in pd.read_sql(f"SELECT {names} FROM {table}", database, chunksize=5000):
                     part = rows.reindex(columns=list(types)).astype(types).fillna({"sample": ""})
                     if part[list(_ROW)].isna().any(axis=None):
                         raise ValueError("a row does not name its video")
                     parts.append(part.assign(file=file))
-        return pd.concat(parts, ignore_index=True)
+        rows = pd.concat(parts, ignore_index=True)
+        rows[KEY] = rows[KEY].apply(composed_names)  # version 1 kept the file system's Unicode form
+        return rows
 
 
 @contextmanager
@@ -196,6 +191,10 @@ def version_of(database: sqlite3.Connection) -> int:
     return version
 
 
+def columns_of(database: sqlite3.Connection, table: str) -> list[str]:
+    return [name for name, *_ in database.execute(f"SELECT * FROM {table} LIMIT 0").description]
+
+
 def _damaged(file: object, cause: object) -> WaLabError:
     return WaLabError(f"{file} cannot be read: {cause}. Restore it, or move it away and score again.")
 
@@ -220,35 +219,34 @@ def video_columns(metric: str, result: Any) -> dict[str, Any]:
     return columns
 
 
-def frame_table(series: pd.DataFrame) -> pd.DataFrame:
-    """Return ``frame`` and the raw values for each frame, in the order of an index that tells the videos apart.
-
-    ``series`` has that index, and rows of the table of its name, each with a ``frame_count``.
-    """
-    sizes = series.raw.map(lambda raw: len(raw) if isinstance(raw, bytes) else 0)
-    steps = sizes / (8 * (series.names.str.count(" ") + 1))
-    spanned = series["first"] + series.stride * (steps - 1) + 1
-    fits = (steps > 0) & (steps % 1 == 0) & (series.frame_count < spanned + _LONGEST_GAP)
-    fits &= series["first"].between(0, _LONGEST_GAP) & series.stride.between(1, _LONGEST_GAP)
-    if not fits.all():
-        raise _damaged(series.file[~fits].iloc[0], "its per-frame values do not fit their videos")
-
+def series_of(result: dict[str, Any]) -> Series:
+    """Return the per-frame values in a row of the table ``series``, which also has its video's ``frame_count``."""
+    first, stride, raw, names = itemgetter("first", "stride", "raw", "names")(result)
+    if not raw or not names or not 0 <= first < _LONGEST_GAP or not 0 < stride < _LONGEST_GAP:
+        raise ValueError(_MISFIT)
+    names = str(names).split()
+    matrix = np.frombuffer(raw, "<f8").reshape(len(names), -1)
+    end = first + stride * (matrix.shape[1] - 1) + 1
     # Version 1 could hold a folder of frames that grew from one metric's pass to the next.
-    by_video = series.frame_count.clip(lower=spanned.to_numpy()).groupby(level=0)
-    lengths = by_video.max().astype(int)
-    first_rows = (lengths.cumsum() - lengths).to_numpy()
+    length = max(result["frame_count"], end)
+    if length > end + _LONGEST_GAP:
+        raise ValueError(_MISFIT)
+    values = np.full((len(names), int(length)), np.nan)
+    values[:, first:end:stride] = matrix
+    return dict(zip(names, values, strict=True))
 
+
+def frame_table(videos: pd.DataFrame, series: list[Series]) -> pd.DataFrame:
+    """Return the table ``run.frames`` of some ``videos``, from the per-frame values of each."""
+    lengths = np.array([max(map(len, own.values()), default=0) for own in series], int)
+    starts = lengths.cumsum() - lengths
     values = {name: np.full(lengths.sum(), np.nan) for name in RAW}
-    placed = series.assign(steps=steps, start=first_rows[by_video.ngroup()] + series["first"])
-    for (names, stride, count), alike in placed.groupby(["names", "stride", "steps"]):
-        matrices = np.frombuffer(b"".join(alike.raw), "<f8").reshape(len(alike), -1, int(count))
-        rows = np.add.outer(alike.start.to_numpy(), stride * np.arange(count)).astype(int)
-        for place, name in enumerate(names.split(" ")):
-            if name in values:
-                values[name][rows] = matrices[:, place]
-
-    frame = np.arange(lengths.sum()) - first_rows.repeat(lengths)
-    return pd.DataFrame({"frame": frame, **values}, lengths.index.repeat(lengths), copy=False)
+    for start, own in zip(starts.tolist(), series, strict=True):
+        for name, column in own.items():
+            values[name][start : start + len(column)] = column
+    keys = {part: videos[part].array.repeat(lengths) for part in KEY}
+    frame = np.arange(lengths.sum()) - starts.repeat(lengths)
+    return pd.DataFrame({**keys, "frame": frame, **values}, copy=False)
 
 
 def shard_of(key: Iterable[str], shards: int) -> int:
@@ -257,24 +255,25 @@ def shard_of(key: Iterable[str], shards: int) -> int:
     return int.from_bytes(sha256(name.encode()).digest()[:8]) % shards
 
 
-def shards_due(folders: Iterable[PathLike], waiting: Iterable[tuple[str, str, str]] = ()) -> list[str]:
+def shards_due(folders: Iterable[PathLike], waiting: Iterable[Sequence[str]] = ()) -> list[str]:
     """Return the shards, like "2/4", that have yet to begin in any of ``folders``, or hold a video that is ``waiting``.
 
     A start counts only if it found as many videos of the model as the latest did.
     """
     starts = [start for folder in folders for start in RunFolder(folder).provenance()]
-    begun: dict[tuple[Any, ...], dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
+    begun = defaultdict(set)
     latest = {}
-    for start in sorted(starts, key=lambda start: start["started"]):
+    for start in sorted(starts, key=itemgetter("started")):
         for model, metric in product(start["models"], start["meters"]):
-            splits = begun[model, metric, start.get("found", {}).get(model)]
-            splits[start["shards"]].add(start["shard"])
-            latest[model, metric] = start["shards"], splits
+            work = (model, metric, start.get("found", {}).get(model))
+            begun[work, start["shards"]].add(start["shard"])
+            latest[model, metric] = work, start["shards"]
 
+    covered = {work for (work, shards), numbers in begun.items() if len(numbers) == shards}
     due = set()
-    for shards, splits in latest.values():
-        if all(len(numbers) < count for count, numbers in splits.items()):
-            due |= {(shards, number) for number in range(shards) if number not in splits[shards]}
-    split_of = {model: shards for (model, _), (shards, _) in latest.items() if shards > 1}
+    for work, shards in latest.values():
+        if work not in covered:
+            due |= {(shards, number) for number in range(shards) if number not in begun[work, shards]}
+    split_of = {model: shards for (model, _), (_, shards) in latest.items() if shards > 1}
     due |= {(split_of[key[0]], shard_of(key, split_of[key[0]])) for key in waiting if key[0] in split_of}
     return [f"{number}/{shards}" for shards, number in sorted(due)]

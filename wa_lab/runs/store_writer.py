@@ -10,13 +10,12 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from filelock import FileLock, Timeout
 
 from wa_lab.errors import WaLabError
 from wa_lab.files import replacing, write_text
 from wa_lab.protocol import Protocol
-from wa_lab.runs.store import FACTS, MEANS, VERSION, Header, RunFolder, reading, version_of
+from wa_lab.runs.store import FACTS, MEANS, VERSION, RunFolder, columns_of, reading, version_of
 
 Row = dict[str, Any]
 
@@ -27,6 +26,7 @@ CREATE TABLE videos (
 CREATE TABLE results (
     model TEXT, [case] TEXT, sample TEXT, metric TEXT, sha256 TEXT, written INTEGER, protocol TEXT, provenance INTEGER,
     error TEXT, PRIMARY KEY (model, [case], sample, metric));
+CREATE INDEX results_by_hash ON results (sha256);
 CREATE TABLE series (
     model TEXT, [case] TEXT, sample TEXT, metric TEXT, names TEXT, first INTEGER, stride INTEGER, raw BLOB,
     PRIMARY KEY (model, [case], sample, metric));
@@ -46,11 +46,10 @@ class Writer:
         self._provenance_ids: dict[str, int | None] = {}
         with database:
             database.execute("BEGIN IMMEDIATE")
-            present = self._columns_of("results")
+            present = columns_of(database, "results")
             for name, kind in (FACTS | MEANS).items():
                 if name not in present:
                     database.execute(f"ALTER TABLE results ADD COLUMN [{name}] {'TEXT' if kind == 'str' else 'REAL'}")
-        self._columns = {table: self._columns_of(table) for table in ("videos", "results", "series")}
 
     def write(self, videos: Iterable[Row], provenance: Row, results: Iterable[Row] = ()) -> None:
         """Store rows of the table ``videos``, and rows that each hold a result with its series."""
@@ -70,11 +69,8 @@ class Writer:
         """Return the path to store. It is relative inside the run, so that the run can move."""
         return {"path": path and path.removeprefix(self._inside)}
 
-    def _columns_of(self, table: str) -> list[str]:
-        return [name for _, name, *_ in self.database.execute(f"PRAGMA table_info({table})")]
-
     def _insert(self, table: str, rows: Iterable[Row]) -> None:
-        names = self._columns[table]
+        names = columns_of(self.database, table)
         places = ", ".join("?" * len(names))
         cells = ([row.get(name) for name in names] for row in rows)
         self.database.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({places})", cells)
@@ -123,7 +119,7 @@ def _declare(folder: RunFolder, protocols: dict[str, str]) -> None:
                     "(backend/weights/size cap/precision/version/frames and pixels). Use the run's options, or score "
                     "into another folder."
                 )
-    header = msgspec.to_builtins(Header("wa_lab run", VERSION, held | protocols))
+    header = {"format": "wa_lab run", "version": VERSION, "protocols": held | protocols}
     write_text(folder.path / folder.HEADER, json.dumps(header, indent=2) + "\n")
 
 

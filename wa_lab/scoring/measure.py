@@ -13,8 +13,7 @@ from wa_lab.files import PathLike, absolute
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.backend import Backend
 from wa_lab.metrics.settings import Settings
-from wa_lab.names import KEY
-from wa_lab.runs.store import frame_table, video_columns
+from wa_lab.runs.store import frame_table, series_of, video_columns
 from wa_lab.scoring.clip import Clip, Result
 from wa_lab.table import conform, scored
 from wa_lab.video.source import is_frames
@@ -40,8 +39,11 @@ class Measurement:
     @cached_property
     def frames(self) -> pd.DataFrame:
         """The clip's rows of ``run.frames``."""
-        series = pd.DataFrame(self._results, index=[0] * len(self._results)).dropna(subset="raw")
-        return series[KEY].head(1).join(frame_table(series)).reset_index(drop=True)
+        series = {}
+        for result in self._results:
+            if not result["error"]:
+                series |= series_of(result)
+        return frame_table(pd.DataFrame([self._facts]), [series])
 
     def _summary(self) -> pd.DataFrame:
         """A row for each metric: its score and main raw values, or why it has none."""

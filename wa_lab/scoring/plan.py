@@ -10,18 +10,11 @@ import pandas as pd
 from wa_lab import host
 from wa_lab.errors import VideoError, WaLabError, warn
 from wa_lab.names import KEY, counted
-from wa_lab.runs.store import STORED_KEY, RunFolder
 from wa_lab.scoring.discover import distinct, labels_text
 from wa_lab.table import key_of, video_names
 from wa_lab.video.source import exists, video_hash, video_stamp
 
 _RECORDED = ["suite", "labels", "path", "stamp", "sha256"]
-
-
-def stored_videos(folder: RunFolder) -> pd.DataFrame:
-    """Return a run's records, with their keys in the Unicode form that found videos have."""
-    records = folder.records()
-    return records.assign(**{part: records[part].str.normalize("NFC") for part in KEY})
 
 
 def named_as_stored(found: pd.DataFrame, stored: pd.DataFrame, prune: bool) -> pd.DataFrame:
@@ -61,14 +54,12 @@ def stale(found: pd.DataFrame, stored: pd.DataFrame, searched: list[Path]) -> pd
 
 
 def current(found: pd.DataFrame, stored: pd.DataFrame, replace: bool, progress: bool) -> pd.DataFrame:
-    """Return each found video's record as it is now, under its stored key, and whether that ``is_news`` to the run.
+    """Return each found video's record as it is now, and whether that ``is_news`` to the run.
 
     Only videos whose stamp has changed are hashed again. A new one has an empty hash until a worker has read it.
     """
     old = found[KEY].merge(stored, how="left")
     new = found.assign(stamp=[_or_empty(video_stamp, path) for path in found.path], sha256=old.sha256.fillna(""))
-    for part, stored_part in zip(KEY, STORED_KEY, strict=True):
-        new[part] = old[stored_part].fillna(found[part])
 
     is_touched = (new.sha256 != "") & (new.stamp != old.stamp)
     with ThreadPoolExecutor(4) as threads:

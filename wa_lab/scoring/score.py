@@ -22,7 +22,7 @@ from wa_lab.metrics.settings import Settings
 from wa_lab.names import KEY, composed, counted, listing
 from wa_lab.runs.load import load
 from wa_lab.runs.run import Run
-from wa_lab.runs.store import MAX_SHARDS, STORED_KEY, RunFolder, label_columns, shard_of
+from wa_lab.runs.store import MAX_SHARDS, RunFolder, label_columns, shard_of
 from wa_lab.runs.store_writer import Writer, open_writer
 from wa_lab.scoring import plan
 from wa_lab.scoring.discover import as_table, discover
@@ -76,7 +76,7 @@ class Scoring:
         else:
             found, self._searched = discover(items, pattern, chosen)
 
-        self._found = plan.named_as_stored(found, plan.stored_videos(self._folder), prune)
+        self._found = plan.named_as_stored(found, self._folder.records(), prune)
         self._counts = self._found.model.value_counts(sort=False).to_dict()
         models = listing((f"{model} ({count:,})" for model, count in self._counts.items()), 12)
         self._say(f"Found {counted(len(self._found), 'video')} of {counted(len(self._counts), 'model')}: {models}.")
@@ -88,7 +88,7 @@ class Scoring:
 
     def dry_run(self) -> pd.DataFrame:
         """Return a row for each video that would be scored. With ``prune``, rows follow for those that would go."""
-        stale = self._stale(plan.stored_videos(self._folder))
+        stale = self._stale(self._folder.records())
         videos = pd.concat([self._own, stale], ignore_index=True)
         table = videos[[*KEY, "suite", "path"]].join(label_columns(videos.labels))
         return table.assign(would_prune=table.index >= len(self._own)) if self._prune else table
@@ -150,10 +150,10 @@ class Scoring:
 
     def _record(self, writer: Writer, start: dict[str, Any], replace: bool) -> pd.DataFrame:
         """Store this start, and the videos that are new, moved, changed or pruned. Return all of this shard's."""
-        stored = plan.stored_videos(self._folder)
+        stored = self._folder.records()
         videos = plan.current(self._own, stored, replace, self._progress)
         stale = self._stale(stored)
-        pruned = stale.assign(path=None, **dict(zip(KEY, map(stale.get, STORED_KEY), strict=True)))
+        pruned = stale.assign(path=None)
         writer.clock = int(stored.written.to_numpy().max(initial=0))
         for news in (videos[videos.is_news], pruned):
             writer.write((row._asdict() for row in news.itertuples()), start)  # type: ignore[operator]
