@@ -153,10 +153,6 @@ class Bounds(_Extended, frozen=True, forbid_unknown_fields=True):  # type: ignor
         """A component's range. A file from before its metric was added gets the shipped one."""
         return getattr(self, component) or getattr(Bounds.read(), component)
 
-    def protocol_of(self, metric: str) -> str | None:
-        """The only protocol whose values of ``metric`` these bounds score; None if they score any."""
-        return self.protocols.get(metric)
-
     @property
     def provisional(self) -> bool:
         """Whether the MSE bound has no origin of its own, and so is still the one made for wrapped MSE."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 import re
-import shlex
 import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -62,12 +61,6 @@ def counted(count: int, noun: str) -> str:
     """A count with its noun, as in ``1 video`` or ``2,000 videos``."""
     ending = "" if count == 1 else "s"
     return f"{count:,} {noun}{ending}"
-
-
-def renaming(old: str, new: str) -> str:
-    """The option that renames a model, as it is typed in a shell."""
-    escaped = new.replace("=", r"\=")
-    return "--name " + shlex.quote(f"{old}={escaped}")
 
 
 def pick(name: object, choices: Iterable[str], what: str) -> str:

@@ -6,7 +6,7 @@ its purpose and its hash, in a hidden note in its folder.
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,14 +31,13 @@ class Purpose:
         """Whether ``path`` is a file that was written for this purpose, and has not been changed since."""
         if not path.is_file():
             return False
+        note = real_path(path).with_name(NOTE)
+        entry = self._entry(path)
         with naming_errors(path, "read"):
-            note = real_path(path).with_name(NOTE)
-            lines = note.read_text("ascii", errors="replace").splitlines() if note.is_file() else []
-            entry = self._entry(path)
-            hashes = [line.removesuffix(entry) for line in lines if line.endswith(entry)]
-            return file_hash(path) in hashes if hashes else self.is_signed(path)
+            written = note.read_text("ascii", errors="replace") if note.is_file() else ""
+            return file_hash(path) + entry in written if entry in written else self.is_signed(path)
 
-    def check(self, path: Path, inputs: Iterable[Path] = (), text: str = "") -> None:
+    def check(self, path: Path, inputs: Collection[Path] = (), text: str = "") -> None:
         """Refuse a ``path`` at which writing would lose something. It loses nothing of a file that holds ``text``."""
         if not path.exists():
             return
@@ -52,9 +51,8 @@ class Purpose:
                 "delete it and try again, or write elsewhere."
             )
 
-    def write(self, texts: Mapping[Path, str], inputs: Iterable[Path] = ()) -> None:
+    def write(self, texts: Mapping[Path, str], inputs: Collection[Path] = ()) -> None:
         """Write each text to its file. If one is refused or cannot be written, none is."""
-        inputs = list(inputs)
         for path, text in texts.items():
             self.check(path, inputs, text)
         with ExitStack() as drafts:
@@ -63,11 +61,11 @@ class Purpose:
                 draft.write_text(text, encoding="utf-8", newline="")
                 # Noted before it takes its place, so that the file is known as ours wherever this is stopped.
                 with draft.with_name(NOTE).open("a", encoding="ascii") as note:
-                    note.write(f"{_text_hash(text)}{self._entry(path)}\n")
+                    note.write(_text_hash(text) + self._entry(path))
 
     def _entry(self, path: Path) -> str:
         """What follows the hash in a line of the note. As JSON, any name fits on one line."""
-        return " " + json.dumps([real_path(path).name, self.name])
+        return f" {json.dumps([real_path(path).name, self.name])}\n"
 
 
 def _text_hash(text: str) -> str:

@@ -179,7 +179,7 @@ def _score_and_error(table: pd.DataFrame, metric: str, bounds: Bounds) -> tuple[
     score = metric_scores(table, metric, bounds)
     reason = f"no score: it needs all of {together(METRICS[metric].components)}"
     error = table[f"{metric}_error"].mask(measured & score.isna(), reason)
-    if required := bounds.protocol_of(metric):
+    if required := bounds.protocols.get(metric):
         of_another_protocol = measured & (table[f"{metric}_protocol"] != required)
         keeps_its_error = table.rescoring_failed & METRICS[metric].has_legacy
         reason = f"no score: the bounds '{bounds.name}' are for protocol {required}"

@@ -183,9 +183,8 @@ def test_a_copy_that_cannot_have_its_bounds_says_which_to_pass(export):
     file = (NEW / "c" / BOUNDS_FILE).resolve()
     with pytest.warns(wa.WaLabWarning, match=f"pass --bounds {file} "):
         assert wa.load(A, NEW).bounds == Bounds.read()
-    file.unlink()  # as earlier releases wrote a copy
-    with pytest.warns(wa.WaLabWarning, match="recalibrated bounds, and lacks"):
-        wa.load(NEW)
+    file.unlink()  # as release 1.1 wrote a copy
+    assert wa.load(NEW).videos.provisional.any()
     with warnings.catch_warnings(action="error"):
         assert loaded_scores(NEW, bounds=CALIBRATED) == pytest.approx(stored_scores(NEW / "c"))
 

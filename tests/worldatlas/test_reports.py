@@ -91,7 +91,6 @@ def test_damage_is_named_by_file_and_line(tmp_path, monkeypatch):
         (text * 2, "more than once"),
         ("", "no results"),
         ("[" * 100_000, "line 1, is not a WorldAtlas result"),
-        ("[" * 5_000_000, "line 1, is longer than the limit"),
     ):
         rows.write_text(content)
         with pytest.raises(wa.WaLabError, match=cause):

@@ -61,7 +61,7 @@ def write_back(
         fresh = _fresh(old, new, name)
         changing = fresh.groupby(old.report).transform("any")
         if name == "smoothness":  # models are compared with each other, so it is corrected in all reports or in none
-            changing[:] = fresh.any() or bool(given and given.protocol_of(name))
+            changing[:] = fresh.any() or bool(given and name in given.protocols)
         if changing.any():
             replaced[name] = fresh | _failures_to_write(old, new, name, changing & ~fresh, failures)
 
@@ -94,12 +94,10 @@ def _rescored(old: pd.DataFrame, sources: Iterable[PathLike], **options: Any) ->
     """The sources' row for each row of ``old``.
 
     The reports are loaded with their ids alone, so that rows meet as in ``wa.load``, and old values hide no new ones.
-    Loading may renumber a case, so each report has a label that carries the numbers of its rows through it.
+    Loading may renumber a case, so each of their rows passes through it as a sample of its own, with its number.
     """
-    number = old.groupby(["report", "case"]).ngroup()
-    ids = old.loc[~number.duplicated(), [*_CASE, "image", "path"]].assign(aepe=np.nan)  # a table needs a raw value
-    by_label = {f"row of {report}": rows for report, rows in ids.groupby(old.report)}
-    tables = [rows.assign(**{label: number}) for label, rows in by_label.items()]
+    ids = old[[*_CASE, "image", "path"]].assign(sample=old.index, row_of_reports=old.index, aepe=np.nan)
+    tables = [rows for _, rows in ids.groupby(old.report)]
     reports = list(map(real_path, old.report.unique()))
     found = [path for source in sources for path in find_sources(user_path(source))]
     outside = [path for path in found if not any(map(real_path(path).is_relative_to, reports))]
@@ -109,15 +107,15 @@ def _rescored(old: pd.DataFrame, sources: Iterable[PathLike], **options: Any) ->
 
     tried = videos[videos[[f"{name}_status" for name in NAMES]].ne("not_run").any(axis=1)]
     refuse_samples(tried)
-    cases = videos.melt(_CASE, list(by_label)).dropna().set_index("value").loc[number, _CASE]
-    strangers = tried[~tried.set_index(_CASE).index.isin(pd.MultiIndex.from_frame(cases))]
+    asked = videos.dropna(subset="row_of_reports").sort_values("row_of_reports").assign(sample="")
+    strangers = tried[~tried.set_index(_CASE).index.isin(asked.set_index(_CASE).index)]
     if len(strangers):
         warn(
             f"The reports have no row for {counted(len(strangers), 'rescored video')}: {video_names(strangers)}. "
             "If they call a model by another name, pass --name OLD=NEW."
         )
-    # A video with a sample name has not merged with the report's row, so the two meet by their case.
-    return cases.merge(pd.concat([tried, videos]).drop_duplicates(_CASE), how="left")
+    by_case = pd.concat([tried, asked]).groupby(_CASE, as_index=False).first()
+    return asked[_CASE].merge(by_case, how="left")
 
 
 def _fresh(old: pd.DataFrame, new: pd.DataFrame, name: str) -> pd.Series:
@@ -196,7 +194,7 @@ def _write_copy(
                 results[row] = {"normalized": score, "details": {"provisional": bounds.provisional}}
         for row, result in results.items():
             result["details"] |= stamp
-            edits[old.folder[row], old.case[row]][NAMES[name].metric] = result
+            edits[old.folder[row], old.place[row]][NAMES[name].metric] = result
         if results:
             news.append(f"{name} in {counted(old.case[list(results)].nunique(), 'row')}")
     if "smoothness" in replaced and bounds.provisional:
@@ -211,7 +209,7 @@ def _write_copy(
 def _with_smoothness_of(given: Bounds, held: Bounds) -> Bounds:
     """A report's ``held`` bounds with the smoothness of those ``given``, and with their name if that is a change."""
     protocols = {metric: protocol for metric, protocol in held.protocols.items() if metric != "smoothness"}
-    if protocol := given.protocol_of("smoothness"):
+    if protocol := given.protocols.get("smoothness"):
         protocols["smoothness"] = protocol
     changed = replace(held, protocols=protocols, mse=given.mse, ssim=given.ssim, lpips=given.lpips)
     return held if changed == held else replace(changed, name=given.name)

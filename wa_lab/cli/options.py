@@ -75,7 +75,7 @@ def load(
 
 
 def renames(names: list[str] | None) -> dict[str, str]:
-    """The new name for each old one, from the values of ``--name``, as ``names.renaming`` writes them.
+    """The new name for each old one, from the values of ``--name``.
 
     The last equals sign parts the two, so one in the new name has a backslash before it.
     """

@@ -130,12 +130,12 @@ def to_csv(table: pd.DataFrame) -> str:
     return guarded.rename(columns=spreadsheet_text).to_csv(index=False, lineterminator="\n")
 
 
-def write_csv(table: pd.DataFrame, path: PathLike, purpose: str, inputs: Iterable[Path] = ()) -> None:
+def write_csv(table: pd.DataFrame, path: PathLike, purpose: str, inputs: Collection[Path] = ()) -> None:
     """Write a table. It replaces only what was written for the same ``purpose``, and none of ``inputs``."""
     write_csv_files({user_path(path): table}, purpose, inputs)
 
 
-def write_csv_files(tables: Mapping[Path, pd.DataFrame], purpose: str, inputs: Iterable[Path] = ()) -> None:
+def write_csv_files(tables: Mapping[Path, pd.DataFrame], purpose: str, inputs: Collection[Path] = ()) -> None:
     """Write each table to its file, as ``write_csv`` does. If any file is refused, none is written."""
     texts = {path: _BYTE_ORDER_MARK + to_csv(table) for path, table in tables.items()}
     Purpose(purpose).write(texts, inputs)

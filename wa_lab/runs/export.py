@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+import pandas as pd
+
 from wa_lab.errors import WaLabError, warn
 from wa_lab.files import PathLike, new_folder, user_path
 from wa_lab.names import counted, listing
@@ -31,15 +33,17 @@ def export_worldatlas(run: Run, out: PathLike) -> list[Path]:
     """Write a report for each model into the new folder ``out``, or else nothing. Returns the reports' folders."""
     videos = run.videos
     statuses = videos[[f"{name}_status" for name in NAMES]]
-    is_official = (statuses == "official").any(axis=1)
-    unofficial = statuses.isin(["proxy", "legacy"]).sum(axis=1)
-    has_failed = statuses.isin(["failed", "missing"]).any(axis=1)
-    only_failed = set(videos.model[has_failed]) - set(videos.model[unofficial > 0])
-    if not is_official.any() and (unofficial.any() or not only_failed):
+
+    def model_has(*kinds: str) -> pd.Series:
+        return statuses.isin(kinds).any(axis=1).groupby(videos.model).transform("any")
+
+    is_official = model_has("official")
+    is_unofficial = model_has("proxy", "legacy")
+    if not is_official.any():
         raise WaLabError(
             "There are no official values to export, and a WorldAtlas report holds no others. Export with --format csv."
         )
-    reported = videos[videos.model.isin({*videos.model[is_official], *only_failed})]
+    reported = videos[is_official | (model_has("failed", "missing") & ~is_unofficial)]
     refuse_samples(reported)
     folders = {model: user_path(out) / re.sub(_UNFIT_FOR_A_FOLDER, "_", model) for model in reported.model.unique()}
     if len(set(folders.values())) < len(folders):
@@ -48,10 +52,10 @@ def export_worldatlas(run: Run, out: PathLike) -> list[Path]:
         for model, folder in folders.items():
             write_report(draft / folder.name, folder, model, reported[reported.model == model], run.bounds)
 
-    if unofficial.any():
+    if left_out := statuses.isin(["proxy", "legacy"]).sum(axis=None):
         warn(
-            f"Left out {counted(unofficial.sum(), 'proxy or legacy value')} of "
-            f"{listing(videos.model[unofficial > 0].unique())}, which a WorldAtlas report would call official. "
+            f"Left out {counted(left_out, 'proxy or legacy value')} of "
+            f"{listing(videos.model[is_unofficial].unique())}, which a WorldAtlas report would call official. "
             "--format csv keeps every value."
         )
     if unnamed := [name for name in MEASUREMENTS if name not in NAMES and reported[f"{name}_score"].count()]:

@@ -7,7 +7,6 @@ import pandas as pd
 
 from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabError, warn
-from wa_lab.metrics import RAW
 from wa_lab.names import KEY, counted, listing, together
 from wa_lab.protocol import MEASURED
 from wa_lab.table import CASE_FACTS, MEASUREMENTS, facts_of, mapped, metric_scores, own_labels, video_names
@@ -43,9 +42,7 @@ def merge(table: pd.DataFrame, sources: pd.Series) -> tuple[pd.DataFrame, dict[s
         equals = (losers == merged.loc[losers.index, f"{name}_status"]) & losers.isin(MEASURED)
         if equals.any():
             unused.append(counted(equals.sum(), f"{name} result"))
-        for value in values:
-            if wrapped := RAW[value].legacy:
-                _keep_traces_of_rescoring(merged, rivals, name, wrapped)
+    _keep_traces_of_rescoring(merged, rivals)
     if unused:
         warn(
             f"Some videos have more than one value, so {together(unused)} went unused. The source that is named last "
@@ -58,19 +55,20 @@ def _weakest_first(rows: pd.DataFrame, strength: pd.Series) -> pd.DataFrame:
     return rows.take(np.argsort(strength, kind="stable"))
 
 
-def _keep_traces_of_rescoring(merged: pd.DataFrame, rivals: pd.DataFrame, name: str, wrapped: str) -> None:
-    """Give a new value the legacy score and, if it is official, the ``wrapped`` MSE. Mark failed rescorings."""
-    status = f"{name}_status"
-    error = f"{name}_error"
-    legacy = rivals[rivals[status] == "legacy"]
-    old = legacy[[wrapped]].assign(score=metric_scores(legacy, name, Bounds.read())).groupby(level=0).last()
-    merged[wrapped] = merged[wrapped].fillna(old[wrapped].where(merged[status] == "official"))
-    merged["legacy_score"] = old.score.combine_first(merged.legacy_score).where(merged[status] != "legacy")
+def _keep_traces_of_rescoring(merged: pd.DataFrame, rivals: pd.DataFrame) -> None:
+    """Give a new smoothness the legacy score and, if it is official, the wrapped MSE. Mark failed rescorings."""
+    status = merged.smoothness_status
+    legacy = rivals[rivals.smoothness_status == "legacy"]
+    old = legacy[["mse_wrapped"]].assign(score=metric_scores(legacy, "smoothness", Bounds.read()))
+    old = old.groupby(level=0).last()
+    merged["mse_wrapped"] = merged.mse_wrapped.fillna(old.mse_wrapped.where(status == "official"))
+    merged["legacy_score"] = old.score.combine_first(merged.legacy_score).where(status != "legacy")
 
-    failures = RESCORING_FAILED + rivals.loc[rivals[status] == "failed", error].fillna("no reason given")
-    notes = pd.concat([rivals.loc[rivals.rescoring_failed, error], failures]).groupby(level=0).last()
-    merged["rescoring_failed"] = (merged[status] == "legacy") & merged.index.isin(notes.index)
-    merged[error] = merged[error].fillna(notes.where(merged.rescoring_failed))
+    errors = rivals.smoothness_error
+    failures = RESCORING_FAILED + errors[rivals.smoothness_status == "failed"].fillna("no reason given")
+    notes = pd.concat([errors[rivals.rescoring_failed], failures]).groupby(level=0).last()
+    merged["rescoring_failed"] = (status == "legacy") & merged.index.isin(notes.index)
+    merged["smoothness_error"] = merged.smoothness_error.mask(merged.rescoring_failed, notes)
 
 
 def _refuse_conflicts(rivals: pd.DataFrame, sources: pd.Series) -> None:

@@ -9,8 +9,7 @@ import pandas as pd
 
 from wa_lab.errors import WaLabError, warn
 from wa_lab.host import progress
-from wa_lab.names import listing
-from wa_lab.table import key_of, mapped
+from wa_lab.table import mapped, video_names
 from wa_lab.video.source import exists, video_hash
 
 
@@ -39,14 +38,13 @@ def relocated(table: pd.DataFrame, root: Path) -> pd.DataFrame:
     # A path that is up to date, as in a rescoring, does not dispute its own model's stale one.
     claims = table[["model"]].assign(path=table.path.where(has_moved))
     is_disputed = (claims.groupby(found, dropna=False).transform("nunique") > 1).any(axis=1)
-    paths = table.path.mask(has_moved & ~is_disputed, found).to_numpy(copy=True)
-    others = []
-    for video in progress(list(table[has_moved & table.sha256.notna()].itertuples()), "Checking the videos"):
-        paths[video.Index] = found[video.Index]
-        if video_hash(found[video.Index]) != video.sha256:
-            paths[video.Index] = video.path if exists(video.path) else None
-            others.append(key_of(video))
-    if others:
-        warn(f"Under the root, the files for {listing(others)} are not the ones that were scored, and are not used.")
-    images = mapped(table.image, find).astype("str").fillna(table.image)
-    return table.assign(path=pd.array(paths, dtype="str"), image=images)
+    has_hash = table.sha256.notna()
+    paths = table.path.mask(has_moved & (has_hash | ~is_disputed), found)
+    hashed = table[has_moved & has_hash]
+    others = hashed[hashed.sha256 != list(map(video_hash, progress(found[hashed.index], "Checking the videos")))]
+    if len(others):
+        paths[others.index] = others.path.where(others.path.map(exists))
+        warn(
+            f"Under the root, the files for {video_names(others)} are not the ones that were scored, and are not used."
+        )
+    return table.assign(path=paths, image=mapped(table.image, find).astype("str").fillna(table.image))

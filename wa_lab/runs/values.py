@@ -182,10 +182,10 @@ def _settle(videos: pd.DataFrame, name: str, stated: pd.Series, source: str) -> 
     for value in values:
         if RAW[value].needs_weights:
             claims["is_weightless"] = videos[value].isna()
-        if legacy := RAW[value].legacy:
-            claims["is_wrapped"] = (stated == "legacy") | (videos[value].isna() & videos[legacy].notna())
-            videos[legacy] = videos[legacy].fillna(videos[value].where(claims.is_wrapped))
-            videos[value] = videos[value].mask(claims.is_wrapped)
+    if name == "smoothness":
+        claims["is_wrapped"] = (stated == "legacy") | (videos.mse.isna() & videos.mse_wrapped.notna())
+        videos["mse_wrapped"] = videos.mse_wrapped.fillna(videos.mse.where(claims.is_wrapped))
+        videos["mse"] = videos.mse.mask(claims.is_wrapped)
 
     kinds = claims.groupby(list(claims), sort=False).ngroup()
     distinct = claims[~kinds.duplicated()]

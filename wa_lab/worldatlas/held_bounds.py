@@ -9,8 +9,6 @@ from pathlib import Path
 
 from wa_lab.bounds import Bounds
 from wa_lab.errors import warn
-from wa_lab.files import MIB
-from wa_lab.worldatlas.spec import ROWS_FILE
 
 #: The one file in a report that is not the benchmark's.
 BOUNDS_FILE = "wa_lab_bounds.json"
@@ -32,8 +30,7 @@ def write(report: Path, bounds: Bounds) -> None:
 
 def agreed(sources: Sequence[object]) -> Bounds:
     """The bounds for sources of rows where the user names none: those that all hold, or else the benchmark's."""
-    paths = [source for source in sources if isinstance(source, Path)]
-    holders = [path for path in paths if (path / BOUNDS_FILE).is_file()]
+    holders = [path for path in sources if isinstance(path, Path) and (path / BOUNDS_FILE).is_file()]
     if holders:
         held = read(holders[0])
         if len(holders) == len(sources) and all(read(report) == held for report in holders):
@@ -43,18 +40,4 @@ def agreed(sources: Sequence[object]) -> Bounds:
             f"{holders[0]} holds scores under bounds that not all sources share, so the benchmark's are used. "
             f"For the scores that it holds, pass --bounds {shlex.quote(file)} or bounds={file!r}."
         )
-    elif report := next(filter(_was_recalibrated, paths), None):
-        warn(
-            f"{report} holds scores under recalibrated bounds, and lacks their file, so the benchmark's are used. "
-            "For the scores that it holds, pass the bounds file that it was exported with, as --bounds or bounds=."
-        )
     return Bounds.read()
-
-
-def _was_recalibrated(report: Path) -> bool:
-    """Whether a report's first rows say that wa_lab scored them under a fitted MSE bound."""
-    for rows in (report / ROWS_FILE, report / "shard0" / ROWS_FILE):
-        if rows.is_file():
-            with rows.open("rb") as file:
-                return b'"provisional": false' in file.read(MIB)
-    return False

@@ -1,6 +1,6 @@
 """Reading means that come without per-video rows: a report's summary, and the site's leaderboard."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -16,13 +16,13 @@ PUBLISHED_COLUMNS = ["suite", "model", "measure", "value", "count"]
 _Means = dict[str, float | None]
 
 
-class _SiteModel(Struct):
+class _Listed(Struct):
     scores: _Means
     sample_count: int | None = None
 
 
 class _SiteSuite(Struct):
-    models: dict[str, _SiteModel]
+    models: dict[str, _Listed]
 
 
 class _Site(Struct):
@@ -36,8 +36,7 @@ def has_summary(folder: Path) -> bool:
 def read_summary(folder: Path) -> pd.DataFrame:
     """The means of a report folder that has no per-video rows."""
     suites = read_json(folder / SUMMARY_FILE, dict[str, _Means], "a WorldAtlas summary")
-    rows = [row for suite, means in suites.items() for row in _rows_of(suite, model_of(folder), means)]
-    table = pd.DataFrame(rows, columns=PUBLISHED_COLUMNS)
+    table = _table((suite, model_of(folder), _Listed(means)) for suite, means in suites.items())
     return table.replace({"measure": {"aepe": "aepe_error_ref"}}) if read_run_manifest(folder).is_current else table
 
 
@@ -48,15 +47,14 @@ def is_site_leaderboard(path: Path) -> bool:
 
 def read_site_leaderboard(path: Path) -> pd.DataFrame:
     """The means in the benchmark site's ``leaderboard-results.json``."""
-    rows: list[tuple] = []
-    for suite, board in read_json(path, _Site, "a WorldAtlas leaderboard").suites.items():
-        for model, listed in board.models.items():
-            rows += _rows_of(suite, model, listed.scores, listed.sample_count)
-    return pd.DataFrame(rows, columns=PUBLISHED_COLUMNS)
+    suites = read_json(path, _Site, "a WorldAtlas leaderboard").suites
+    return _table((suite, *entry) for suite, board in suites.items() for entry in board.models.items())
 
 
-def _rows_of(suite: str, model: str, means: _Means, count: int | None = None) -> Iterator[tuple]:
-    """A row for each mean of a metric that wa_lab knows."""
-    for ours, theirs in NAMES.items():
-        if means.get(theirs.metric) is not None:
-            yield suite, model, ours, means[theirs.metric], count
+def _table(entries: Iterable[tuple[str, str, _Listed]]) -> pd.DataFrame:
+    """A row for each mean that a model has in a suite, of the metrics that wa_lab knows."""
+    rows = []
+    for suite, model, listed in entries:
+        for ours, theirs in NAMES.items():
+            rows.append((suite, model, ours, listed.scores.get(theirs.metric), listed.sample_count))
+    return pd.DataFrame(rows, columns=PUBLISHED_COLUMNS).dropna(subset="value")

@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -35,8 +35,6 @@ from wa_lab.worldatlas.spec import (
 
 #: The limit of a JSON Lines file. A whole benchmark for one model takes about 10 MB.
 MAX_FILE_BYTES = 4096 * MIB
-#: The limit of one of its lines, in characters.
-MAX_LINE = 4 * MIB
 
 
 # The folder
@@ -104,9 +102,7 @@ def read_json_lines(path: Path, schema: type[Schema], what: str) -> Iterator[Sch
     """The record on each line of a JSON Lines file. Blank lines are skipped."""
     decoder = msgspec.json.Decoder(schema, strict=False)
     with open_text(path, MAX_FILE_BYTES) as file:
-        for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), start=1):
-            if len(line) > MAX_LINE:
-                raise WaLabError(f"{path}, line {number}, is longer than the limit of {MAX_LINE // MIB} MiB.")
+        for number, line in enumerate(file, start=1):
             try:
                 if "NaN" in line or "Infinity" in line:  # Python programs write these, and only json reads them
                     yield msgspec.convert(json.loads(line), schema, strict=False)
