@@ -16,7 +16,7 @@ MAPS = arrays(
 
 
 def sent_values(values, most):
-    (panel,) = panels.maps(SimpleNamespace(squared_error=values), ("squared_error",), most)
+    panel = panels.of_map(SimpleNamespace(squared_error=values), "squared_error", most)
     high, low = np.frombuffer(zlib.decompress(panel["data"]), np.uint8).reshape(2, -1).astype(np.uint16)
     bits = np.cumsum(high << 8 | low, dtype=np.uint16)
     return bits.view(np.float16).reshape(panel["shape"][::-1]), panel["block"]

@@ -8,7 +8,7 @@ rise is explained once. Then that description is fitted to every case alone, and
 agree on it. The second step assumes nothing about the steps within a video, which are correlated.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,17 +36,7 @@ _MOST_CORRELATION = 0.95
 #: The three kinds of pattern share the chance of a false finding.
 _KINDS = 3
 
-
-class _Description(NamedTuple):
-    """The terms that describe the mean curve, beyond a straight line."""
-
-    cost: float
-    #: 1 where there is no rhythm.
-    period: int
-    #: The places that stand out for a short while, upward or downward.
-    spikes: np.ndarray
-    #: Places × terms: lasting changes of level or slope.
-    bends: Floats
+Pattern = dict[str, Any]
 
 
 def aligned(logs: Floats) -> Floats:
@@ -60,32 +50,24 @@ def aligned(logs: Floats) -> Floats:
     return logs - np.nanmean(logs - common, axis=1, keepdims=True)
 
 
-def testable(logs: Floats) -> Floats:
-    """Return ``logs`` as far as enough cases reach."""
-    return logs[:, np.isfinite(logs).sum(axis=0) >= MIN_CASES]
+def find_patterns(logs: Floats) -> list[Pattern]:
+    """Return the patterns on which the cases agree, given ``aligned`` logs that enough cases reach the end of.
 
-
-def find_patterns(logs: Floats) -> list[dict[str, Any]]:
-    """Return the patterns on which the cases agree, given ``aligned`` and ``testable`` logs.
-
-    Each has a ``kind``, and a ``ratio`` with its interval ``low`` to ``high`` over ``cases``. A rhythm has a ``period``
-    and its ``first`` worst place, and a spike its ``first`` and ``last`` place.
+    Each has a ``kind``, a slice of the ``places`` that it names, and a ``ratio`` with its interval ``low`` to ``high``
+    over ``cases``. A rhythm names its worst places, and drift names none.
     """
     residuals = logs - np.nanmean(logs, axis=0)
     correlation = _neighbour_correlation(residuals)
-    description = _describe(logs, _noise(residuals, correlation), correlation)
+    period, places, bends = _describe(logs, _noise(residuals, correlation), correlation)
 
-    period = description.period
     length = logs.shape[1]
     phases = np.eye(period)[np.arange(length) % period]
-    spikes = np.arange(length)[:, None] == description.spikes
-    sizes = _fit_each_case(logs, np.hstack([phases, spikes, description.bends]), correlation)
-    phase_sizes = sizes[:, :period]
-    spike_sizes = sizes[:, period : period + len(description.spikes)]
+    spikes = np.arange(length)[:, None] == places
+    sizes = _fit_each_case(logs, np.hstack([phases, spikes, bends]), correlation)
+    phase_sizes, spike_sizes, _ = np.hsplit(sizes, [period, period + len(places)])
     # Without the bends, the line carries every lasting change.
     rises = _fit_each_case(logs, np.hstack([phases, spikes]), correlation)[:, -1]
-    drift = _if_agreed(rises, tails=2, kind="drift")
-    return _rhythm(phase_sizes) + _spikes(spike_sizes, description.spikes) + drift
+    return _rhythm(phase_sizes) + _spikes(spike_sizes, places) + _if_agreed("drift", slice(0), rises, tails=2)
 
 
 # The noise
@@ -120,8 +102,12 @@ def _noise(residuals: Floats, correlation: float) -> Floats:
 # Describing the mean curve
 
 
-def _describe(logs: Floats, noise: Floats, correlation: float) -> _Description:
-    """Return the cheapest description. A multiple of the true period needs more terms, and so loses."""
+def _describe(logs: Floats, noise: Floats, correlation: float) -> tuple[int, np.ndarray, Floats]:
+    """Return the cheapest description beyond a line. A multiple of the true period needs more terms, and so loses.
+
+    It has a period, which is 1 for no rhythm; the places that stand out for a short while, upward or downward; and the
+    lasting changes of level or slope, as places × terms.
+    """
 
     def standardized(columns: Floats) -> Floats:
         return _whitened(columns, correlation) / noise[:, None]
@@ -137,7 +123,7 @@ def _describe(logs: Floats, noise: Floats, correlation: float) -> _Description:
     curve = beyond_a_line(mean[:, None])[:, 0]
     changes = np.diff(mean)
     term_cost = _TERM_COST + 2 * np.log(max(1, length / _USUAL_PLACES))
-    descriptions = []
+    by_cost = {}
     for period in (1, *_likely_periods(changes)):
         spikes, bends = _terms_between(_knots(changes, period), length)
         terms = beyond_a_line(np.hstack([spikes, bends, _beat_terms(length, period)]))
@@ -148,8 +134,8 @@ def _describe(logs: Floats, noise: Floats, correlation: float) -> _Description:
             cost += _TERM_COST / 2
         chosen_spikes, chosen_bends, _ = np.split(chosen, np.cumsum([spikes.shape[1], bends.shape[1]]))
         places = np.flatnonzero(spikes[:, chosen_spikes].any(axis=1))
-        descriptions.append(_Description(cost, period, places, bends[:, chosen_bends]))
-    return min(descriptions, key=lambda description: description.cost)
+        by_cost.setdefault(cost, (period, places, bends[:, chosen_bends]))
+    return by_cost[min(by_cost)]
 
 
 def _phase_means(changes: Floats, period: int) -> Floats:
@@ -242,8 +228,8 @@ def _fit_each_case(logs: Floats, shapes: Floats, correlation: float) -> Floats:
     return sizes
 
 
-def _if_agreed(sizes: Floats, tails: int, **pattern: Any) -> list[dict[str, Any]]:
-    """Return ``pattern`` with the mean of the cases' ``sizes``, if that matters and is sure, and otherwise nothing.
+def _if_agreed(kind: str, places: slice, sizes: Floats, tails: int) -> list[Pattern]:
+    """Return a pattern with the mean of the cases' ``sizes``, if that matters and is sure, and otherwise nothing.
 
     ``tails`` counts the one-sided tests that could have given this finding.
     """
@@ -252,21 +238,21 @@ def _if_agreed(sizes: Floats, tails: int, **pattern: Any) -> list[dict[str, Any]
     if not is_sure or abs(found["mean"]) < np.log(LEAST_RATIO):
         return []
     ratio, low, high = np.exp(found[["mean", "low", "high"]])
-    return [pattern | {"ratio": ratio, "low": low, "high": high, "cases": int(found.cases)}]
+    return [{"kind": kind, "places": places, "ratio": ratio, "low": low, "high": high, "cases": int(found.cases)}]
 
 
-def _rhythm(phases: Floats) -> list[dict[str, Any]]:
+def _rhythm(phases: Floats) -> list[Pattern]:
     """Return the rhythm, if there is one. Its size is the worst phase over the others."""
     period = phases.shape[1]
     phases = phases[np.isfinite(phases).all(axis=1)]
     if period == 1 or len(phases) < MIN_CASES:
         return []
-    worst = int(phases.mean(axis=0).argmax())
+    worst = phases.mean(axis=0).argmax()
     others = np.delete(phases, worst, axis=1).mean(axis=1)
-    return _if_agreed(phases[:, worst] - others, tails=period, kind="rhythm", period=period, first=worst)
+    return _if_agreed("rhythm", slice(worst, None, period), phases[:, worst] - others, tails=period)
 
 
-def _spikes(sizes: Floats, places: np.ndarray) -> list[dict[str, Any]]:
+def _spikes(sizes: Floats, places: np.ndarray) -> list[Pattern]:
     """Return a spike for each run of neighbouring places that rise. The cost of a term has paid for the search."""
     by_place = pd.DataFrame(sizes, columns=places)
     rising = places[by_place.mean() > np.log(LEAST_RATIO)]
@@ -275,5 +261,5 @@ def _spikes(sizes: Floats, places: np.ndarray) -> list[dict[str, Any]]:
         if len(run):
             # The middle place, or one accident in each of a few cases would add up to a wide spike.
             own = by_place[run].quantile(0.5, axis=1, interpolation="lower").to_numpy()
-            spikes += _if_agreed(own, tails=1, kind="spike", first=run[0], last=run[-1])
+            spikes += _if_agreed("spike", slice(run[0], run[-1] + 1), own, tails=1)
     return spikes

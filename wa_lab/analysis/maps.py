@@ -1,7 +1,5 @@
 """The frames and per-pixel maps behind one video's values, worked out on demand as they were measured."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections import defaultdict
@@ -14,19 +12,20 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from wa_lab.analysis.timing import in_file
 from wa_lab.errors import LackingDataError, VideoError, WaLabError, quoted, warn
 from wa_lab.files import PathLike, absolute
 from wa_lab.metrics import METRICS
-from wa_lab.metrics.backend import Backend, backend_of
-from wa_lab.names import Key
+from wa_lab.metrics.backend import backend_of
+from wa_lab.names import KEY, Key
 from wa_lab.protocol import Protocol
 from wa_lab.runs.run import Run, weights_folder
 from wa_lab.scoring.measure import measure
-from wa_lab.scoring.steps import meter_for
+from wa_lab.scoring.steps import meter_for, scored_file
 from wa_lab.table import key_of
 from wa_lab.video.choice import Choice
 from wa_lab.video.read import chosen_frames, read_frames
-from wa_lab.video.source import Pixels, exists, video_hash, video_stamp
+from wa_lab.video.source import Pixels, video_hash
 from wa_lab.words import number
 
 #: A second video of the same case: a model, or a model and its sample.
@@ -61,53 +60,47 @@ class VideoMaps:
     It is measured anew, with the run's options, if the run's values are not those of this file and this backend.
     """
 
-    def __init__(
-        self,
-        run: Run,
-        key: Key,
-        path: PathLike | None = None,
-        backend: str | Backend | None = None,
-        weights: PathLike | None = None,
-        device: str | None = None,
-    ) -> None:
+    def __init__(self, run: Run, key: Key, path: PathLike | None = None, **options: Any) -> None:
         self.key = key
         self.row = run.video(*key).copy()
-        self.values = run.frames_of(*key).set_index("frame")
         #: If it was measured anew: a warning where the file is not the one that was scored, and a remark that says so.
         self.caution = self.remark = ""
         self.step = lru_cache(8)(self._step)
         self._bounds = run.bounds
-        self._options: dict[str, Any] = {
-            "backend": backend or run.backend,
-            "weights": weights or weights_folder(run),
-            "device": device or None,
-        }
+        given = {name: option for name, option in options.items() if option}
+        self._options = {"backend": run.backend, "weights": weights_folder(run)} | given
         self._kept: dict[Choice, dict[int, Pixels]] = defaultdict(dict)
         self._decoders: dict[Choice, Iterator[tuple[int, Pixels]]] = {}
+        self._take(run.frames_of(*key))
 
         texts = self.row[[f"{metric}_protocol" for metric in METRICS]].dropna()
         protocol = next(map(Protocol.parse, texts), None)
         self.backend_name = protocol.backend if protocol else "official"
-        is_other_backend = backend and backend_of(backend).name != self.backend_name
+        is_other_backend = "backend" in given and backend_of(given["backend"]).name != self.backend_name
         if path:
             self.row["path"] = str(absolute(path))
-            if is_other_backend or self.problem() or pd.isna(self.row.sha256):
-                self._measure(protocol)
-        elif is_other_backend and not self.problem():
+        is_other_file = path and (self.problem() or pd.isna(self.row.sha256))
+        if is_other_file or (is_other_backend and not self.problem()):
             self._measure(protocol)
+
+    def _take(self, frames: pd.DataFrame) -> None:
+        self.values = frames.set_index("frame")
+        curves = {name: self.values[metric.components[0]].dropna() for name, metric in METRICS.items()}
+        #: For each metric that has per-frame values, those by which it orders frames.
+        self.curves = {name: curve for name, curve in curves.items() if len(curve)}
 
     def _measure(self, protocol: Protocol | None) -> None:
         stored = self.row
         backend = backend_of(self._options["backend"] or self.backend_name)
-        options: dict[str, Any] = self._options | {"backend": backend}
+        options = self._options | {"backend": backend}
         if not backend.is_official:
-            del options["device"]
+            options["device"] = None
         if protocol:
             options.update(Choice.options_in(protocol), max_side=protocol.max_side, precision=protocol.precision)
         result = measure(stored.path, bounds=self._bounds, **options)
         names = self.key._asdict()
         self.row = pd.Series({**result.values, **names, "sha256": video_hash(stored.path)})
-        self.values = result.frames.assign(**names).set_index("frame")
+        self._take(result.frames.assign(**names))
         self.backend_name = backend.name
         self.remark = (
             f"These values were computed here, by the {backend.name} backend, and are not stored. "
@@ -115,44 +108,29 @@ class VideoMaps:
         )
         if pd.notna(stored.sha256) and stored.sha256 != self.row.sha256:
             name = Path(stored.path).name
-            self.caution = (
-                f"{name} is not the video that was scored as {self.key}, so these are not its model's values."
-            )
-
-    @property
-    def metrics(self) -> list[str]:
-        """The metrics that have per-frame values."""
-        return [metric for metric in METRICS if len(self.curve(metric))]
-
-    def curve(self, metric: str) -> pd.Series:
-        """Return the per-frame values by which ``metric`` orders frames."""
-        return self.values[METRICS[metric].components[0]].dropna()
+            self.caution = f"{name} is not the video that was scored as {self.key}, so these are not its values."
 
     def worst_frames(self, metric: str) -> list[int]:
         """Return the frames, worst first under ``metric``, or under another if the video lacks that."""
-        curve = self.curve(metric if metric in self.metrics else self.metrics[0])
-        higher_is_better = self._bounds.range_of(str(curve.name)).higher_is_better
+        curve = self.curves.get(metric, next(iter(self.curves.values())))
+        higher_is_better = self._bounds.range_of(curve.name).higher_is_better
         return curve.sort_values(ascending=higher_is_better, kind="stable").index.tolist()
 
     def problem(self) -> str:
         """Return why there are no frames to show, or nothing if there are. It names no folder: a page may show it."""
-        if pd.isna(self.row.path):
-            return "Its source names no video file."
-        path = Path(self.row.path)
-        if not exists(path):
-            return f"{path.name} is no longer at its place. Load the run with root= to say where the videos are now."
         try:
-            if pd.notna(self.row.sha256) and _hash(path, video_stamp(path)) != self.row.sha256:
-                return f"{path.name} has changed since it was scored. Score it again."
-        except VideoError as error:
+            scored_file(self.row)
+        except WaLabError as error:
             return self.without_folder(error)
+        if self.curves:
+            return ""
         errors = self.row[[f"{metric}_error" for metric in METRICS]].dropna()
         cause = next(iter(errors), "imported reports store none. Score the video.")
-        return "" if self.metrics else f"It has no per-frame values: {self.without_folder(cause)}"
+        return f"It has no per-frame values: {self.without_folder(cause)}"
 
     def without_folder(self, error: object) -> str:
         """Return an error about this video from the file's name on, wherever the file was when it was made."""
-        name = Path(self.row.path).name.partition("*")[0]
+        name = Path(str(self.row.path)).name.partition("*")[0]
         _, found, rest = str(error).rpartition(os.sep + name)
         return name + rest if found else rest
 
@@ -161,13 +139,15 @@ class VideoMaps:
         if problem := self.problem():
             raise LackingDataError(f"There are no maps of {self.key}. {problem}")
 
-    def choice(self, metric: str) -> Choice:
-        """Return the frames and pixels that ``metric`` was measured on."""
-        return Choice.of_protocol(Protocol.parse(self.row[f"{metric}_protocol"]))
+    def picture(self, metric: str, frame: int) -> tuple[str, Pixels]:
+        """Return a frame's name, with its place in the file where that is another, and the frame."""
+        place = in_file(frame, self.row[f"{metric}_protocol"], self.row.fps)
+        title = f"Frame {frame}" if place == frame else f"Frame {frame} ({place} in the file)"
+        return title, self._frame(metric, frame)
 
-    def frame(self, metric: str, wanted: int) -> Pixels:
+    def _frame(self, metric: str, wanted: int) -> Pixels:
         """Return a frame as ``metric`` measured it. Decoding goes on from the last, and begins again to go far back."""
-        choice = self.choice(metric)
+        choice = Choice.of_protocol(Protocol.parse(self.row[f"{metric}_protocol"]))
         kept = self._kept[choice]
         if wanted in kept:
             return kept[wanted]
@@ -183,24 +163,17 @@ class VideoMaps:
         kept.clear()
         raise VideoError(f"Decoding {self.key} ended before frame {wanted}. Try again.")
 
-    def title(self, metric: str, wanted: int) -> str:
-        """Return a frame's name, with its place in the file where a choice of frames makes that another."""
-        choice = self.choice(metric)
-        start = choice.frames.start if choice.frames else 0
-        place = start + round(wanted * choice.step(self.row.fps))
-        return f"Frame {wanted}" if place == wanted else f"Frame {wanted} ({place} in the file)"
-
     def valued(self, metric: str, frame: int) -> int:
         """Return the first frame from ``frame`` on that has a value of ``metric``, or else the last."""
-        frames = self.curve(metric).index
+        frames = self.curves[metric].index
         return int(min(frames[frames >= frame], default=frames[-1]))
 
     def _step(self, metric: str, frame: int) -> Any:
         """Return the record of ``wa.flows`` or ``wa.rebuilds`` at a frame that has a value."""
         settings, meter = meter_for(self.row, metric, **self._options)
         start = frame - meter.metric.first
-        window = [self.frame(metric, start + place) for place in range(meter.metric.window)]
-        scale = settings.choice.scale(int(self.row.width), int(self.row.height))
+        window = [self._frame(metric, start + place) for place in range(meter.metric.window)]
+        scale = settings.choice.scale(self.row.width, self.row.height)
         return replace(next(meter.steps(window, scale)), frame=frame)
 
     def moment(self, frame: int) -> Moment:
@@ -209,15 +182,18 @@ class VideoMaps:
         last = len(self.values) - 2
         if not (isinstance(frame, Integral) and 0 <= frame <= last):
             raise WaLabError(f"{self.key} has no maps at frame {quoted(frame)}. Choose from frames 0 to {last}.")
-        steps = {name: self.step(name, self.valued(name, frame)) for name in self.metrics if name in MAPS}
-        rebuild = steps.get("smoothness")
-        return Moment(steps.get("aepe"), rebuild and rebuild.frame, rebuild)
+        flow, rebuild = (self.step(name, self.valued(name, frame)) if name in self.curves else None for name in MAPS)
+        return Moment(flow, rebuild and rebuild.frame, rebuild)
 
 
-@lru_cache
-def _hash(path: Path, _stamp: str) -> str:
-    """Return a video's hash, which is taken again only when its stamp has changed."""
-    return video_hash(path)
+def held(step: Any, names: tuple[str, ...]) -> list[str]:
+    """Return those of the maps ``names`` that a step has. It may be None, and then has none."""
+    return [name for name in names if getattr(step, name, None) is not None]
+
+
+def keys_of(videos: pd.DataFrame) -> list[Key]:
+    """Return the key of each row."""
+    return list(map(Key._make, videos[KEY].to_numpy()))
 
 
 def maker(key: Key) -> str:
@@ -232,9 +208,7 @@ def with_partner(run: Run, key: Key, beside: Beside) -> list[Key]:
     model, *sample = [beside] if isinstance(beside, str) else beside
     named = key_of(run.video(model, key.case, *sample))
     theirs = run.videos[(run.videos.model == named.model) & (run.videos.case == key.case)]
-    others = [named] if sample else [named._replace(sample=name) for name in theirs["sample"]]
-    others = [other for other in others if other != key]
+    others = [other for other in ([named] if sample else keys_of(theirs)) if other != key]
     if not others:
         warn(f"{key} is shown alone, since beside names that same video. Name another model or sample.")
-        return [key]
-    return [key, min(others, key=lambda other: other.sample != key.sample)]
+    return [key, *sorted(others, key=lambda other: other.sample != key.sample)][:2]

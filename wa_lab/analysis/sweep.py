@@ -1,7 +1,5 @@
 """One clip, measured under controlled defects, and how far each defect moves each error."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from wa_lab.analysis.timing import NEGLIGIBLE
 from wa_lab.bounds import Bounds
 from wa_lab.errors import VideoError
 from wa_lab.host import progress
@@ -26,8 +25,6 @@ Dose = tuple[str, float]
 CLEAN = ("none", 0.0)
 DOSES = (CLEAN, *product(DEFECTS, (0.25, 0.5, 0.75, 1.0)))
 
-#: An error below this counts as none.
-_NEGLIGIBLE = pd.Series(dict.fromkeys(METRIC_OF, 1e-5) | {"aepe": 1e-3, "mse": 1e-2})
 #: Where a backend has no flow, a clip is still if the MSE of its plain blend, in levels², is below this.
 _STILL_BLEND = 1.0
 _MOST_THREADS = 8
@@ -103,14 +100,10 @@ def errors_and_ratios(sweep: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
 
     A negligible error is 0 in the first table, and all such errors are equal in the second.
     """
-    errors = sweep.filter(list(METRIC_OF)).astype(float).dropna(axis=1, how="all")
-    for name in errors:
-        span = Bounds.read().range_of(str(name))
-        if span.higher_is_better:
-            errors[name] = span.upper - errors[name]
-    floored = errors.clip(lower=_NEGLIGIBLE[errors.columns], axis=1)
-    clean = floored[sweep.defect == "none"].iloc[0]
-    return errors.mask(errors < floored, 0), floored / clean
+    values = sweep.filter(METRIC_OF).astype(float).dropna(axis=1, how="all")
+    errors = values.apply(lambda column: abs(column - Bounds.read().range_of(column.name).best))
+    floored = errors.clip([NEGLIGIBLE.get(name, NEGLIGIBLE["ssim"]) for name in errors], axis=1)
+    return errors.mask(errors < floored, 0), floored / floored[sweep.defect == "none"].iloc[0]
 
 
 def is_still(clean: pd.Series) -> bool:

@@ -1,11 +1,11 @@
 """When each model's errors fall: their course over the frames, and the patterns on which its cases agree."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from wa_lab.analysis.decompose import FEWEST_PLACES, aligned, find_patterns, testable
+from wa_lab.analysis.decompose import FEWEST_PLACES, Pattern, aligned, find_patterns
 from wa_lab.analysis.intervals import MIN_CASES, Floats
 from wa_lab.errors import LackingDataError, WaLabError, warn
 from wa_lab.metrics import METRICS
@@ -14,13 +14,13 @@ from wa_lab.protocol import Protocol
 from wa_lab.runs.cases import pooled
 from wa_lab.runs.run import Run
 from wa_lab.table import NO_SUITE
-from wa_lab.video.choice import Choice, frame_step
+from wa_lab.video.choice import Choice
 from wa_lab.words import TITLES
 
 #: An error counts as at least this share of its video's mean, since a repeated frame has none and 0 has no logarithm.
 _LEAST_SHARE = 0.01
-#: A video whose mean error is below this is still, and its errors are rounding.
-_NEGLIGIBLE = {"aepe": 1e-3, "magnitude": 1e-3, "mse": 1e-2, "ssim": 1e-5, "lpips": 1e-5}
+#: An error below this is rounding, as in a still video.
+NEGLIGIBLE = {"aepe": 1e-3, "magnitude": 1e-3, "mse": 1e-2, "ssim": 1e-5, "lpips": 1e-5}
 _COLUMNS = {
     **dict.fromkeys(["suite", "model", "kind"], "str"),
     **dict.fromkeys(["period", "frame", "last_frame"], "Int64"),
@@ -32,12 +32,12 @@ _COLUMNS = {
 class Course(NamedTuple):
     """One value of one model in one suite, over time."""
 
-    #: Its videos' ``suite``, ``model``, ``status`` and, where they are known, ``protocol`` and ``fps``.
-    videos: pd.DataFrame
-    #: The frame of each place.
-    frames: range
-    #: Cases × places: the logarithm of each error over its video's level, and NaN after a case's end.
-    logs: Floats
+    #: Its first video's ``suite``, ``model`` and ``status``.
+    video: pd.Series
+    #: Cases × frames: the logarithm of each error over its video's level, and NaN after a case's end.
+    logs: pd.DataFrame
+    #: Its rows of ``timing``, each with all the ``frames`` that it names. None if too few cases reach far enough.
+    findings: list[Pattern] | None
 
 
 def timing(run: Run | pd.DataFrame, value: str = "aepe") -> pd.DataFrame:
@@ -55,15 +55,8 @@ def timing(run: Run | pd.DataFrame, value: str = "aepe") -> pd.DataFrame:
     >>> findings[findings.kind == "rhythm"].period.tolist()
     []
     """
-    rows = []
-    untested = []
     all_courses = courses(run, value)
-    for course in all_courses:
-        if is_testable(course):
-            rows += findings(course, value)
-        else:
-            untested.append(course.videos.model.iloc[0])
-    if untested:
+    if untested := [course.video.model for course in all_courses if course.findings is None]:
         lack = (
             f"Timing was not tested for {listing(dict.fromkeys(untested))}: it needs {MIN_CASES} cases that are not "
             f"still, with {error_title(value)} at {FEWEST_PLACES} frames."
@@ -71,6 +64,7 @@ def timing(run: Run | pd.DataFrame, value: str = "aepe") -> pd.DataFrame:
         if len(untested) == len(all_courses):
             raise LackingDataError(lack)
         warn(lack)
+    rows = [row for course in all_courses for row in course.findings or []]
     return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
 
 
@@ -79,37 +73,32 @@ def error_title(value: str) -> str:
     return "1 − SSIM" if value == "ssim" else TITLES.get(value, value)
 
 
-def is_testable(course: Course) -> bool:
-    """Whether enough cases reach far enough to show a pattern."""
-    return testable(course.logs).shape[1] >= FEWEST_PLACES
-
-
 def courses(source: Run | pd.DataFrame, value: str) -> list[Course]:
     """The course of each suite and model. One that has no errors to show has no cases."""
-    table = source.frames if isinstance(source, Run) else source
+    if isinstance(source, Run):
+        errors, videos, frames = _by_video(source.frames, value)
+        videos = _counted(source, value).merge(videos, how="left")
+    else:
+        errors, videos, frames = _by_video(source, value)
+        videos["status"] = "own"
+    videos["suite"] = videos.suite.fillna(NO_SUITE) if "suite" in videos else NO_SUITE
+
+    found = []
+    for _, own in videos.groupby(["suite", "model"], sort=False):
+        moving = own[own.level > NEGLIGIBLE.get(value, 0)]
+        logs = _case_logs(errors[moving.row.astype(int)], moving).rename(columns=frames.__getitem__)
+        found.append(Course(own.iloc[0], logs, _findings(logs, frames, own, value)))
+    return found
+
+
+def _by_video(table: pd.DataFrame, value: str) -> tuple[Floats, pd.DataFrame, range]:
+    """The errors as videos × places; each video's names, ``row`` and mean ``level``; and the places' frames."""
     for column in ("model", "case", "frame", value):
         pick(column, map(str, table.columns), "column of frames")
     keys = [column for column in ("suite", *KEY) if column in table]
     table = table.loc[table[value].notna(), [*keys, "frame", value]]
     if table.empty:
-        raise LackingDataError(
-            f"There are no per-frame values of {value}. Imported reports and tables hold only means."
-        )
-    errors, videos, frames = _by_video(table, keys, value)
-    videos = (
-        _counted(source, value).merge(videos, how="left") if isinstance(source, Run) else videos.assign(status="own")
-    )
-    videos["suite"] = videos.suite.fillna(NO_SUITE) if "suite" in videos else NO_SUITE
-
-    found = []
-    for _, own in videos.groupby(["suite", "model"], sort=False):
-        moving = own[own.level > _NEGLIGIBLE.get(value, 0)]
-        found.append(Course(own, frames, _case_logs(errors[moving.row.astype(int)], moving)))
-    return found
-
-
-def _by_video(table: pd.DataFrame, keys: list[str], value: str) -> tuple[Floats, pd.DataFrame, range]:
-    """The errors as videos × places; each video's ``keys``, ``row`` and mean ``level``; and the places' frames."""
+        raise LackingDataError(f"There are no per-frame values of {value}. Imported reports and tables hold none.")
     numbers = table[["frame", value]].apply(pd.to_numeric, errors="coerce").to_numpy(float)
     frame, error = numbers.T
     error = 1 - np.minimum(error, 1) if value == "ssim" else error
@@ -138,43 +127,43 @@ def _counted(run: Run, value: str) -> pd.DataFrame:
     return videos[[*KEY, "suite"]].assign(status="own")
 
 
-def _case_logs(errors: Floats, videos: pd.DataFrame) -> Floats:
-    """``Course.logs``, given the errors of ``videos``. A gap within a video takes the next value."""
+def _case_logs(errors: Floats, videos: pd.DataFrame) -> pd.DataFrame:
+    """Cases × places of logarithms, given the errors of ``videos``. A gap within a video takes the next value."""
     if videos.empty:
-        return errors
+        return pd.DataFrame()
     filled = pd.DataFrame(errors).bfill(axis=1).dropna(axis=1, how="all").to_numpy()
     floors = _LEAST_SHARE * videos.level.to_numpy()[:, None]
     logs = aligned(np.log(np.maximum(filled, floors)))
-    return pd.DataFrame(logs).groupby(videos.case.to_numpy(), sort=False).mean().to_numpy()
+    return pd.DataFrame(logs).groupby(videos.case.to_numpy(), sort=False).mean()
 
 
-def findings(course: Course, value: str) -> list[dict[str, Any]]:
-    """The rows of ``timing`` for a testable course. ``frames`` holds all the frames that each one names."""
-    logs = testable(course.logs)
-    frames = course.frames[: logs.shape[1]]
-    rows = []
-    for found in find_patterns(logs):
-        row = found | course.videos.iloc[0][["suite", "model", "status"]].to_dict()
+def _findings(logs: pd.DataFrame, frames: range, videos: pd.DataFrame, value: str) -> list[Pattern] | None:
+    """``Course.findings``, from as many frames as enough cases reach."""
+    reached = logs.dropna(axis=1, thresh=MIN_CASES).to_numpy()
+    frames = frames[: reached.shape[1]]
+    if len(frames) < FEWEST_PLACES:
+        return None
+    rows = find_patterns(reached)
+    for row in rows:
+        named = frames[row["places"]]
         size = f"{error_title(value)} is {row['ratio']:.2f} times"
         advice = ""
         if row["kind"] == "rhythm":
-            named = frames[row["first"] :: row["period"]]
-            row |= {"period": named.step, "frame": named[0]}
+            row.update(period=named.step, frame=named[0])
             claim = f"has a rhythm of {named.step} frames: at frames {listing(named[:3])}, … its {size} the usual"
-            if frames.step == 2 and found["period"] % 2:
-                advice = f"Only every other frame has a value, so the period may be {found['period']}."
+            if frames.step == 2 and named.step % 4:
+                advice = f"Only every other frame has a value, so the period may be {named.step // 2}."
         elif row["kind"] == "spike":
-            named = frames[row["first"] : row["last"] + 1]
-            row |= {"frame": named[0], "last_frame": named[-1]}
+            row.update(frame=named[0], last_frame=named[-1])
             claim = f"has a spike at {_span(named[0], named[-1])}: its {size} the usual"
-            advice = _trimming(named, frames) if "protocol" in course.videos else ""
+            advice = _trimming(named, frames) if "protocol" in videos else ""
         else:
-            named = frames[:0]
             direction = "upward" if row["ratio"] > 1 else "downward"
             claim = f"drifts {direction}: at a video's end its {size} that at the start"
-        evidence = f"95 % interval {row['low']:.2f} to {row['high']:.2f}, {row['cases']:,} cases"
-        sentences = [f"{row['model']} {claim} ({evidence}).", advice, _in_the_files(course.videos, named[:3])]
-        rows.append(row | {"frames": named, "message": " ".join(filter(None, sentences))})
+        evidence = "95 % interval {low:.2f} to {high:.2f}, {cases:,} cases".format_map(row)
+        row.update(videos[["suite", "model", "status"]].iloc[0], frames=named)
+        sentences = [f"{row['model']} {claim} ({evidence}).", advice, _in_the_files(videos, named[:3])]
+        row["message"] = " ".join(filter(None, sentences))
     return rows
 
 
@@ -184,25 +173,26 @@ def _span(first: int, last: int) -> str:
 
 def _trimming(spike: range, frames: range) -> str:
     """The frames to cut off, for a spike at either end. Value i is measured on frames i × step to (i + 1) × step."""
-    begins = spike[0] - frames.start
-    ends = spike[-1] - frames.start + frames.step
-    if spike[0] == frames[0]:
-        return f"To leave it out, trim {_span(0, ends - 1)}."
+    if spike.start == frames.start:
+        return f"To leave it out, trim {_span(0, len(spike) * frames.step - 1)}."
     if spike[-1] == frames[-1]:
-        return f"To leave it out, trim from frame {begins + 1} on."
+        return f"To leave it out, trim from frame {spike.start - frames.start + 1} on."
     return ""
 
 
 def _in_the_files(videos: pd.DataFrame, frames: range) -> str:
     """Where measured ``frames`` lie in the videos' files, if a choice of frames gave them other numbers."""
-    if not frames or "protocol" not in videos:
+    if "protocol" not in videos:
         return ""
-    choice = Choice.of_protocol(Protocol.parse(videos.protocol.iloc[0]))
+    protocol = videos.protocol.iloc[0]
+    places = {listing(in_file(frame, protocol, fps) for frame in frames) for fps in videos.fps.unique()}
+    if places == {listing(frames)}:
+        return ""
+    return f"Only the measured frames are counted: {listing(frames)} are {' or '.join(sorted(places))} in the files."
+
+
+def in_file(frame: int, protocol: str, fps: float) -> int:
+    """The number that a ``frame``, as measured under ``protocol``, has in a file of this rate."""
+    choice = Choice.of_protocol(Protocol.parse(protocol))
     start = choice.frames.start if choice.frames else 0
-    step, *other_steps = {frame_step(fps, choice.fps) if choice.fps else 1 for fps in videos.fps.unique()}
-    if other_steps:
-        return "Only the measured frames are counted."
-    if (start, step) == (0, 1):
-        return ""
-    places = [start + round(frame * step) for frame in frames]
-    return f"Only the measured frames are counted: {listing(frames)} are {listing(places)} in the files."
+    return start + round(frame * choice.step(fps))

@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any
 
@@ -18,9 +18,10 @@ from wa_lab.analysis.sweep import CLEAN, DOSES, Dose, Experiment, errors_and_rat
 from wa_lab.bounds import Bounds
 from wa_lab.display import panels
 from wa_lab.display.outputs import receipt
-from wa_lab.display.player import Scene, Screen, View, buttons, points
+from wa_lab.display.player import Scene, Screen, View, buttons, points, score
 from wa_lab.errors import WaLabError, require_whole
 from wa_lab.files import PathLike, absolute, user_path
+from wa_lab.host import is_reporting
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.backend import Backend
 from wa_lab.metrics.settings import Settings
@@ -102,7 +103,7 @@ class Explorer(View):
         self._experiment = experiment
         self._fps = fps
         self._key = defect
-        self._report_row = cache(lambda dose: self._row(dose, static=True))
+        self._row = lru_cache(len(DOSES) if is_reporting() else 0)(self._panels)
         self._clean = experiment.table(CLEAN).iloc[0]
         if experiment.trial(CLEAN)[0].empty:
             raise WaLabError(f"{experiment.name} cannot be explored: {_errors(self._clean)[0]}.")
@@ -115,7 +116,7 @@ class Explorer(View):
     def finding(self) -> Html:
         """Which defects raise each metric's error on this clip, and which lower it. A still clip cannot tell."""
         length, height, width, _ = self._experiment.clip.shape
-        scores = " and ".join(f"{TITLES[name]} score {points(self._clean, name)}" for name in self._experiment.meters)
+        scores = " and ".join(score(self._clean, name) for name in self._experiment.meters)
         clip = Html("<small>{}: {} frames of {}×{}, with {}.</small>")
         remark = clip.format(self._experiment.name, length, width, height, scores)
         if is_still(self._clean):
@@ -152,7 +153,7 @@ class Explorer(View):
     # A screen is a defect, and a scene is one strength of it.
 
     def _rooms(self) -> dict[str, float]:
-        self._experiment.for_each_dose(self._report_row, "Drawing the defects")
+        self._experiment.for_each_dose(self._row, "Drawing the defects")
         return dict.fromkeys(DEFECTS, math.inf)
 
     @cached_property
@@ -162,7 +163,7 @@ class Explorer(View):
         tracks = [("clean", GREY, values), ("with the defect", RED, values)]
         return curves(tracks, marks_of(pd.DataFrame([self._clean])))
 
-    def _screen(self, key: str, static: bool = False) -> Screen:
+    def _screen(self, key: str) -> Screen:
         labels = {name: defect.label for name, defect in DEFECTS.items()}
         return {
             "html": Html('<div class="wa-bar">{}</div>').format(buttons(labels)),
@@ -172,10 +173,10 @@ class Explorer(View):
             "order": [2, 0, 4, 6, 8],
         }
 
-    def _scene(self, key: str, stop: int, static: bool = False) -> Scene:
+    def _scene(self, key: str, stop: int) -> Scene:
         dose = (key, stop / _LAST_STOP) if stop else CLEAN
         values, _ = self._experiment.trial(dose)
-        doses = DOSES if static else (CLEAN, dose)  # one table scores many rows as quickly as two
+        doses = DOSES if is_reporting() else (CLEAN, dose)  # one table scores many rows as quickly as two
         both = self._experiment.table(*doses).iloc[[0, doses.index(dose)]]
         names = self._clean[SHOWN].dropna().index
         cells = pd.DataFrame({"Clip": ["clean", "with the defect"]})
@@ -186,25 +187,26 @@ class Explorer(View):
         data = {"x": [curve.index for curve in new_curves], "y": new_curves, "marker.size": 5, "marker.symbol": 0}
         return {
             "html": as_html(cells, *map(NOTE.format, _errors(both.iloc[1]))),
-            "rows": [self._report_row(dose) if static else self._row(dose, static=False)],
+            "rows": [self._row(dose)],
             "update": [data, {}, list(range(1, 2 * len(names), 2))],
         }
 
-    def _row(self, dose: Dose, static: bool) -> tuple[str, list[panels.Panel]]:
+    def _panels(self, dose: Dose) -> tuple[str, list[panels.Panel]]:
         """Return the damaged video, and the maps of its worst step and its worst rebuilt frame."""
         values, _ = self._experiment.trial(dose)
         frames = self._experiment.frames(dose)
-        mp4 = _small_mp4(frames, self._fps) if static else encode_mp4(frames, self._fps, crf=20)
+        most = _MAP_VALUES if is_reporting() else None
+        mp4 = _small_mp4(frames, self._fps) if most else encode_mp4(frames, self._fps, crf=20)
         shown = [{"kind": "video", "title": "Video", "data": mp4}]
-        caption = "In this page the video is compressed, and maps hold means of small blocks. " if static else ""
+        caption = "In this page the video is compressed, and maps hold means of small blocks. " if most else ""
         for name, maps in _MAPS.items():
             metric = METRICS[name]
             curve = values[metric.components[0]].dropna()
             if len(curve):
                 start = int(curve.idxmax()) - metric.first
                 step = next(self._experiment.meters[name].steps(frames[start:][: metric.window]))
-                shown += panels.maps(step, maps, _MAP_VALUES if static else None)
-                caption += f"{TITLES[str(curve.name)]} is mapped where it is worst, at frame {curve.idxmax()}. "
+                shown += [panels.of_map(step, each, most) for each in maps]
+                caption += f"{TITLES[curve.name]} is mapped where it is worst, at frame {curve.idxmax()}. "
         return caption, shown
 
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from functools import cache, lru_cache, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from wa_lab.analysis.audit import tripped
-from wa_lab.analysis.maps import MAPS, Beside, Moment, VideoMaps, maker, with_partner
+from wa_lab.analysis.maps import MAPS, Beside, Moment, VideoMaps, held, keys_of, maker, with_partner
 from wa_lab.display import panels
-from wa_lab.display.player import Scene, Screen, View, buttons, points
+from wa_lab.display.player import Scene, Screen, View, buttons, points, score
 from wa_lab.errors import LackingDataError, WaLabError, warn
 from wa_lab.files import PathLike
 from wa_lab.host import is_reporting
@@ -22,6 +23,7 @@ from wa_lab.metrics.backend import BUILT_IN, Backend
 from wa_lab.names import KEY, Key, natural, pick
 from wa_lab.plot.frames import timeline_of
 from wa_lab.runs.run import Run
+from wa_lab.table import key_of
 from wa_lab.words import NOTE, TITLES, Html, as_html, number, with_unit
 
 #: The rows of the table of videos, in JupyterLab and in a report.
@@ -34,9 +36,9 @@ _ROOM_OF_OTHERS = 100_000
 _MOMENTS = 12
 #: The values of one map in a report.
 _MAP_VALUES = 50_000
-_IN_REPORT = (
-    "This page holds the worst moments of the worst videos. Its pictures are compressed, and its maps hold means of "
-    "small blocks, to two digits. The notebook shows every frame and pixel."
+_IN_REPORT = Html(
+    "<small>This page holds the worst moments of the worst videos. Its pictures are compressed, and its maps hold "
+    "means of small blocks, to two digits. The notebook shows every frame and pixel.</small>"
 )
 
 _FILTER = Html(
@@ -52,6 +54,7 @@ _TITLE = Html(
     '<div class="wa-bar"><h4>{} · {}</h4> beside <select data-menu aria-label="Beside">{}</select></div>'
     '<small class="wa-prompt">{}</small>'
 )
+_FINDING = Html('<p class="wa-lead" style="font-size: 1.1em"><b>{}</b> on {} has {}</p>')
 _OPTION = Html('<option value="{}">{}</option>')
 
 
@@ -96,7 +99,7 @@ def inspect(
         theirs = run.select(models=beside if isinstance(beside, str) else beside[0]).videos
         paired = videos[~videos.model.isin(theirs.model) & videos.case.isin(theirs.case)]
         videos = videos if paired.empty else paired
-    keys = with_partner(run, _keys(videos.head(1))[0], beside)
+    keys = with_partner(run, key_of(videos.iloc[0]), beside)
     return Inspector(run, keys, metric, backend=backend, weights=weights, device=device)
 
 
@@ -110,11 +113,12 @@ class Inspector(View):
     def __init__(self, run: Run, keys: list[Key], metric: str, **options: Any) -> None:
         self._run = run
         self._metric = metric
+        self._keys = keys
         self._key = _screen_key(metric, *keys)
         self._search = ""
         self._ranked = cache(partial(_worst_first, run))
-        self._open = partial(VideoMaps, run, **options)
-        self._unlocated = lru_cache(4)(self._open)
+        self._options = options
+        self._unlocated = lru_cache(4)(lambda key: VideoMaps(run, key, **options))
         self._located: dict[Key, VideoMaps] = {}
         self._opened = self._unlocated(keys[0])
         self._maps = lru_cache(64 if is_reporting() else 8)(_maps)
@@ -137,7 +141,7 @@ class Inspector(View):
     @property
     def worst_frame(self) -> int:
         """Where the video's MSE (or, when inspecting by AEPE, its AEPE) is largest."""
-        if not self._opened.metrics:  # the values of a video that has moved are still known
+        if not self._opened.curves:  # the values of a video that has moved are still known
             self._opened.check()
         return self._opened.worst_frames(self._metric)[0]
 
@@ -169,7 +173,7 @@ class Inspector(View):
         >>> wa.inspect(run, "model_a", "boat").finding()  # doctest: +ELLIPSIS
         model_a on boat has Smoothness score ...
         """
-        return _finding(self._opened, self._metric) + _as_notes([self._opened.caution, self._opened.remark])
+        return _finding(self._opened, self._metric) + _remarks(self._opened)
 
     def __repr__(self) -> str:
         return repr(self.finding())
@@ -177,7 +181,8 @@ class Inspector(View):
     def _locate(self, key: Key, path: PathLike, backend: str | Backend | None) -> VideoMaps:
         if pd.isna(path):
             raise WaLabError(f"The run names no file for {key}. Give the video's path.")
-        self._located[key] = self._open(key, path=path, backend=backend or self._open.keywords["backend"])
+        options = self._options | ({"backend": backend} if backend else {})
+        self._located[key] = VideoMaps(self._run, key, path, **options)
         return self._located[key]
 
     def _submit(self, fields: dict[str, str]) -> None:
@@ -197,96 +202,88 @@ class Inspector(View):
         """Return the other videos of a case, best first."""
         videos = self._ranked(metric)
         of_case = videos[videos.case == key.case].sort_values(f"{metric}_score", ascending=False, kind="stable")
-        return [rival for rival in _keys(of_case) if rival != key]
+        return [rival for rival in keys_of(of_case) if rival != key]
 
     def _rooms(self) -> dict[str, float]:
-        metric, videos = self._shown(self._key)
-        first, *others = [video.key for video in videos] + self._rivals(metric, videos[0].key)
-        rooms = {_screen_key(metric, first, *others[:1]): _ROOM_OF_CHOSEN}
-        for key in (first, *_keys(self._ranked(metric).head(_OTHERS_IN_REPORT))):
-            rooms.setdefault(_screen_key(metric, key), _ROOM_OF_OTHERS)  # the first shares the pair's pictures
-        return dict(rooms)
+        first, *others = self._keys + self._rivals(self._metric, self._keys[0])
+        alone = [first, *keys_of(self.table.head(_OTHERS_IN_REPORT))]  # the first shares the pair's pictures
+        rooms: dict[str, float] = {_screen_key(self._metric, first, *others[:1]): _ROOM_OF_CHOSEN}
+        for key in alone:
+            rooms.setdefault(_screen_key(self._metric, key), _ROOM_OF_OTHERS)
+        return rooms
 
-    def _screen(self, key: str, static: bool = False) -> Screen:
+    def _screen(self, key: str) -> Screen:
         metric, videos = self._shown(key)
         first = videos[0]
         ranked = self._ranked(metric)
         names = ranked.model + " " + ranked.case + " " + ranked["sample"]
         found = ranked[names.str.contains(self._search, case=False, regex=False)]
-        listed = found.head(_LISTED_IN_REPORT if static else _LISTED)
+        listed = found.head(_LISTED_IN_REPORT if is_reporting() else _LISTED)
         orders = buttons({_screen_key(name, *(video.key for video in videos)): TITLES[name] for name in METRICS})
-        controls = "" if static else _FILTER.format(orders, self._search, len(listed), len(ranked))
+        controls = "" if is_reporting() else _FILTER.format(orders, self._search, len(listed), len(ranked))
         screen: Screen = {
-            "html": as_html(controls, _video_list(listed, metric), *self._heading(metric, videos)),
-            "listed": [_screen_key(metric, each) for each in _keys(listed)],
+            "html": as_html(controls, _video_list(listed, metric), self._heading(metric, videos)),
+            "listed": [_screen_key(metric, each) for each in keys_of(listed)],
             "chosen": _screen_key(metric, first.key),
             "label": "Frame",
             "stops": [""],
             "order": [0],
         }
-        if measured := [video for video in videos if video.metrics]:
+        if measured := [video for video in videos if video.curves]:
             screen["figure"] = timeline_of(self._run, measured)
         if not first.problem():
             steps = range(max(len(video.values) for video in measured) - 1)
             worst = first.worst_frames(metric)
-            peaks = [first.worst_frames(each)[0] for each in first.metrics]
+            peaks = [first.worst_frames(each)[0] for each in first.curves]
             order = list(dict.fromkeys([worst[0], *peaks, *worst, *steps]))
             screen.update(stops=[f"{step} → {step + 1}" for step in steps], order=order[:_MOMENTS], ranked=worst)
         return screen
 
-    def _heading(self, metric: str, videos: list[VideoMaps]) -> list[Html]:
+    def _heading(self, metric: str, videos: list[VideoMaps]) -> Html:
         """Return the first video's name, the menu of those to show beside it, and what is known of them."""
         key = videos[0].key
         menu = _OPTION.format(_screen_key(metric, key), "no other video")
         for rival in self._rivals(metric, key):
             menu += _OPTION.format(_screen_key(metric, key, rival), maker(rival))
-        prompt = self._run.video(*key).prompt
-        remarks = [(video.key, text) for video in videos for text in (video.caution, video.remark, video.row.warning)]
-        return [
-            _TITLE.format(maker(key), key.case, menu, prompt if pd.notna(prompt) else ""),
-            _finding(videos[0], metric),
-            _as_notes(f"{maker(whose)}: {text}" for whose, text in remarks if pd.notna(text) and text),
-        ]
+        title = _TITLE.format(maker(key), key.case, menu, self._run.video(*key).dropna().get("prompt", ""))
+        return title + _finding(videos[0], metric) + Html().join(map(_remarks, videos))
 
     # A scene is one step of its videos.
 
     def _preview(self, key: str, stop: int) -> Scene:
         return self._scene(key, stop, with_maps=False)
 
-    def _scene(self, key: str, stop: int, static: bool = False, with_maps: bool = True) -> Scene:
+    def _scene(self, key: str, stop: int, with_maps: bool = True) -> Scene:
         _, videos = self._shown(key)
-        notes: list[str] = []
-        footer = Html("<small>{}</small>").format(_IN_REPORT) if static else Html()
-        fine = []
-        for video in videos:
-            if problem := video.problem():
-                notes.append(f"{maker(video.key)}: {problem}")
-            else:
-                fine.append(video)
-            if not static and (problem or video.key in self._located):
-                footer += _location(video)
-        most = _MAP_VALUES if static or not with_maps else None
-        layout = [(video, metric) for metric in METRICS for video in fine if metric in video.metrics]
-        rows = [self._row(video, metric, stop, most, with_maps, notes) for video, metric in layout]
+        problems = {video: video.problem() for video in videos}
+        notes = [f"{maker(video.key)}: {problem}" for video, problem in problems.items() if problem]
+        rows = [
+            self._row(video, metric, stop, with_maps, notes)
+            for metric, video in product(METRICS, videos)
+            if metric in video.curves and not problems[video]
+        ]
+        asked = [video for video in videos if problems[video] or video.key in self._located]
+        footer = _IN_REPORT if is_reporting() else Html().join(map(_location, asked))
         return {"html": _as_notes(notes) + footer, "rows": rows, "passing": bool(notes)}
 
     def _row(
-        self, video: VideoMaps, metric: str, stop: int, most: int | None, with_maps: bool, notes: list[str]
+        self, video: VideoMaps, metric: str, stop: int, with_maps: bool, notes: list[str]
     ) -> tuple[str, list[panels.Panel]]:
         """Return the caption and the panels of one metric of one video. What goes wrong is added to ``notes``."""
         size = "{measured_width:.0f}×{measured_height:.0f}".format_map(video.row)
         rate = number(video.row.measured_fps, ".3g")
-        caption = f"{maker(video.key)} · {size} at {rate} fps · {TITLES[metric]} score {points(video.row, metric)}. "
+        caption = f"{maker(video.key)} · {size} at {rate} fps · {score(video.row, metric)}. "
         last = len(video.values) - 1
         if stop >= last:
             return f"{caption}This video has ended: its last frame is {last}.", []
         frame = video.valued(metric, stop)
-        curve = video.curve(metric)
-        caption += f"{TITLES[str(curve.name)]} is {curve[frame]:.4g} at frame {frame}. "
+        curve = video.curves[metric]
+        caption += f"{TITLES[curve.name]} is {curve[frame]:.4g} at frame {frame}. "
+        most = _MAP_VALUES if is_reporting() or not with_maps else None
         shown = []
         try:  # as without the weights: the frames are still worth seeing
-            for each in range(frame, frame + (2 if metric == "aepe" else 1)):
-                shown.append(panels.picture(video.title(metric, each), video.frame(metric, each), most))
+            for each in [frame, frame + 1] if metric == "aepe" else [frame]:
+                shown.append(panels.picture(*video.picture(metric, each), most))
             if with_maps and metric in MAPS:
                 spread, maps = self._maps(video, metric, frame, most)
                 return caption + spread, shown + maps
@@ -298,14 +295,12 @@ class Inspector(View):
 def _maps(video: VideoMaps, metric: str, frame: int, most: int | None) -> tuple[str, list[panels.Panel]]:
     """Return how much of a frame's error lies in its worst pixels, and the panels that the metric makes."""
     step = video.step(metric, frame)
-    shown = panels.maps(step, MAPS[metric], most)
-    if metric == "smoothness":
-        shown.insert(0, panels.picture("Rebuilt", step.rebuilt, most))
+    shown = [panels.picture("Rebuilt", step.rebuilt, most)] if metric == "smoothness" else []
+    shown += [panels.of_map(step, name, most) for name in held(step, MAPS[metric])]
     errors = np.sort(step.error if metric == "aepe" else step.squared_error, axis=None)
     if not errors.any():
         return "No pixel has any error.", shown
-    share = errors[-len(errors) // 20 :].sum(dtype=float) / errors.sum(dtype=float)
-    return f"The worst 5% of pixels hold {share:.0%} of it.", shown
+    return f"The worst 5% of pixels hold {errors[-len(errors) // 20 :].sum() / errors.sum():.0%} of it.", shown
 
 
 def _worst_first(run: Run, metric: str) -> pd.DataFrame:
@@ -314,10 +309,6 @@ def _worst_first(run: Run, metric: str) -> pd.DataFrame:
     ascending = {f"{metric}_score": True, component: run.bounds.range_of(component).higher_is_better}
     ascending |= {f"{other}_score": True for other in METRICS}
     return run.videos.sort_values(list(ascending), ascending=list(ascending.values()))
-
-
-def _keys(videos: pd.DataFrame) -> list[Key]:
-    return list(map(Key._make, videos[KEY].itertuples(index=False)))
 
 
 def _screen_key(metric: str, *videos: Key) -> str:
@@ -340,24 +331,28 @@ def _video_list(videos: pd.DataFrame, metric: str) -> Html:
 
 def _location(video: VideoMaps) -> Html:
     """Return the field for where a video is now."""
-    others = [_OPTION.format(name, name) for name in BUILT_IN if name != video.backend_name]
-    backends = Html().join([_OPTION.format("", video.backend_name), *others])
-    path = video.row.path if pd.notna(video.row.path) else ""
-    return _LOCATION.format(str(video.key), json.dumps(video.key), path, backends)
+    backends = _OPTION.format("", video.backend_name)
+    for name in sorted(BUILT_IN.keys() - {video.backend_name}):
+        backends += _OPTION.format(name, name)
+    return _LOCATION.format(video.key, json.dumps(video.key), video.row.dropna().get("path", ""), backends)
 
 
 def _finding(video: VideoMaps, first_metric: str) -> Html:
     metrics = _metrics_from(first_metric)
-    scores = " and ".join(f"{TITLES[metric]} score {points(video.row, metric)}" for metric in metrics)
-    text = f"on {video.key.case} has {scores}."
+    text = " and ".join(score(video.row, metric) for metric in metrics) + "."
     for metric in metrics:
-        if metric in video.metrics:
-            curve = video.curve(metric)
+        if metric in video.curves:
+            curve = video.curves[metric]
             frame = video.worst_frames(metric)[0]
             values = f"{curve[frame]:.4g}; mean {curve.mean():.4g}, median {curve.median():.4g}"
-            text += f" Its {TITLES[str(curve.name)]} is worst at frame {frame} ({values})."
-    return Html('<p class="wa-lead" style="font-size: 1.1em"><b>{}</b> {}</p>').format(maker(video.key), text)
+            text += f" Its {TITLES[curve.name]} is worst at frame {frame} ({values})."
+    return _FINDING.format(maker(video.key), video.key.case, text)
+
+
+def _remarks(video: VideoMaps) -> Html:
+    texts = [video.caution, video.remark, video.row.dropna().get("warning")]
+    return _as_notes(f"{maker(video.key)}: {text}" for text in texts if text)
 
 
 def _as_notes(sentences: Iterable[str]) -> Html:
-    return Html().join(NOTE.format(sentence) for sentence in dict.fromkeys(sentences) if sentence)
+    return Html().join(map(NOTE.format, dict.fromkeys(sentences)))

@@ -9,8 +9,6 @@ map holds the means of square blocks to two digits, and a picture is compressed.
     block    how many pixels of the frame one sent pixel stands for, along a side
 """
 
-from __future__ import annotations
-
 import math
 import zlib
 from typing import Any
@@ -31,25 +29,19 @@ _LOSSY_SIDE = 640
 def picture(title: str, pixels: Pixels, most: int | None) -> Panel:
     """Return the panel of an RGB picture."""
     sent = fit(pixels, _LOSSY_SIDE, _LOSSY_SIDE) if most else pixels
-    bgr = sent[..., ::-1]
-    _, file = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 85]) if most else cv2.imencode(".png", bgr)
-    block = pixels.shape[1] / sent.shape[1]
+    _, file = cv2.imencode(".jpg" if most else ".png", sent[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85] if most else [])
     return {
         "title": title,
         "kind": "picture",
         "data": file.tobytes(),
         "lossy": bool(most),
         "frame": pixels.shape[1::-1],
-        "block": block,
+        "block": pixels.shape[1] / sent.shape[1],
     }
 
 
-def maps(step: Any, names: tuple[str, ...], most: int | None) -> list[Panel]:
-    """Return a panel for each of the maps ``names`` that a step of ``wa.flows`` or ``wa.rebuilds`` has."""
-    return [_map(step, name, most) for name in names if getattr(step, name) is not None]
-
-
-def _map(step: Any, name: str, most: int | None) -> Panel:
+def of_map(step: Any, name: str, most: int | None) -> Panel:
+    """Return the panel of the map ``name`` of a step of ``wa.flows`` or ``wa.rebuilds``."""
     title, best, worst, unit = SCALES[name]
     values = getattr(step, name)
     margin = step.crop if name == "error" else 0

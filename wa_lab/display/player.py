@@ -26,6 +26,7 @@ import json
 import uuid
 from abc import ABC, abstractmethod
 from functools import cached_property
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -38,14 +39,15 @@ from plotly.utils import PlotlyJSONEncoder
 from wa_lab.errors import WaLabError
 from wa_lab.host import is_reporting
 from wa_lab.plot.style import THEME_CSS, TOOLBAR
-from wa_lab.words import Html, number, standing
+from wa_lab.words import TITLES, Html, number, standing
 
 Screen = dict[str, Any]
 Scene = dict[str, Any]
 
 _WEB = Path(__file__).with_name("web")
 _STYLE = THEME_CSS + (_WEB / "style.css").read_text("utf-8")
-_IN_REPORT = (
+_BUTTON = Html('<button type="button" data-open="{}">{}</button>')
+_IN_REPORT = Html(
     '<style>{style}</style><div data-view="{view}"></div>'
     "<script>{{ {script}\nshowStored(document.currentScript.previousElementSibling); }}</script>"
 )
@@ -58,14 +60,17 @@ _NEEDS_KERNEL = Html(
 
 def buttons(labels: dict[str, str]) -> Html:
     """Return a button for each screen's key, with its label."""
-    return Html().join(
-        Html('<button type="button" data-open="{}">{}</button>').format(*each) for each in labels.items()
-    )
+    return Html().join(starmap(_BUTTON.format, labels.items()))
 
 
 def points(row: Any, metric: str) -> str:
     """Return the score of a row of ``run.videos``, out of 100, with its marks."""
     return f"{number(100 * getattr(row, f'{metric}_score'))} ({standing(row, metric)})"
+
+
+def score(row: Any, metric: str) -> str:
+    """Return ``points`` after the metric's title."""
+    return f"{TITLES[metric]} score {points(row, metric)}"
 
 
 def _script(*names: str) -> str:
@@ -92,11 +97,11 @@ class View(ABC):
     _key: str
 
     @abstractmethod
-    def _screen(self, key: str, static: bool = False) -> Screen:
-        """Return a screen. ``static`` says that it is for a report."""
+    def _screen(self, key: str) -> Screen:
+        """Return a screen."""
 
     @abstractmethod
-    def _scene(self, key: str, stop: int, static: bool = False) -> Scene:
+    def _scene(self, key: str, stop: int) -> Scene:
         """Return the scene at one stop of a screen."""
 
     @abstractmethod
@@ -125,17 +130,17 @@ class View(ABC):
         assets: dict[bytes, int] = {}
         answers = {}
         for key, room in self._rooms().items():
-            screen = self._screen(key, static=True)
+            screen = self._screen(key)
             full = room + sum(map(len, assets))
             scenes = {}
             for stop in screen["order"]:
-                scenes[stop] = _packed(self._scene(key, stop, static=True), assets)
+                scenes[stop] = _packed(self._scene(key, stop), assets)
                 if sum(map(len, assets)) > full:
                     break
             answers[key] = {"screen": _packed(screen, assets), "scenes": scenes}
         encoded = [base64.b64encode(asset).decode() for asset in assets]
         view = json.dumps({"first": self._key, "answers": answers, "assets": encoded})
-        return Html(_IN_REPORT).format(style=Html(_STYLE), view=view, script=Html(_script("stored")))
+        return _IN_REPORT.format(style=Html(_STYLE), view=view, script=Html(_script("stored")))
 
 
 class Player(anywidget.AnyWidget):

@@ -1,7 +1,5 @@
 """Figures of one video: its values frame by frame, the maps of one frame, and what defects do to it."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -12,7 +10,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 from plotly.utils import image_array_to_data_uri
 
-from wa_lab.analysis.maps import MAPS, SCALES, Beside, VideoMaps, maker, with_partner
+from wa_lab.analysis.maps import MAPS, SCALES, Beside, VideoMaps, held, maker, with_partner
 from wa_lab.analysis.sweep import errors_and_ratios, is_still
 from wa_lab.analysis.timing import error_title
 from wa_lab.bounds import Bounds
@@ -67,7 +65,7 @@ def timeline(run: Run, model: str, case: str, sample: str | None = None, *, besi
     """
     key = key_of(run.video(model, case, sample))
     videos = [VideoMaps(run, each) for each in with_partner(run, key, beside)]
-    if not videos[0].metrics:
+    if not videos[0].curves:
         raise LackingDataError(f"{key} has no per-frame values: imported reports store none. Score it with wa.score.")
     return timeline_of(run, videos)
 
@@ -144,21 +142,20 @@ def maps(
     >>> [note.text for note in figure.layout.annotations[:2]]
     ['Frame 1', 'Frame 1, rebuilt<br>from 0 and 2']
     """
-    video = VideoMaps(run, key_of(run.video(model, case, sample)), None, backend, weights, device)
+    video = VideoMaps(run, key_of(run.video(model, case, sample)), backend=backend, weights=weights, device=device)
     video.check()
     if frame is None:
         frame = video.worst_frames("smoothness")[0]
     flow, odd, rebuild = video.moment(frame)
 
-    metric = video.metrics[0]
-    tiles: list[tuple[str, Any, str]] = [(video.title(metric, frame), video.frame(metric, frame), "")]
-    if rebuild and odd:
+    metric, *_ = video.curves
+    tiles = [(*video.picture(metric, frame), "")]
+    if odd:
         tiles.append((f"Frame {odd}, rebuilt<br>from {odd - 1} and {odd + 1}", rebuild.rebuilt, ""))
-        tiles += [_tile(rebuild, name, odd) for name in MAPS["smoothness"] if getattr(rebuild, name) is not None]
     else:
-        tiles.append((video.title(metric, frame + 1), video.frame(metric, frame + 1), ""))
-    if flow:
-        tiles += [_tile(flow, name, f"{frame} → {frame + 1}") for name in ("error", "flow")]
+        tiles.append((*video.picture(metric, frame + 1), ""))
+    tiles += [_tile(rebuild, name, odd) for name in held(rebuild, MAPS["smoothness"])]
+    tiles += [_tile(flow, name, f"{frame} → {frame + 1}") for name in held(flow, ("error", "flow"))]
     return _sheet(tiles[: 2 * _COLUMNS], [str(video.key), *marks_of(pd.DataFrame([video.row]))])
 
 

@@ -6,7 +6,7 @@ import plotly.express as px
 import plotly.graph_objects as go
 
 from wa_lab.analysis.intervals import mean_intervals
-from wa_lab.analysis.timing import Course, courses, error_title, findings, is_testable
+from wa_lab.analysis.timing import Course, courses, error_title
 from wa_lab.errors import LackingDataError
 from wa_lab.names import listing
 from wa_lab.plot.style import PALETTE, TEMPLATE, finish, model_colours, plain
@@ -27,7 +27,7 @@ def timing(run: Run | pd.DataFrame, value: str = "aepe") -> go.Figure:
     ['model_a', 'model_b']
     """
     all_courses = courses(run, value)
-    curves = [_curve(course, value) for course in all_courses if len(course.logs)]
+    curves = [_curve(course) for course in all_courses if len(course.logs)]
     if not curves:
         raise LackingDataError(f"No video has any error in {error_title(value)} to show.")
     points = pd.concat(curves)
@@ -55,22 +55,18 @@ def timing(run: Run | pd.DataFrame, value: str = "aepe") -> go.Figure:
     figure.update_yaxes(tickformat=".2~f", ticksuffix="×")
 
     caption = [" and ".join(points.status.unique()), "◆ a rhythm's worst frame, or a spike"]
-    if without := [course.videos.model.iloc[0] for course in all_courses if not len(course.logs)]:
+    if without := [course.video.model for course in all_courses if not len(course.logs)]:
         caption.append(f"no curve for {listing(without, 3)}")
     return finish(figure, 80 + 260 * suites, caption)
 
 
-def _curve(course: Course, value: str) -> pd.DataFrame:
+def _curve(course: Course) -> pd.DataFrame:
     """By frame: the geometric mean over cases, its interval, and whether a finding names the frame."""
-    curve = np.exp(mean_intervals(pd.DataFrame(course.logs))[["mean", "low", "high"]]).round(3)
-    curve["frame"] = course.frames[: len(curve)]
-    found = findings(course, value) if is_testable(course) else []
-    video = course.videos.iloc[0]
+    curve = np.exp(mean_intervals(course.logs)[["mean", "low", "high"]]).round(3).reset_index(names="frame")
+    named = [frame for row in course.findings or [] for frame in row["frames"]]
     return curve.assign(
         above=curve.high - curve["mean"],
         below=curve["mean"] - curve.low,
-        found=curve.frame.isin([frame for row in found for frame in row["frames"]]),
-        suite=plain(video.suite),
-        model=plain(video.model),
-        status=video.status,
+        found=curve.frame.isin(named),
+        **course.video[["suite", "model", "status"]].map(plain),
     )

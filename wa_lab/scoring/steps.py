@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -15,7 +17,7 @@ from wa_lab.metrics.settings import Settings
 from wa_lab.metrics.smoothness import RebuildStep
 from wa_lab.protocol import Protocol
 from wa_lab.scoring.clip import Clip
-from wa_lab.video.source import video_hash
+from wa_lab.video.source import exists, video_hash, video_stamp
 
 
 def flows(clip: Any, backend: str | Backend | None = None, **options: Any) -> Iterator[FlowStep]:
@@ -87,7 +89,7 @@ def _steps(
                 f"A row is measured as its protocol says, here by the {settings.backend.name} backend. To choose "
                 f"{', '.join(options) or 'another'}, pass its path."
             )
-        clip = _file_of(clip)
+        clip = scored_file(clip)
     else:
         settings = Settings.of(metrics=metric, backend=backend or "official", **options)
         meter = settings.meter(metric)
@@ -95,9 +97,19 @@ def _steps(
     return meter.steps(source.frames(), source.scale)
 
 
-def _file_of(row: Any) -> str:
+def scored_file(row: Any) -> Path:
+    """Return the file of a row of ``run.videos``, if it is still the one that was scored."""
     if pd.isna(row.path):
-        raise LackingDataError(f"{row.model}/{row.case} has no file. Load the run with root= to say where it is.")
-    if pd.notna(row.sha256) and video_hash(absolute(row.path)) != row.sha256:
-        raise LackingDataError(f"The file of {row.model}/{row.case} has changed since it was scored. Score it again.")
-    return row.path
+        raise LackingDataError("The source names no video file. Load the run with root= to say where the videos are.")
+    path = absolute(row.path)
+    if not exists(path):
+        raise LackingDataError(f"{path.name} is no longer at its place. Load the run with root= to say where it is.")
+    if pd.notna(row.sha256) and _hash(path, video_stamp(path)) != row.sha256:
+        raise LackingDataError(f"{path.name} has changed since it was scored. Score it again.")
+    return path
+
+
+@lru_cache
+def _hash(path: Path, _stamp: str) -> str:
+    """Return a video's hash, which is taken again only when its stamp has changed."""
+    return video_hash(path)
