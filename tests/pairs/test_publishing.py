@@ -144,7 +144,6 @@ def test_a_card_gives_the_audits_findings_and_the_sample(tmp_path, page_of):
 
 
 def test_the_command_quotes_users_text():
-    command = notebook.publish_command(["my run"], names={"a": "it's $b"}, models=[], min_motion=0, shortlist=True)
-    words = shlex.split(command.striptags())
-    assert words[3:8] == [sys.executable, "-m", "wa_lab", "report", "gap_pairs"]
-    assert words[8:] == ["my run", "--out", "reports/pairs", "-p", "names", '{"a":"it\'s $b"}', "-p", "min_motion", "0"]
+    words = shlex.split(notebook.publish_command("it's $b", show_names=False).striptags())
+    assert words[3:10] == [sys.executable, "-m", "wa_lab", "report", "gap_pairs", "--out", "reports/pairs"]
+    assert words[10:] == ["-p", "review", "it's $b", "-p", "show_names", "false"]

@@ -104,11 +104,10 @@ def test_merging_reads_the_other_review_and_the_later_step_wins(tmp_path, into):
     assert files_in(other) == untouched
 
 
-def test_a_merged_review_lends_its_options_only_to_a_search_of_its_models(tmp_path):
+def test_a_merged_review_leaves_the_search_as_it_was_asked_for_and_keeps_names_hidden(tmp_path):
     search(FOUR, tmp_path, models=["a", "b"], show_names=False)
     same = search(FOUR, review=tmp_path)
-    assert (set(same.table.low), same.show_names) == ({"b"}, False)
-    assert set(search(OTHER_RUN, review=tmp_path).table.low) == {"q"}
+    assert (set(same.table.low), same.show_names) == ({"d"}, False)
     with pytest.raises(wa.WaLabError, match="typo"):
         search(FOUR, review=tmp_path / "typo")
 

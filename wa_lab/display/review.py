@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 import ipywidgets as widgets
-import msgspec
 from IPython.display import display
 
 from wa_lab.display.videos import captioned, data_url, in_step, player
@@ -17,10 +16,10 @@ from wa_lab.files import PathLike, real_path
 from wa_lab.host import is_reporting
 from wa_lab.names import listing
 from wa_lab.pairs.copies import copies_of
-from wa_lab.pairs.find import DEFAULTS, load_gap_pairs
+from wa_lab.pairs.find import load_gap_pairs
 from wa_lab.pairs.manifest import Pair, Side
 from wa_lab.pairs.review import GapPairs, manifest_file
-from wa_lab.pairs.standing import PUBLISHED, candidates, headline, lacks, title
+from wa_lab.pairs.standing import PUBLISHED, candidates, lacks, summary, title
 from wa_lab.plot.pairs import pair as curves
 from wa_lab.video.match import MIN_INLIERS
 from wa_lab.words import NOTE, Html, as_html, marks
@@ -57,16 +56,11 @@ class PairReview:
             return
         for fact, advice in lacks(self._pairs.manifest):
             print(f"{fact} {advice}".strip(), file=sys.stderr)
-        display(self._summary())
+        display(summary(self._pairs.manifest))
         for pair in candidates(self._pairs.manifest):
             if pair.review_status in PUBLISHED:
                 display(Html('<h3 style="overflow-wrap: anywhere">{}</h3>').format(_heading(pair)), *self._card(pair))
         display(self._the_rest())
-
-    def _summary(self) -> Html:
-        notes = [fact if is_reporting() else f"{fact} {advice}" for fact, advice in lacks(self._pairs.manifest)]
-        lead = Html('<p style="font-size: 1.1em">{}</p>').format(headline(self._pairs.manifest))
-        return as_html(lead, *(NOTE.format(note) for note in notes if note))
 
     def _the_rest(self) -> Html:
         """What the words mean, and the tables of all candidates and refusals."""
@@ -118,7 +112,7 @@ class PairReview:
     def _widget(self) -> widgets.VBox:
         """The summary, above a list of the candidates in which a click opens a card."""
         pairs = candidates(self._pairs.manifest)
-        summary = widgets.HTML()
+        lead = widgets.HTML()
         rest = widgets.HTML()
         cards = widgets.Accordion([widgets.VBox() for _ in pairs])
 
@@ -126,7 +120,7 @@ class PairReview:
             now = {pair.key: pair for pair in candidates(self._pairs.manifest)}
             pairs[:] = [now.get(pair.key, pair) for pair in pairs]
             cards.titles = tuple(map(_heading, pairs))
-            summary.value = self._summary()._repr_html_()
+            lead.value = summary(self._pairs.manifest)._repr_html_()
             rest.value = self._the_rest()._repr_html_()
 
         def fill(change: Any) -> None:
@@ -140,7 +134,7 @@ class PairReview:
         refresh()
         cards.observe(fill, "selected_index")
         cards.selected_index = 0 if pairs else None
-        return widgets.VBox([summary, cards, rest])
+        return widgets.VBox([lead, cards, rest])
 
     def _controls(self, pair: Pair, refresh: Callable[[], None]) -> list[widgets.Widget]:
         """The field for a note, which is saved when it is left, the buttons, and a place for what they say."""
@@ -209,8 +203,6 @@ def saved_review(
     >>> notebook.saved_review(saved).table.review.tolist()
     ['proposed', 'proposed', 'proposed', 'candidate']
     """
-    if isinstance(review, list):
-        raise WaLabError("Without runs, review is one folder. To merge several reviews, name their runs too.")
     pairs = load_gap_pairs(review, metric)
     whole = pairs.manifest
     if metric and not whole.searches:
@@ -224,22 +216,19 @@ def saved_review(
     return pairs
 
 
-def publish_command(runs: PathLike | list[PathLike] | None = None, **parameters: Any) -> Html:
-    """The command that makes the ``gap_pairs`` page. It names this Python, so it works in any terminal.
+def publish_command(review: PathLike, show_names: bool = True) -> Html:
+    """The command that makes the ``gap_pairs`` page of a saved review. It names this Python, so it works anywhere.
 
     Args:
-        runs: The runs to search again. Without any, the page is the ``review`` as it is saved.
-        **parameters: Those of the notebook. Any that is at its default is left out.
+        review: The review's folder.
+        show_names: False hides the models' names on the page.
 
     >>> from wa_lab import notebook
     >>> notebook.publish_command(review="mine")  # doctest: +ELLIPSIS
     cd ... && ... -m wa_lab report gap_pairs --out reports/pairs -p review mine
     """
-    folders = [str(run) for run in (runs if isinstance(runs, list) else [runs]) if run]
-    words = [sys.executable, "-m", "wa_lab", "report", "gap_pairs", *folders, "--out", "reports/pairs"]
-    for name, value in parameters.items():
-        if value not in ((DEFAULTS | {"show_names": True}).get(name), None, [], {}):
-            typed = str(value) if isinstance(value, str | os.PathLike) else msgspec.json.encode(value).decode()
-            words += ["-p", name, typed]
-    command = f"cd {shlex.quote(os.getcwd())} && {shlex.join(words)}"
+    folder, python, review = map(shlex.quote, [os.getcwd(), sys.executable, str(review)])
+    command = f"cd {folder} && {python} -m wa_lab report gap_pairs --out reports/pairs -p review {review}"
+    if not show_names:
+        command += " -p show_names false"
     return Html() if is_reporting() else Html("<pre>{}</pre>").format(command)

@@ -1,7 +1,6 @@
 """``wa.gap_pairs``: same-input pairs that show a metric at work, found in a run or opened from a review."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from wa_lab.errors import WaLabError, require_number, warn
 from wa_lab.files import PathLike, absolute
@@ -15,15 +14,6 @@ from wa_lab.pairs.search import Search
 from wa_lab.runs.run import Run
 from wa_lab.table import MIN_MOTION
 
-#: The options of a search, which a review stores, with their defaults.
-DEFAULTS: dict[str, Any] = {
-    "inputs": None,
-    "models": [],
-    "shortlist": True,
-    "min_motion": MIN_MOTION,
-    "screen_aepe": False,
-}
-
 
 def gap_pairs(
     run: Run,
@@ -36,7 +26,7 @@ def gap_pairs(
     screen_aepe: bool = False,
     show_names: bool = True,
     out: PathLike | None = None,
-    review: PathLike | list[PathLike] | None = None,
+    review: PathLike | None = None,
 ) -> GapPairs:
     """Find the cases in which two models, given the same input, differ most.
 
@@ -50,8 +40,7 @@ def gap_pairs(
         screen_aepe: Whether ``min_motion`` holds for AEPE too.
         show_names: False keeps the models' names out of what is displayed.
         out: The folder to save in. Decisions saved there before are kept; those about other runs are not shown.
-        review: The folder of another review, or a list of them, which is only read. Its decisions and input checks
-            are merged in. If it searched the same models, it also sets each option above that is left at its default.
+        review: The folder of another review, which is only read. Its decisions and input checks are merged in.
 
     >>> wa.gap_pairs(run, shortlist=False, min_motion=0).table.review.tolist()
     ['proposed', 'proposed', 'proposed', 'candidate']
@@ -61,7 +50,7 @@ def gap_pairs(
     require_number("min_motion", min_motion)
     if inputs and not absolute(inputs).is_dir():
         raise WaLabError(f"The inputs folder {absolute(inputs)} does not exist. Name a folder of <case>.png files.")
-    options: dict[str, Any] = {
+    options = {
         "inputs": str(absolute(inputs)) if inputs else None,
         "models": _named_models(models, run),
         "shortlist": bool(shortlist),
@@ -70,13 +59,9 @@ def gap_pairs(
     }
 
     manifest = Manifest(version=VERSION, examples=[], searches={name: Found()}, visible_model_names=show_names)
-    reviews = [load_gap_pairs(path) for path in (review if isinstance(review, list) else [review]) if path]
+    reviews = [load_gap_pairs(review)] if review else []
     for other in reviews:
         manifest.visible_model_names &= other.show_names
-        earlier = other.manifest.searches.get(name)
-        if earlier and earlier.models == run.models:
-            given = {option: value for option, value in options.items() if value != DEFAULTS.get(option)}
-            options |= earlier.options | given
         if any(decision.pair[0] != name for decision in other.manifest.decisions):
             warn("The review also holds decisions about another metric. Open it without runs to see them all.")
 

@@ -3,13 +3,11 @@
 The benchmark calls a case a ``sample_id``, and has names of its own for the metrics.
 """
 
-import json
 import uuid
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, Literal
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -32,6 +30,22 @@ PairKey = tuple[str, str, frozenset[str]]
 def video_id(sha256: Text, model: str, sample: str = "") -> str:
     """What a video is known by within its case: its hash, or else its name."""
     return sha256 or f"{model}/{sample}"
+
+
+class InputCheck(Struct):
+    """How well a video's first frame matched its input image. The record stands in for the files once they are gone."""
+
+    case: str
+    model: str
+    sample: str
+    sha256: Text
+    image_sha256: Text
+    inliers: int | None = None
+    error: str = ""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.case, video_id(self.sha256, self.model, self.sample)
 
 
 class _Entry(Struct, kw_only=True):
@@ -78,6 +92,9 @@ class Side(_Entry, kw_only=True):
     @property
     def worst_frame(self) -> Text:
         return max(self.per_frame, key=self.per_frame.__getitem__, default=None)
+
+    def input_check(self, image_sha256: Text, inliers: int | None = None) -> InputCheck:
+        return InputCheck(self.sample_id, self.model, self.sample, self.prediction_sha256, image_sha256, inliers)
 
 
 class Pair(_Entry, kw_only=True):
@@ -177,6 +194,16 @@ class Decision(Struct):
                 self.reason = step.text
 
 
+class Objection(Struct):
+    """One ground for turning a pair down: as a rule, that a ``value`` lies on the wrong side of a ``limit``."""
+
+    kind: str
+    side: Text = None
+    value: Any = None
+    limit: Any = None
+    detail: str = ""
+
+
 class Refusal(Struct):
     """A pair of models that was turned down."""
 
@@ -187,7 +214,7 @@ class Refusal(Struct):
     low: str
     gap: float
     reason: str = ""
-    objections: list[dict] = []
+    objections: list[Objection] = []
 
 
 class Found(Struct):
@@ -221,7 +248,7 @@ class Manifest(Struct, kw_only=True):
     decisions: list[Decision] = []
     rejected: list[Refusal] = []
     searches: dict[str, Found] = {}  # by metric, and the one that was saved last comes last
-    input_checks: list[dict] = []
+    input_checks: list[InputCheck] = []
 
     def __post_init__(self) -> None:
         check_version(self.version, VERSION)
@@ -239,13 +266,13 @@ class Manifest(Struct, kw_only=True):
         """The decision about ``pair``, begun if there is none. It holds that record of the pair from now on."""
         videos = sorted((side.model, side.prediction_sha256 or "") for side in pair.sides.values())
         about = pair.metric, pair.sample_id, videos
-        decision = next((known for known in self.decisions if known.key == pair.key), None)
-        if decision is None:
-            decision = Decision(about)
-            self.decisions.append(decision)
-        decision.pair = about
-        decision.example = pair
-        return decision
+        for known in self.decisions:
+            if known.key == pair.key:
+                known.pair = about
+                known.example = pair
+                return known
+        self.decisions.append(Decision(about, example=pair))
+        return self.decisions[-1]
 
     def take_in(self, other: "Manifest") -> None:
         """Add the steps and input checks of ``other`` to ours, for the metrics that we have."""
@@ -253,29 +280,8 @@ class Manifest(Struct, kw_only=True):
         for decision in other.only(self.searches).decisions:
             ours.setdefault(decision.key, decision).add(decision.steps)
         self.decisions = list(ours.values())
-        checks = {checked_video(check): check for check in other.input_checks + self.input_checks}
+        checks = {check.key: check for check in other.input_checks + self.input_checks}
         self.input_checks = list(checks.values())
-
-
-def input_check(side: Side, image_sha256: Text, inliers: int | None = None) -> dict:
-    """How well a video's first frame matched its input image. The record stands in for the files once they are gone."""
-    video = {"case": side.sample_id, "model": side.model, "sample": side.sample, "sha256": side.prediction_sha256}
-    return video | {"image_sha256": image_sha256, "inliers": inliers, "error": ""}
-
-
-def checked_video(check: dict) -> tuple[Any, str]:
-    """The case and the video that an input check is about."""
-    return check.get("case"), video_id(check.get("sha256"), check.get("model", ""), check.get("sample", ""))
-
-
-def objection(kind: str, side: Text = None, value: Any = None, limit: Any = None, detail: str = "") -> dict:
-    """One ground for turning a pair down: as a rule, that a ``value`` lies on the wrong side of a ``limit``."""
-    return {"kind": kind, "side": side, "value": value, "limit": limit, "detail": detail}
-
-
-def as_json(manifest: Manifest) -> str:
-    """The text of a manifest's file."""
-    return json.dumps(msgspec.to_builtins(manifest), indent=2, ensure_ascii=False) + "\n"
 
 
 def read_manifest(file: Path) -> Manifest:
@@ -295,7 +301,7 @@ def read_manifest(file: Path) -> Manifest:
     for refusal in manifest.rejected:
         manifest.searches.setdefault(refusal.metric, Found())
         by_reviewer = (refusal.metric, refusal.case, {refusal.high, refusal.low}) in rejections
-        refusal.objections = refusal.objections or [objection("reviewer" if by_reviewer else "unknown")]
+        refusal.objections = refusal.objections or [Objection("reviewer" if by_reviewer else "unknown")]
     return manifest
 
 
@@ -305,7 +311,7 @@ def _adopt(manifest: Manifest, pair: Pair) -> None:
     both = pair.input_verification
     for role, side in pair.sides.items():
         if inliers := both.get(f"{role}_inliers"):
-            manifest.input_checks.append(input_check(side, both.get("source_sha256"), inliers))
+            manifest.input_checks.append(side.input_check(both.get("source_sha256"), inliers))
     if pair.review_status == "accepted":
         decision = manifest.decision_on(pair)
         if not decision.verdict:

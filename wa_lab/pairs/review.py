@@ -17,10 +17,10 @@ from wa_lab.files import PathLike, absolute, naming_errors, read_json, write_tex
 from wa_lab.names import pick
 from wa_lab.ownership import Purpose
 from wa_lab.pairs.copies import Copies, read_copies, write_copies
-from wa_lab.pairs.manifest import FILE_NAME, VERSION, Decision, Manifest, Pair, Refusal, Step, as_json, read_manifest
+from wa_lab.pairs.manifest import FILE_NAME, VERSION, Decision, Manifest, Pair, Refusal, Step, read_manifest
 from wa_lab.pairs.search import Search
 from wa_lab.pairs.shortlist import QUANTILES
-from wa_lab.pairs.standing import PUBLISHED, candidates, finished, headline, lacks, refusals
+from wa_lab.pairs.standing import PUBLISHED, as_json, candidates, refusals, summary
 from wa_lab.words import as_html, marks
 
 #: The manifest beside a page, for as long as nobody has added a decision to it.
@@ -157,7 +157,7 @@ class GapPairs:
                 rejected=ours.rejected + others.rejected,
                 searches=others.searches | ours.searches,
             )
-            write_text(file, as_json(finished(whole)))
+            write_text(file, as_json(whole))
         self.folder = file.parent
         return file
 
@@ -167,7 +167,7 @@ class GapPairs:
         with _locked(file.parent):
             if not PAGES_COPY.owns(file) and stored_in(file).decisions:
                 raise WaLabError(f"{file.parent} holds a review, which was left as it is. Publish to another folder.")
-            text = as_json(finished(self._with_copies(file.parent)))
+            text = as_json(self._with_copies(file.parent))
             file.unlink(missing_ok=True)
             PAGES_COPY.write({file: text})
         self.folder = file.parent
@@ -189,7 +189,7 @@ class GapPairs:
         read_copies(evidence(stored), file.parent, self.copies)
         self.manifest.take_in(stored)
         if self._search:
-            self._search.settle(self.manifest)
+            self._search.settle()
         return stored
 
     def _decide(self, decision: Decision, **texts: str | None) -> None:
@@ -220,22 +220,15 @@ class GapPairs:
                 write_copies(pair, folder, self.copies)
         return replace(self.manifest, visible_model_names=self.show_names)
 
-    def _summary(self) -> list[Any]:
-        """The sentences and the table that stand for this object in a notebook or a terminal."""
-        sentences = [headline(self.manifest), *map(" ".join, lacks(self.manifest))]
-        table = self.table if len(self) else pd.concat([self.rejected.head(20), self.near_misses])
-        return [*sentences, self.cells(table)] if len(table) else sentences
-
     def __len__(self) -> int:
         return len(self.candidates)
 
     def __repr__(self) -> str:
-        return "\n".join(
-            part.strip() if isinstance(part, str) else part.to_string(index=False) for part in self._summary()
-        )
+        table = self.cells(self.table).to_string(index=False) if len(self) else ""
+        return f"{summary(self.manifest)!r}\n{table}"
 
     def _repr_html_(self) -> str:
-        return as_html(*self._summary())._repr_html_()
+        return as_html(summary(self.manifest), self.cells(self.table))._repr_html_()
 
 
 def manifest_file(path: PathLike) -> Path:

@@ -12,11 +12,11 @@ from wa_lab.table import CASE_FACTS, NO_SUITE, scored_value
 #: A section is a suite, or the videos that have none.
 CASE = ["section", "case"]
 QUANTILES = {f"q{percent}": percent / 100 for percent in (10, 20, 35, 65, 80, 90)}
-#: Each gate that a pair of scores can fail, and its wording over a row of ``rated``.
+#: Each gate that a pair of scores can fail, and its wording over a ``pair``, which is a row of ``rated``.
 GATES = {
-    "high_too_low": "the higher score {high:.3f} is under the 65th percentile, {q65:.3f}",
-    "low_too_high": "the lower score {low:.3f} is over the 35th percentile, {q35:.3f}",
-    "narrow_gap": "the gap {gap:.3f} is under 0.45 of the spread, {spread:.3f}",
+    "high_too_low": "the higher score {pair.high:.3f} is under the 65th percentile, {pair.q65:.3f}",
+    "low_too_high": "the lower score {pair.low:.3f} is over the 35th percentile, {pair.q35:.3f}",
+    "narrow_gap": "the gap {pair.gap:.3f} is under 0.45 of the spread, {pair.spread:.3f}",
     "equal_scores": "the scores are equal",
 }
 _FACTS = [*KEY, *CASE_FACTS, "sample_id", "provisional", "magnitude", "frame_count"]

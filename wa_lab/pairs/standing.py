@@ -1,12 +1,15 @@
 """Where each pair of a manifest stands under its decisions, and what the review lacks. No sentence names a model."""
 
+import json
 from collections import Counter
 
+import msgspec
 from msgspec.structs import replace
 
+from wa_lab.host import is_reporting
 from wa_lab.names import counted, listing
-from wa_lab.pairs.manifest import OURS, VERSION, Decision, Manifest, Pair, Refusal, objection
-from wa_lab.words import TITLES, marks
+from wa_lab.pairs.manifest import OURS, VERSION, Decision, Manifest, Objection, Pair, Refusal
+from wa_lab.words import NOTE, TITLES, Html, as_html, marks
 
 #: Undecided pairs are proposed until a suite has this many pairs to publish in a metric.
 PROPOSED = 3
@@ -55,17 +58,13 @@ def candidates(manifest: Manifest) -> list[Pair]:
         if accepted.example and (not models or accepted.models <= set(models)):
             pairs.setdefault(accepted.key, accepted.example)
 
-    decisions = {decision.key: decision for decision in manifest.decisions}
+    outcomes = {decision.key: (decision.verdict, decision.observation) for decision in manifest.decisions}
     listed = []
     for key, pair in pairs.items():
-        decision = decisions.get(key)
-        pair = replace(pair, review_status="candidate", observation="")
-        if decision:
-            pair.review_status = decision.verdict or "candidate"
-            pair.observation = decision.observation
-        if pair.review_status == "accepted" and pair.input == "failed":
-            pair.review_status = "withheld"
-        listed.append(pair)
+        verdict, note = outcomes.get(key, (None, ""))
+        if verdict == "accepted" and pair.input == "failed":
+            verdict = "withheld"
+        listed.append(replace(pair, review_status=verdict or "candidate", observation=note))
 
     published = Counter((pair.metric, pair.suite) for pair in listed if pair.review_status == "accepted")
     for pair in listed:
@@ -84,22 +83,22 @@ def refusals(manifest: Manifest) -> list[Refusal]:
         if pair := decision.example:
             reason = f"rejected in review: {decision.reason or 'no reason given'}"
             about = pair.metric, pair.suite, pair.sample_id, pair.high.model, pair.low.model, pair.gap
-            refused.append(Refusal(*about, reason, [objection("reviewer", detail=decision.reason)]))
+            refused.append(Refusal(*about, reason, [Objection("reviewer", detail=decision.reason)]))
         else:
             without_pair.append(decision.pair[:2])
     for refusal in manifest.rejected:
-        if refusal.objections[0].get("kind") != "reviewer" or (refusal.metric, refusal.case) in without_pair:
+        if refusal.objections[0].kind != "reviewer" or (refusal.metric, refusal.case) in without_pair:
             refused.append(refusal)
     return refused
 
 
-def finished(manifest: Manifest) -> Manifest:
-    """``manifest`` as it is written, with the fields that follow from its searches and decisions."""
+def as_json(manifest: Manifest) -> str:
+    """The text of a manifest's file, with the fields that follow from its searches and decisions."""
     examples = [pair for pair in candidates(manifest) if pair.review_status in PUBLISHED]
     for pair in examples:
         pair.selection_source = _selection_source(pair)
     paths = {side.report_dir for pair in examples for side in pair.sides.values() if side.report_dir}
-    return replace(
+    whole = replace(
         manifest,
         version=VERSION,
         reviewed_at=max((decision.date for decision in _current(manifest, "accepted")), default=None),
@@ -108,6 +107,7 @@ def finished(manifest: Manifest) -> Manifest:
         decisions=[decision for decision in manifest.decisions if decision.steps],
         rejected=refusals(manifest),
     )
+    return json.dumps(msgspec.to_builtins(whole), indent=2, ensure_ascii=False) + "\n"
 
 
 def _selection_source(pair: Pair) -> str | None:
@@ -121,7 +121,13 @@ def _selection_source(pair: Pair) -> str | None:
     return "reviewed_formal_report_pair" if pair.rank_score is None else "review_shortlist"
 
 
-def headline(manifest: Manifest) -> str:
+def summary(manifest: Manifest) -> Html:
+    """The headline, and a note for each thing that the review lacks. A report's readers get no advice."""
+    notes = [fact if is_reporting() else f"{fact} {advice}" for fact, advice in lacks(manifest)]
+    return as_html(_headline(manifest), *(NOTE.format(note) for note in notes if note))
+
+
+def _headline(manifest: Manifest) -> str:
     """The widest gap among the accepted pairs, or else among the proposed. Verified pairs come first."""
     pairs = candidates(manifest)
     published = [pair for pair in pairs if pair.review_status in PUBLISHED]
@@ -140,7 +146,7 @@ def lacks(manifest: Manifest) -> list[tuple[str, str]]:
     found = []
     if not pairs:
         turned_down = manifest.rejected + [miss for search in manifest.searches.values() for miss in search.near_misses]
-        kinds = {each.get("kind") for refusal in turned_down for each in refusal.objections}
+        kinds = {each.kind for refusal in turned_down for each in refusal.objections}
         found = list(dict.fromkeys(cause for kind, cause in _CAUSES.items() if kind in kinds))
         found = found or [
             ("No case has scores of one protocol from two models.", "Score them alike, under the same case names.")
