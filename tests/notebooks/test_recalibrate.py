@@ -24,10 +24,6 @@ def test_the_report_leads_with_the_bound_and_shows_the_hidden_pixels(demo, demo_
     expect(page.locator(".imagelayer image")).to_have_count(3)
     assert too_wide(page) == []
 
-    page.get_by_text("videos, 95% are no worse").scroll_into_view_if_needed()
-    page.locator(".slider-rail-touch-rect").click(position={"x": 2, "y": 10}, force=True)
-    expect(page.get_by_text(f"q = 0.5 gives {demo.videos.mse.median():.5g}").first).to_be_visible()
-
 
 def test_save_writes_the_bound_on_show_and_none_of_another_backend(lab, wa_lab, hostile, tmp_path):
     earlier = tmp_path / "out/bounds.json"

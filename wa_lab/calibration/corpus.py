@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from wa_lab.analysis.standings import standings
@@ -51,13 +50,8 @@ class Corpus:
         return len(self.videos) < len(self.measured)
 
     @cached_property
-    def case_numbers(self) -> np.ndarray:
-        """The number of each video's case."""
-        return pd.factorize(self.videos.case, sort=True)[0]
-
-    @property
     def cases(self) -> int:
-        return int(self.case_numbers.max()) + 1
+        return self.videos.case.nunique()
 
     def under(self, bounds: Bounds) -> Standings:
         """How the leaderboard would rank these videos under ``bounds``."""

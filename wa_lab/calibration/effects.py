@@ -52,8 +52,8 @@ def _settled_swaps(before: Standings, after: Standings) -> pd.Series:
 @np.errstate(invalid="ignore")
 def tau(old: pd.Series, new: pd.Series) -> float:
     """Kendall's τ-b of two columns of ranks. Importing scipy's would take longer than a calibration."""
-    before, after = (np.sign(own.to_numpy()[:, None] - own.to_numpy()) for own in (old, new))
-    return float(np.sum(before * after) / np.sqrt(abs(before).sum() * abs(after).sum()))
+    orders = [np.sign(np.subtract.outer(own, own)).ravel() for own in (old.to_numpy(), new.to_numpy())]
+    return float(np.corrcoef(orders)[0, 1]) if len(old) > 1 else np.nan
 
 
 def bounds_around(marked: list[float], old: Range) -> list[float]:
@@ -75,10 +75,9 @@ def robustness(corpus: Corpus, tried: dict[float, Bounds], chosen: float) -> pd.
         own, pairs = corpus.under(bounds)
         tables[bound] = own.assign(swaps=own.index.isin(_settled_swaps(reference, (own, pairs)).index))
     table = pd.concat(tables, names=["bound"]).reset_index()
-    broken = pd.Series([-np.inf, *table.bound[table.swaps], np.inf])
-    return table.assign(
-        holds=table.bound.between(broken[broken < chosen].max(), broken[broken > chosen].min(), "neither")
-    )
+    broken = table.groupby("bound").swaps.any()
+    stretch = broken.cumsum()
+    return table.assign(holds=table.bound.map(~broken & (stretch == stretch[chosen])))
 
 
 def robustness_note(table: pd.DataFrame, title: str, chosen: float, old: float) -> str:
@@ -92,8 +91,3 @@ def robustness_note(table: pd.DataFrame, title: str, chosen: float, old: float) 
         f"them or under the new bound. Those from {table.bound.min():.5g} to {table.bound.max():.5g} were tried. "
         f"The new bound settles {counted(settled[chosen], 'pair')}, and the old one {settled[old]:,}."
     )
-
-
-def changed_ranks(moves: pd.Series) -> str:
-    """How many of the ranks that are known change, as in ``2 of 5``."""
-    return f"{moves.abs().gt(0).sum()} of {moves.count()}" if moves.count() else "not known"

@@ -2,7 +2,7 @@
 
 import hashlib
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -47,8 +47,20 @@ _DECISIVE_CHANGE = 0.25
 _FEWEST_CASES = 40
 _NOTE_LINES = textwrap.TextWrapper(72, break_long_words=False, break_on_hyphens=False)
 #: The columns of ``rank_cells``.
-_SHOWN_SCORES = ["suite", "model", "published", "old", "new", "change"]
-_SHOWN_RANKS = ["new_rank", "new_low", "new_high", "move", "settled_move"]
+_SHOWN = [
+    "suite",
+    "model",
+    "published",
+    "old",
+    "new",
+    "change",
+    "new_rank",
+    "new_low",
+    "new_high",
+    "move",
+    "settled_move",
+    "published_move",
+]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -133,7 +145,7 @@ class Calibration:
                     f"{counted(videos[column].isna().sum(), 'video')}. Imported reports have no mse_wrapped or "
                     "mse_blend beside the corrected MSE, and the classical backend has no lpips."
                 )
-        bound = self._by_case(np.ones(self.corpus.cases, int))
+        bound = self._estimate(np.ones(len(videos), int))
         if not pd.api.types.is_number(bound) or not np.isfinite(bound):
             raise WaLabError(f"A rule must return one finite number, and yours returned {quoted(bound):.60}.")
         if self.old_range.worse * (bound - self.old_range.best) <= 0:
@@ -147,12 +159,12 @@ class Calibration:
     def _columns(self) -> list[str]:
         return [self.component, _ALSO_READ.get((self.component, self._rule_name), self.component)]
 
-    def _estimator(self, groups: np.ndarray, rule: Rule, q: Any) -> Callable[[np.ndarray], Any]:
-        return estimator(self.corpus.videos, groups, self.component, self.old_range, rule, q)
-
     @cached_property
-    def _by_case(self) -> Callable[[np.ndarray], Any]:
-        return self._estimator(self.corpus.case_numbers, self.rule, self.q)
+    def _estimate(self) -> Callable[[Any], Any]:
+        return estimator(self.corpus.videos, self.component, self.old_range, self.rule, self.q)
+
+    def _resampled(self, estimate: Callable[[Any], Any]) -> np.ndarray:
+        return np.array(list(map(estimate, resampled_cases(self.corpus.videos.case, self.resamples, self.seed))), float)
 
     def range_at(self, bound: float, origin: Origin | None = None) -> Range:
         """The component's range, with ``bound`` as the end that scores 0."""
@@ -208,39 +220,37 @@ class Calibration:
         if cases < needed:
             return f"this rule needs {needed:,} cases for one that can be trusted, and the corpus has {cases:,}"
         try:
-            resampled = np.array(list(map(self._by_case, self._resamples())), float)
+            resampled = self._resampled(self._estimate)
         except _ERRORS_ON_A_PART as error:
             return f"on a resample, the rule raised {type(error).__name__}: {error}"
         if callable(self.rule) and not resampled.min() < self.bound < resampled.max():  # NaN fails this too
             return "resamples do not give numbers on both sides of the bound"
         return tuple(mirrored_interval(self.old_range, self.bound, resampled).tolist())
 
-    def _resamples(self) -> Iterable[np.ndarray]:
-        return resampled_cases(self.corpus.cases, self.resamples, self.seed)
-
     @cached_property
     def sensitivity(self) -> pd.DataFrame:
         """The quantile rule's ``bound``, its interval from ``low`` to ``high``, and the share ``clipped``, by ``q``."""
-        corpus = self.corpus
-        table = pd.DataFrame({"q": np.union1d(_QUANTILES, self.q)})
-        by_case = self._estimator(corpus.case_numbers, "quantile", table.q.to_numpy())
-        table["bound"] = by_case(np.ones(corpus.cases, int))
-        ends = mirrored_interval(self.old_range, table.bound.to_numpy(), list(map(by_case, self._resamples())))
-        table["low"], table["high"] = np.where(table.q.map(fewest_cases) > corpus.cases, np.nan, ends)
-        errors = self.old_range.worse * corpus.videos[self.component]
-        return table.assign(clipped=[errors.gt(self.old_range.worse * bound).mean() for bound in table.bound])
+        videos = self.corpus.videos
+        old = self.old_range
+        q = np.union1d(_QUANTILES, self.q)
+        estimate = estimator(videos, self.component, old, "quantile", q)
+        bounds = estimate(np.ones(len(videos), int))
+        low, high = mirrored_interval(old, bounds, self._resampled(estimate))
+        clipped = np.greater.outer(old.worse * videos[self.component].to_numpy(), old.worse * bounds).mean(axis=0)
+        table = pd.DataFrame({"q": q, "bound": bounds, "low": low, "high": high, "clipped": clipped})
+        table.loc[table.q.map(fewest_cases) > self.corpus.cases, ["low", "high"]] = np.nan
+        return table
 
     @cached_property
     def leave_one_out(self) -> pd.DataFrame:
         """The ``bound`` with each ``model`` left out, and its relative ``change``. A lone model has no row."""
         numbers, models = pd.factorize(self.corpus.videos.model)
-        by_model = self._estimator(numbers, self.rule, self.q)
         bounds = np.full(len(models), np.nan)
-        for place, counts in enumerate(1 - np.eye(len(models), dtype=int)):
+        for place in range(len(models)):
             with suppress(*_ERRORS_ON_A_PART):
-                bounds[place] = by_model(counts)
-        best = self.old_range.best
-        table = pd.DataFrame({"model": models, "bound": bounds, "change": (bounds - best) / (self.bound - best) - 1})
+                bounds[place] = self._estimate(numbers != place)
+        change = (bounds - self.bound) / (self.bound - self.old_range.best)
+        table = pd.DataFrame({"model": models, "bound": bounds, "change": change})
         return table if len(models) > 1 else table.head(0)
 
     @cached_property
@@ -337,7 +347,7 @@ class Calibration:
     def rank_cells(self) -> pd.DataFrame:
         """``ranks`` as a reader wants them, with the marks in the headings."""
         titles = {"old": f"old ({self.marks(self.corpus.run.bounds)})", "new": f"new ({self.marks(self.bounds)})"}
-        cells = self.ranks[_SHOWN_SCORES + _SHOWN_RANKS].round(2).replace(-0.0, 0.0)
+        cells = self.ranks[_SHOWN].round(2).replace(-0.0, 0.0)
         cells = cells.dropna(axis=1, how="all").rename(columns=titles)
         return cells if cells.suite.nunique() > 1 else cells.drop(columns="suite")
 
@@ -352,10 +362,9 @@ class Calibration:
         rows = self.components.itertuples()
         shares = together(f"{row.after:.1%} on {TITLES[row.component]} (was {row.before:.1%})" for row in rows)
         taus = " and ".join(number(tau, ".2f") for tau in self.kendall_tau.values())
-        changed = effects.changed_ranks(self.ranks.move)
-        return (
-            f"The share of videos clipped is {shares}. Ranks that the bound changes: {changed} (Kendall's tau {taus})."
-        )
+        moves = self.ranks.move
+        changed = f"{moves.abs().gt(0).sum()} of {moves.count()} (Kendall's tau {taus})" if moves.count() else "unknown"
+        return f"The share of videos clipped is {shares}. Ranks that the bound changes: {changed}."
 
     @property
     def change_note(self) -> str:

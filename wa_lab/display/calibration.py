@@ -3,7 +3,6 @@
 import ipywidgets
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 from IPython.display import display
 
 from wa_lab.calibration.corpus import choose_corpus
@@ -16,14 +15,13 @@ from wa_lab.files import PathLike, user_path
 from wa_lab.host import is_reporting
 from wa_lab.ownership import Purpose
 from wa_lab.plot.calibration import distribution, ranks
-from wa_lab.plot.style import BLUE, INK
 from wa_lab.runs.csv import write_csv_files
 from wa_lab.runs.run import Run
 from wa_lab.words import NOTE, Html, as_html
 
 _CHANGE_NOTE = Purpose("a change note")
 #: The attributes of a calibration that are saved as tables.
-_TABLES = ("sensitivity", "leave_one_out", "clipped", "components", "ranks", "old_leaderboard", "new_leaderboard")
+_TABLES = ("sensitivity", "leave_one_out", "clipped", "components", "ranks")
 _FOLDED = Html("<details><summary>{}</summary>{}</details>")
 
 
@@ -89,9 +87,10 @@ def save_calibration(result: Calibration, out: PathLike) -> Html:
         result = result.within(bounds_file)
         note = f"{result.change_note}\n"
         _CHANGE_NOTE.check(note_file, sources, note)
-        tables = {folder / f"{name}.csv": getattr(result, name) for name in _TABLES}
-        marked = {path: table.assign(status=result.status) for path, table in list(tables.items())[:4]}
-        write_csv_files(tables | marked, "a calibration's table", sources)
+        marked = {name: getattr(result, name).assign(status=result.status) for name in _TABLES}
+        boards = {"old_leaderboard": result.old_leaderboard, "new_leaderboard": result.new_leaderboard}
+        tables = {folder / f"{name}.csv": table for name, table in (marked | boards).items()}
+        write_csv_files(tables, "a calibration's table", sources)
         _CHANGE_NOTE.write({note_file: note})
     preformatted = Html("<pre>{}</pre>")
     snippets = [_FOLDED.format(path.name, preformatted.format(path.read_text("utf-8"))) for path in written[1:]]
@@ -101,7 +100,7 @@ def save_calibration(result: Calibration, out: PathLike) -> Html:
 class QuantileSlider:
     """A slider over the quantile, which shows each bound with its effects and warnings. No other output follows it.
 
-    In a report, which has no kernel, the slider moves only the bound's line, and gives the share that it clips.
+    A report, which has no kernel, shows the figures of ``result`` in its place.
 
     Args:
         result: Where it starts. A rule other than ``quantile`` has the last stop.
@@ -121,7 +120,7 @@ class QuantileSlider:
     def _ipython_display_(self) -> None:
         first = self.result
         if is_reporting():
-            display(_with_slider(first), ranks(first))
+            display(distribution(first), ranks(first))
             return
 
         curve = first.sensitivity
@@ -152,21 +151,3 @@ class QuantileSlider:
         controls = [slider, button, saved] if self._out else [slider]
         display(ipywidgets.VBox([*controls, shown]))
         show()
-
-
-def _with_slider(result: Calibration) -> go.Figure:
-    """The histogram, with plotly's own slider, which moves a second line to each quantile."""
-    curve = result.sensitivity
-    start = int(curve.q.searchsorted(result.q))
-    figure = distribution(result).add_vline(
-        curve.bound[start], line={"color": BLUE, "dash": "dot"}, name="slider", showlegend=True
-    )
-    line = f"shapes[{len(figure.layout.shapes) - 1}]"
-    steps = []
-    for stop in curve.itertuples():
-        moved = {f"{line}.x0": stop.bound, f"{line}.x1": stop.bound}
-        label = f"q = {stop.q:g} gives {stop.bound:.5g}, and clips {stop.clipped:.1%}"
-        steps.append({"method": "relayout", "args": [moved], "label": label})
-    hidden = "rgba(0,0,0,0)"
-    slider = {"steps": steps, "active": start, "pad_t": 50, "font_color": hidden, "tickcolor": hidden}
-    return figure.update_layout(sliders=[slider | {"currentvalue_font_color": INK}], height=figure.layout.height + 110)

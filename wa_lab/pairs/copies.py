@@ -16,10 +16,11 @@ from wa_lab.errors import WaLabError
 from wa_lab.files import real_path, replacing
 from wa_lab.pairs.manifest import Pair, Side
 from wa_lab.protocol import Protocol
+from wa_lab.scoring.clip import Clip
 from wa_lab.video.choice import Choice
 from wa_lab.video.encode import web_copy
 from wa_lab.video.match import web_picture
-from wa_lab.video.read import chosen_frames, fit, probe, read_frames
+from wa_lab.video.read import fit
 from wa_lab.video.source import exists, video_hash
 
 #: The content of each copy that was read or made, by what it shows.
@@ -107,8 +108,7 @@ def _worst_frame(side: Side, video: Path) -> bytes | None:
     if side.worst_frame is None:
         return None
     choice = Choice.of_protocol(Protocol.parse(side.details["protocol"]))
-    measured = chosen_frames(choice, read_frames(video), probe(video).fps)
-    frame = next(islice(measured, int(side.worst_frame), None))
+    frame = next(islice(Clip.of_path(video, choice).frames(), int(side.worst_frame), None))
     jpeg = io.BytesIO()
     Image.fromarray(fit(frame, *_FRAME_SIZE)).save(jpeg, "JPEG", quality=85)
     return jpeg.getvalue()
