@@ -108,7 +108,7 @@ def _worst_frame(side: Side, video: Path) -> bytes | None:
     if side.worst_frame is None:
         return None
     choice = Choice.of_protocol(Protocol.parse(side.details["protocol"]))
-    frame = next(islice(Clip.of_path(video, choice).frames(), int(side.worst_frame), None))
+    frame = next(islice(Clip.of(video, choice).frames(), int(side.worst_frame), None))
     jpeg = io.BytesIO()
     Image.fromarray(fit(frame, *_FRAME_SIZE)).save(jpeg, "JPEG", quality=85)
     return jpeg.getvalue()

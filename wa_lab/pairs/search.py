@@ -13,7 +13,7 @@ import pandas as pd
 from wa_lab.analysis.audit import contrasts, flags
 from wa_lab.errors import WaLabError
 from wa_lab.metrics import METRICS
-from wa_lab.names import composed
+from wa_lab.names import KEY, composed
 from wa_lab.pairs.copies import present_hash, scored_file
 from wa_lab.pairs.manifest import THEIRS, Found, InputCheck, Manifest, Objection, Pair, Refusal, Side
 from wa_lab.pairs.shortlist import CASE, GATES, QUANTILES, comparable, contenders, rated, widest
@@ -70,6 +70,8 @@ class Search:
                     pair.rank_score = round(row.rank_score, 8)
                     pair.distribution = self._quantiles.loc[row.section].to_dict()
                 self._found.candidates.append(pair)
+        if self._found.candidates:
+            self._describe(self._found.candidates)
         for miss in self.gaps[~self.gaps.passes].groupby("section").head(_NEAR_MISSES).itertuples():
             self._found.near_misses.append(_refusal(miss, [Objection(gate) for gate in GATES if getattr(miss, gate)]))
         self.settle()
@@ -92,6 +94,7 @@ class Search:
                 pair = self._write_up(*sides.index)
                 if pair.input != "failed" and sides.model.isin(self._shown.model).all():
                     pairs[:] = [old for old in pairs if old.sample_id != case or old.key in decided]
+                self._describe([pair])
                 pairs.insert(0, pair)
         pairs.sort(key=lambda pair: pair.input != "verified")
 
@@ -165,12 +168,10 @@ class Search:
 
     def _write_up(self, high_row: int, low_row: int) -> Pair:
         """The record of two videos, as a proposal that has no rank yet."""
-        record = self._record(high_row)
-        of_case = self._run.select(cases=record["case"])
-        high = self._side(high_row, of_case)
-        low = self._side(low_row, of_case)
+        high = self._side(high_row)
+        low = self._side(low_row)
         gap = round(high.normalized - low.normalized, 8)
-        pair = msgspec.convert(record | {"gap": gap, "high": high, "low": low}, Pair)
+        pair = msgspec.convert(self._record(high_row) | {"gap": gap, "high": high, "low": low}, Pair)
         pair.selection_source = pair.review_status = "proposed"
         pair.input_verification = {
             "method": "SIFT first-frame matching with RANSAC homography",
@@ -187,10 +188,9 @@ class Search:
             pair.motion_screen = "passed"
         scores = self._shown.normalized[self._shown.case == pair.sample_id]
         pair.alternate = (high.normalized, low.normalized) != (scores.max(), scores.min())
-        pair.contrasts = contrasts(of_case, high.model, low.model)
         return pair
 
-    def _side(self, row: int, of_case: Run) -> Side:
+    def _side(self, row: int) -> Side:
         record = self._record(row)
         side = msgspec.convert(record, Side)
         first, *others = components = self._metric.components
@@ -201,10 +201,18 @@ class Search:
         if side.backend == BENCHMARK_BACKEND and self._metric.name in NAMES:  # which it calls after its network
             side.backend = NAMES[self._metric.name].backend
         side.flags = flags(self._run.videos.loc[row])
-        with suppress(WaLabError):  # the run's folder may have changed during a review
-            frames = of_case.frames_of(side.model, side.sample_id, side.sample)
-            side.per_frame = frames.set_index("frame")[first].dropna().rename(str).to_dict()
         return side
+
+    def _describe(self, pairs: list[Pair]) -> None:
+        """Give ``pairs`` the audit's contrasts and their per-frame values, which are quicker to read all at once."""
+        part = self._run.select(cases=[pair.sample_id for pair in pairs])
+        for pair in pairs:
+            pair.contrasts = contrasts(part, pair.high.model, pair.low.model, [pair.sample_id])
+        sides = {(side.model, side.sample_id, side.sample): side for pair in pairs for side in pair.sides.values()}
+        with suppress(WaLabError):  # the run's folder may have changed during a review
+            for video, values in part.frames.set_index("frame").groupby(KEY)[self._metric.components[0]]:
+                if video in sides:
+                    sides[video].per_frame = values.dropna().rename(str).to_dict()
 
 
 def _refusal(row: Any, objections: list[Objection]) -> Refusal:
