@@ -10,7 +10,9 @@ from tests.make_cases import errors, rows, save
 
 @pytest.fixture
 def compare(wa_lab, tmp_path):
-    save(tmp_path / "values.csv", rows(a=errors(8, 0.1), **{"b, large": errors(8, 0.3, 1)}, c=errors(8, 0.6, 2)))
+    values = rows(a=errors(8, 0.1), **{"b, large": errors(8, 0.3, 1)}, c=errors(8, 0.6, 2))
+    protocol = "classical/none/1920/reference/v1"  # so that --equalize asks for no weights
+    save(tmp_path / "values.csv", values.assign(status="proxy", aepe_protocol=protocol, smoothness_protocol=protocol))
     return lambda *words: wa_lab("compare", "values.csv", *words)
 
 

@@ -6,7 +6,7 @@ flatters, the best if it hurts, and either if its effect is unknown or they are 
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import product
+from itertools import permutations, product
 from typing import Any
 
 import numpy as np
@@ -19,12 +19,13 @@ from wa_lab.analysis.intervals import ALPHA, MIN_CASES, Floats, column_intervals
 from wa_lab.analysis.standings import Contest, Field, fields
 from wa_lab.names import listing, pick
 from wa_lab.runs.run import Run
+from wa_lab.words import TITLES
 
 _MEANS = ": its mean {column} is {own:.3g}, against {usual:.3g} for the other models on the same cases."
 _EQUALIZE = "Compare on equal terms, with wa.equalize or wa-lab compare --equalize."
 _RESCORE = "Score every model into a new run with"
 _SHARE = "or rank on the cases that all models have, with --shared or shared=True."
-#: For each kind of finding, its brief, and the rest of its message. What best explains an unearned score comes first.
+#: For each kind of finding, its brief, and the rest of its message.
 _WORDS = {
     "left_out": (
         "has {some} left out of its mean",
@@ -109,12 +110,12 @@ _NEEDS = {
     "length": "frame_count",
     "encoding": "codec",
 }
-#: The kinds of videos that have no value in the mean, and the kinds that could move it either way. Others flatter.
-_ABSENT = ("left_out", "other_protocol", "failed", "missing")
-_UNKNOWN = (*_ABSENT, "duplicate", "length", "codec", "warning")
+#: The kinds that could move a mean either way. A cut hurts, and the others flatter.
+_UNKNOWN = ("left_out", "failed", "missing", "duplicate", "length", "codec", "warning")
+#: What parts a model's doubts in a cell of the leaderboard.
+BETWEEN_DOUBTS = "; "
 _COLUMNS = ["suite", "model", "check", "message", "made", "brief", "kind", "matters"]
-
-#: A row of ``audit``. It also has ``overturns``, the values whose verdict it could overturn.
+#: A row of ``audit``.
 Finding = dict[str, Any]
 
 
@@ -132,7 +133,7 @@ def audit(run: Run, shared: bool = False) -> pd.DataFrame:
     >>> list(wa.audit(run).columns)
     ['suite', 'model', 'check', 'message', 'made', 'brief', 'kind', 'matters']
     """
-    rows = [row for field in examined(fields(run, shared=shared)) for row in field.findings]
+    rows = findings(examined(fields(run, shared=shared)))
     return pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS, "str") | {"made": bool, "matters": bool})
 
 
@@ -149,12 +150,12 @@ def contrasts(run: Run, model_a: str, model_b: str, cases: Iterable[str] | None 
     if cases is not None:
         chosen &= run.videos.case.isin([cases] if isinstance(cases, str) else list(cases))
     field = Field(run, {}, run.videos[chosen])
-    # Between two single videos, bits tell noise from plainness far more often than one encoder from another.
     quantities = checks.quantities(field, tripped(field.videos))
+    # Between two single videos, bits tell noise from plainness far more often than one encoder from another.
     flaws = [checks.less(field, kind, quantities[kind], MIN_CASES if kind == "bits" else 1)[0] for kind in quantities]
-    flaws += checks.conditions(field, model_b)
-    number = field.models.get_indexer([model_a])[0]
-    return [_WORDS[flaw.kind][0].format_map(flaw.figures[number]) for flaw in flaws if number in flaw.figures]
+    one, other = field.models.get_indexer([model_a, model_b])
+    flaws += checks.conditions(field, other)
+    return [_WORDS[flaw.kind][0].format_map(flaw.figures[one]) for flaw in flaws if one in flaw.figures]
 
 
 def flags(video: pd.Series) -> list[str]:
@@ -168,92 +169,109 @@ def flags(video: pd.Series) -> list[str]:
 
 
 def examined(suites: list[Field]) -> list[Field]:
-    """``suites`` with their findings, by model. Those of checks that were not made come last."""
+    """``suites``, in which each contest now has its ``findings``, and each model its ``doubts``."""
     for field in suites:
-        flaws, unmade = _checked(field)
-        overturning = {contest.name: set(_overturning(contest, flaws)) for contest in field.contests}
-        for (number, model), flaw in product(enumerate(field.models), flaws):
-            if number in flaw.figures:
-                brief, rest = (text.format_map(flaw.figures[number]) for text in _WORDS[flaw.kind])
-                overturns = [name for name in flaw.shares if (flaw.kind, number) in overturning[name]]
-                _record(field, model, flaw.kind, brief, f"{model} {brief}{rest}", overturns)
-        for check, (reason, lacking) in unmade.items():
-            if models := listing(field.models[lacking]):
-                _record(
-                    field, "", check, f"{reason} {models}", f"The {check} check was not made: {reason} {models}.", []
-                )
+        common, unmade = _checked(field)
+        for contest in field.contests:
+            flaws = [flaw for flaw in (*checks.coverage(contest), *common) if flaw.figures]
+            overturning = set(_overturning(contest, flaws))
+            title = TITLES.get(contest.name, contest.name)
+            rows = []
+            for (number, model), (kind, figures, *_) in product(enumerate(field.models), flaws):
+                if number in figures:
+                    brief, rest = (text.format(title=title, **figures[number]) for text in _WORDS[kind])
+                    rows.append(
+                        _row(field, model, kind, brief, f"{model} {brief}{rest}", (kind, number) in overturning)
+                    )
+            contest.findings = rows + unmade
+            doubts = [row for row in rows if row["matters"]]
+            contest.columns["doubts"] = [
+                BETWEEN_DOUBTS.join(row["brief"] for row in doubts if row["model"] == model) for model in field.models
+            ]
     return suites
 
 
-def _checked(field: Field) -> tuple[list[Flaw], dict[str, tuple[str, Any]]]:
-    """The flaws of a field; and for each check, what it needs and which models lack that."""
+def _row(field: Field, model: str, kind: str, brief: str, message: str, matters: bool = False) -> Finding:
+    values = field.key["suite"], model, _CHECK_OF.get(kind, kind), message, bool(model), brief, kind, matters
+    return dict(zip(_COLUMNS, values, strict=True))
+
+
+def findings(suites: list[Field]) -> list[Finding]:
+    """The findings of suites that have been examined, each once. One matters if it does for any value."""
+    rows: dict[Any, Finding] = {}
+    for row in (row for field in suites for contest in field.contests for row in contest.findings):
+        key = row["suite"], row["model"], row["check"], row["brief"]
+        if row["matters"] or key not in rows:
+            rows[key] = row
+    return list(rows.values())
+
+
+def _checked(field: Field) -> tuple[list[Flaw], list[Finding]]:
+    """The flaws that bear on every value of a field, and the rows of the checks that lacked their data."""
     videos = field.videos
     trips = tripped(videos).assign(warning=videos.warning.notna())
-    flaws = [*checks.coverage(field), checks.duplicates(field), *checks.conditions(field)]
-    flaws += [checks.of_videos(field, kind, trips[kind]) for kind in trips]
-
     measured = np.any([contest.is_measured for contest in field.contests], axis=0) & ~trips.blank.to_numpy()
-    only_published = ~field.models.isin(videos.model)
-    unmade = {}
-    for check, column in _NEEDS.items():
-        lacking = field.total(measured & videos[column].isna()).any(axis=0)
-        unmade[check] = f"{column} is unknown for videos of", lacking | only_published
+    lacking = {
+        check: (f"{column} is unknown for videos of", field.count(measured & videos[column].array.isna()) > 0)
+        for check, column in _NEEDS.items()
+    }
+    flaws = []
     for kind, values in checks.quantities(field, trips).items():
         flaw, shared_cases = checks.less(field, kind, values)
         flaws.append(flaw)
-        lacking = field.total(measured).any(axis=0) & (shared_cases < MIN_CASES)
-        unmade[kind] = f"under {MIN_CASES} shared cases have a {values.name} for", lacking | only_published
-    del unmade["bits"]  # which few formats have
-    return sorted((flaw for flaw in flaws if flaw.figures), key=lambda flaw: list(_WORDS).index(flaw.kind)), unmade
+        too_few = (field.count(measured) > 0) & (shared_cases < MIN_CASES)
+        lacking[kind] = f"under {MIN_CASES} shared cases have a {values.name} for", too_few
+    del lacking["bits"]  # which few formats have
+    flaws += [checks.of_videos(field, kind, trips[kind].to_numpy()) for kind in trips]
+    flaws += [checks.duplicates(field), *checks.conditions(field)]
 
-
-def _record(field: Field, model: str, kind: str, brief: str, message: str, overturns: list[str]) -> None:
-    values = field.key["suite"], model, _CHECK_OF.get(kind, kind), message, bool(model), brief, kind, bool(overturns)
-    field.findings.append(dict(zip(_COLUMNS, values, strict=True), overturns=overturns))
+    unmade = []
+    only_published = ~field.sizes.any(axis=0)
+    for check, (reason, lacks) in lacking.items():
+        if models := listing(field.models[lacks | only_published]):
+            brief = f"{reason} {models}"
+            unmade.append(_row(field, "", check, brief, f"The {check} check was not made: {brief}."))
+    return flaws, unmade
 
 
 def _overturning(contest: Contest, flaws: list[Flaw]) -> Iterator[tuple[str, Any]]:
     """The kind and the model of each finding that has a part in overturning the verdict of ``contest``."""
-    flaws = [flaw for flaw in flaws if contest.name in flaw.shares]
-    if not flaws or len(contest.field.models) == 1 or not contest.has_points.any():
+    models = np.arange(len(contest.means))
+    if not flaws or len(models) == 1 or not contest.counts.any():
         return
-    first, *tied = contest.contenders()
-    # No reading says how far below 0 a clipped score belongs, so it matters wherever the verdict rests on it.
-    yield from (("clipped", model) for model in (first, *tied))
+    # No reading says what a value would be under another protocol, or how far below 0 a clipped score belongs.
+    yield from product(["other_protocol"], models)
+    yield from product(["clipped"], contest.contenders)
 
+    first, *tied = contest.contenders
     points = np.where(contest.alike[first], contest.sign * contest.points, np.nan)
     worst, best = (0, 100) if contest.is_score else (np.nanmin(points), np.nanmax(points))
-    is_tied = np.isin(range(len(contest.means)), tied)
+    is_absent = np.isnan(contest.points) & (contest.due > 0)
     # Holm's procedure asks this much of a duel that is tested beside those that stay open.
-    alpha = ALPHA / (1 + len(tied) - is_tied)
-    outcomes = _outcomes(points[:, [first]] - points, alpha)
+    alpha = ALPHA / (1 + len(tied) - np.isin(models, tied))
 
-    # The flaws are the front runner's or a rival's, and they are read against the front runner or in its favour.
-    for of_first, against in product([True, False], repeat=2):
-        own, opposed = ([first], slice(None)) if of_first else (slice(None), [first])
-        deserved = worst if of_first == against else best
-        doubts = {flaw.kind: _doubt(flaw, contest.name, own, opposed, flatters=of_first == against) for flaw in flaws}
-        doubt = np.minimum(sum(doubts.values()), 1)
-        is_absent = sum(doubts.get(kind, 0) for kind in _ABSENT) > 0
-        known = np.where(is_absent & np.isnan(points[:, own]), deserved, points[:, own])
-        margins = (1 - doubt) * known + doubt * deserved - points[:, opposed]
-        changed = _outcomes(margins if of_first else -margins, alpha) != outcomes
-        changed &= against | (outcomes < 1)  # a rival that is beaten loses anyway
-        for kind, grid in doubts.items():
-            rivals = np.flatnonzero(changed & grid.any(axis=0, where=np.isfinite(margins)))
-            yield from ((kind, first if of_first else rival) for rival in rivals)
+    # The flaws are the front runner's or a rival's, and they are read as flattering or as hurting.
+    for own, opposed in permutations([np.full_like(models, first), models]):
+        before = _outcomes(points[:, own] - points[:, opposed], alpha)
+        for effect, deserved in (1, worst), (-1, best):
+            doubts = {flaw.kind: _doubt(flaw, own, opposed, effect) for flaw in flaws if flaw.shares is not None}
+            doubt = np.minimum(sum(doubts.values()), 1)
+            known = np.where(is_absent, deserved, points)[:, own]
+            margins = (1 - doubt) * known + doubt * deserved - points[:, opposed]
+            changed = effect * (before - _outcomes(margins, alpha)) > 0
+            for kind, grid in doubts.items():
+                yield from product([kind], own[changed & grid.any(axis=0, where=np.isfinite(margins))])
 
 
-def _doubt(flaw: Flaw, name: str, own: Any, opposed: Any, *, flatters: bool) -> Floats:
-    """The share of the ``own`` columns' videos that the flaw may flatter, or else hurt, beyond the ``opposed``."""
-    shares = flaw.shares[name]
-    levels = shares if flaw.levels is None else flaw.levels
-    excess = np.nan_to_num(levels[:, own] - levels[:, opposed])
+def _doubt(flaw: Flaw, own: Any, opposed: Any, effect: int) -> Floats:
+    """The share of the ``own`` columns' videos that the flaw may flatter (1) or hurt (−1), beyond the ``opposed``."""
+    levels = flaw.shares if flaw.levels is None else flaw.levels
+    excess = effect * np.nan_to_num(levels[:, own] - levels[:, opposed])
     if flaw.kind in _UNKNOWN:
         excess = abs(excess)
-    elif flatters == (flaw.kind == "cut"):
+    elif flaw.kind == "cut":
         excess = -excess
-    return excess.clip(0, shares[:, own])
+    return excess.clip(0, flaw.shares[:, own])
 
 
 def _outcomes(leads: Floats, alpha: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The audit's checks. Each gives a Boolean for every video, or a grid, and the figures that its sentences quote."""
+"""The audit's checks. Each gives a grid of the videos that have a flaw, and the figures that its sentences quote."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wa_lab.analysis.intervals import MIN_CASES, Floats, moments, student_reach
-from wa_lab.analysis.standings import MOSTLY, Field
+from wa_lab.analysis.standings import MOSTLY, Contest, Field
 from wa_lab.names import counted, listing
 from wa_lab.table import key_of
 from wa_lab.video.choice import same_rate
@@ -30,10 +30,10 @@ class Flaw(NamedTuple):
     kind: str
     #: For each model that has the flaw, by its number, what the sentences quote.
     figures: dict[Any, dict[str, Any]]
-    #: For each value that it bears on, the grid of the share of videos that have it.
-    shares: dict[str, Floats]
+    #: The grid of the shares of videos that have it. A flaw of the mean itself has none.
+    shares: Any = None
     #: The grid of how much of it there is, where that is not the share. Two models on one level are on equal terms.
-    levels: Floats | None = None
+    levels: Any = None
 
 
 def tripped(videos: pd.DataFrame) -> pd.DataFrame:
@@ -52,66 +52,52 @@ def tripped(videos: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"blank": blank} | {name: flag & ~blank for name, flag in flags.items()}, videos.index)
 
 
-def of_videos(field: Field, kind: str, flagged: Any, others: pd.DataFrame | None = None) -> Flaw:
-    """The flaw of the ``flagged`` videos. ``others`` has a row under the label of each, to quote beside it."""
-    flagged = np.asarray(flagged)
-    figures = {}
-    for model in np.unique(field.model_of[flagged]):
-        own = field.model_of == model
-        rows = np.flatnonzero(flagged & own)
-        video = field.videos.iloc[rows[0]]
-        figures[model] = {
-            "some": f"{len(rows):,} of {counted(own.sum(), 'video')}",
-            "cases": listing(field.cases[pd.unique(field.case_of[rows])], 1),
-            "video": video,
-            "other": None if others is None else others.loc[video.name],
+def _counted(field: Field, counts: Any, among: Any, noun: str) -> dict[Any, dict[str, Any]]:
+    """For each model that has ``counts`` in a grid, how many they are of those ``among``, and in which cases."""
+    return {
+        model: {
+            "some": f"{counts[:, model].sum():,.0f} of {counted(among[:, model].sum(), noun)}",
+            "cases": listing(field.cases[counts[:, model] > 0], 1),
         }
-    share = np.nan_to_num(field.mean(flagged)) if figures else np.zeros(0)
-    return Flaw(kind, figures, {contest.name: share for contest in field.contests})
+        for model in np.flatnonzero(counts.any(axis=0))
+    }
 
 
-def coverage(field: Field) -> Iterator[Flaw]:
+def of_videos(field: Field, kind: str, flagged: Any, others: pd.Series | None = None) -> Flaw:
+    """The flaw of the ``flagged`` videos. ``others`` has for each the label of a video to quote beside it."""
+    counts = field.total(flagged)
+    figures = _counted(field, counts, field.sizes, "video")
+    for model, own in figures.items():
+        video = own["video"] = field.videos.iloc[np.argmax(flagged & (field.model_of == model))]
+        if others is not None:
+            other = field.run.videos.loc[others[video.name]]
+            own |= {"other": other, "twin": key_of(other)}
+    return Flaw(kind, figures, counts / field.sizes.clip(1))
+
+
+def coverage(contest: Contest) -> Iterator[Flaw]:
     """Whether the means rest on the same videos, measured in one way, and within the bounds."""
-    contests = field.contests
-
-    def shares(absent: list[Floats]) -> dict[str, Floats]:
-        return {own.name: grid / np.maximum(grid + own.scored, 1) for own, grid in zip(contests, absent, strict=True)}
-
-    lost = {"left_out": [own.is_excluded for own in contests], "failed": [own.is_failed for own in contests]}
-    for kind, flags in lost.items():
-        flaw = of_videos(field, kind, np.any(flags, axis=0))
-        for model, figures in flaw.figures.items():
-            figures["cause"] = max(own.cause(model) for own in contests) or "no cause is stored"
-        yield flaw._replace(shares=shares([field.total(flag) for flag in flags]))
+    field = contest.field
+    yield of_videos(field, "left_out", contest.is_excluded)
+    failed = of_videos(field, "failed", contest.is_failed)
+    for model, figures in failed.figures.items():
+        figures["cause"] = contest.cause(model)
+    yield failed
 
     # A case is due with as many samples as any model has of it; but on equal terms, a video may have several copies.
-    due = [(own.due > 0) * own.due.max(axis=1, keepdims=True, initial=0) for own in contests]
-    absent = [(own.due if field.equal_terms else most) - own.tried for own, most in zip(contests, due, strict=True)]
-    yield Flaw("missing", _of_cases(field, np.any(absent, axis=0), np.any(due, axis=0)), shares(absent))
+    is_due = contest.due > 0
+    due = contest.due if field.equal_terms else is_due * contest.due.max(axis=1, keepdims=True, initial=0)
+    absent = due - contest.tried
+    yield Flaw("missing", _counted(field, absent > 0, is_due, "case"), absent / due.clip(1))
+    clipped = (contest.points == 0) & (contest.share_at_zero > MOSTLY)
+    yield Flaw("clipped", _counted(field, clipped, np.isfinite(contest.points), "case"))
 
-    for own in contests:
-        clipped = _of_cases(field, (own.points == 0) & (own.share_at_zero > MOSTLY), own.scored > 0, title=own.title)
-        yield Flaw("clipped", clipped, {own.name: np.zeros_like(own.points)})
-        if own.has_points.any():
-            trusted = own.has_points & (own.status == own.status[own.contenders()[0]])
-            usual = np.argmax((own.alike & trusted).sum(axis=1))
-            unlike = own.is_published | (own.has_points & ~own.alike[usual])
-            protocols = np.where(own.is_published, "a published mean", own.protocol)
-            found = {
-                model: {"title": own.title, "own": protocols[model], "usual": protocols[usual]}
-                for model in np.flatnonzero(unlike)
-            }
-            yield Flaw("other_protocol", found, {own.name: np.ones_like(own.points) * unlike})
-
-
-def _of_cases(field: Field, flagged: Any, among: Any, **more: str) -> dict[Any, dict[str, Any]]:
-    """The figures of each model that has ``flagged`` cases, given two Boolean grids."""
-    figures = {}
-    for model in np.flatnonzero(flagged.any(axis=0)):
-        cases = field.cases[flagged[:, model]]
-        some = f"{len(cases):,} of {counted(among[:, model].sum(), 'case')}"
-        figures[model] = {"some": some, "cases": listing(cases, 1)} | more
-    return figures
+    status, cases = contest.columns["status"], contest.columns["cases"]
+    if cases.any():
+        protocols = np.where(status == "published", "a published mean", contest.columns["protocol"])
+        usual = np.argmax((contest.alike & (status == status[contest.contenders[0]]) & (cases > 0)).sum(axis=1))
+        unlike = np.flatnonzero((status == "published") | (~contest.alike[usual] & (cases > 0)))
+        yield Flaw("other_protocol", {model: {"own": protocols[model], "usual": protocols[usual]} for model in unlike})
 
 
 def duplicates(field: Field) -> Flaw:
@@ -119,29 +105,28 @@ def duplicates(field: Field) -> Flaw:
     everywhere = field.run.videos
     files = everywhere.sha256.fillna(everywhere.path).dropna()
     copied = files[files.duplicated(keep=False)]
-    flaw = of_videos(field, "duplicate", field.videos.index.isin(copied.index))
-    for figures in flaw.figures.values():
-        row = figures["video"].name
-        twin = copied.index[copied == copied[row]].drop(row)[0]
-        figures["twin"] = key_of(everywhere.loc[twin])
+    if copied.empty:
+        return Flaw("duplicate", {})
+    rows = copied.index.to_series().groupby(copied)
+    twins = rows.shift(-1).fillna(rows.transform("first"))
+    flaw = of_videos(field, "duplicate", field.videos.index.isin(twins.index), twins)
     # A rival's copies do not make up for these: two models that share their files are tied by mistake.
     return flaw._replace(levels=field.mean(field.model_of))
 
 
-def conditions(field: Field, usual_model: str | None = None) -> Iterator[Flaw]:
-    """The videos whose size, rate, length or codec is not that of most models in their case, or of ``usual_model``."""
+def conditions(field: Field, usual: int | None = None) -> Iterator[Flaw]:
+    """The videos whose size, rate, length or codec is not that of most models in their case, or of model ``usual``."""
     for kind, levels in _levels(field.videos).items():
         if levels.nunique() <= 1:
             continue
         table = pd.DataFrame({"level": levels, "case": field.case_of, "model": field.model_of}).dropna()
-        votes = table.groupby(["case", "level"]).model.transform("nunique")
-        table["votes"] = field.videos.model == usual_model if usual_model else votes
-        usual = table.sort_values(["votes", "level"], ascending=[False, True]).drop_duplicates("case")
-        table = table.join(usual.reset_index(names="row").set_index("case").add_suffix("_usual"), on="case")
-        odd = table[(table.level != table.level_usual) & (table.model != table.model_usual)]
-        firsts = odd.drop_duplicates("model")
-        others = field.videos.loc[firsts.row_usual].set_axis(firsts.index)
-        yield of_videos(field, kind, levels.index.isin(odd.index), others)._replace(levels=field.mean(levels))
+        table = table.sort_values("level", kind="stable")
+        votes = table.groupby(["case", "level"]).model.transform("nunique") if usual is None else table.model == usual
+        rows = votes.groupby(table.case).transform("idxmax")
+        others = table.loc[rows].set_axis(table.index)
+        odd = table.index[(table.level != others.level) & (table.model != others.model)]
+        flaw = of_videos(field, kind, levels.index.isin(odd), rows)
+        yield flaw._replace(levels=field.mean(levels))
 
 
 def _levels(videos: pd.DataFrame) -> dict[str, pd.Series]:
@@ -164,8 +149,7 @@ def quantities(field: Field, trips: pd.DataFrame) -> dict[str, pd.Series]:
     """What a model gains by having less of, under the name of its column. A video whose flaw explains it has none."""
     videos = field.videos
     motion = videos.travel
-    has_travel, has_magnitude = (field.total(videos[name].notna()).any(axis=0) for name in ("travel", "magnitude"))
-    if (has_magnitude > has_travel).any():
+    if np.any(field.count(videos.magnitude.notna()), where=field.count(motion.notna()) == 0):
         motion = (videos.magnitude * field.scale()).rename("magnitude")
     codec = next(iter(videos.codec.mode()), None)
     has_telling_bits = (videos.codec == codec) & (codec not in _LOSSLESS and not field.equal_terms)
@@ -184,24 +168,22 @@ def less(field: Field, kind: str, values: pd.Series, fewest_cases: int = MIN_CAS
     means, and decide nothing.
     """
     floor = _FLOORS[str(values.name)]
-    limit = np.log(_FEWER_BITS if kind == "bits" else _LESS)
-    logs = np.log(field.mean(values).clip(floor))
-    others = _median_of_others(logs)
-    is_shared = np.isfinite(others)
-    is_noise = np.maximum(logs, others) < np.log(10 * floor)
-    gaps = np.where(is_noise, np.nan, logs - others)
+    own = field.mean(values).clip(floor)
+    usual = np.exp(_median_of_others(np.log(own)))
+    gaps = np.where(np.maximum(own, usual) < 10 * floor, np.nan, np.log(own / usual))
     count, mean, error, _ = moments(gaps.clip(-_WIDEST_GAP, _WIDEST_GAP))
     is_open = (count >= MIN_CASES) & (mean + student_reach(count) * error >= 0)
-    is_clear = (moments(gaps)[1] <= limit) & (count >= fewest_cases) & ~is_open
+    is_small = moments(gaps)[1] <= np.log(_FEWER_BITS if kind == "bits" else _LESS)
+    is_clear = is_small & (count >= fewest_cases) & ~is_open
 
     figures = {}
+    is_shared = np.isfinite(usual)
     for model in np.flatnonzero(is_clear):
-        own, theirs = (np.exp(grid[is_shared[:, model], model]).mean() for grid in (logs, others))
-        lack = min(1 - own / theirs, 0.99)
+        mine, theirs = (grid[is_shared[:, model], model].mean() for grid in (own, usual))
+        lack = min(1 - mine / theirs, 0.99)
         amount = f"{100 * lack:.0f} %" if lack > 0.1 else "typically"  # a few cases can hide it in the mean
-        figures[model] = {"amount": amount, "own": own, "usual": theirs, "column": values.name}
-    shares = {contest.name: np.ones_like(logs) * is_clear for contest in field.contests}
-    return Flaw(kind, figures, shares), is_shared.sum(axis=0)
+        figures[model] = {"amount": amount, "own": mine, "usual": theirs, "column": values.name}
+    return Flaw(kind, figures, np.ones_like(own) * is_clear), is_shared.sum(axis=0)
 
 
 def _median_of_others(grid: Floats) -> Floats:

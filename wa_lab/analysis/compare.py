@@ -7,26 +7,25 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from wa_lab.analysis.audit import examined
+from wa_lab.analysis.audit import examined, findings
 from wa_lab.analysis.intervals import ALPHA, MIN_CASES, cases_needed, mean_intervals, ratio_interval
 from wa_lab.analysis.ranking import tabulate
 from wa_lab.analysis.standings import Contest, Field, fields
-from wa_lab.analysis.verdicts import Verdict, briefs, evidence, figure, in_suite, judged, signed, subject
+from wa_lab.analysis.verdicts import Verdict, evidence, figure, in_suite, judged, signed
 from wa_lab.bounds import Bounds
 from wa_lab.errors import LackingDataError, WaLabError
 from wa_lab.metrics import RAW
-from wa_lab.names import counted, natural, pick
+from wa_lab.names import counted, natural, pick, together
 from wa_lab.runs.cases import labelled, moving, prepared
 from wa_lab.runs.run import Run
 from wa_lab.table import NO_SUITE, component_points, scored_value
-from wa_lab.words import TITLES, as_html, glossary, marks
+from wa_lab.words import TITLES, as_html, glossary
 
 ALL_SUITES = "all suites"
 SCALE = "Scores run from 0 to 100, and higher is better."
 #: The most by which equal terms widen an interval, as a share of the scale.
 _MOST_SLACK = 0.05
-_HEADER = ["Suite", "Value", "A", "B", "A − B", "A / B", "95 % interval", "Cases", "Status"]
-_PARTS = ("total", "motion", "points", "errors")
+_HEADINGS = {"a": "A", "b": "B", "difference": "A − B", "ratio": "A / B"}
 _SUBJECT = ["suite", "metric"]
 #: What the audit finds that sets two models apart, even where it overturns nothing.
 _TRAITS = ("failed", "motion", "sharpness", "contrast", "size", "fps", "length", "encoding")
@@ -53,40 +52,14 @@ class Comparison:
     cases: pd.DataFrame
 
     def cells(self) -> pd.DataFrame:
-        """The summary as text, with each score followed by the raw errors that it is made of.
-
-        A score keeps its label in the index of ``summary``, and the other rows have −1.
-        """
-        form = ".2f" if len(self.raw) else ".4g"
-        suffix = " score" if len(self.raw) else ""
-        rows = []
-        for total in self.summary.itertuples():
-            figures = [signed(value, form) for value in (total.a, total.b, total.difference)]
-            status = marks(total.status, total.provisional)
-            title = TITLES.get(total.metric, total.metric) + suffix
-            interval = brackets(total.low, total.high, form)
-            rows.append([total.Index, total.suite, title, *figures, "", interval, total.cases, status])
-            if "before" in self.summary:
-                rows.append(
-                    [-1, total.suite, "Before equal terms", "", "", signed(total.before, form), "", "", "", status]
-                )
-            for raw in self.raw.query("suite == @total.suite and metric == @total.metric").itertuples():
-                title = "1 − SSIM" if raw.value == "ssim" else TITLES[raw.value]
-                ratio = [signed(raw.ratio, ".3g"), brackets(raw.low, raw.high, ".3g")]
-                rows.append(
-                    [
-                        -1,
-                        raw.suite,
-                        title,
-                        signed(raw.a, ".4g"),
-                        signed(raw.b, ".4g"),
-                        "",
-                        *ratio,
-                        raw.cases,
-                        raw.status,
-                    ]
-                )
-        return pd.DataFrame(rows, columns=["row", *_HEADER]).set_index("row").rename_axis(None).astype("str")
+        """The summary as text. Each score keeps its label in the index, and is followed by its raw errors."""
+        titles = self.summary.metric.replace(TITLES) + (" score" if len(self.raw) else "")
+        parts = [
+            _cells(self.summary, titles, ".2f" if len(self.raw) else ".4g"),
+            _cells(self.raw, self.raw.value.replace(TITLES | {"ssim": "1 − SSIM"}), ".4g"),
+        ]
+        rows = pd.concat(parts, ignore_index=True).sort_values(["Suite", "metric"], kind="stable")
+        return rows.filter(["Suite", "Value", *_HEADINGS.values(), "95 % interval", "Cases"]).fillna("")
 
     def notes(self) -> list[str]:
         """What a reader needs to know about ``cells``."""
@@ -98,6 +71,14 @@ class Comparison:
 
     def _repr_html_(self) -> str:
         return as_html(*self.sentences, without_suite(self.cells()), " ".join(self.notes()))._repr_html_()
+
+
+def _cells(table: pd.DataFrame, titles: pd.Series, form: str) -> pd.DataFrame:
+    """The rows of ``summary`` or of ``raw`` as text."""
+    figures = table.filter(_HEADINGS).map(signed, form=form).rename(columns=_HEADINGS)
+    intervals = [brackets(row.low, row.high, form) for row in table.itertuples()]
+    columns = {"Suite": table.suite, "metric": table.metric, "Value": titles, "Cases": table.cases, **figures}
+    return pd.DataFrame(columns | {"95 % interval": intervals}).astype("str")
 
 
 def brackets(low: float, high: float, form: str) -> str:
@@ -145,7 +126,9 @@ def compare(
     labels = _labels(videos, ["suite", by] if by else ["suite", "style", "category"])
     for field in fields(run, None, value, shared) if shared else []:
         for own in field.contests:
-            videos.loc[videos.case.isin(field.cases[~own.scored.any(axis=1)]), f"{own.measurement}_score"] = np.nan
+            videos.loc[videos.case.isin(field.cases[np.isnan(own.points).all(axis=1)]), f"{own.measurement}_score"] = (
+                np.nan
+            )
     suites = examined(fields(both, None, value, True, videos.assign(suite=ALL_SUITES) if pool else videos))
     contests = [contest for field in suites for contest in field.contests if contest.duels["cases"].any()]
     if not contests:
@@ -155,12 +138,16 @@ def compare(
         )
 
     parts = pd.concat(_parts(contest, models, run.bounds) for contest in contests)
-    totals, motion, points, errors = (parts[parts.index == name].reset_index(drop=True) for name in _PARTS)
+    totals, points, errors = (
+        parts[parts.index == name].reset_index(drop=True) for name in ("total", "points", "errors")
+    )
     limit = np.inf if value else 100
-    cases = _by_case(totals, motion)
-    by_subject = cases.groupby(_SUBJECT, sort=False)
-    summary = _means(cases, limit).join(by_subject[["magnitude_a", "magnitude_b"]].mean(), on=_SUBJECT)
-    summary["cases_needed"] = by_subject.difference.agg(cases_needed).to_numpy()
+    summary = _means(totals, limit)
+    gaps = totals.groupby(_SUBJECT, sort=False).difference
+    summary["cases_needed"] = gaps.agg(cases_needed).to_numpy()
+    cases = totals.drop(columns="component").assign(contribution=totals.difference / gaps.transform("size"))
+    order = np.lexsort([-totals.difference * gaps.transform("sum"), gaps.ngroup()])
+    cases = cases.take(order).reset_index(drop=True)
 
     original = getattr(run, "original", None)
     if original and value in original.labels:
@@ -177,9 +164,19 @@ def compare(
     categories = _means(labels.merge(totals).sort_values(_SUBJECT, kind="stable"), limit, "label", "value")
     all_cases = categories.groupby([*_SUBJECT, "label"]).cases.transform("sum")
     categories["contribution"] = categories.difference * categories.cases / all_cases
-    components = _means(points, limit, "component")
-    sentences, summary = _judged(suites, summary, models)
-    return Comparison(*models, sentences, summary, _ratios(errors), components, categories, cases)
+
+    verdicts = {(verdict["suite"], verdict["metric"]): verdict for verdict in judged(suites)}
+    keys = list(zip(summary.suite, summary.metric, strict=True))
+    ahead = np.where(contests[0].sign * summary.difference > 0, *models)
+    summary["leader"] = np.where(summary.p < ALPHA, ahead, None)
+    summary["doubts"] = ["; ".join(verdicts[key]["doubts"]) for key in keys]
+    summary["equal_terms"] = suites[0].equal_terms
+    for key, row in zip(keys, summary.itertuples(), strict=True) if "before" in summary else []:
+        verdicts[key]["decision"] = _on_equal_terms(contests[0], verdicts[key], row, models)
+    sentences = list(map("{subject}: {decision}".format_map, verdicts.values())) + _traits(suites)
+    return Comparison(
+        *models, sentences, summary, _ratios(errors), _means(points, limit, "component"), categories, cases
+    )
 
 
 def two_models(run: Run, model_a: str | None, model_b: str | None, value: str | None = None) -> tuple[str, str]:
@@ -195,9 +192,9 @@ def two_models(run: Run, model_a: str | None, model_b: str | None, value: str | 
 
     suites = fields(run, value=value)
     ranked = tabulate(suites).model.unique()
-    counts = [
+    counts = (
         pd.DataFrame(own.duels["cases"], field.models, field.models) for field in suites for own in field.contests
-    ]
+    )
     shared = pd.concat(counts).groupby(level=0).max()
     shared = shared.loc[[model_a] if model_a else ranked, [model_b] if model_b else ranked].stack()
     shared = shared[[a != b for a, b in shared.index]].dropna()
@@ -209,12 +206,12 @@ def two_models(run: Run, model_a: str | None, model_b: str | None, value: str | 
 def _parts(contest: Contest, models: tuple[str, str], bounds: Bounds) -> pd.DataFrame:
     """Both models' means, in a row per case and ``component``.
 
-    The index says what they are of: the "total", the "motion", the "points" that a component adds, or its "errors".
+    The index says what they are of: the "total", the "points" that a component adds, or its "errors".
     An error is how far a raw value is from perfect, as 1 − SSIM is.
     """
     videos = contest.field.videos.assign(total=contest.values)[contest.counts]
     total = videos.total.to_frame(contest.name)
-    tables = {"total": total, "motion": videos.magnitude, "points": total}
+    tables = {"total": total, "points": total}
     if contest.is_score:
         tables["points"] = 100 * component_points(videos, contest.name, bounds)
         ranges = Bounds.read().range_of  # the benchmark's own, whose best end is a perfect value
@@ -224,18 +221,8 @@ def _parts(contest: Contest, models: tuple[str, str], bounds: Bounds) -> pd.Data
     means = values.groupby([videos.model, videos.case], sort=False).mean().stack(["part", "component"])
     a, b = (means[model].reindex(means[models[0]].index) for model in models)
     columns = {"suite": contest.field.key["suite"], "metric": contest.name, "a": a, "b": b, "difference": a - b}
-    columns |= {"status": contest.marks()[0], "provisional": contest.provisional().any()}
+    columns |= {"status": contest.columns["status"][0], "provisional": contest.provisional.any()}
     return pd.DataFrame(columns).reset_index(["case", "component"])
-
-
-def _by_case(totals: pd.DataFrame, motion: pd.DataFrame) -> pd.DataFrame:
-    """``totals`` with both models' motion and what each case adds to the gap. Those that add most come first."""
-    gaps = totals.groupby(_SUBJECT, sort=False).difference
-    cases = totals.assign(
-        magnitude_a=motion.a, magnitude_b=motion.b, contribution=totals.difference / gaps.transform("size")
-    )
-    order = np.lexsort([-totals.difference * gaps.transform("sum"), gaps.ngroup()])
-    return cases.drop(columns="component").take(order).reset_index(drop=True)
 
 
 def _labels(videos: pd.DataFrame, names: list[str]) -> pd.DataFrame:
@@ -271,33 +258,24 @@ def _ratios(errors: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*_SUBJECT, "value", "status", "ratio", "low", "high", "a", "b", "cases"])
 
 
-def _judged(suites: list[Field], summary: pd.DataFrame, models: tuple[str, str]) -> tuple[list[str], pd.DataFrame]:
-    """The sentences of a comparison, and its ``summary`` with the outcome of each verdict."""
-    sentences = []
-    totals = {(row["suite"], row["metric"]): row for row in summary.to_dict("records")}
-    for field in suites:
-        where = in_suite(field.key["suite"], len(suites) > 1)
-        for verdict in judged(field):
-            row = totals.get((verdict["suite"], verdict["metric"]), {"p": np.nan})
-            row["leader"] = verdict["models"][0] if row["p"] < ALPHA else None
-            row |= {"doubts": "; ".join(verdict["doubts"]), "equal_terms": field.equal_terms}
-            if "before" in row:
-                verdict["decision"] = _on_equal_terms(field.contests[0], verdict, row, models)
-            sentences.append(f"{subject(verdict, where)}: {verdict['decision']}")
-        traits = briefs(row for row in field.findings if row["made"] and (row["matters"] or row["check"] in _TRAITS))
-        sentences += [f"{model} {phrase}{where}." for model, phrase in traits.items()]
-    return sentences, pd.DataFrame(totals.values())
+def _traits(suites: list[Field]) -> list[str]:
+    """A sentence for each suite and model, of what the audit finds to set that model apart."""
+    phrases: dict[tuple[str, str], list[str]] = {}
+    for row in findings(suites):
+        if row["made"] and (row["matters"] or row["check"] in _TRAITS):
+            phrases.setdefault((row["model"], in_suite(row["suite"], len(suites))), []).append(row["brief"])
+    return [f"{model} {together(briefs)}{where}." for (model, where), briefs in phrases.items()]
 
 
-def _on_equal_terms(contest: Contest, verdict: Verdict, row: dict[str, Any], models: tuple[str, str]) -> str:
+def _on_equal_terms(contest: Contest, verdict: Verdict, row: Any, models: tuple[str, str]) -> str:
     """What becomes of the lead of the model that was ahead before, in the units of ``contest``."""
-    side = 1 if row["before"] >= 0 else -1
-    before, after, *ends = (side * row[name] for name in ("before", "difference", "low", "high"))
-    support = evidence(contest, min(ends), max(ends), row["cases"])
-    outcome = f"{row['leader']} is ahead." if row["leader"] else "These cases cannot tell whether any of it remains."
+    side = 1 if row.before >= 0 else -1
+    before, after, *ends = side * np.array([row.before, row.difference, row.low, row.high])
+    support = evidence(contest, min(ends), max(ends), row.cases)
+    outcome = f"{row.leader} is ahead." if row.p < ALPHA else "These cases cannot tell whether any of it remains."
     if verdict["kind"] == "clipped":
         outcome = f"Now {verdict['decision']}"
-    if row["set_aside"]:
-        outcome += f" Set aside: {counted(row['set_aside'], 'case')}."
+    if row.set_aside:
+        outcome += f" Set aside: {counted(row.set_aside, 'case')}."
     change = f"from {figure(contest, before)} to {figure(contest, after, ' points')}"
     return f"the lead of {models[side != contest.sign]} goes {change} {support}. {outcome}"

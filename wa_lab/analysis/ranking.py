@@ -5,17 +5,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wa_lab.analysis.audit import TERMS, examined
+from wa_lab.analysis.audit import BETWEEN_DOUBTS, TERMS, examined, findings
 from wa_lab.analysis.intervals import moments
 from wa_lab.analysis.standings import Contest, Field, fields
-from wa_lab.analysis.verdicts import briefs, in_suite
+from wa_lab.analysis.verdicts import in_suite
 from wa_lab.errors import LackingDataError, warn
 from wa_lab.metrics import METRICS
+from wa_lab.names import together
 from wa_lab.runs.cases import UNLABELLED, moving
 from wa_lab.runs.run import Run
-from wa_lab.words import marks
+from wa_lab.words import TITLES, marks
 
-_MOST_DOUBTS = 4
+_MOST_DOUBTS = 6
+#: The endings of the columns that count videos.
+COUNTS = ["scored", "clipped", "failed", "missing", "excluded"]
+#: The endings of the columns that go with each mean.
+_PARTS = ["low", "high", "rank", "rank_low", "rank_high", "status", "doubts", *COUNTS]
 
 
 def leaderboard(
@@ -50,12 +55,11 @@ def leaderboard(
         warn(str(lack))
         return tabulate(fields(run, by, value)).head(0)
     suites = examined(fields(chosen, None, value, shared))
-    for row in (row for field in suites for row in field.findings):
+    for row in findings(suites):
         if row["matters"] and row["check"] in TERMS and not quiet:
             warn(row["message"])
-    for contest in (contest for field in suites for contest in field.contests):
-        if np.isfinite(contest.values).any() and not contest.counts.any():
-            warn(f"{contest.title} has no means where no case is shared by all models.")
+    if any(np.isfinite(own.values).any() and not own.counts.any() for field in suites for own in field.contests):
+        warn("There are no means where no case is shared by all models.")
     return tabulate(fields(chosen, by, value, shared) if by else suites)
 
 
@@ -83,73 +87,16 @@ def tabulate(parts: list[Field]) -> pd.DataFrame:
     boards = []
     for field in parts:
         columns = field.key | {"model": field.models}
-        for contest in field.contests:
-            doubts = briefs(contest.doubts())
-            columns |= _value_columns(contest) | {
-                f"{contest.name}_doubts": [doubts.get(name, "") for name in field.models]
-            }
-        columns["provisional"] = np.any([contest.provisional() for contest in field.contests], axis=0)
+        for own in field.contests:
+            columns |= {own.name: own.means} | {f"{own.name}_{part}": values for part, values in own.columns.items()}
+        columns["provisional"] = np.any([own.provisional for own in field.contests], axis=0)
         columns["equal_terms"] = field.equal_terms
         columns |= {name: values for name, values in _motion_columns(field).items() if name not in columns}
 
-        deciding_last = sorted(field.contests, key=lambda contest: contest.name == "smoothness")
-        order = np.lexsort([key for own in deciding_last for key in (-own.sign * own.means, own.ranks["rank"])])
+        deciding_last = sorted(field.contests, key=lambda own: own.name == "smoothness")
+        order = np.lexsort([key for own in deciding_last for key in (-own.sign * own.means, own.columns["rank"])])
         boards.append(pd.DataFrame(columns).take(order))
     return pd.concat(boards, ignore_index=True)
-
-
-def values_in(board: pd.DataFrame) -> list[str]:
-    """The metrics that were run for any row of a leaderboard, or else the user's own value."""
-    names = [column.removesuffix("_scored") for column in board if column.endswith("_scored")]
-    return [name for name in names if (board[f"{name}_status"] != "not_run").any()]
-
-
-def is_of_own_value(board: pd.DataFrame) -> bool:
-    """Whether a leaderboard is of a ``value=``, and not of the scores."""
-    return any(f"{name}_scored" not in board for name in METRICS)
-
-
-def standing(board: pd.DataFrame, name: str) -> list[str]:
-    """The marks of the value ``name`` in each row of a leaderboard, such as "proxy, provisional"."""
-    is_provisional = board.provisional & (name in METRICS and METRICS[name].has_legacy)
-    return list(map(marks, board[f"{name}_status"], is_provisional))
-
-
-def remarks_on(board: pd.DataFrame) -> list[str]:
-    """The sentences that must go with a leaderboard wherever it is shown: its terms and its doubts."""
-    remarks = ["These values are on equal terms."] if board.equal_terms.any() else []
-    doubts = [
-        f"{model} {phrase}{in_suite(suite, board.suite.nunique() > 1)}"
-        for name in values_in(board)
-        for suite, model, phrase in zip(board.suite, board.model, board[f"{name}_doubts"], strict=True)
-        if phrase
-    ]
-    return remarks + [f"In doubt: {doubt}." for doubt in dict.fromkeys(doubts)][:_MOST_DOUBTS]
-
-
-def _value_columns(contest: Contest) -> dict[str, Any]:
-    field = contest.field
-    ends = (0, 100) if contest.is_score else (None, None)
-    grids = {
-        "failed": field.total(contest.is_failed),
-        "missing": contest.due - contest.tried,
-        "excluded": field.total(contest.is_excluded),
-        "clipped": field.total(contest.counts & (contest.values == 0) & contest.is_score),
-    }
-    scored = np.where(contest.is_published, np.nan_to_num(contest.published_count), contest.scored.sum(axis=0))
-    parts = {
-        "low": contest.intervals["low"].clip(*ends),
-        "high": contest.intervals["high"].clip(*ends),
-        "rank": contest.ranks["rank"],
-        "rank_low": contest.ranks["low"],
-        "rank_high": contest.ranks["high"],
-        "status": contest.marks(),
-        "scored": scored.astype(int),
-        "cases": contest.intervals["cases"],
-        **{name: grid.sum(axis=0).astype(int) for name, grid in grids.items()},
-        "protocol": pd.array(np.where(contest.has_points, contest.protocol, None), "str"),
-    }
-    return {contest.name: contest.means} | {f"{contest.name}_{part}": values for part, values in parts.items()}
 
 
 def _motion_columns(field: Field) -> dict[str, Any]:
@@ -161,16 +108,52 @@ def _motion_columns(field: Field) -> dict[str, Any]:
     def mean(values: pd.Series, chosen: Any = motion.counts) -> Any:
         return moments(field.mean(values, chosen))[1]
 
+    in_a_mean = np.isfinite([own.points for own in (motion, *field.contests)]).any(axis=(0, 2))[field.case_of]
+    flags = videos.loc[in_a_mean, ["still", "repeating"]].groupby(field.model_of[in_a_mean]).sum(min_count=1)
     columns = {
         "magnitude": mean(videos.magnitude),
         "magnitude_scaled": mean(videos.magnitude * (scale if (scale < 1).any() else np.nan)),
         "magnitude_score": motion.means,
-        "magnitude_status": motion.status,
+        "magnitude_status": motion.columns["status"],
+        **flags.reindex(range(len(field.models))),
     }
-    in_a_mean = np.any([own.scored for own in (motion, *field.contests)], axis=(0, 2))[field.case_of]
-    flags = videos.loc[in_a_mean, ["still", "repeating"]].groupby(videos.model).sum(min_count=1)
-    columns |= dict(flags.reindex(field.models).reset_index(drop=True))
     if "aepe_counts" in videos:
-        measured = 100 * mean(videos.aepe_error_ref, videos.aepe_counts)
+        measured = 100 * mean(videos.aepe_error_ref, videos.aepe_counts.to_numpy())
         columns["aepe_error_ref"] = np.where(np.isnan(measured), field.published("aepe_error_ref")[0], measured)
     return columns
+
+
+def entries(board: pd.DataFrame) -> pd.DataFrame:
+    """A leaderboard's rows, once for each value that was run, with that value's columns under their bare endings.
+
+    ``metric`` names the value, ``title`` heads its ``mean``, and ``status`` also has the provisional mark.
+    """
+    names = board.filter(regex="_rank_high$").columns.str.removesuffix("_rank_high")
+    tables = []
+    for name in names:
+        is_score = len(names) > 1
+        title = TITLES.get(name, name) + (" score" if is_score else "")
+        parts = {part: board[f"{name}_{part}"] for part in _PARTS}
+        is_provisional = board.provisional & (is_score and METRICS[name].has_legacy)
+        parts["status"] = parts["status"].combine(is_provisional, marks)
+        rows = board.assign(metric=name, title=title, is_score=is_score, mean=board[name], **parts)
+        tables.append(rows if (rows.status != "not_run").any() else rows.head(0))
+    return pd.concat(tables)
+
+
+def doubts_on(board: pd.DataFrame) -> list[str]:
+    """A sentence for each of the highest models whose findings could overturn a verdict."""
+    rows = entries(board).query("doubts != ''").sort_index(kind="stable")
+    sentences = []
+    for (suite, model), doubts in rows.groupby(["suite", "model"], sort=False).doubts:
+        briefs = doubts.str.split(BETWEEN_DOUBTS).explode().unique()
+        sentences.append(f"In doubt{in_suite(suite, board.suite.nunique())}: {model} {together(briefs)}.")
+    if rest := sentences[_MOST_DOUBTS:]:
+        return [*sentences[:_MOST_DOUBTS], f"The audit has doubts on {len(rest)} more."]
+    return sentences
+
+
+def remarks_on(board: pd.DataFrame) -> list[str]:
+    """The sentences that must go with a leaderboard wherever it is shown: its terms and its doubts."""
+    terms = ["These values are on equal terms."] if board.equal_terms.any() else []
+    return terms + doubts_on(board)

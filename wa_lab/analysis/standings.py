@@ -1,6 +1,7 @@
 """How the models of one suite stand on one value: their case means, their duels, their ranks, and who may be first.
 
-Everything that ranks reads a ``Contest``. A *grid* is an array with a row per case and a column per model.
+Everything that ranks reads a ``Contest``. A *grid* is an array with a row per case and a column per model. As
+DataFrames, grids would double the time of a small contest, and a leaderboard that is split by a label has hundreds.
 """
 
 import re
@@ -16,12 +17,13 @@ from wa_lab.protocol import MEASURED
 from wa_lab.runs.cases import OWN, UNLABELLED, in_every_model, labelled, pooled, prepared
 from wa_lab.runs.run import Run
 from wa_lab.table import NO_SUITE
-from wa_lab.words import TITLES
 
 #: Scores count as mostly clipped where more than this share of the cases score 0.
 MOSTLY = 0.5
 #: The statuses of a mean, most trusted first.
 _TRUST = (*MEASURED, "published")
+#: The mark of the user's own value is never "official", but says what else it rests on.
+_OWN_MARKS = {"official": OWN, "proxy": f"{OWN}, proxy", "legacy": f"{OWN}, legacy"}
 #: The folders in the text of an error, which no page may show.
 _FOLDERS = r"""(^|[\s'"])(?:[A-Z]:)?[/\\].*[/\\]"""
 
@@ -33,38 +35,42 @@ class Field:
     ``whole`` says that they are all the suite's cases, so that its published means go with them.
     """
 
+    contests: list["Contest"]
+
     def __init__(self, run: Run, key: dict[str, Any], videos: pd.DataFrame, whole: bool = False) -> None:
         self.run = run
         self.key = key
         self.videos = videos
-        self.contests: list[Contest] = []
-        #: What the audit has found, once ``audit.examined`` has looked.
-        self.findings: list[dict[str, Any]] = []
         published = run.published[whole & (run.published.suite == key.get("suite"))]
         listed = videos.case.head(0)
         if run.expected is not None and key and set(key) <= set(expected := labelled(run.expected)):
-            listed = expected.case[(expected[list(key)] == list(key.values())).all(axis=1)]
+            listed = expected.case[expected[list(key)].eq(key).all(axis=1)]
         case_numbers, self.cases = pd.concat([videos.case, listed]).factorize()
         model_numbers, self.models = pd.concat([videos.model, published.model]).factorize()
         self.case_of = case_numbers[: len(videos)]
         self.model_of = model_numbers[: len(videos)]
-        self.is_listed = self.cases.isin(listed)
         self._published = {(measure, model): figures for _, model, measure, *figures in published.to_numpy()}
-
-        protocols = {text for name in METRICS for text in videos[f"{name}_protocol"].unique()}
-        self.equal_terms = any("+equal" in str(text) for text in protocols)  # release 1.2 added a digest to it
+        self.is_listed = self.cases.isin(listed)
+        #: The grid of the numbers of videos.
+        self.sizes = self.total(None)
+        protocols = (text for name in METRICS for text in videos[f"{name}_protocol"].dropna().unique())
+        self.equal_terms = any("+equal" in text for text in protocols)  # release 1.2 added a digest to it
 
     def total(self, values: Any) -> Any:
-        """The grid of the sums of ``values``, one for each video."""
+        """The grid of the sums of ``values``, one for each video, or of the videos if it is None."""
         shape = len(self.cases), len(self.models)
         cells = self.case_of * shape[1] + self.model_of
-        return np.bincount(cells, np.asarray(values, float), shape[0] * shape[1]).reshape(shape)
+        return np.bincount(cells, values, shape[0] * shape[1]).reshape(shape)
+
+    def count(self, chosen: Any) -> Any:
+        """How many of each model's videos are ``chosen``."""
+        return np.bincount(self.model_of[chosen], minlength=len(self.models))
 
     @np.errstate(invalid="ignore")
     def mean(self, values: Any, chosen: Any = True) -> Floats:
         """The grid of the means of the ``chosen`` and known ``values``, with NaN where there are none."""
         values = np.asarray(values, float)
-        known = np.isfinite(values) & np.asarray(chosen)
+        known = np.isfinite(values) & chosen
         return self.total(np.where(known, values, 0)) / self.total(known)
 
     def scale(self) -> pd.Series:
@@ -79,87 +85,88 @@ class Field:
 
 
 class Contest:
-    """One value of a field's models: a metric's score in points, or the user's own value ``name`` as it is."""
+    """One value of a field's models: a metric's score in points, or the user's own value ``name`` as it is.
+
+    ``columns`` are the leaderboard's for this value, each with an item per model. Models go by their number.
+    """
+
+    #: The rows of ``wa.audit`` for this value, once ``audit.examined`` has looked.
+    findings: list[dict[str, Any]]
 
     def __init__(self, field: Field, measurement: str, name: str, among: int = 1) -> None:
-        videos = field.videos
-        status = videos[f"{measurement}_status"]
         self.field = field
         self.measurement = measurement
         self.name = name
-        self.title = TITLES.get(name, name)
         self.is_score = measurement in METRICS
-        #: The most that a mean or a difference can be.
-        self.limit = 100 if self.is_score else np.inf
         #: 1 if higher is better, and −1 if lower is.
         self.sign = 1 if self.is_score or name == "ssim" else -1
 
         # For each video
-        self.counts = videos[f"{measurement}_counts"].to_numpy()
-        self.is_measured = status.isin(MEASURED).to_numpy()
-        self.is_failed = (status == "failed").to_numpy()
-        self.is_excluded = self.is_measured & ~videos[f"{measurement}_pooled"].to_numpy()
-        is_tried = (status != "not_run").to_numpy()
+        parts = "score", "status", "protocol", "pooled", "counts"
+        score, status, protocol, usable, counts = (field.videos[f"{measurement}_{part}"].array for part in parts)
+        self.counts = counts = np.asarray(counts)
+        self.values = np.asarray(score, float) * (1 if measurement == OWN else 100)
+        measured = self.is_measured = status.isin(MEASURED)
+        failed = self.is_failed = status == "failed"
+        self.is_excluded = measured & ~np.asarray(usable)
+        was_run = status != "not_run"
 
-        # Grids
-        self.values = videos[f"{measurement}_score"].to_numpy(float) * (1 if measurement == OWN else 100)
-        self.points = field.mean(self.values, self.counts)
-        self.scored = field.total(self.counts)
-        self.tried = field.total(self.is_measured | self.is_failed)
-        self.takes_part = field.total(is_tried).any(axis=0)
-        rows = field.total(np.ones(len(videos))) * self.takes_part
-        #: A case is due from each model that takes part, if any of them has a row for it or a manifest lists it.
+        # Grids. A case is due from each model that takes part, if any of them has a row for it or a manifest lists it.
+        self.points = field.mean(self.values, counts)
+        self.takes_part = field.count(was_run) > 0
+        rows = field.sizes * self.takes_part
         self.due = np.maximum(rows, np.outer(rows.any(axis=1) | field.is_listed, self.takes_part))
+        self.tried = field.total(measured | failed)
 
         # For each model. One video speaks for it: one that counts, or else the one that got furthest.
-        order = np.lexsort([is_tried, self.is_failed, self.is_measured, self.counts])
+        order = np.lexsort([was_run, failed, measured, counts])
         speaker = np.full(len(field.models), -1)
         speaker[field.model_of[order]] = order
-        words = videos[[f"{measurement}_status", f"{measurement}_protocol"]].reset_index(drop=True)
-        self.status, self.protocol = words.reindex(speaker).to_numpy(object, na_value="").T
-        self.intervals = column_intervals(self.points)
-        self.has_points = self.intervals["cases"] > 0
-        self.share_at_zero = self.is_score * (self.points == 0).sum(axis=0) / self.intervals["cases"].clip(1)
-
-        published, self.published_count = field.published(measurement)
-        has_published = np.isfinite(np.fmax(published, field.published(f"{measurement}_error_ref")[0]))
-        self.is_published = has_published & ~np.isin(self.status, MEASURED)
-        self.status = np.select([self.is_published, speaker < 0], ["published", "not_run"], self.status)
-        self.means = np.where(self.is_published, published, self.intervals["mean"])
-        self.alike = self.protocol[:, None] == self.protocol
-        self.duels, self.ranks = ranked(self.sign * self.points, self.sign * self.means, self.alike, among)
-
-    def contenders(self) -> list[int]:
-        """The models that may be first, beginning with the front runner: the best of the most trusted."""
-        low, high, rank = (self.ranks[name] for name in ("low", "high", "rank"))
+        mark = status.take(speaker, allow_fill=True, fill_value="not_run")
+        published, published_count = field.published(measurement)
+        is_published = np.isfinite(np.fmax(published, field.published(f"{measurement}_error_ref")[0]))
+        is_published &= ~mark.isin(MEASURED)
+        mark[is_published] = "published"
+        intervals = column_intervals(self.points)
+        cases = intervals["cases"]
+        self.means = np.where(is_published, published, intervals["mean"])
+        protocols = protocol.take(np.where(cases, speaker, -1), allow_fill=True)
+        codes, _ = protocols.factorize()
+        self.alike = codes[:, None] == codes
+        self.duels, (rank, best, worst) = ranked(self.sign * self.points, self.sign * self.means, self.alike, among)
+        self.share_at_zero = self.is_score * (self.points == 0).sum(axis=0) / cases.clip(1)
+        can_be_provisional = self.is_score and METRICS[name].has_legacy
+        self.provisional = can_be_provisional & (field.count(field.videos.provisional & counts) > 0)
 
         def standing(model: int) -> tuple[float, ...]:
-            trust = _TRUST.index(self.status[model])
-            return trust, high[model] > 1, low[model], rank[model], -self.sign * self.means[model]
+            return _TRUST.index(mark[model]), best[model], rank[model], -self.sign * self.means[model]
 
-        models = sorted(np.flatnonzero(np.isfinite(self.means)).tolist(), key=standing)
-        return [model for model in models if low[model] <= low[models[0]]]
+        in_order = sorted(np.flatnonzero(np.isfinite(self.means)), key=standing)
+        #: The models that may be first, beginning with the front runner: the best of the most trusted.
+        self.contenders = [model for model in in_order if best[model] <= best[in_order[0]]]
+
+        ends = (0, 100) if self.is_score else (None, None)
+        self.columns: dict[str, Any] = {
+            "low": intervals["low"].clip(*ends),
+            "high": intervals["high"].clip(*ends),
+            "rank": rank,
+            "rank_low": best,
+            "rank_high": worst,
+            "status": np.array([_OWN_MARKS.get(word, word) for word in mark] if measurement == OWN else mark, object),
+            "scored": np.where(is_published, np.nan_to_num(published_count), field.count(counts)).astype(int),
+            "cases": cases,
+            "failed": field.count(failed),
+            "missing": (self.due - self.tried).sum(axis=0).astype(int),
+            "excluded": field.count(self.is_excluded),
+            "clipped": field.count(counts & (self.values == 0) & self.is_score),
+            "protocol": protocols,
+            "doubts": "",
+        }
 
     def cause(self, models: Any) -> str:
-        """The first reason that is stored for why a video of ``models``, given by number, has no score."""
-        errors = self.field.videos[f"{self.measurement}_error"][np.isin(self.field.model_of, models)]
-        return re.sub(_FOLDERS, r"\1", next(iter(errors.dropna()), ""))
-
-    def doubts(self) -> list[dict[str, Any]]:
-        """The field's findings that could overturn this verdict."""
-        return [row for row in self.field.findings if self.name in row["overturns"]]
-
-    def provisional(self) -> Any:
-        """Whether a provisional score is in each model's mean."""
-        can_be = self.is_score and METRICS[self.name].has_legacy
-        return can_be & self.field.total(self.field.videos.provisional & self.counts).any(axis=0)
-
-    def marks(self) -> list[str]:
-        """Each model's status. That of the user's own value is never "official", but says what else it rests on."""
-        if self.measurement != OWN:
-            return list(self.status)
-        own = {status: f"{OWN}, {status}" for status in MEASURED} | {"official": OWN}
-        return [own.get(status, status) for status in self.status]
+        """The first reason that is stored for why a video of ``models`` has no score."""
+        errors = self.field.videos[f"{self.measurement}_error"][np.isin(self.field.model_of, models)].dropna()
+        return re.sub(_FOLDERS, r"\1", next(iter(errors), "no cause is stored"))
 
 
 def fields(
@@ -181,7 +188,7 @@ def fields(
     groups = {(suite,): videos.head(0) for suite in run.published.suite if whole} | dict(iter(videos.groupby(columns)))
     groups = groups or {(NO_SUITE, UNLABELLED): videos}  # so that a table of nothing has its columns
     parts = []
-    for key in sorted(groups, key=_naturally):
+    for key in sorted(groups, key=lambda key: [natural(part) if isinstance(part, str) else part for part in key]):
         field = Field(run, dict(zip(columns, key, strict=False)), groups[key], whole)
         among = len(groups) if by else 1  # under a label, the ranks hold for all fields at once
         field.contests = [Contest(field, measurement, name, among) for measurement, name in names.items()]
@@ -189,26 +196,18 @@ def fields(
     return parts
 
 
-def _naturally(key: tuple[Any, ...]) -> list[Any]:
-    return [natural(part) if isinstance(part, str) else part for part in key]
-
-
-def ranked(points: Floats, means: Floats, comparable: Any, among: int = 1) -> tuple[Intervals, dict[str, Floats]]:
-    """The ``duels`` of a grid in which higher is better, and each model's ``rank`` and its range ``low`` to ``high``.
+def ranked(points: Floats, means: Floats, comparable: Any = True, among: int = 1) -> tuple[Intervals, Floats]:
+    """The ``duels`` of a grid in which higher is better, and three rows: each model's rank, its best and its worst.
 
     A model ranks behind each rival that beats it on the cases they share, so failing on hard cases wins nothing. Where
-    they share too few, their ``means`` decide. The range rests only on the duels that are settled.
+    they share too few, their ``means`` decide. The range rests only on the duels that are settled, and so ``won``.
     """
     pairs = duels(points, among=among, comparable=comparable)
     leads = np.where(pairs["cases"] >= MIN_CASES, pairs["mean"], means[:, None] - means)
+    won = pairs["won"] = pairs["settled"] & (leads > 0)
     has_mean = np.isfinite(means)
-    pairs["won"] = pairs["settled"] & (leads > 0)
-    ranks = {
-        "rank": 1 + (leads < -ROUNDING).sum(axis=1),
-        "low": 1 + pairs["won"].sum(axis=0),
-        "high": has_mean.sum() - pairs["won"].sum(axis=1),
-    }
-    return pairs, {name: np.where(has_mean, places, np.nan) for name, places in ranks.items()}
+    ranks = 1 + (leads < -ROUNDING).sum(axis=1), 1 + won.sum(axis=0), has_mean.sum() - won.sum(axis=1)
+    return pairs, np.where(has_mean, ranks, np.nan)
 
 
 def standings(points: pd.Series) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -217,14 +216,12 @@ def standings(points: pd.Series) -> tuple[pd.DataFrame, pd.DataFrame]:
     The ranks have ``mean``, ``rank``, ``low`` and ``high``, by ``suite`` and ``model``. The pairs have a row for each
     ``suite``, ``model`` and ``rival`` that share a case, with ``difference`` and the rest of their ``duels``.
     """
-    ranks = {}
-    pairs = []
+    ranks, pairs = {}, {}
     for suite, own in points.groupby("suite"):
         grid = own.droplevel("suite").unstack("model")
-        found, places = ranked(grid.to_numpy(float), grid.mean().to_numpy(), comparable=True)
-        ranks[suite] = pd.DataFrame({"mean": grid.mean()} | places)
-        model, rival = found["cases"].nonzero()
-        figures = {name: matrix[model, rival] for name, matrix in found.items()}
-        names = {"suite": suite, "model": grid.columns[model], "rival": grid.columns[rival]}
-        pairs.append(pd.DataFrame(names | figures))
-    return pd.concat(ranks, names=["suite"]), pd.concat(pairs, ignore_index=True).rename(columns={"mean": "difference"})
+        found, places = ranked(grid.to_numpy(float), grid.mean().to_numpy())
+        ranks[suite] = pd.DataFrame(places.T, grid.columns, ["rank", "low", "high"]).assign(mean=grid.mean())
+        everyone = pd.MultiIndex.from_product([grid.columns, grid.columns])
+        pairs[suite] = pd.DataFrame({name: matrix.ravel() for name, matrix in found.items()}, everyone)
+    table = pd.concat(pairs, names=["suite", "model", "rival"]).rename(columns={"mean": "difference"})
+    return pd.concat(ranks, names=["suite"]), table[table.cases > 0].reset_index()

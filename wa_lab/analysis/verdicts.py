@@ -1,12 +1,11 @@
-"""Who leads a suite on a value, if anyone does, and what could overturn that: as a row, and as sentences."""
+"""Who leads a suite on a value, if anyone does, and what could overturn that: as a row, and as a sentence."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wa_lab.analysis.audit import Finding, examined
+from wa_lab.analysis.audit import examined
 from wa_lab.analysis.intervals import ALPHA, MIN_CASES, cases_needed
 from wa_lab.analysis.standings import MOSTLY, Contest, Field, fields
 from wa_lab.names import counted, listing, together
@@ -17,17 +16,19 @@ from wa_lab.words import TITLES, marks, number
 #: A difference that needs more cases than this to be settled is as good as none.
 _MOST_CASES = 1000
 _REASONS = {
-    "no_score": "No score is left for {models} ({cause}).",
     "none_shared": "No case is shared by all models.",
     "published": "For {models} there is only a published mean, which has no cases to pair.",
     "protocol": "The values of {models} were measured in another way than those of {first}.",
     "few_cases": f"An interval needs {MIN_CASES} cases, and {{first}} shares fewer with {{models}}.",
     "circle": "The models have different cases, and their order depends on which cases are compared.",
+    "no_score": "No score is left for {models} ({cause}).",
 }
-_NO_DUEL = {"difference": np.nan, "low": np.nan, "high": np.nan, "cases": 0}
-_COLUMNS = ["suite", "metric", "kind", "models", *_NO_DUEL, "status", "provisional", "equal_terms", "reason", "doubts"]
+_COLUMNS = [
+    *("suite", "metric", "kind", "models", "difference", "low", "high", "cases"),
+    *("status", "provisional", "equal_terms", "reason", "doubts"),
+]
 
-#: A row of ``verdicts``. It also has ``decision``, which is the verdict in words.
+#: A row of ``verdicts``. It also has its words: the ``subject`` with its marks, and the ``decision``.
 Verdict = dict[str, Any]
 
 
@@ -46,37 +47,46 @@ def verdicts(run: Run, shared: bool = False, *, value: str | None = None) -> pd.
     >>> wa.verdicts(run.select(models="model_a"))[["metric", "kind", "models"]].values.tolist()
     [['aepe', 'alone', ['model_a']], ['smoothness', 'alone', ['model_a']]]
     """
-    rows = [verdict for field in examined(fields(run, None, value, shared)) for verdict in judged(field)]
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    return pd.DataFrame(judged(examined(fields(run, None, value, shared))), columns=_COLUMNS)
 
 
-def judged(field: Field) -> list[Verdict]:
-    """The verdict of each contest in which any model has a value."""
-    return [judge(own) for own in field.contests if own.is_measured.any() or np.isfinite(own.means).any()]
+def judged(suites: list[Field]) -> list[Verdict]:
+    """The verdict of each contest in which any model has a value. The suites have been examined."""
+    return [
+        _judge(contest, in_suite(field.key["suite"], len(suites)))
+        for field in suites
+        for contest in field.contests
+        if contest.is_measured.any() or contest.contenders
+    ]
 
 
-def judge(contest: Contest) -> Verdict:
-    """The verdict of a contest whose field has been examined."""
-    field = contest.field
-    verdict: Verdict = field.key | {"metric": contest.name, "reason": None} | _NO_DUEL | _decide(contest)
+def _judge(contest: Contest, where: str) -> Verdict:
+    verdict: Verdict = contest.field.key | {"metric": contest.name, "reason": None, "cases": 0} | _decide(contest)
     marked = np.isfinite(contest.means) if verdict["reason"] else verdict["models"]
-    models = list(field.models[verdict["models"]])
-    doubts = contest.doubts()
+    models = list(contest.field.models[verdict["models"]])
+    status = " and ".join(sorted(set(contest.columns["status"][marked])))
+    provisional = contest.provisional[marked].any()
+    terms = " on equal terms" if contest.field.equal_terms else ""
+    subject = f"{TITLES.get(contest.name, contest.name)}{where}{terms}"
     return verdict | {
         "models": models,
-        "status": " and ".join(sorted(set(np.array(contest.marks())[marked]))) or None,
-        "provisional": contest.provisional()[marked].any(),
-        "equal_terms": field.equal_terms,
-        "doubts": [row["brief"] if row["model"] == models[0] else "{model} {brief}".format_map(row) for row in doubts],
+        "status": status or None,
+        "provisional": provisional,
+        "equal_terms": bool(terms),
+        "doubts": [
+            row["brief"] if row["model"] == models[0] else "{model} {brief}".format_map(row)
+            for row in contest.findings
+            if row["matters"]
+        ],
+        "subject": f"{subject} ({marks(status, provisional)})" if status else subject,
     }
 
 
 def _decide(contest: Contest) -> Verdict:
     """The kind of a verdict, its models by number, its words, and its duel or its reason."""
-    names = contest.field.models
-    has_mean = np.isfinite(contest.means)
-    contenders = contest.contenders()
+    names, contenders = contest.field.models, contest.contenders
     first = next(iter(contenders), 0)
+    has_mean = np.isfinite(contest.means)
     if has_mean.sum() == 1:
         return {"kind": "alone", "models": contenders, "decision": f"only {names[first]} has a score."}
 
@@ -84,42 +94,46 @@ def _decide(contest: Contest) -> Verdict:
     unscored = contest.takes_part & ~has_mean
     obstacles = {
         "none_shared": unscored & (not contenders and np.isfinite(contest.values).any()),
-        "published": contest.is_published & has_mean,
+        "published": has_mean & (contest.columns["status"] == "published"),
         "protocol": is_rival & ~contest.alike[first],
         "few_cases": is_rival & (contest.duels["cases"][first] < MIN_CASES),
-        "circle": is_rival & (contest.ranks["low"][first] > 1),  # on different cases, a may beat b, b c, and c a
+        "circle": is_rival & contest.duels["won"][:, first].any(),  # on different cases, a may beat b, b c, and c a
         "no_score": unscored,
     }
-    reason = next((name for name, blocked in obstacles.items() if blocked.any()), None)
-    if reason is None:
-        return _by_duel(contest, contenders, is_rival)
-    blocked = obstacles[reason]
-    why = _REASONS[reason].format(
-        models=listing(names[blocked]), first=names[first], cause=contest.cause(np.flatnonzero(blocked))
-    )
-    models = [*contenders, *np.flatnonzero(unscored)]
-    return {"kind": "not_comparable", "reason": reason, "models": models, "decision": f"there is no leader. {why}"}
+    for reason, blocked in obstacles.items():
+        if blocked.any():
+            cause = contest.cause(np.flatnonzero(blocked))
+            why = _REASONS[reason].format(models=listing(names[blocked]), first=names[first], cause=cause)
+            models = [*contenders, *np.flatnonzero(unscored)]
+            return {
+                "kind": "not_comparable",
+                "reason": reason,
+                "models": models,
+                "decision": f"there is no leader. {why}",
+            }
+    return _by_duel(contest, first, is_rival)
 
 
-def _by_duel(contest: Contest, contenders: list[int], is_rival: Any) -> Verdict:
+def _by_duel(contest: Contest, first: int, is_rival: Any) -> Verdict:
     """``_decide``, where the front runner can be compared with every rival."""
     names = contest.field.models
-    first = contenders[0]
     duels = pd.DataFrame({name: matrix[first] for name, matrix in contest.duels.items()})[is_rival]
     open_p = duels.p[~duels.won]
     closest = open_p.idxmax() if len(open_p) else duels["mean"].idxmin()
     cases = duels.cases[closest]
     lead, low, high, p = duels.loc[closest, "mean":"p"]
-    low, high = np.clip([low, high], -contest.limit, contest.limit)
+    if contest.is_score:
+        low, high = np.clip([low, high], -100, 100)
     gap = figure(contest, lead, " points")
     support = evidence(contest, low, high, cases)
-    models = list(dict.fromkeys([first, closest, *contenders]))
+    models = list(dict.fromkeys([first, closest, *contest.contenders]))
     some = together(names[models]) if len(models) <= 3 else listing(names[models], 2)
 
     if open_p.empty:
         kind, models = "leads", [first]
         decision = f"{names[first]} leads, {gap} ahead of {names[closest]} {support}."
-        if better := listing(names[contest.sign * (contest.means - contest.means[first]) > 0]):
+        means = contest.sign * contest.means
+        if better := listing(names[means > means[first]]):
             decision += f" The mean of {better} is better only because it is over other cases."
     elif contest.share_at_zero[models].mean() > MOSTLY:
         kind = "clipped"
@@ -161,23 +175,8 @@ def signed(value: float, form: str) -> str:
     return number(value, ".0f" if is_whole else f"z{form}").replace("-", "−")
 
 
-def subject(verdict: Verdict, where: str) -> str:
-    """What a verdict is about, with its marks: "AEPE in image_static (proxy)"."""
-    title = f"{TITLES.get(verdict['metric'], verdict['metric'])}{where}"
-    terms = " on equal terms" if verdict["equal_terms"] else ""
-    return f"{title}{terms} ({marks(verdict['status'], verdict['provisional'])})" if verdict["status"] else title
-
-
-def in_suite(suite: str, several_suites: bool) -> str:
-    """What follows a name to say which suite is meant, with its space. It is empty where there is only one."""
-    if not several_suites:
+def in_suite(suite: Any, suites: int) -> str:
+    """What follows a name to say which of so many ``suites`` is meant, with its space. It is empty for the only one."""
+    if suites == 1:
         return ""
     return " outside the suites" if suite == NO_SUITE else f" in {suite}"
-
-
-def briefs(findings: Iterable[Finding]) -> dict[str, str]:
-    """For each model that has ``findings``, one phrase that joins them, to follow its name."""
-    by_model: dict[str, list[str]] = {}
-    for row in findings:
-        by_model.setdefault(row["model"], []).append(row["brief"])
-    return {model: together(phrases) for model, phrases in by_model.items()}

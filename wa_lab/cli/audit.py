@@ -38,5 +38,5 @@ def audit(
         print("Every check was made, and none found anything.")
     in_order = findings.sort_values(["matters", "made"], ascending=False, kind="stable")
     for (suite, made, matters), rows in in_order.groupby(["suite", "made", "matters"], sort=False):
-        print(f"{_HEADINGS[made, matters]}{in_suite(suite, findings.suite.nunique() > 1)}:")
+        print(f"{_HEADINGS[made, matters]}{in_suite(suite, findings.suite.nunique())}:")
         print(*(f"  {row.check:<10} {row.message if made else row.brief}" for row in rows.itertuples()), sep="\n")

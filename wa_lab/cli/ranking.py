@@ -64,9 +64,10 @@ def print_leaderboard(run: Run, by: str | None = None, shared: bool = False, val
     from wa_lab.display import tables
 
     suites = examined(fields(run, None, value, shared))
-    board = tabulate(fields(run, by, value, shared) if by else suites)
+    whole = tabulate(suites)
+    board = tabulate(fields(run, by, value, shared)) if by else whole
     table = without_suite(tables.leaderboard_cells(board)).to_string(index=False)
-    print(*tables.headline_of(suites), "", table, "", tables.notes_on(board), sep="\n")
+    print(*tables.headline_of(suites, whole), "", table, "", tables.notes_on(board), sep="\n")
     print("Run wa-lab audit to see every reason to distrust this ranking, and what to do about each.")
 
 

@@ -1,45 +1,40 @@
 """Rankings as people read them: a headline, and one table of text that is printed, shown or set for a paper."""
 
 import re
-from collections.abc import Hashable
 from typing import Any
 
 import pandas as pd
 
 from wa_lab.analysis.audit import examined
 from wa_lab.analysis.compare import SCALE, Comparison, brackets, without_suite
-from wa_lab.analysis.ranking import is_of_own_value, leaderboard, remarks_on, standing, values_in
+from wa_lab.analysis.ranking import COUNTS, doubts_on, entries, leaderboard, remarks_on, tabulate
 from wa_lab.analysis.ranking import scores_by_category as scores_by_category
 from wa_lab.analysis.standings import MOSTLY, Field, fields
-from wa_lab.analysis.verdicts import briefs, in_suite, judged, signed, subject
+from wa_lab.analysis.verdicts import judged, signed
 from wa_lab.display.latex import latex_table
 from wa_lab.errors import LackingDataError, WaLabError
-from wa_lab.names import listing
 from wa_lab.runs.cases import moving
 from wa_lab.runs.run import Run
 from wa_lab.table import NO_SUITE
 from wa_lab.words import MEANINGS, NOTE, TITLES, Html, as_html, glossary, number
 
 NO_SCORES = "No video has a score. The error columns of run.videos give the causes."
-_MODELS_TOLD = 6
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_<>|&~$@]|:(?! )|\](?=[(\[])")
 _INTERVALS = "Brackets are 95 % intervals."
 _FOLDED = Html("<details><summary>Findings that overturn no verdict</summary><ul>{}</ul></details>")
 _BOLD = "Bold marks a lead that the cases settle and that no finding of the audit could overturn."
-Row = dict[Hashable, Any]
 
 
 class Headline(list[str]):
     """A list of sentences. As a cell's last line it shows the verdicts as conclusions, and the doubts as notes."""
 
-    doubts: tuple[str, ...] = ()
-
-    def _repr_html_(self) -> str:
-        return as_html(*(NOTE.format(text) if text in self.doubts else text for text in self))._repr_html_()
+    def __init__(self, verdicts: list[str], doubts: list[str]) -> None:
+        super().__init__(verdicts + doubts)
+        self._repr_html_ = as_html(*verdicts, *map(NOTE.format, doubts))._repr_html_
 
 
 def headline(run: Run, *, min_motion: float | None = None, shared: bool = False, value: str | None = None) -> list[str]:
-    """For each suite of ``run``, ``wa.verdicts`` in sentences, and then the findings that could overturn them.
+    """``wa.verdicts`` of ``run`` in sentences, and then the findings that could overturn them.
 
     ``min_motion``, ``shared`` and ``value`` are as in ``wa.leaderboard``.
 
@@ -47,64 +42,43 @@ def headline(run: Run, *, min_motion: float | None = None, shared: bool = False,
     'AEPE (proxy): only model_a has a score.'
     """
     try:
-        chosen = moving(run, min_motion)
+        suites = examined(fields(moving(run, min_motion), None, value, shared))
     except LackingDataError as lack:
-        return Headline([str(lack)])
-    return headline_of(examined(fields(chosen, None, value, shared)))
+        return Headline([str(lack)], [])
+    return headline_of(suites, tabulate(suites))
 
 
-def headline_of(suites: list[Field]) -> Headline:
-    """The headline of suites that have been examined."""
-    sentences = Headline()
-    for field in suites:
-        where = in_suite(field.key["suite"], len(suites) > 1)
-        verdicts = judged(field)
-        front = [model for verdict in verdicts for model in verdict["models"]]
-        phrases = briefs(row for row in field.findings if row["matters"])
-        models = sorted(phrases, key=lambda model: model not in front)
-        doubts = [f"In doubt{where}: {model} {phrases[model]}." for model in models[:_MODELS_TOLD]]
-        if rest := listing(models[_MODELS_TOLD:]):
-            doubts.append(f"The audit also has findings that matter on {rest}.")
-        sentences += [f"{subject(verdict, where)}: {verdict['decision']}" for verdict in verdicts] + doubts
-        sentences.doubts += tuple(doubts)
-    return sentences if len(sentences) > len(sentences.doubts) else Headline([NO_SCORES, *sentences])
+def headline_of(suites: list[Field], board: pd.DataFrame) -> Headline:
+    """The headline of suites that have been examined, given their leaderboard."""
+    verdicts = [f"{verdict['subject']}: {verdict['decision']}" for verdict in judged(suites)]
+    return Headline(verdicts or [NO_SCORES], doubts_on(board))
 
 
 def leaderboard_cells(board: pd.DataFrame) -> pd.DataFrame:
     """A leaderboard as text, leaving out what no row has."""
-    cells = {name.replace("_", " ").capitalize(): texts for name, texts in board.loc[:, "suite":"model"].items()}
-    rows = board.to_dict("records")
-    is_own = is_of_own_value(board)
-    for name in values_in(board):
-        title = TITLES.get(name, name)
-        cells[title if is_own else f"{title} score"] = [_mean(row, name, is_own) for row in rows]
-        ranges = zip(board[f"{name}_rank_low"], board[f"{name}_rank_high"], strict=True)
-        cells[f"{title} rank"] = ["–".join(dict.fromkeys(number(end, ".0f") for end in ends)) for ends in ranges]
-        cells[f"{title} status"] = [
-            f"{marks}{_counts(row, name)}" for row, marks in zip(rows, standing(board, name), strict=True)
-        ]
-    cells["Motion (px)"] = [_motion(row) for row in rows]
-    return pd.DataFrame(cells, board.index, dtype="str")
+    cells = board.loc[:, "suite":"model"].rename(columns=lambda name: name.replace("_", " ").capitalize())
+    for (metric, title), own in entries(board).groupby(["metric", "title"], sort=False):
+        name = TITLES.get(metric, metric)
+        cells[[title, f"{name} rank", f"{name} status"]] = list(map(_of_one_value, own.itertuples()))
+    cells["Motion (px)"] = list(map(_motion, board.itertuples()))
+    return cells.astype("str")
 
 
-def _mean(row: Row, name: str, is_own: bool) -> str:
-    if name == "aepe" and pd.isna(row[name]) and pd.notna(row.get("aepe_error_ref")):
-        return f"– ({row['aepe_error_ref']:.2f} as error_ref)"
-    interval = brackets(row[f"{name}_low"], row[f"{name}_high"], ".3g" if is_own else ".1f")
-    return f"{signed(row[name], '.4g' if is_own else '.2f')} {interval}".rstrip()
+def _of_one_value(row: Any) -> list[str]:
+    """The cells of one of ``entries``: "85.36 [83.0, 87.7]", "1–2" and "proxy; 395 scored, 5 missing"."""
+    form, ends = (".2f", ".1f") if row.is_score else (".4g", ".3g")
+    mean = f"{signed(row.mean, form)} {brackets(row.low, row.high, ends)}".rstrip()
+    if row.status == "published" and pd.isna(row.mean):
+        mean += f" ({row.aepe_error_ref:.2f} as error_ref)"
+    ranks = "–".join(dict.fromkeys([number(row.rank_low, ".0f"), number(row.rank_high, ".0f")]))
+    counts = ", ".join(f"{getattr(row, kind):,} {kind}" for kind in COUNTS if getattr(row, kind))
+    return [mean, ranks, f"{row.status}; {counts}".removesuffix("; ")]
 
 
-def _counts(row: Row, name: str) -> str:
-    """What follows the marks of a mean: "; 395 scored, 5 missing"."""
-    counts = {kind: row[f"{name}_{kind}"] for kind in ("scored", "clipped", "failed", "missing", "excluded")}
-    text = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
-    return text and f"; {text}"
-
-
-def _motion(row: Row) -> str:
-    if row["magnitude_status"] == "published":
-        return f"– (score {row['magnitude_score']:.2f})"
-    motion, scaled = number(row["magnitude"], ".2f"), number(row["magnitude_scaled"], ".2f")
+def _motion(row: Any) -> str:
+    if row.magnitude_status == "published":
+        return f"– (score {row.magnitude_score:.2f})"
+    motion, scaled = number(row.magnitude, ".2f"), number(row.magnitude_scaled, ".2f")
     return motion if scaled in (motion, "–") else f"{motion} ({scaled} scaled)"
 
 
@@ -114,7 +88,7 @@ def notes_on(board: pd.DataFrame) -> str:
 
 
 def _scale_of(board: pd.DataFrame) -> str:
-    return _INTERVALS if is_of_own_value(board) else f"{SCALE} {_INTERVALS}"
+    return f"{SCALE} {_INTERVALS}" if "aepe_error_ref" in board else _INTERVALS  # only a board of scores has it
 
 
 def markdown(cells: pd.DataFrame, *notes: str) -> str:
@@ -190,7 +164,6 @@ def latex(
     cells = source.cells()
     leaders = source.summary.leader.where(source.summary.doubts == "").reindex(cells.index)
     bold = pd.DataFrame({"A": leaders == source.model_a, "B": leaders == source.model_b})
-    del cells["Status"]  # the sentences have the marks
     cells.index = cells.pop("Suite").replace(NO_SUITE, "")
     return latex_table(cells, bold, {}, [*source.notes(), *source.sentences])
 
@@ -199,21 +172,19 @@ def _board_latex(board: pd.DataFrame, by: str | None) -> str:
     cells = leaderboard_cells(board)
     table = cells[["Model"]]
     bold = {}
-    remarks: dict[tuple[str, str], pd.Series] = {}
-    for name in values_in(board):
-        title = TITLES.get(name, name)
-        table[title] = cells.get(f"{title} score", cells.get(title))
-        in_doubt = board[f"{name}_doubts"] != ""
-        is_beyond_doubt = ~in_doubt.groupby(board.suite).transform("any")
-        has_rivals = board[name].groupby(board.suite).transform("count") > 1
-        bold[title] = (board[f"{name}_rank_high"] == 1) & has_rivals & is_beyond_doubt & (not by)
-        lacks_videos = board[[f"{name}_{kind}" for kind in ("failed", "missing", "excluded")]].any(axis=1)
-        marks = pd.Series(standing(board, name), dtype="str")
-        remarks |= {(f"{word}: {meaning}.", title): marks.str.contains(word) for word, meaning in MEANINGS.items()}
+    remarks: dict[tuple[Any, Any], pd.Series] = {}
+    for title, own in entries(board).groupby("title", sort=False):
+        table[title] = cells[title]
+        in_doubt = own.doubts != ""
+        is_beyond_doubt = ~in_doubt.groupby(own.suite).transform("any")
+        has_rivals = own["mean"].groupby(own.suite).transform("count") > 1
+        bold[title] = (own.rank_high == 1) & has_rivals & is_beyond_doubt & (not by)
+        lacks_videos = own[["failed", "missing", "excluded"]].any(axis=1)
+        remarks |= {(f"{word}: {text}.", title): own.status.str.contains(word) for word, text in MEANINGS.items()}
         remarks |= {
             ("The audit found what could overturn this verdict.", title): in_doubt,
             ("Some videos failed, are missing or were measured otherwise.", title): lacks_videos,
-            ("Most scores are clipped to 0.", title): board[f"{name}_clipped"] > MOSTLY * board[f"{name}_scored"],
+            ("Most scores are clipped to 0.", title): own.clipped > MOSTLY * own.scored,
         }
     is_scaled = board.magnitude_scaled.notna()
     table["Motion (px)"] = cells["Motion (px)"].mask(is_scaled, board.magnitude_scaled.map("{:.2f}".format))

@@ -12,13 +12,13 @@ import plotly.graph_objects as go
 
 from wa_lab.analysis.compare import Comparison
 from wa_lab.analysis.intervals import ALPHA
+from wa_lab.analysis.ranking import entries, remarks_on, scores_by_category, tabulate
 from wa_lab.analysis.ranking import leaderboard as board_of
-from wa_lab.analysis.ranking import remarks_on, scores_by_category, standing, tabulate, values_in
 from wa_lab.analysis.standings import fields
 from wa_lab.errors import WaLabError, warn
 from wa_lab.names import listing, pick
 from wa_lab.plot.style import BLUE, GREY, RED, TEMPLATE, finish, model_colours, plain, some_of
-from wa_lab.runs.cases import OWN, UNLABELLED, moving, prepared
+from wa_lab.runs.cases import UNLABELLED, moving, prepared
 from wa_lab.runs.run import Run
 from wa_lab.table import MIN_MOTION
 from wa_lab.words import TITLES, marks, with_unit
@@ -46,7 +46,7 @@ def leaderboard(source: Run | pd.DataFrame, metric: str | None = None, *, value:
     board = board_of(source, quiet=True, value=value) if isinstance(source, Run) else source
     if board.duplicated(["suite", "model"]).any():
         raise WaLabError("This leaderboard is split by a label; draw it with wa.plot.categories(run, by=...).")
-    rows = _long(board, metric)
+    rows = _long(board, metric).sort_values("rank", kind="stable")
     is_mixed = rows.groupby(_PANEL).status.transform("nunique") > 1
     rows["name"] = rows.model.mask(is_mixed, rows.model + " (" + rows.status + ")")
     rows["in_doubt"] = rows.doubts != ""
@@ -98,7 +98,7 @@ def motion(
     board = tabulate(suites)
     in_pixels = board.magnitude.notna().any()
     board["motion"] = board.magnitude if in_pixels else board.magnitude_score
-    rows = _long(board, metric, "motion").dropna(subset="motion")
+    rows = _long(board, metric).dropna(subset="motion")
     remarks = ["These sources hold no motion, which is measured with AEPE."] if rows.empty else remarks_on(board)
 
     videos = pd.concat(
@@ -106,7 +106,7 @@ def motion(
         for field in suites
         for own in field.contests
     )
-    videos = some_of(videos.merge(rows[[*_PANEL, "model", "status"]])).rename(columns={"magnitude": "motion"})
+    videos = some_of(videos.merge(rows[[*_PANEL, "model", "status", "title"]])).rename(columns={"magnitude": "motion"})
     dots = pd.concat([rows.assign(size=12), videos.assign(size=1, hover=videos.model + "/" + videos.case)])
     dots = dots.assign(model=dots.model.map(plain), motion=dots.motion.clip(_SLOWEST))
     look = {"color": "model", "color_discrete_map": model_colours(run.loaded_models), "size": "size", "size_max": 12}
@@ -153,7 +153,7 @@ def curve(
         ends = [levels.assign(line=levels.model, step=step) for step in (steps.min(), steps.max())]
         board = pd.concat([board, *ends], ignore_index=True)
 
-    rows = _long(board.assign(line=board.line.map(plain)), metric, "line").sort_values("step", kind="stable")
+    rows = _long(board.assign(line=board.line.map(plain)), metric).sort_values("step", kind="stable")
     look = {"color": "line", "markers": True, "error_y": "above", "error_y_minus": "below"}
     figure = _panels(px.line, rows, 220, remarks_on(board), x="step", y="mean", **look)
     figure.update_traces(line_dash="dash", mode="lines", selector=lambda trace: trace.name in map(plain, baselines))
@@ -194,6 +194,7 @@ def difference(comparison: Comparison, metric: str | None = None) -> go.Figure:
     parts = [totals.assign(value="all cases"), components.assign(value=components.component.map(TITLES)), groups]
     rows = _of_metric(pd.concat(parts).rename(columns={"difference": "mean", "value": "name"}), metric)
     rows["status"] = list(map(marks, rows.status, rows.provisional))
+    rows["title"] = rows.metric.replace(TITLES)
     rows["hover"] = rows.cases.astype("str") + " cases"
     rows["side"] = np.select([~(rows.p < ALPHA), rows["mean"] > 0], ["not settled", "A is higher"], "B is higher")
 
@@ -203,16 +204,11 @@ def difference(comparison: Comparison, metric: str | None = None) -> go.Figure:
     return figure.add_vline(0, line_color=GREY).update_layout(xaxis_title="A − B")
 
 
-def _long(board: pd.DataFrame, metric: str | None, *more: str) -> pd.DataFrame:
-    """A leaderboard with a row for each mean, best first. It keeps the columns up to ``model``, and ``more``."""
-    tables = []
-    for name in values_in(board) or ["aepe"]:
-        parts = {part: board[f"{name}_{part}"] for part in ("low", "high", "rank", "scored", "doubts")}
-        table = board.loc[:, "suite":"model"].join(board[list(more)])
-        tables.append(table.assign(metric=name, mean=board[name], status=standing(board, name), **parts))
-    rows = pd.concat(tables, ignore_index=True).dropna(subset="mean")
+def _long(board: pd.DataFrame, metric: str | None) -> pd.DataFrame:
+    """The ``entries`` of a leaderboard that have a mean."""
+    rows = entries(board).dropna(subset="mean").reset_index(drop=True)
     rows["hover"] = rows.model + ", " + rows.scored.astype("str") + " videos"
-    return _of_metric(rows if "category" in rows else rows.sort_values([*_PANEL, "rank"]), metric)
+    return _of_metric(rows, metric)
 
 
 def _of_metric(rows: pd.DataFrame, metric: str | None) -> pd.DataFrame:
@@ -241,8 +237,7 @@ def _panels(
     if rows.empty:
         return finish(go.Figure(layout={"xaxis_visible": False, "yaxis_visible": False}), 60, remarks or ["No scores."])
     rows = rows.sort_values(_PANEL, kind="stable")
-    titles = rows.metric.replace(TITLES) + np.where(rows.status.str.startswith(OWN), "", " score")
-    panels = rows.suite + ": " + titles if rows.suite.nunique() > 1 else titles
+    panels = rows.suite + ": " + rows.title if rows.suite.nunique() > 1 else rows.title
     bars = {"above": rows.high - rows["mean"], "below": rows["mean"] - rows.low}
     rows = rows.assign(panel=panels.map(plain), hover=rows.hover.map(plain), **bars)
 
