@@ -191,7 +191,7 @@ def _tell_of(set_aside: dict[str, str], original: Run) -> None:
     message = f"Set aside {counted(len(set_aside), 'case')}: {reasons}." if set_aside else ""
     left = original.videos.case.nunique() - len(set_aside)
     if left < MIN_CASES:
-        pairs = permutations(original.models)
+        pairs = permutations(original.models, 2)
         traits = "".join(f"{a} {phrase}. " for a, b in pairs for phrase in contrasts(original, a, b))
         raise LackingDataError(f"No equal terms exist: they need {MIN_CASES} cases, and have {left}. {traits}{message}")
     if message:
