@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -19,7 +20,7 @@ from torch import Tensor
 from wa_lab.metrics.aepe import median_magnitude, round_trip_error
 from wa_lab.metrics.smoothness import squared_error, ssim_map
 from wa_lab.nets import vfimamba
-from wa_lab.nets.layers import plain_warp, resize
+from wa_lab.nets.layers import plain_warp, resize, unpad
 from wa_lab.nets.weights import ALEXNET, SEA_RAFT, VFIMAMBA, load_network
 
 
@@ -31,6 +32,11 @@ def download(maps: Tensor) -> np.ndarray:
     return maps[0].cpu().numpy().transpose(1, 2, 0)
 
 
+def whole(network: Any, first: Tensor, second: Tensor) -> Tensor:
+    """Return a network's answer for two batches of images, of which it has encoded nothing before."""
+    return unpad(network(network.encode(first), network.encode(second)), *first.shape[2:])
+
+
 class FlowBaseline:
     def __init__(self, weights: Path, device: torch.device) -> None:
         self.device = device
@@ -39,7 +45,7 @@ class FlowBaseline:
     def flow(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         halved = [resize(upload(frame, self.device), 0.5) for frame in (first, second)]
         with torch.autocast("cuda", enabled=self.device.type == "cuda"):
-            flow = self.network(*halved)
+            flow = whole(self.network, *halved)
         return download(2 * resize(flow, 2))
 
     @torch.inference_mode()
@@ -63,7 +69,7 @@ class SmoothnessBaseline:
         bgr = [frame[..., ::-1] for frame in frames]
         values: dict[str, list[float]] = {"mse": [], "ssim": [], "lpips": []}
         for before, truth, after in zip(bgr[::2], bgr[1::2], bgr[2::2], strict=False):
-            prediction = self.network(*(upload(frame, self.device) / 255 for frame in (before, after)))
+            prediction = whole(self.network, *(upload(frame, self.device) / 255 for frame in (before, after)))
             rebuilt = (download(prediction) * 255).astype(np.uint8)
             distances = self.lpips(*(upload(frame, self.device) / 255 for frame in (rebuilt, truth)))
             values["mse"].append(squared_error(rebuilt, truth).mean(dtype=np.float64))

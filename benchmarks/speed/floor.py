@@ -64,9 +64,10 @@ def needed_gflop(metric: str, width: int, height: int) -> float:
         with counter:
             if metric == "aepe":
                 encoded = flow.encode(torch.empty(1, 3, height // 2, width // 2))
-                flow.both_ways(encoded, encoded)
+                flow(encoded, encoded)
+                flow(encoded, encoded)  # and back
             else:
                 encoded = interpolator.encode(torch.empty(1, 3, height, width))
-                interpolator.between(encoded, encoded)
+                interpolator(encoded, encoded)
                 alexnet(torch.empty(2, 3, height, width))
     return (counter.get_total_flops() + sum(scans)) / 1e9

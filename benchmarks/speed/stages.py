@@ -24,12 +24,12 @@ class Stages:
         self.watch("scoring", meter, "_batch")
         self.watch("frame features", meter, "_encode")
         if meter.metric.name == "aepe":
-            self.watch("refinement and upsampling", network, "both_ways")
+            self.watch("refinement and upsampling", network, "forward")
             self.watch("context encoder", network.cnet, "forward")
             for function in ("correlate", "look_up"):
                 self.watch("correlation", sea_raft, function)
         else:
-            self.watch("flow modules", network, "between")
+            self.watch("flow modules", network, "forward")
             self.watch("mixing blocks", network.feature_bone, "together")
             self.watch("scan", mixing, "selective_scan")
             self.watch("U-Net", network.unet, "forward")

@@ -21,7 +21,6 @@ from wa_lab.metrics.settings import Settings
 from wa_lab.metrics.smoothness import RebuildMeter
 from wa_lab.protocol import PUBLISHED
 from wa_lab.scoring import workers
-from wa_lab.scoring.measurer import Measurer
 
 PAGE = (Path(__file__).parents[2] / "docs/how-to/rescoring.md").read_text("utf-8")
 COMMANDS = [shlex.split(line)[1:] for line in re.findall(r"^wa-lab .*", PAGE, re.MULTILINE)]
@@ -41,7 +40,7 @@ def published(monkeypatch):
 
     monkeypatch.setattr(Settings, "meter", meter)
     monkeypatch.setattr(RebuildMeter, "_rows", lambda *given: ([*row, (1 - row[-1]) / 4] for row in rows(*given)))
-    monkeypatch.setattr(workers, "_child_process", lambda own: workers.Worker(Measurer(own).answer, lambda: None))
+    monkeypatch.setattr(workers, "in_child_process", workers.in_this_process)
 
 
 def legacy_row(model, number, values, generator):

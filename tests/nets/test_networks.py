@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks.speed.baseline import whole
 from tests.nets.helpers import DEVICES, as_batch
 from tests.seeded import GOLDENS, KIT, seeded_tensors
 from wa_lab.nets.devices import exact_float32
@@ -71,20 +72,20 @@ def test_sea_raft_golden(sea_raft, case, device):
     network = tuned(sea_raft, device)
     contexts, features, hiddens = record(network.cnet), record(network.fnet), record(network.update_block)
 
-    forward, backward = unpad(network.both_ways(network.encode(first), network.encode(second)), *first.shape[2:])
+    forward, backward = whole(network, torch.cat([first, second]), torch.cat([second, first]))
 
     assert_tap(golden, "cnet.out", contexts[0][:1])
-    assert_tap(golden, "fnet1.out", features[0])
-    assert_tap(golden, "fnet2.out", features[1])
+    assert_tap(golden, "fnet1.out", features[0][:1])
+    assert_tap(golden, "fnet2.out", features[1][:1])
     for step in range(4):
         assert_tap(golden, f"hidden.{step + 1}", hiddens[step][:1])
     assert errors(forward[None], golden["flow"]).max() <= 1e-3
-    assert (backward - network(second, first)[0]).abs().max() <= 1e-3
+    assert (backward - whole(network, second, first)[0]).abs().max() <= 1e-3
 
 
 def test_sea_raft_golden_without_tuning(sea_raft):
     golden = np.load(GOLDENS / "sea_raft_m_odd.npz")
-    flow = sea_raft(as_batch(golden["image1"]).contiguous(), as_batch(golden["image2"]).contiguous())
+    flow = whole(sea_raft, as_batch(golden["image1"]).contiguous(), as_batch(golden["image2"]).contiguous())
     assert errors(flow, golden["flow"]).max() <= 1e-3
 
 
@@ -94,7 +95,7 @@ def test_sea_raft_in_half_precision_is_within_three_times_the_kits_drift(sea_raf
     golden = np.load(GOLDENS / "sea_raft_m_even.npz")
     network = tuned(sea_raft, device, dtype)
     with torch.autocast(device, dtype):
-        flow = network(as_batch(golden["image1"], device), as_batch(golden["image2"], device))
+        flow = whole(network, as_batch(golden["image1"], device), as_batch(golden["image2"], device))
     drift = errors(flow, golden["flow"])
     assert flow.dtype == torch.float32
     assert 1e-3 < drift.max() <= 3 * largest
@@ -115,7 +116,7 @@ def test_vfimamba_golden(tuned_vfimamba, case, monkeypatch):
     predict, passes = network.predict, []
     monkeypatch.setattr(network, "predict", lambda *encoded: passes.append(predict(*encoded)) or passes[-1])
 
-    assert errors(network(*images), golden["output_tta"]).max() <= 1e-4
+    assert errors(whole(network, *images), golden["output_tta"]).max() <= 1e-4
     for stage, outputs in stages.items():
         assert_tap(golden, f"feature.{stage}", outputs[0])
     assert errors(unpad(passes[0], *images[0].shape[2:]), golden["output"]).max() <= 1e-4
@@ -124,7 +125,7 @@ def test_vfimamba_golden(tuned_vfimamba, case, monkeypatch):
 def test_vfimamba_golden_without_tuning(vfimamba):
     name, network = vfimamba
     golden = np.load(GOLDENS / f"{name}_odd.npz")
-    output = network(*(as_batch(golden[key]).contiguous() / 255 for key in ("image0", "image1")))
+    output = whole(network, *(as_batch(golden[key]).contiguous() / 255 for key in ("image0", "image1")))
     assert errors(output, golden["output_tta"]).max() <= 1e-4
 
 
@@ -134,7 +135,7 @@ def test_vfimamba_in_half_precision_is_within_three_times_the_kits_drift(dtype, 
     network = tuned(build_network(VFIMAMBA, seeded_tensors("vfimamba_s"), KIT), device, dtype)
     golden = np.load(GOLDENS / "vfimamba_s_odd.npz")
     with torch.autocast(device, dtype):
-        output = network(*(as_batch(golden[key], device) / 255 for key in ("image0", "image1")))
+        output = whole(network, *(as_batch(golden[key], device) / 255 for key in ("image0", "image1")))
     drift = errors(output, golden["output_tta"])
     assert output.dtype == torch.float32
     assert 1e-4 < drift.max() <= 3 * largest

@@ -77,6 +77,7 @@ def test_single_videos_are_named_after_their_folder(tree, monkeypatch):
     monkeypatch.chdir(tree("m/x.mp4", *frames("m/y.v2")) / "m")
     assert found(["x.mp4", "y.v2", "."]) == ["m/x", "m/y.v2"]
     assert found("x.mp4", model="mine", case="c", sample=0) == ["mine/c/0"]
+    assert found(".", sample=1) == ["m/x/1", "m/y.v2/1"]
     assert found(moving(), model="m", case="c", sample=7) == ["m/c/7"]
 
 
@@ -173,7 +174,7 @@ def test_the_same_number_under_other_labels_is_another_case(case):
         (["é/x.mp4", unicodedata.normalize("NFD", "é/x.mp4")], {}, "é/x"),
         (["stray.mp4", "a/x.mp4"], {}, "two ways.*--pattern"),
         (["a/x.mp4", "b/y.mp4"], {"model": "mine"}, r"several models \(a, b\)"),
-        (["a/x.mp4", "a/y.mp4"], {"sample": 1}, "one video, and there are 2"),
+        (["a/x.mp4", "a/y.mp4"], {"case": "c"}, r"x\.mp4.*y\.mp4 would all be a/c"),
         (["too/deep/down/x.mp4"], {}, r"holds no videos.*x\.mp4"),
         ([os.fsdecode(b"\xff.mp4")], {}, r"UTF-8.*\\xff"),
         (["8/x.mp4"], {"pattern": "{fps}/{case}.mp4"}, "cannot be called 'fps'"),

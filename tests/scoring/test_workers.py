@@ -7,6 +7,7 @@ import signal
 import subprocess
 import time
 import weakref
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -225,6 +226,31 @@ def test_only_a_few_frames_are_held_however_long_the_video(tmp_path, monkeypatch
     monkeypatch.setattr(clip, "read_frames", read_frames)
     assert score(write_video(tmp_path / "x.mp4", moving())).videos.frame_count[0] == 120
     assert max(held) < 20
+
+
+def test_a_cards_next_batch_is_decoded_while_it_works_also_across_videos(tmp_path, monkeypatch):
+    decoded = Counter()
+
+    def read_frames(path):
+        for _ in range(100):
+            decoded[path.stem] += 1
+            yield np.zeros((32, 32, 3), np.uint8)
+
+    def flow(first, second):
+        if not ahead:
+            wait_until(lambda: min(decoded["1"], decoded["2"]) >= 73)
+            ahead.update(decoded)
+        return np.zeros((32, 32, 2))
+
+    ahead = {}
+    for name in "123":
+        write_video(tmp_path / f"m/{name}.mp4", moving()[:, :32, :32])
+    monkeypatch.setattr(clip, "read_frames", read_frames)
+    monkeypatch.setattr(wa.Backend, "provenance", {"device": "a card"})
+    assert score(tmp_path / "m", backend=wa.Backend("card", flow)).videos.aepe.tolist() == [0, 0, 0]
+    assert set(ahead) == {"1", "2"}  # one core, so one video ahead
+    assert max(ahead.values()) < 100
+    assert decoded == dict.fromkeys("123", 100)
 
 
 @pytest.mark.slow

@@ -61,14 +61,7 @@ def test_descriptions_state_what_is_done():
     assert apply_defect(grey, "resolution", 0.5).shape == (4, 32, 48, 3)
 
 
-@pytest.mark.parametrize(
-    ("frames", "name", "strength", "cause"),
-    [
-        (CLIP, "rain", 1, "no defect called 'rain'"),
-        (CLIP, "blur", 2, "between 0 and 1"),
-        (CLIP / 255, "blur", 1, "float64"),
-    ],
-)
-def test_mistakes_are_named(frames, name, strength, cause):
+@pytest.mark.parametrize(("name", "strength", "cause"), [("rain", 1, "defect 'rain'"), ("blur", 2, "between 0 and 1")])
+def test_mistakes_are_named(name, strength, cause):
     with pytest.raises(WaLabError, match=cause):
-        apply_defect(frames, name, strength)
+        apply_defect(CLIP, name, strength)

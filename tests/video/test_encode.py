@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from tests.video.clips import basics, moving_clip, saved, write_frames, write_video
-from wa_lab.errors import WaLabError
 from wa_lab.video.encode import encode_mp4, web_copy, write_lossless
 from wa_lab.video.read import probe, read_frames
 
@@ -22,8 +21,6 @@ def test_encoding_is_what_browsers_play_and_is_repeatable(tmp_path):
     path = saved(tmp_path, data)
     assert basics(path) == (130, 96, 12.5, None)
     assert np.abs(np.array(list(read_frames(path)), float) - clip[:, :96, :130]).mean() < 2.5
-    with pytest.raises(WaLabError, match="at least one frame"):
-        encode_mp4([], 8)
 
 
 def test_a_web_copy_is_small_and_lasts_as_long(tmp_path):

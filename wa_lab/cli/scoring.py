@@ -75,7 +75,7 @@ def score(
     settings = Settings.of(
         metrics=metrics, backend=backend, weights=weights, device=device, precision=precision, **choice
     )
-    scoring = Scoring(paths, out, model=model, pattern=pattern, shard=shard, prune=prune)
+    scoring = Scoring(paths, out, pattern, shard, prune, model=model)
     if dry_run:
         print(to_csv(scoring.dry_run()), end="")
         return

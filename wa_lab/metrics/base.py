@@ -25,6 +25,10 @@ Frames = Iterable[np.ndarray]
 Rows = Iterator[Iterable[float]]
 
 
+class MeterError(VideoError):
+    """One meter cannot measure a video, which others still may."""
+
+
 @dataclass(frozen=True)
 class Value:
     """One raw value of a metric. A video's is the mean of its frames'."""
@@ -129,7 +133,7 @@ class Meter:
         metric = self.metric
         frame_count = next(frames_read)
         if not given:
-            raise VideoError(f"too short: {self.title} has no value for so few frames")
+            raise MeterError(f"too short: {self.title} has no value for so few frames")
         last_frame = metric.stride * (given - 1) + max(metric.first, (metric.window or 1) - 1)
         if last_frame >= frame_count:
             raise WaLabError(
@@ -138,7 +142,7 @@ class Meter:
             )
 
     def _checked(self, frames: Frames) -> Iterator[np.ndarray]:
-        """Yield the frames, and raise a ``VideoError`` if one cannot be measured or there are too few."""
+        """Yield the frames, and raise a ``MeterError`` if one cannot be measured or there are too few."""
         first_size = None
         number = 0
         for frame in frames:
@@ -146,17 +150,17 @@ class Meter:
             size = f"{width}×{height}"
             first_size = first_size or size
             if min(height, width) < self.min_side:
-                raise VideoError(f"too small: {self.title} needs {self.min_side} pixels a side, and frames are {size}")
+                raise MeterError(f"too small: {self.title} needs {self.min_side} pixels a side, and frames are {size}")
             if size != first_size:
-                raise VideoError(f"frame {number} is {size}, but the first is {first_size}")
+                raise MeterError(f"frame {number} is {size}, but the first is {first_size}")
             number += 1
             yield frame
         if number < self.metric.min_frames:
-            raise VideoError(f"too short: {self.title} needs {self.metric.min_frames} frames, and there are {number}")
+            raise MeterError(f"too short: {self.title} needs {self.metric.min_frames} frames, and there are {number}")
 
     def _require_finite(self, values: Any) -> None:
         if not np.isfinite(values).all():
-            raise VideoError(f"{self.title} gave a non-finite value")
+            raise MeterError(f"{self.title} gave a non-finite value")
 
 
 class ArrayMeter(Meter):

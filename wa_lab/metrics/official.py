@@ -11,11 +11,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wa_lab.errors import VideoError, WaLabError
+from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike
 from wa_lab.metrics import batched
 from wa_lab.metrics.aepe import AEPE, FlowStep
-from wa_lab.metrics.base import UNSCALED, Frames, Meter, Rows, Scale, folder_of_weights, kept
+from wa_lab.metrics.base import UNSCALED, Frames, Meter, MeterError, Rows, Scale, folder_of_weights, kept
 from wa_lab.metrics.smoothness import SMOOTHNESS, RebuildStep, require_pictures
 from wa_lab.nets import devices, sea_raft
 from wa_lab.nets.layers import resize, to_cells, to_maps, unpad
@@ -99,7 +99,7 @@ class NetworkMeter(Meter):
                 if not devices.is_out_of_memory(error):
                     raise
                 size = steps // 2
-        raise VideoError(
+        raise MeterError(
             f"out of memory on {self.device} for {self.title} at {width}×{height}; try --max-side or another --device"
         )
 
@@ -153,8 +153,10 @@ class OfficialFlowMeter(NetworkMeter):
             return self.network.encode(halved)
 
     def _measure(self, frames: Tensor, starts: Batch, ends: Batch, scale: Scale) -> Batch:
+        sources = [torch.cat(both) for both in zip(starts, ends, strict=True)]  # forward, and then backward
+        targets = [torch.cat(both) for both in zip(ends, starts, strict=True)]
         with self._precision():
-            flows = self.network.both_ways(starts, ends)
+            flows = self.network(sources, targets)
         height, width = frames.shape[2:]
         halved = unpad(flows, height // 2, width // 2).contiguous()  # planes enlarge faster
         forward, backward = resize(2 * halved, 2).chunk(2)
@@ -189,7 +191,7 @@ class OfficialRebuildMeter(NetworkMeter):
     def _measure(self, frames: Tensor, starts: Batch, ends: Batch, scale: Scale) -> Batch:
         before, truth, after = frames[:-1:2], frames[1::2], frames[2::2]
         with self._precision():
-            predictions = unpad(self.network.between(starts, ends), *frames.shape[2:])
+            predictions = unpad(self.network(starts, ends), *frames.shape[2:])
             levels = (predictions * 255).floor_()  # whole, as in the benchmark, but float, so that NaN shows
             distances = self.networks[1](levels / 255, truth.flip(1) / 255)
         rebuilt = levels.flip(1)

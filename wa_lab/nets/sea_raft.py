@@ -14,7 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from wa_lab.nets.layers import conv, join, pad, pointwise, to_cells, to_maps, unpad
+from wa_lab.nets.layers import conv, join, pad, pointwise, to_cells, to_maps
 
 CELL = 8
 LEVELS = 4
@@ -161,25 +161,16 @@ class SeaRaft(nn.Module):
         self.flow_head = nn.Sequential(conv(128, 256), nn.ReLU(True), conv(256, 6))
         self.update_block = UpdateBlock()
 
-    def forward(self, images1: Tensor, images2: Tensor) -> Tensor:
-        """Flow in pixels, N×2×H×W, from ``images1`` to ``images2`` (N×3×H×W, RGB, 0…255)."""
-        (padded1, features1), (padded2, features2) = self.encode(images1), self.encode(images2)
-        flow = self._estimate(torch.cat([padded1, padded2], dim=1), correlate(features1, features2))
-        return unpad(flow, *images1.shape[-2:])
-
     def encode(self, images: Tensor) -> list[Tensor]:
-        """All that depends on one image alone: the network's padded input, and its features."""
+        """All that depends on one image alone (N×3×H×W, RGB, 0…255): the network's padded input, and its features."""
         padded = pad(2 * (images / 255) - 1, CELL)
         return [padded, self.fnet(padded)]
 
-    def both_ways(self, encoded1: list[Tensor], encoded2: list[Tensor]) -> Tensor:
-        """N forward flows and then N backward flows, still padded."""
+    def forward(self, encoded1: list[Tensor], encoded2: list[Tensor]) -> Tensor:
+        """The flow in pixels from each first image to its second, N×2×H×W and still padded."""
         (padded1, features1), (padded2, features2) = encoded1, encoded2
-        pairs = torch.cat([torch.cat([padded1, padded2], dim=1), torch.cat([padded2, padded1], dim=1)])
-        return self._estimate(pairs, correlate(torch.cat([features1, features2]), torch.cat([features2, features1])))
-
-    def _estimate(self, pairs: Tensor, levels: list[Tensor]) -> Tensor:
-        hidden, context = self.init_conv(self.cnet(pairs)).chunk(2, dim=1)
+        levels = correlate(features1, features2)
+        hidden, context = self.init_conv(self.cnet(torch.cat([padded1, padded2], dim=1))).chunk(2, dim=1)
         flow = self.flow_head(hidden)[:, :2].float()
         for _ in range(REFINEMENTS):
             hidden = self.update_block(hidden, context, flow, look_up(levels, flow))

@@ -17,7 +17,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from wa_lab.nets.kernels.checked import warp
-from wa_lab.nets.layers import JoiningConv, JoiningDeconv, conv, join, pad, resize, to_cells, to_maps, unpad
+from wa_lab.nets.layers import JoiningConv, JoiningDeconv, conv, join, pad, resize, to_cells, to_maps
 from wa_lab.nets.mixing import MixingStage
 
 MULTIPLE = 32
@@ -166,18 +166,14 @@ class VfiMamba(nn.Module):
         self.local_block = nn.ModuleList([LocalBlock(width, factor=2), LocalBlock(width, factor=1)])
         self.unet = UNet(width)
 
-    def forward(self, images0: Tensor, images1: Tensor) -> Tensor:
-        """The middle frames, with the benchmark's test-time augmentation."""
-        return unpad(self.between(self.encode(images0), self.encode(images1)), *images0.shape[-2:])
-
     def encode(self, images: Tensor) -> list[Tensor]:
         """All that depends on one image alone: five tensors for it padded, and five for that turned by 180°."""
         upright = pad(images, MULTIPLE)
         turned = upright.flip(2, 3)
         return [upright, *self.feature_bone.alone(upright), turned, *self.feature_bone.alone(turned)]
 
-    def between(self, encoded0: list[Tensor], encoded1: list[Tensor]) -> Tensor:
-        """The mean of the upright prediction and the turned one turned back, still padded."""
+    def forward(self, encoded0: list[Tensor], encoded1: list[Tensor]) -> Tensor:
+        """The middle frames, still padded: the mean of the upright prediction and the turned one turned back."""
         upright, turned = self.predict(encoded0[:5], encoded1[:5]), self.predict(encoded0[5:], encoded1[5:])
         return (upright + turned.flip(2, 3)) / 2
 

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from wa_lab.errors import VideoError
 from wa_lab.files import absolute
-from wa_lab.metrics.base import Meter
+from wa_lab.metrics.base import Meter, MeterError
 from wa_lab.video.arrays import as_frames
 from wa_lab.video.choice import Choice
 from wa_lab.video.describe import Describer
@@ -65,46 +64,41 @@ class Clip:
             self.facts |= describer.facts()
 
     def measure(self, meters: list[Meter], frames: Iterator[Pixels]) -> list[Result]:
-        """Return each meter's result from one pass of ``frames``. A video that cannot be read fails them all.
+        """Return each meter's result from one pass of ``frames``. The decoder's ``VideoError`` is raised.
 
         The meter with the most unread frames goes next, so only about a batch of frames is held.
         """
         unread: dict[Meter, deque[Pixels]] = {meter: deque() for meter in meters}
-        unreadable: list[VideoError] = []
 
-        def decode() -> bool:
-            """Offer the next frame to every meter that is still at work, and say whether there was one."""
-            try:
-                frame = next(frames, None)
-            except VideoError as error:
-                unreadable.append(error)
-                return False
-            if frame is not None:
+        def offered(own: deque[Pixels]) -> Iterator[Pixels]:
+            """Yield one meter's frames. One that it decodes is kept for every meter that is still at work."""
+            while own:
+                yield own.popleft()
+            for frame in frames:
                 for queue in unread.values():
                     queue.append(frame)
-            return frame is not None
-
-        def offered(queue: deque[Pixels]) -> Iterator[Pixels]:
-            while queue or decode():
-                yield queue.popleft()
+                while own:
+                    yield own.popleft()
 
         passes = {meter: meter.rows(offered(unread[meter]), self.scale) for meter in meters}
-        rows: dict[Meter, list[list[float]]] = {meter: [] for meter in meters}
+        rows = defaultdict(list)
         errors = {}
-        while unread and not unreadable:
+        while unread:
             meter = max(unread, key=lambda meter: len(unread[meter]))
             try:
                 rows[meter].append(next(passes[meter]))
             except StopIteration:
                 del unread[meter]
-            except VideoError as error:
+            except MeterError as error:
                 del unread[meter]
                 errors[meter] = str(error)
-        while decode():  # also after all meters have refused, since the decoder's word on a cut file comes first
-            pass
-        if unreadable:
-            errors = dict.fromkeys(meters, str(unreadable[0]))
+        deque(frames, maxlen=0)  # also if all meters have refused, since the decoder's word on a cut file comes first
         return [self.facts | _result(meter, rows[meter], errors.get(meter)) for meter in meters]
+
+
+def reasons_of(results: list[Result]) -> str:
+    """Return why any of a video's results failed, or "" if none did."""
+    return "; ".join(dict.fromkeys(result["error"] for result in results if result["error"]))
 
 
 def _result(meter: Meter, rows: list[list[float]], error: str | None) -> Result:

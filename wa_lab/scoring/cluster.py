@@ -9,13 +9,10 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-import cv2
-
 from wa_lab.errors import WaLabError, show_warnings_with
 from wa_lab.files import cache_folder, write_text
 from wa_lab.metrics.settings import Settings
-from wa_lab.scoring.measurer import Answer, Measurer
-from wa_lab.scoring.workers import WORKER_ENVIRONMENT, Pool, Worker
+from wa_lab.scoring.workers import WORKER_ENVIRONMENT, Measurer, Pool, Worker
 
 try:
     import ray
@@ -44,16 +41,17 @@ def ray_pool(settings: Settings, address: str) -> Iterator[Pool]:
             raise WaLabError('This process is already connected to Ray: pass ray="auto" to use that, or shut it down.')
 
         workers, cores, gpus = share_out([node["Resources"] for node in ray.nodes() if node["Alive"]], settings)
-        actors = ray.remote(_Actor).options(num_cpus=cores, num_gpus=gpus, runtime_env={"env_vars": WORKER_ENVIRONMENT})
+        variables = WORKER_ENVIRONMENT | {"OPENCV_FOR_THREADS_NUM": str(cores or 1)}  # Ray sees to torch's threads
+        actors = ray.remote(_Actor).options(num_cpus=cores, num_gpus=gpus, runtime_env={"env_vars": variables})
 
-        def start(settings: Settings) -> Worker:
-            actor: Any = actors.remote(settings, cores, real_home)
+        def start() -> Worker:
+            actor: Any = actors.remote(real_home)
 
-            def answer(*request: Any) -> Answer:
+            def answer(*request: Any) -> Any:
                 try:
                     return ray.get(actor.answer.remote(*request))
                 except ray.exceptions.RayError as error:
-                    return None, f"the Ray worker was lost: {' '.join(str(error).split())}", []
+                    raise WaLabError(f"the Ray worker was lost: {' '.join(str(error).split())}") from error
 
             return Worker(answer, lambda: ray.kill(actor))
 
@@ -98,8 +96,7 @@ def loopback_only() -> Iterator[None]:
 
 
 class _Actor(Measurer):
-    def __init__(self, settings: Settings, cores: int, environment: dict[str, str]) -> None:
-        super().__init__(settings)
+    def __init__(self, environment: dict[str, str]) -> None:
+        super().__init__()
         os.environ.update(environment)
-        cv2.setNumThreads(max(1, cores))  # Ray sees to torch's threads
         show_warnings_with(self.warnings.append)

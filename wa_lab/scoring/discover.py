@@ -37,11 +37,14 @@ _UNMISSED = re.compile(r"^\._|^\.DS_Store$|^__MACOSX$|^\.git|\.(txt|md|log|jsonl
 LeftOut = dict[Path, str]
 
 
-def discover(items: list[Any], pattern: str | None, chosen: Fields) -> tuple[pd.DataFrame, list[Path]]:
-    """Return a row for each video that ``items`` name or hold, and the paths that were searched.
+def discover(given: Any, pattern: str | None, chosen: Fields) -> tuple[pd.DataFrame, list[Path]]:
+    """Return a row for each video of a path, a table or several of them, and the paths that were searched.
 
     ``chosen`` holds the model, case or sample that the user gave. A key may still occur twice.
     """
+    items = list(given) if isinstance(given, Iterable) and not isinstance(given, str | pd.DataFrame) else [given]
+    if not items:
+        raise WaLabError("No videos were given.")
     compiled = None if pattern is None else Pattern(pattern)
     left_out: LeftOut = {}
     tables = []
@@ -66,8 +69,6 @@ def discover(items: list[Any], pattern: str | None, chosen: Fields) -> tuple[pd.
     if videos.empty:
         expected = pattern or "the usual layout: <model>/<case>.mp4, or a folder of frames for each case"
         raise WaLabError(" ".join([f"{listing(searched)} holds no videos that fit {expected}.", *omissions]))
-    if chosen.keys() - {"model"} and len(videos) > 1:
-        raise WaLabError(f"case= and sample= name one video, and there are {len(videos):,}. Score one at a time.")
     if "case" in chosen:
         videos["_bare"] = videos.case
     for omission in omissions:

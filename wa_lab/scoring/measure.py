@@ -14,7 +14,7 @@ from wa_lab.metrics import METRICS
 from wa_lab.metrics.backend import Backend
 from wa_lab.metrics.settings import Settings
 from wa_lab.runs.store import frame_table, series_of, video_columns
-from wa_lab.scoring.clip import Clip, Result
+from wa_lab.scoring.clip import Clip, Result, reasons_of
 from wa_lab.table import conform, scored
 from wa_lab.video.source import is_frames
 from wa_lab.words import as_html, number, standing, with_unit
@@ -103,11 +103,10 @@ def measure(
 
     meters = [settings.meter(metric) for metric in settings.metrics]
     results = source.measure(meters, source.frames(describe=True))
-    errors = [result["error"] for result in results if result["error"]]
-    if len(errors) == len(results):
-        raise VideoError("; ".join(dict.fromkeys(errors)))
-    for error in errors:
-        warn(error)
+    if reasons := reasons_of(results):
+        if all(result["error"] for result in results):
+            raise VideoError(reasons)
+        warn(reasons)
     for meter, result in zip(meters, results, strict=True):
         protocol = settings.protocol(result["metric"], meter.weights)
         result |= {"protocol": str(protocol), "status": "failed" if result["error"] else protocol.status}

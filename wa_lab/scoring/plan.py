@@ -1,7 +1,7 @@
-"""Setting the videos that were found beside those that a run holds: what is new, moved, changed, stale or clashing."""
+"""Setting the videos that were found beside those that a run holds: what is due, moved, changed, stale or clashing."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from wa_lab import host
 from wa_lab.errors import VideoError, WaLabError, warn
 from wa_lab.names import KEY, counted
 from wa_lab.scoring.discover import distinct, labels_text
+from wa_lab.scoring.workers import Job
 from wa_lab.table import key_of, video_names
 from wa_lab.video.source import exists, video_hash, video_stamp
 
@@ -88,6 +89,20 @@ def current(found: pd.DataFrame, stored: pd.DataFrame, replace: bool, progress: 
     new["labels"] = pd.array([labels_text(json.loads(held) | json.loads(given)) for held, given in labels], "str")
     new["suite"] = new.suite.fillna(heirs.suite)
     return new.assign(is_news=(new[_RECORDED].fillna("") != old[_RECORDED].fillna("")).any(axis=1))
+
+
+def jobs(videos: pd.DataFrame, results: pd.DataFrame, metrics: Iterable[str]) -> list[Job]:
+    """Return a job for each video that lacks a value.
+
+    Earlier failures come last, so that videos which end their workers cannot keep the rest from being scored.
+    """
+    valued = set(results.metric[results.error.isna()].items())
+    failed = set(results.error.dropna().index)
+    found = []
+    for video, path in enumerate(videos.path):
+        if due := [metric for metric in metrics if (video, metric) not in valued]:
+            found.append(Job(video, path, due))
+    return sorted(found, key=lambda job: job.video in failed)
 
 
 def _is_among(videos: pd.DataFrame, others: pd.DataFrame, columns: list[str]) -> pd.Series:

@@ -6,7 +6,7 @@ import hashlib
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -25,71 +25,66 @@ from wa_lab.runs.run import Run
 from wa_lab.runs.store import MAX_SHARDS, RunFolder, label_columns, shard_of
 from wa_lab.runs.store_writer import Writer, open_writer
 from wa_lab.scoring import plan
+from wa_lab.scoring.clip import reasons_of
 from wa_lab.scoring.discover import as_table, discover
-from wa_lab.scoring.workers import Job, Pool, local_pool
+from wa_lab.scoring.workers import Description, Pool, local_pool
 from wa_lab.table import key_of, video_names
 from wa_lab.video.arrays import as_frames, is_clip
-from wa_lab.video.source import Pixels
 
 _FAILURES_NAMED = 10
 
 
 class Scoring:
-    """The steps of ``wa.score`` and ``wa-lab score``, whose arguments it takes.
+    """The steps of ``wa.score`` and ``wa-lab score``. ``videos`` may be uint8 frames, T×H×W×3.
 
-    Making one checks the options and finds the videos. Only ``fill`` measures and writes.
+    Making one finds the videos, and sets them beside those that the run holds. Only ``fill`` measures and writes.
     """
 
     def __init__(
         self,
         videos: Any,
         out: PathLike | None,
-        *,
         pattern: str | None = None,
-        layout: str | None = None,
-        value_range: Sequence[float] | None = None,
         shard: str | None = None,
         prune: bool = False,
         progress: bool = True,
         **names: object,
     ) -> None:
-        self._folder = RunFolder(temporary_folder() if out is None else absolute(out))
-        self._shard, self._shards = _parsed_shard(shard)
+        self._folder = folder = RunFolder(temporary_folder() if out is None else absolute(out))
+        self._shard = number, count = _parsed_shard(shard)
         self._prune = prune
         self._progress = progress
         chosen = {part: composed(str(name)) for part, name in names.items() if name is not None}
         if not all(map(str.strip, chosen.values())):
             raise WaLabError("The name of a model, case or sample cannot be empty.")
 
-        is_single = not isinstance(videos, Iterable) or isinstance(videos, str | pd.DataFrame) or is_clip(videos)
-        items = [videos] if is_single else list(videos)
-        if not items:
-            raise WaLabError("No videos were given.")
-        self._frames: Pixels | None = None
-        if is_clip(items):  # it becomes a video inside the run, in a folder that is named after its content
-            self._frames = as_frames(videos if is_single else items, layout, value_range)
-            digest = hashlib.sha256(str(self._frames.shape).encode())
-            digest.update(self._frames.data)
-            path = self._folder.path / "frames" / f"clip_{digest.hexdigest()[:12]}"
+        self._frames = videos if is_clip(videos) else []
+        if len(self._frames):  # they become a video inside the run, in a folder that is named after its content
+            digest = hashlib.sha256(str(videos.shape).encode())
+            digest.update(videos.data)
+            path = folder.path / "frames" / f"clip_{digest.hexdigest()[:12]}"
             found = as_table([{"model": "frames", "case": path.name, "path": str(path)} | chosen])
-            self._searched = [path]
+            searched = [path]
         else:
-            found, self._searched = discover(items, pattern, chosen)
+            found, searched = discover(videos, pattern, chosen)
 
-        self._found = plan.named_as_stored(found, self._folder.records(), prune)
-        self._counts = self._found.model.value_counts(sort=False).to_dict()
-        models = listing((f"{model} ({count:,})" for model, count in self._counts.items()), 12)
-        self._say(f"Found {counted(len(self._found), 'video')} of {counted(len(self._counts), 'model')}: {models}.")
-        self._own = self._found
-        if self._shards > 1:
-            is_own = [shard_of(key, self._shards) == self._shard for key in self._found[KEY].to_numpy()]
-            self._own = self._found[is_own].reset_index(drop=True)
-            self._say(f"Shard {shard} takes {len(self._own):,} of them.")
+        self._stored = stored = folder.records()
+        found = plan.named_as_stored(found, stored, prune)
+        self._counts = counts = found.model.value_counts(sort=False).to_dict()
+        models = listing((f"{model} ({total:,})" for model, total in counts.items()), 12)
+        self._say(f"Found {counted(len(found), 'video')} of {counted(len(counts), 'model')}: {models}.")
+        self._stale = stored.head(0)
+        if prune:
+            self._stale = plan.stale(found, stored, searched)
+            self._say(f"To be pruned: {video_names(self._stale) or 'nothing'}.")
+        if count > 1:
+            found = found[[shard_of(key, count) == number for key in found[KEY].to_numpy()]].reset_index(drop=True)
+            self._say(f"Shard {shard} takes {len(found):,} of them.")
+        self._own = found
 
     def dry_run(self) -> pd.DataFrame:
         """Return a row for each video that would be scored. With ``prune``, rows follow for those that would go."""
-        stale = self._stale(self._folder.records())
-        videos = pd.concat([self._own, stale], ignore_index=True)
+        videos = pd.concat([self._own, self._stale], ignore_index=True)
         table = videos[[*KEY, "suite", "path"]].join(label_columns(videos.labels))
         return table.assign(would_prune=table.index >= len(self._own)) if self._prune else table
 
@@ -98,38 +93,46 @@ class Scoring:
 
         Returns a row for each video, which says whether it was ``scored``, ``kept`` or ``failed``, and any ``error``.
         """
-        folder = self._folder
-        other = next(folder.path.glob("[!.]*"), None)  # listed first, since another shard may be creating the run
-        if folder.path.is_file() or (other and not folder.is_run()):
-            raise WaLabError(
-                f"{folder.path} is not a wa_lab run, and holds something else. Name a new or empty folder."
-            )
+        path = self._folder.path
+        other = next(path.glob("[!.]*"), None)  # listed first, since another shard may be creating the run
+        if path.is_file() or (other and not self._folder.is_run()):
+            raise WaLabError(f"{path} is not a wa_lab run, and holds something else. Name a new or empty folder.")
         try:
             with _pool(settings, ray) as pool:
                 first = pool.open()
                 devices = first["cards"] or {meter["device"] for meter in first["meters"].values()}
                 self._say(f"Measuring on {listing(devices, 16)}.")
-                with open_writer(folder, first["protocols"], self._shard, self._shards) as writer:
+                with open_writer(self._folder, first["protocols"], *self._shard) as writer:
                     return self._work_off(pool, first, writer, replace)
         except KeyboardInterrupt:
-            self._say(f"Stopped. Finished videos are kept in {folder.path}: run the same command again to resume.")
+            self._say(f"Stopped. Finished videos are kept in {path}: run the same command again to resume.")
             raise
 
-    def run(self, settings: Settings, outcomes: pd.DataFrame) -> Run:
-        """Return the run, and warn of any failures. It carries a user's own backend, which no folder can store."""
-        if report := failure_report(outcomes):
+    def run(self, settings: Settings, ray: str | None = None, replace: bool = False) -> Run:
+        """Fill the run and return it, with a warning of any failures. It carries a user's own backend."""
+        if report := failure_report(self.fill(settings, ray, replace)):
             warn(report)
         backend = None if settings.backend.is_built_in else settings.backend
         return dataclasses.replace(load(self._folder.path), backend=backend)
 
-    def _work_off(self, pool: Pool, first: dict[str, Any], writer: Writer, replace: bool) -> pd.DataFrame:
-        """Store each video's results as they come."""
-        self._keep_frames()
+    def _work_off(self, pool: Pool, first: Description, writer: Writer, replace: bool) -> pd.DataFrame:
+        """Store the videos that are new, moved, changed or pruned, and then each video's results as they come."""
+        for number, frame in enumerate(self._frames):  # as PNG, which loses nothing, to be inspected later
+            file = Path(self._own.path[0], f"{number:06d}.png")
+            if not file.exists():
+                with replacing(file) as scratch:
+                    Image.fromarray(frame).save(scratch, compress_level=1)
+
+        shard, shards = self._shard
+        start = {"started": datetime.now(UTC).isoformat(), "shard": shard, "shards": shards}
+        start |= {"models": list(self._counts), "found": self._counts}
+        videos = plan.current(self._own, self._stored, replace, self._progress)
+        writer.clock = int(self._stored.written.to_numpy().max(initial=0))
+        for news in (videos[videos.is_news], self._stale.assign(path=None)):
+            writer.write((row._asdict() for row in news.itertuples()), start | first)  # type: ignore[operator]
+
         protocols = first["protocols"]
-        start = {"started": datetime.now(UTC).isoformat(), "shard": self._shard, "shards": self._shards}
-        start |= {"models": list(self._counts), "found": self._counts}  # type: ignore[dict-item]
-        videos = self._record(writer, start | first, replace)
-        jobs = _jobs(videos, self._folder.results(videos, {}), list(protocols))
+        jobs = plan.jobs(videos, self._folder.results(videos, {}), protocols)
         if len(jobs) < len(videos):
             self._say(f"{len(videos) - len(jobs):,} already scored, {len(jobs):,} to do.")
         errors = {}
@@ -140,39 +143,13 @@ class Scoring:
                     record |= {name: result[name] for name in ("sha256", "stamp") if name in result}
                 rows = [result | record | {"protocol": protocols[result["metric"]]} for result in results]
                 writer.write([record], start | worker, rows)
-                if reasons := dict.fromkeys(result["error"] for result in results if result["error"]):
-                    errors[video] = "; ".join(reasons)
+                if reasons := reasons_of(results):
+                    errors[video] = reasons
                     finishing.set_postfix(failed=len(errors), refresh=False)
 
         failed = videos.index.isin(errors)
         was_due = videos.index.isin([job.video for job in jobs])
         return videos[KEY].assign(scored=was_due & ~failed, kept=~was_due, failed=failed, error=pd.Series(errors))
-
-    def _record(self, writer: Writer, start: dict[str, Any], replace: bool) -> pd.DataFrame:
-        """Store this start, and the videos that are new, moved, changed or pruned. Return all of this shard's."""
-        stored = self._folder.records()
-        videos = plan.current(self._own, stored, replace, self._progress)
-        stale = self._stale(stored)
-        pruned = stale.assign(path=None)
-        writer.clock = int(stored.written.to_numpy().max(initial=0))
-        for news in (videos[videos.is_news], pruned):
-            writer.write((row._asdict() for row in news.itertuples()), start)  # type: ignore[operator]
-        return videos
-
-    def _stale(self, stored: pd.DataFrame) -> pd.DataFrame:
-        if not self._prune:
-            return stored.head(0)
-        stale = plan.stale(self._found, stored, self._searched)
-        self._say(f"To be pruned: {video_names(stale) or 'nothing'}.")
-        return stale
-
-    def _keep_frames(self) -> None:
-        """Write a clip that was given in memory as PNG files, which lose nothing, so that it can be inspected later."""
-        for number, frame in enumerate([] if self._frames is None else self._frames):
-            file = self._searched[0] / f"{number:06d}.png"
-            if not file.exists():
-                with replacing(file) as scratch:
-                    Image.fromarray(frame).save(scratch, compress_level=1)
 
     def _say(self, message: str) -> None:
         if self._progress:
@@ -194,21 +171,6 @@ def _pool(settings: Settings, ray: str | None) -> AbstractContextManager[Pool]:
     return ray_pool(settings, ray)
 
 
-def _jobs(videos: pd.DataFrame, results: pd.DataFrame, metrics: list[str]) -> list[Job]:
-    """Return a job for each video that lacks a value.
-
-    Earlier failures come last, so that videos which end their workers cannot keep the rest from being scored.
-    """
-    has_value = results.error.isna()
-    valued = {metric: set(results.index[has_value & (results.metric == metric)]) for metric in metrics}
-    failed = set(results.index[~has_value])
-    jobs = []
-    for video, path in enumerate(videos.path):
-        if due := [metric for metric in metrics if video not in valued[metric]]:
-            jobs.append(Job(video, path, due))
-    return sorted(jobs, key=lambda job: job.video in failed)
-
-
 def failure_report(outcomes: pd.DataFrame) -> str:
     """Return how many videos failed, with a line for the cause of each of the first few; or "" if none did."""
     failed = outcomes[outcomes.failed]
@@ -228,8 +190,7 @@ def temporary_folder() -> Path:
 
 def score_table(videos: pd.DataFrame, out: PathLike, settings: Settings, progress: bool = True) -> Run:
     """Score a table of model, case, sample, path and labels into ``out``. Its videos replace stored ones."""
-    scoring = Scoring(videos, out, progress=progress)
-    return scoring.run(settings, scoring.fill(settings, replace=True))
+    return Scoring(videos, out, progress=progress).run(settings, replace=True)
 
 
 def score(
@@ -258,7 +219,7 @@ def score(
         out: The run folder. Without it the run lasts until Python exits.
         model: The model's name, by default its folder's.
         case: The case's name, for one video or clip.
-        sample: The sample's name, such as a seed, for one video or clip.
+        sample: The sample's name, such as a seed.
         pattern: Names the parts of each path, as in ``"{model}/*/{case}-{sample}.mp4"``.
         shard: "I/N" scores only share I of N, counting from 0.
         ray: "local", "auto" or a cluster's address spreads the work.
@@ -278,19 +239,7 @@ def score(
     [3.0, 3.0, 3.0, 3.0]
     """
     settings = Settings.of(**options)
-    scoring = Scoring(
-        videos,
-        out,
-        model=model,
-        case=case,
-        sample=sample,
-        pattern=pattern,
-        layout=layout,
-        value_range=value_range,
-        shard=shard,
-        prune=prune,
-        progress=progress,
-    )
-    if dry_run:
-        return scoring.dry_run()
-    return scoring.run(settings, scoring.fill(settings, ray, replace))
+    if is_clip(videos):
+        videos = as_frames(videos, layout, value_range)
+    scoring = Scoring(videos, out, pattern, shard, prune, progress, model=model, case=case, sample=sample)
+    return scoring.dry_run() if dry_run else scoring.run(settings, ray, replace)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from wa_lab.errors import WaLabError
+from wa_lab.errors import WaLabError, require
 from wa_lab.video.choice import scaled_size
 from wa_lab.video.encode import DEFAULT_FPS, decode_mp4, encode_mp4
 from wa_lab.video.read import resize
@@ -33,21 +33,13 @@ class Defect:
 
 
 def apply_defect(frames: Pixels, name: str, strength: float, *, seed: int = 0) -> Pixels:
-    """A copy of a uint8 RGB clip, T×H×W×3, with one of ``DEFECTS``, from 0 (unchanged) to 1 (severe).
+    """A copy of a uint8 RGB clip, T×H×W×3 with T ≥ 3, with one of ``DEFECTS``, from 0 (unchanged) to 1 (severe).
 
     "drop" and "repeat" change T, and "resolution" changes H and W.
     """
-    if name not in DEFECTS:
-        raise WaLabError(f"There is no defect called {name!r}; choose from {', '.join(DEFECTS)}.")
+    require("defect", name, DEFECTS)
     if not 0 <= strength <= 1:
         raise WaLabError(f"A defect's strength must lie between 0 and 1, not {strength}.")
-    frames = np.asarray(frames)
-    is_rgb_clip = frames.dtype == np.uint8 and frames.ndim == 4 and frames.shape[3] == 3
-    if not is_rgb_clip or len(frames) < _MIN_FRAMES:
-        raise WaLabError(
-            f"The clip is {frames.dtype} of shape {frames.shape}, but a defect needs uint8, T×H×W×3, with at least "
-            f"{_MIN_FRAMES} frames."
-        )
     if strength == 0:
         return frames.copy()
     defect = DEFECTS[name]

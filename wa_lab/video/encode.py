@@ -11,7 +11,6 @@ import numpy as np
 from av import VideoFrame, VideoStream
 from av.container import OutputContainer
 
-from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike, naming_errors, replacing
 from wa_lab.video.read import fit, probe, read_frames, thinned
 from wa_lab.video.source import Pixels, naming
@@ -76,6 +75,4 @@ def _write(container: OutputContainer, stream: VideoStream, frames: Iterable[Pix
             stream.height, stream.width = (max(multiple, side - side % multiple) for side in frame.shape[:2])
         pixels = np.ascontiguousarray(frame[: stream.height, : stream.width])
         container.mux(stream.encode(VideoFrame.from_ndarray(pixels, format="rgb24")))
-    if not stream.codec_context.is_open:
-        raise WaLabError("A video needs at least one frame, and none was given.")
     container.mux(stream.encode())  # what the encoder still holds
