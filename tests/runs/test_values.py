@@ -24,6 +24,13 @@ def test_a_legacy_rows_mse_is_the_wrapped_one():
     assert videos.mse.fillna(0).tolist() == [50, 0]
 
 
+def test_a_legacy_protocol_alone_makes_the_mse_the_wrapped_one():
+    protocol = "official/published/1920/reference/v1_uint8_mse"
+    videos = wa.load(table(mse=41.2007, ssim=1, lpips=0, smoothness_protocol=protocol)).videos
+    assert videos.mse.isna().all()
+    assert videos.smoothness_score.tolist() == pytest.approx([2.5 / 3] * 2)
+
+
 def test_a_rows_values_do_not_depend_on_the_other_rows(case):
     case("other_rows")
     alone = wa.load("alone.csv").videos.filter(regex="score|status|protocol")

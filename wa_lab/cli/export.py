@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -12,15 +11,13 @@ from wa_lab.cli.options import BoundsFile, Ids, ManifestFile, Names, Root, Runs,
 from wa_lab.errors import WaLabError
 from wa_lab.files import user_path
 
-ExportFormat = StrEnum("ExportFormat", ["csv", "worldatlas"])
-
 
 @app.command()
 def export(
     runs: Runs,
     out: Annotated[Path, Option(help="The CSV file to write, or the new folder for the reports.")],
     format: Annotated[
-        ExportFormat | None, Option(help="What to write: csv by default, and worldatlas with --onto.")
+        Literal["csv", "worldatlas"] | None, Option(help="What to write: csv by default, and worldatlas with --onto.")
     ] = None,
     onto: Annotated[
         Path | None,
@@ -46,7 +43,7 @@ def export(
     """Write per-video values as CSV or as WorldAtlas reports. With --onto, correct copies of existing reports."""
     from wa_lab.runs.export import export_csv, export_worldatlas
 
-    if onto and format == ExportFormat.csv:
+    if onto and format == "csv":
         raise WaLabError("--onto writes a WorldAtlas report, not CSV. Leave out --format csv.")
     if not onto and (metrics or write_failures):
         raise WaLabError("--metrics and --write-failures work only with --onto. Add --onto, or leave them out.")
@@ -54,11 +51,12 @@ def export(
         from wa_lab.calibration.write_back import write_back
 
         chosen = [name.strip() for name in metrics.split(",")] if metrics else None
-        options: dict[str, Any] = {"manifest": manifest, "root": root, "names": renames(names), "ids": ids}
-        write_back(runs, onto, out, chosen, write_failures, bounds, **options)
+        write_back(
+            runs, onto, out, chosen, write_failures, bounds, manifest=manifest, root=root, names=renames(names), ids=ids
+        )
         return
     run = load(runs, bounds, manifest, root, names, ids)
-    if format == ExportFormat.worldatlas:
+    if format == "worldatlas":
         print(*export_worldatlas(run, out), sep="\n")
     else:
         export_csv(run, out)

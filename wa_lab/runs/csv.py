@@ -86,7 +86,9 @@ def _plain(header: object) -> str:
 
 def _as_typed(cells: pd.Series) -> pd.Series:
     """Cells without padding, the quotes that padding hid, and the apostrophe that keeps a formula from running."""
-    text = cells.str.replace(f'^ +"(.*)" *$|^\'({FORMULA_START})', r"\1\2", regex=True).str.strip()
+    if cells.str.startswith((" ", "'")).any():  # the pattern is slow, and seldom needed
+        cells = cells.str.replace(f'^ +"(.*)" *$|^\'({FORMULA_START})', r"\1\2", regex=True)
+    text = cells.str.strip()
     return text.mask(text == "")
 
 

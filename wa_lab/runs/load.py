@@ -12,12 +12,12 @@ from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabError, require, warn
 from wa_lab.files import PathLike, absolute, user_path
 from wa_lab.metrics import METRICS
-from wa_lab.names import KEY, counted, listing, pick
+from wa_lab.names import KEY, Key, counted, listing, pick
 from wa_lab.runs.merge import merge
 from wa_lab.runs.run import Run
 from wa_lab.runs.sources import read_sources
 from wa_lab.runs.store import RunFolder, shards_due
-from wa_lab.table import SOURCES, conform, in_order, video_names
+from wa_lab.table import SOURCES, conform, in_order
 from wa_lab.worldatlas import case_ids, held_bounds
 from wa_lab.worldatlas.published import PUBLISHED_COLUMNS
 
@@ -104,15 +104,14 @@ def _warn_if_incomplete(folders: dict[Path, pd.DataFrame]) -> None:
     """Warn of what our run folders have yet to score. They are judged together, since each may hold one shard."""
     if not folders:
         return
-    rows = pd.concat(folders.values(), ignore_index=True)
+    rows = pd.concat(folders.values()).set_index(KEY)
     untried = (rows[[f"{metric}_status" for metric in METRICS]] == "not_run").all(axis=1)
-    waiting = rows[untried.groupby([rows[part] for part in KEY]).transform("all")]
-    shards = shards_due(folders, waiting[KEY].to_numpy())
+    waiting = rows.index[untried].difference(rows.index[~untried])
+    shards = shards_due(folders, waiting)
     lacks = []
     if shards:
         lacks.append(f"no results from shard {listing(shards, 20)}")
     if len(waiting):
-        waiting = waiting.drop_duplicates(KEY)
-        lacks.append(f"{counted(len(waiting), 'video')} still to score ({video_names(waiting, 3)})")
+        lacks.append(f"{counted(len(waiting), 'video')} still to score ({listing(map(Key._make, waiting), 3)})")
     if lacks:
         warn(f"The run is incomplete: {' for '.join(lacks)}. Run wa-lab score again to finish it.")

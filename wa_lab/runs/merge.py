@@ -76,6 +76,8 @@ def _refuse_conflicts(rivals: pd.DataFrame, sources: pd.Series) -> None:
 
     def refuse(rows: pd.DataFrame, within: list[pd.Series], columns: list[str], remedy: str) -> None:
         """Refuse ``rows`` of one video that agree in all of ``within``, and differ in one of ``columns``."""
+        if rows.empty:
+            return
         groups = rows[columns].astype("str").groupby([*(rows[part] for part in KEY), *within], observed=True)
         differs = groups.transform("nunique") > 1
         disputed = rows[differs.any(axis=1)]

@@ -50,6 +50,7 @@ class Writer:
             for name, kind in (FACTS | MEANS).items():
                 if name not in present:
                     database.execute(f"ALTER TABLE results ADD COLUMN [{name}] {'TEXT' if kind == 'str' else 'REAL'}")
+        self._columns = {table: columns_of(database, table) for table in ("videos", "results", "series")}
 
     def write(self, videos: Iterable[Row], provenance: Row, results: Iterable[Row] = ()) -> None:
         """Store rows of the table ``videos``, and rows that each hold a result with its series."""
@@ -60,20 +61,16 @@ class Writer:
                 added = self.database.execute("INSERT INTO provenance (record) VALUES (?)", [record])
                 self._provenance_ids[record] = added.lastrowid
             dated = {"written": self.clock, "provenance": self._provenance_ids[record]}
-            self._insert("videos", (video | dated | self._place(video["path"]) for video in videos))
-            results = [result | dated for result in results]
-            self._insert("results", results)
-            self._insert("series", results)
+            for video in videos:
+                path = video["path"] and video["path"].removeprefix(self._inside)  # so that the run can move
+                self._insert("videos", video | dated | {"path": path})
+            for result in results:
+                self._insert("results", result | dated)
+                self._insert("series", result)
 
-    def _place(self, path: str | None) -> Row:
-        """Return the path to store. It is relative inside the run, so that the run can move."""
-        return {"path": path and path.removeprefix(self._inside)}
-
-    def _insert(self, table: str, rows: Iterable[Row]) -> None:
-        names = columns_of(self.database, table)
-        places = ", ".join("?" * len(names))
-        cells = ([row.get(name) for name in names] for row in rows)
-        self.database.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({places})", cells)
+    def _insert(self, table: str, row: Row) -> None:
+        cells = list(map(row.get, self._columns[table]))
+        self.database.execute(f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * len(cells))})", cells)
 
 
 @contextmanager

@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from wa_lab.errors import WaLabError, warn
@@ -129,7 +128,10 @@ def _with_statuses(table: pd.DataFrame, source: str) -> pd.DataFrame:
     """The table as ``conform`` gives it, with values, protocols and statuses that agree."""
     videos = conform(table)
     _refuse_unit_range(videos, source)
-    unstated = [name for name in MEASUREMENTS if _settle(videos, name, _stated_status(table, name), source)]
+    unstated = [name for name in MEASUREMENTS if _settle(videos, name, table, source)]
+    is_legacy = videos.smoothness_status == "legacy"
+    videos["mse_wrapped"] = videos.mse_wrapped.fillna(videos.mse.where(is_legacy))
+    videos["mse"] = videos.mse.mask(is_legacy)
     for name in NUMBERS:
         lowest, highest = RAW[name].limits if name in RAW else (0, 1e12)
         outside = (videos[name] < lowest) | (videos[name] > highest)
@@ -143,7 +145,7 @@ def _with_statuses(table: pd.DataFrame, source: str) -> pd.DataFrame:
     marked = videos.smoothness_error.str.startswith(RESCORING_FAILED)  # release 1.1 exported no other mark
     if "rescoring_failed" in table:
         marked = table.rescoring_failed.astype("str").str.lower().isin(["true", "1"])
-    return videos.assign(rescoring_failed=marked & (videos.smoothness_status == "legacy"))
+    return videos.assign(rescoring_failed=marked & is_legacy)
 
 
 def _refuse_unit_range(videos: pd.DataFrame, source: str) -> None:
@@ -161,56 +163,50 @@ def _refuse_unit_range(videos: pd.DataFrame, source: str) -> None:
         )
 
 
-def _stated_status(table: pd.DataFrame, name: str) -> pd.Series:
-    """The status that each row claims for a measurement: in its own column, in ``status``, or in its metric's."""
-    nothing = pd.Series(np.nan, table.index, dtype="str")
-    own, of_row, of_metric = (
-        table.get(column, nothing).astype("str").str.strip().str.lower().replace("", np.nan)
-        for column in (f"{name}_status", "status", f"{MEASURED_BY[name]}_status")
-    )
-    status = own.fillna(of_row).fillna(of_metric.where(of_metric.isin(MEASURED)))
-    return status.mask((of_row == "proxy") & (status == "official"), "proxy").fillna("not_run").rename("status")
-
-
-def _settle(videos: pd.DataFrame, name: str, stated: pd.Series, source: str) -> bool:
-    """Make a measurement's values, protocol and status agree, in place. Returns whether any value had no status."""
-    refuse(source, stated, ~stated.isin(STATUSES), f"is not one of {', '.join(STATUSES)}")
+def _settle(videos: pd.DataFrame, name: str, table: pd.DataFrame, source: str) -> bool:
+    """Give a measurement the status and protocol that ``table`` claims, in place. Returns whether any is unstated."""
     values = MEASUREMENTS[name]
-    videos[values] = videos[values].mask(stated.isin(["failed", "missing"]), axis="index")
-    claims = pd.DataFrame({"status": stated, "protocol": videos[f"{name}_protocol"].fillna("")})
-    claims = claims.assign(has_values=videos[values].notna().any(axis=1), is_wrapped=False, is_weightless=False)
-    for value in values:
-        if RAW[value].needs_weights:
-            claims["is_weightless"] = videos[value].isna()
-    if name == "smoothness":
-        claims["is_wrapped"] = (stated == "legacy") | (videos.mse.isna() & videos.mse_wrapped.notna())
-        videos["mse_wrapped"] = videos.mse_wrapped.fillna(videos.mse.where(claims.is_wrapped))
-        videos["mse"] = videos.mse.mask(claims.is_wrapped)
+    standing = [f"{name}_status", f"{name}_protocol"]
+    claims = table.reindex(columns=[*standing, "status", f"{MEASURED_BY[name]}_status"])
+    claims.columns = ["own", "protocol", "of_row", "of_metric"]
+    claims["has_values"] = videos[values].notna().any(axis=1)
+    claims["is_weightless"] = videos[[value for value in values if RAW[value].needs_weights]].isna().any(axis=1)
+    claims["is_wrapped"] = "mse" in values and videos.mse.isna() & videos.mse_wrapped.notna()
 
-    kinds = claims.groupby(list(claims), sort=False).ngroup()
-    distinct = claims[~kinds.duplicated()]
-    standings = pd.DataFrame([_standing(name, claim, source) for claim in distinct.itertuples()], dtype="str")
-    videos[[f"{name}_status", f"{name}_protocol"]] = standings.take(kinds).set_axis(videos.index)
-    return (distinct.has_values & (distinct.protocol == "") & (distinct.status == "not_run")).any()
+    kinds = claims.groupby(list(claims), sort=False, dropna=False).ngroup()
+    standings = []
+    for claim in claims[~kinds.duplicated()].astype(object).fillna("").itertuples():
+        try:
+            standings.append(_standing(name, claim))
+        except ValueError as error:
+            raise WaLabError(f"{source}, row {claim.Index}: {error}.") from None
+    videos[standing] = pd.DataFrame(standings)[[0, 1]].astype("str").take(kinds).set_axis(videos.index)
+    videos[values] = videos[values].where(videos[f"{name}_status"].isin(MEASURED), axis="index")
+    return any(is_unstated for *_, is_unstated in standings)
 
 
-def _standing(name: str, claim: Any, source: str) -> tuple[str, str | None]:
-    """The status and the protocol of one row's measurement."""
-    try:
-        stated = Protocol.parse(claim.protocol) if claim.protocol else None
-    except ValueError as error:
-        raise WaLabError(f"{source}, row {claim.Index}: {error}.") from None
-    if not claim.has_values:
-        return "not_run" if claim.status in MEASURED else claim.status, claim.protocol or None
-    if stated and claim.is_wrapped and claim.status == "legacy" != stated.status:
-        raise WaLabError(f"{source}, row {claim.Index}: the status is legacy, but {stated} is of no wrapped MSE.")
+def _standing(name: str, claim: Any) -> tuple[str, str | None, bool]:
+    """The status and the protocol of one row's measurement, and whether the row left both unsaid."""
+    own, of_row, of_metric = (str(text).strip().lower() for text in (claim.own, claim.of_row, claim.of_metric))
+    status = own or of_row or (of_metric if of_metric in MEASURED else "not_run")
+    if status not in STATUSES:
+        raise ValueError(f"status {status!r} is not one of {', '.join(STATUSES)}")
+    stated = Protocol.parse(str(claim.protocol)) if claim.protocol else None
+    if status in ("failed", "missing") or not claim.has_values:
+        return "not_run" if status in MEASURED else status, claim.protocol or None, False
 
-    version = WRAPPED if claim.is_wrapped else METRICS[MEASURED_BY[name]].version
+    version = METRICS[MEASURED_BY[name]].version
+    if claim.is_wrapped or (name, status) == ("smoothness", "legacy"):
+        version = WRAPPED
+        if stated and status == "legacy" != stated.status:
+            raise ValueError(f"the status is legacy, but {stated} is of no wrapped MSE")
     # Whoever says proxy has changed the values, so they are no longer of the official protocol that they came with.
-    if stated and (claim.status, stated.status) != ("proxy", "official"):
+    if (of_row, status) == ("proxy", "official"):
+        status = "proxy"
+    if stated and (status, stated.status) != ("proxy", "official"):
         protocol = stated
-    elif claim.status in ("official", "legacy"):
+    elif status in ("official", "legacy"):
         protocol = Protocol.benchmark(version)
     else:
         protocol = Protocol(UNSTATED, NO_WEIGHTS if claim.is_weightless else UNSTATED, 0, UNSTATED, version)
-    return protocol.status, str(protocol)
+    return protocol.status, str(protocol), not stated and status == "not_run"

@@ -66,7 +66,7 @@ def write_copy(report: Path, draft: Path, edits: Edits, bounds: Bounds) -> None:
 
 def _folders(report: Path) -> list[Path]:
     """The shards that have rows, and then the report. In this order, no shard is written after the merged file."""
-    shards = [shard for shard in shards_of(report).values() if (shard / ROWS_FILE).stat().st_size]
+    shards = [shard for shard in shards_of(report) if (shard / ROWS_FILE).stat().st_size]
     return [*shards, report]
 
 
@@ -92,7 +92,7 @@ def _copy_folder(folder: Path, draft: Path) -> None:
             continue
         copy.unlink()
         place = real_path(original)
-        if original in shards_of(folder).values():
+        if original in shards_of(folder):
             _copy_folder(place, copy)
         elif place.is_relative_to(real_path(folder)):
             copy.symlink_to(os.path.relpath(place, real_path(original.parent)))

@@ -18,7 +18,7 @@ import pandas as pd
 from wa_lab.errors import WaLabError, warn
 from wa_lab.files import MIB, Schema, open_text, read_json
 from wa_lab.metrics import METRICS, RAW
-from wa_lab.names import counted, listing
+from wa_lab.names import counted, listing, natural
 from wa_lab.protocol import BENCHMARK_BACKEND, BENCHMARK_MAX_SIDE, FIRST, PUBLISHED, WRAPPED, Protocol
 from wa_lab.table import LABELS, conform
 from wa_lab.worldatlas.spec import (
@@ -45,23 +45,20 @@ def has_rows(folder: Path) -> bool:
     return bool(row_folders(folder))
 
 
-def shards_of(folder: Path) -> dict[int, Path]:
-    """The folders of a report's shards, by their numbers and in that order."""
-    shards = []
-    for file in folder.glob(f"shard*/{ROWS_FILE}"):
-        if named := re.fullmatch(r"shard(\d{1,5})", file.parent.name):
-            shards.append((int(named.group(1)), file.parent))
-    return dict(sorted(shards))
+def shards_of(folder: Path) -> list[Path]:
+    """The folders of a report's shards, in the order of their numbers."""
+    names = [file.parent.name for file in folder.glob(f"shard*/{ROWS_FILE}")]
+    return [folder / name for name in sorted(names, key=natural) if re.fullmatch(r"shard\d+", name)]
 
 
 def row_folders(folder: Path) -> list[Path]:
     """Where a report's rows are: in the merged file if there is one, since it repeats every row of the shards."""
-    return [folder] if (folder / ROWS_FILE).is_file() else list(shards_of(folder).values())
+    return [folder] if (folder / ROWS_FILE).is_file() else shards_of(folder)
 
 
 def read_run_manifest(folder: Path) -> RunManifest:
     """A report's own manifest, or else the first of its shards', or else an empty one."""
-    for place in (folder, *shards_of(folder).values()):
+    for place in (folder, *shards_of(folder)):
         if (place / MANIFEST_FILE).is_file():
             return read_json(place / MANIFEST_FILE, RunManifest, "a WorldAtlas run manifest")
     return RunManifest()
@@ -76,23 +73,24 @@ def _check_shards(folder: Path) -> None:
     """Warn of shards that the rows to be read may lack."""
     manifest = read_run_manifest(folder)
     shards = shards_of(folder)
-    if (folder / ROWS_FILE).is_file():
-        merged_at = manifest.generated_at if (folder / MANIFEST_FILE).is_file() else None
-        dates = {shard.name: read_run_manifest(shard).generated_at or "" for shard in shards.values()}
-        if newer := [name for name, date in dates.items() if merged_at and date > merged_at]:
+    if not (folder / ROWS_FILE).is_file():
+        expected = [folder / f"shard{number}" for number in range(manifest.num_shards or len(shards))]
+        if absent := [shard.name for shard in expected if shard not in shards]:
+            warn(f"{folder.name} lacks {listing(absent)}, so some of its videos are absent. Copy or run those shards.")
+        if not manifest.num_shards:
+            warn(
+                f"{folder.name} was never merged and does not say how many shards ran. Check that {shards[-1].name} "
+                "was the last, and that none before it is absent."
+            )
+    elif manifest.generated_at and (folder / MANIFEST_FILE).is_file():
+        newer = [
+            shard.name for shard in shards if (read_run_manifest(shard).generated_at or "") > manifest.generated_at
+        ]
+        if newer:
             warn(
                 f"In {folder.name}, {listing(newer)} is newer than the merged {ROWS_FILE}. Only the merged file is "
                 "read, so merge the shards again."
             )
-        return
-    last = max(shards)
-    if absent := [f"shard{number}" for number in range(manifest.num_shards or last) if number not in shards]:
-        warn(f"{folder.name} lacks {listing(absent)}, so some of its videos are absent. Copy or run those shards.")
-    if not manifest.num_shards:
-        warn(
-            f"{folder.name} was never merged and does not say how many shards ran. Check that shard{last} was the "
-            "last, since the videos of any later one are absent."
-        )
 
 
 # Its rows

@@ -68,7 +68,7 @@ def update(report: Path, draft: Path, before: list[Json], after: list[Json]) -> 
     new = _entries(after, labels)
     changed = [place for place in sorted(old | new) if old.get(place) != new.get(place)]
 
-    files: Json = {FAILURES_FILE: {}} | deepcopy(stored)
+    files = deepcopy(stored)
     for name, *keys in changed:
         if name in files:
             _put(files[name], keys, new.get((name, *keys)))
@@ -80,7 +80,6 @@ def update(report: Path, draft: Path, before: list[Json], after: list[Json]) -> 
         files[BOARD_FILE] = _board(report, stored[BOARD_FILE], files[BOARD_FILE], [suite for suite, _ in means])
     _update_manifest(files, stored, before, after)
 
-    stored.setdefault(FAILURES_FILE, {})
     for name, content in files.items():
         if json.dumps(content) != json.dumps(stored[name]):  # as text, NaN equals itself
             (draft / name).unlink(missing_ok=True)  # it may be a link to an original
@@ -90,7 +89,7 @@ def update(report: Path, draft: Path, before: list[Json], after: list[Json]) -> 
 
 def _read(report: Path) -> dict[str, Json]:
     """The content of each summary that a report has, and of its manifest."""
-    files = {}
+    files: dict[str, Json] = {FAILURES_FILE: {}}
     for name, shape in _SHAPES.items():
         if (report / name).is_file():
             files[name] = read_json(report / name, shape, "a WorldAtlas summary")
