@@ -28,9 +28,10 @@ from wa_lab.bounds import Bounds
 from wa_lab.errors import WaLabWarning
 from wa_lab.nets import classical
 from wa_lab.runs.run import Run
+from wa_lab.scoring.clip import Clip
+from wa_lab.video.choice import Choice
 from wa_lab.video.defects import apply_defect
 from wa_lab.video.encode import write_lossless
-from wa_lab.video.read import read_frames
 from wa_lab.video.source import Pixels, to_pixels
 
 TUNING = ("toy_ship", "fox_standing", "mural", "fox_running", "bloom", "sunflower")
@@ -103,7 +104,7 @@ def scenarios() -> Iterator[tuple[str, str, str]]:
 def read_clips(folder: Path, half: str, side: int) -> Iterator[Pixels]:
     for path in sorted([*folder.glob("generated/*/*"), *folder.glob("long/*")]):
         if (path.stem in TUNING) == (half == "tuning"):
-            clip = np.stack(list(islice(read_frames(path, max_side=side), 2 * SPAN)))
+            clip = np.stack(list(islice(Clip.of(path, Choice(side)).frames(), 2 * SPAN)))
             yield clip[:SPAN]
             if len(clip) >= SPAN + 12:
                 yield clip[::-1][:SPAN]

@@ -25,6 +25,8 @@ from wa_lab.analysis.audit import tripped
 from wa_lab.metrics import METRICS
 from wa_lab.metrics.settings import Settings
 from wa_lab.runs.run import Run
+from wa_lab.scoring.clip import Clip
+from wa_lab.video.choice import Choice
 from wa_lab.video.defects import DEFECTS, apply_defect
 from wa_lab.video.describe import Describer
 from wa_lab.video.encode import encode_mp4
@@ -91,7 +93,7 @@ def make(clips: Path, videos: Path, frames: int, side: int) -> None:
     """Write each trick's version of each of ``clips`` under ``videos``, unless it is there already."""
     paths = sorted(path for path in clips.rglob("*") if path.suffix in VIDEO_SUFFIXES)
     for number, path in enumerate(paths):
-        clip = np.stack(list(islice(read_frames(path, max_side=side), frames)))
+        clip = np.stack(list(islice(Clip.of(path, Choice(side)).frames(), frames)))
         for trick in tricks():
             video = videos / trick.name / f"{number}_{path.stem}.mp4"
             if not video.exists():

@@ -50,6 +50,7 @@ def found(videos, pattern=None, **options):
 def test_the_usual_layout(tree):
     root = tree(
         *("模型 a/v1.2.MP4", "模型 a/._v1.2.MP4", "模型 a/v1.2.json", "模型 a/logs/0.txt", "__MACOSX/x.mp4"),
+        "b/.ipynb_checkpoints/x.mp4",
         *("b/image_static/x.webm", *frames("b/image_static/y"), "b/image_dynamic_stylized_fluid_0003.gif"),
         *frames("step_1000/walk", "frame_{}.jpg"),
         *("step_500/10.mp4", "step_500/9.mp4"),
@@ -172,6 +173,8 @@ def test_the_same_number_under_other_labels_is_another_case(case):
         (["m/x.mp4", *frames("m/x")], {}, "--pattern"),
         (["m/image_static/0.mp4", "m/video_static/0.mp4"], {}, r"\{suite:case\}"),
         (["é/x.mp4", unicodedata.normalize("NFD", "é/x.mp4")], {}, "é/x"),
+        ([*frames("x"), "x/4.png", "x/preview.mp4"], {}, "two ways.*--pattern"),
+        ([*frames("."), "4.png", "preview.mp4"], {}, "two ways.*--pattern"),
         (["stray.mp4", "a/x.mp4"], {}, "two ways.*--pattern"),
         (["a/x.mp4", "b/y.mp4"], {"model": "mine"}, r"several models \(a, b\)"),
         (["a/x.mp4", "a/y.mp4"], {"case": "c"}, r"x\.mp4.*y\.mp4 would all be a/c"),
@@ -233,6 +236,8 @@ def test_frames_with_a_preview_or_other_pictures_stay_a_video(tree):
     table, warned = search(root)
     assert keys(table) == ["m/x"]
     assert all(name in warned for name in ("preview.gif", "depth1.tif", "masks"))
+    assert found(root / "m", "{case}") == ["m/x"]
+    assert found(root / "m/x", "*.png", model="m") == ["m/x"]
 
 
 def test_what_one_path_leaves_out_and_another_takes_is_not_left_out(tree):

@@ -15,15 +15,15 @@ from wa_lab.errors import VideoError
 from wa_lab.video import source
 from wa_lab.video.choice import Choice
 from wa_lab.video.pictures import read_picture
-from wa_lab.video.read import fit, probe, read_frames
+from wa_lab.video.read import chosen_frames, fit, probe, read_frames
 from wa_lab.video.source import video_hash
 
 CLIP = moving_clip(12)
 CODECS = {"mp4": "libx264", "mov": "libx264", "mkv": "libx264", "webm": "libvpx-vp9", "avi": "mpeg4"}
 
 
-def read(path, **options):
-    return np.stack(list(read_frames(path, **options)))
+def read(path):
+    return np.stack(list(read_frames(path)))
 
 
 def write(path, frames=CLIP):
@@ -150,18 +150,18 @@ def test_a_cut_picture_is_refused(tmp_path, name):
         read_picture(path)
 
 
-def test_the_size_cap_is_the_benchmarks(tmp_path):
+def test_the_size_cap_is_the_benchmarks():
     assert Choice().size(3840, 2160) == (1920, 1080)
     assert Choice(4000).size(1921, 1081) == (1921, 1081)
     assert [Choice(100).size(200, side)[1] for side in (1, 5, 7)] == [1, 2, 4]  # ties go to even
-    capped = read(write_frames(tmp_path, CLIP[:2]), max_side=40)
+    capped = list(chosen_frames(Choice(40), CLIP[:2]))
     assert np.array_equal(capped[1], cv2.resize(CLIP[1], (40, 30), interpolation=cv2.INTER_AREA))
 
 
 @pytest.mark.slow
 def test_8k_is_read_and_larger_is_refused_from_the_header(tmp_path):
     Image.new("1", (8192, 4320)).save(tmp_path / "0.png")
-    assert read(tmp_path, max_side=1920).shape == (1, 1012, 1920, 3)
+    assert next(chosen_frames(Choice(), read_frames(tmp_path))).shape == (1012, 1920, 3)
     Image.new("1", (9000, 9000)).save(tmp_path / "0.png")
     (tmp_path / "0.png").write_bytes((tmp_path / "0.png").read_bytes()[:100])
     with pytest.raises(VideoError, match="9000×9000 is over the limit"):

@@ -15,6 +15,7 @@ import numpy as np
 from wa_lab.errors import VideoError, WaLabError
 from wa_lab.files import PathLike, absolute
 from wa_lab.protocol import NO_WEIGHTS
+from wa_lab.video.arrays import as_array
 
 #: Source size over measured size, along x and y.
 Scale = tuple[float, float]
@@ -188,14 +189,11 @@ class ArrayMeter(Meter):
     def _estimate(self, estimator: str, one: np.ndarray, other: np.ndarray, depth: int, dtype: str) -> np.ndarray:
         """Return the checked answer of ``flow`` or ``interpolate``. The estimator gets copies, which it may change."""
         answer = getattr(self.backend, estimator)(one.copy(), other.copy())
-        if hasattr(answer, "detach"):  # a tensor, on any device and in any precision
-            answer = answer.detach().cpu()
-            answer = answer.float() if answer.is_floating_point() else answer
         shape = (*one.shape[:2], depth)
         wanted = f"The {estimator} of the backend {self.backend.name!r} must return {dtype} of shape {shape}"
         if isinstance(answer, list | tuple):
             raise WaLabError(f"{wanted}, not a list or tuple.")
-        answer = np.asarray(answer)
+        answer = as_array(answer)
         if answer.shape != shape or not np.can_cast(answer.dtype, dtype, "same_kind"):
             raise WaLabError(f"{wanted}, not {answer.dtype} of shape {answer.shape}.")
         self._require_finite(answer)

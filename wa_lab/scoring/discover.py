@@ -31,7 +31,7 @@ _USUAL = Pattern("{case}")
 _INPUTS = re.compile(r"(input|ref|reference|cond|condition|thumb|thumbnail|first.frame)s?(.(image|frame)s?)?", re.I)
 _WITH_SOUND = re.compile(r"(?<=.)([-_ .]with)?[-_ .](audio|sound)$", re.I)
 #: Notes and a system's own files, which nobody would miss.
-_UNMISSED = re.compile(r"^\._|^\.DS_Store$|^__MACOSX$|^\.git|\.(txt|md|log|jsonl?|ya?ml|csv|lock|sqlite)$", re.I)
+_UNMISSED = re.compile(r"^(\._|\.DS_Store|__MACOSX|\.git|\.ipynb_)|\.(txt|md|log|jsonl?|ya?ml|csv|lock|sqlite)$", re.I)
 
 #: The reason for each path that was left out.
 LeftOut = dict[Path, str]
@@ -174,7 +174,9 @@ def _candidates(root: Path, pattern: Pattern | None, left_out: LeftOut) -> Itera
 
         others = sorted(set(files).difference(videos))
         pictures = [file for file in others if file.suffix.lower() in PICTURE_SUFFIXES]
-        could_be_a_model = videos and (folder == root or (folder.parent == root and not pattern))
+        # A model's videos may each have a few stills beside them. More pictures may be frames, with a preview.
+        has_stills = len(pictures) <= 3 * len(videos) and root in (folder, folder.parent)
+        could_be_a_model = videos and (folder == root if pattern else has_stills)
         frames = []
         if pattern and pattern.takes_pictures:
             frames = pictures

@@ -9,7 +9,8 @@ from wa_lab.errors import WaLabError, quoted, require, warn
 from wa_lab.video.source import Pixels, check_limits, to_pixels
 
 LAYOUTS = ("THWC", "TCHW", "CTHW")
-_CHANNELS = (1, 3, 4)
+#: The numbers of channels that a clip may have, and how likely each is.
+_CHANNELS = {1: 1, 3: 2, 4: 1}
 #: How far values may lie beyond black and white, as a share of the range: if that was assumed, and if it was given.
 _ROUNDING = 0.05
 _OVERSHOOT = 0.5
@@ -29,7 +30,7 @@ def as_frames(clip: Any, layout: str | None = None, value_range: Sequence[float]
     """``clip`` as T×H×W×3 uint8. ``layout`` and ``value_range`` settle what its shape and values leave open."""
     if not is_clip(clip):
         raise WaLabError(f"A clip must be a path, an array, a tensor or a list of pictures, not {type(clip).__name__}.")
-    values = _array(clip)
+    values = as_array(clip)
     if values.ndim == 5:
         if len(values) != 1:
             raise WaLabError(f"This is a batch of {len(values)} clips: pass them one at a time.")
@@ -56,16 +57,16 @@ def as_frames(clip: Any, layout: str | None = None, value_range: Sequence[float]
     return frames
 
 
-def _array(clip: Any) -> np.ndarray:
+def as_array(clip: Any) -> np.ndarray:
     """Whatever ``is_clip`` accepts, as an array with the same axes."""
-    if isinstance(clip, np.ndarray):
-        return clip
     if hasattr(clip, "getpixel"):
         return np.asarray(clip.convert("RGB"))
     if hasattr(clip, "detach"):
         tensor = clip.detach().cpu()
         return (tensor.float() if tensor.is_floating_point() else tensor).numpy()  # NumPy has no bfloat16
-    frames = [_array(part) for part in clip]
+    if not isinstance(clip, list | tuple):
+        return np.asarray(clip)
+    frames = [as_array(part) for part in clip]
     kinds = {f"{frame.dtype} of shape {frame.shape}" for frame in frames}
     if len(kinds) > 1:
         raise WaLabError(f"The frames differ: they are {' or '.join(sorted(kinds))}. Give them one size and type.")
@@ -73,18 +74,17 @@ def _array(clip: Any) -> np.ndarray:
 
 
 def _layout_of(shape: tuple[int, ...], is_list_of_frames: bool) -> str:
-    """The one layout that suits a shape. Three channels are likelier than one or four."""
+    """The one layout that suits a shape."""
     if shape[3] in _CHANNELS:  # any other reading is a few pixels wide
         return "THWC"
     if is_list_of_frames:
         return "TCHW"
-    for channels in ((3,), _CHANNELS):
-        fitting = [layout for layout in LAYOUTS if shape[layout.index("C")] in channels]
-        if len(fitting) > 1:
-            raise WaLabError(f'The shape {shape} hides which axis is time: pass layout="TCHW" or layout="CTHW".')
-        if fitting:
-            return fitting[0]
-    raise WaLabError(f"The shape {shape} has no axis of 1, 3 or 4 channels. Reorder it to one of {LAYOUTS}.")
+    first, second = (_CHANNELS.get(length, 0) for length in shape[:2])
+    if first == second:
+        raise WaLabError(
+            f'The shape {shape} hides which axis holds the 1, 3 or 4 channels: pass layout="TCHW" or layout="CTHW".'
+        )
+    return "CTHW" if first > second else "TCHW"
 
 
 def _black_and_white(values: np.ndarray, given: Sequence[float] | None) -> tuple[float, float]:

@@ -24,8 +24,8 @@ def probe(path: PathLike) -> VideoInfo:
     return _reader(path).probe(path)
 
 
-def read_frames(path: PathLike, *, max_side: int | None = None) -> Iterator[Pixels]:
-    """Every stored frame in turn, upright, H×W×3, and shrunk as the benchmark does if a side exceeds ``max_side``."""
+def read_frames(path: PathLike) -> Iterator[Pixels]:
+    """Every stored frame in turn, upright, H×W×3."""
     path = Path(path)
     sizes = set()
     for index, frame in enumerate(_reader(path).frames(path)):
@@ -33,7 +33,7 @@ def read_frames(path: PathLike, *, max_side: int | None = None) -> Iterator[Pixe
         sizes.add(frame.shape)
         if len(sizes) > 1:
             raise VideoError(f"{path} changes size at frame {index}, to {width}×{height}")
-        yield fit(frame, max_side, max_side) if max_side else frame
+        yield frame
 
 
 def _reader(path: Path) -> ModuleType:
