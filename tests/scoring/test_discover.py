@@ -323,6 +323,16 @@ def test_two_rows_for_one_video_must_agree(listed, tmp_path, change):
         search(tmp_path / "list.csv")
 
 
+def test_a_lists_labels_may_have_decimal_commas(listed, tmp_path):
+    file = tmp_path / "list.csv"
+    listed.assign(guidance=["7,5", "10"], note=["slow, 1,5", None]).to_csv(file, sep=";", index=False)
+    table, _ = search(file)
+    assert (table.guidance.tolist(), table.note[0]) == (["7.5", "10"], "slow, 1,5")
+    listed.assign(guidance="7,5", step="1.000").to_csv(file, sep=";", index=False)
+    with pytest.raises(wa.WaLabError, match="thousands"):
+        search(file)
+
+
 def test_a_video_in_a_folder_and_in_a_list_keeps_its_labels(listed, tmp_path):
     table, _ = search([tmp_path / "m", listed.assign(guidance=7.5, suite="mine")])
     assert table[["suite", "guidance"]].to_numpy().tolist() == [["mine", "7.5"]] * 2

@@ -55,7 +55,7 @@ def read_values(source: Path | pd.DataFrame) -> pd.DataFrame:
     table = table.drop(columns=DERIVED, errors="ignore")
     numeric = table.columns.intersection([*NUMBERS, "raw"] if is_long else NUMBERS)
     if isinstance(source, Path):
-        _read_decimal_commas(table, numeric, name)
+        read_decimal_commas(table, numeric, name)
     for column in numeric:
         table[column] = _as_numbers(table[column], name)
     if is_long:
@@ -75,7 +75,7 @@ def read_values(source: Path | pd.DataFrame) -> pd.DataFrame:
 # Numbers
 
 
-def _read_decimal_commas(table: pd.DataFrame, numeric: pd.Index, source: str) -> None:
+def read_decimal_commas(table: pd.DataFrame, numeric: pd.Index, source: str) -> None:
     """If a comma in a ``numeric`` column cannot mark thousands, write 7.5 for 7,5 there and in labels, in place."""
 
     def with_points(name: str) -> pd.Series:

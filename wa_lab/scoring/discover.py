@@ -16,8 +16,9 @@ from wa_lab.metrics.settings import Settings
 from wa_lab.names import KEY, Key, composed, listing
 from wa_lab.protocol import SUITES
 from wa_lab.runs.csv import is_table, read_table, refuse, with_our_columns
+from wa_lab.runs.values import read_decimal_commas
 from wa_lab.scoring.pattern import Fields, Pattern, model_folder
-from wa_lab.table import CASE_FACTS, COLUMNS, in_order
+from wa_lab.table import CASE_FACTS, COLUMNS, in_order, own_labels
 from wa_lab.video.pictures import is_animated
 from wa_lab.video.source import PICTURE_SUFFIXES, VIDEO_SUFFIXES, exists, frame_files
 
@@ -28,6 +29,7 @@ _FILLED = COLUMNS - {*_NAMED, *CASE_FACTS}
 #: In the usual layout, a video is read like this from its own folder.
 _USUAL = Pattern("{case}")
 
+_NUMBER = "-?[0-9.]+(,[0-9]+)?"
 _INPUTS = re.compile(r"(input|ref|reference|cond|condition|thumb|thumbnail|first.frame)s?(.(image|frame)s?)?", re.I)
 _WITH_SOUND = re.compile(r"(?<=.)([-_ .]with)?[-_ .](audio|sound)$", re.I)
 #: Notes and a system's own files, which nobody would miss.
@@ -114,6 +116,8 @@ def _listed(given: Any) -> Iterator[Fields]:
     else:
         source, start = str(given), user_path(given).parent
         table = read_table(given)
+        numeric = [name for name in own_labels(table) if table[name].dropna().str.fullmatch(_NUMBER).all()]
+        read_decimal_commas(table, pd.Index(numeric), source)
     if "path" not in table:
         raise WaLabError(f"{source} has no column 'path', so it lists no videos to score.")
     refuse(source, table.path, table.path.isna(), "is empty")
