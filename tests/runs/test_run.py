@@ -79,6 +79,14 @@ def test_frames_agree_with_videos_or_say_that_the_folder_changed(tmp_path):
     assert len(later.frames_of("m", "b")) == 5
 
 
+def test_only_videos_that_were_measured_have_frames():
+    stored = MADE_UP.parent / "run_v1"
+    run = wa.load(stored, corpus(cases=2))
+    pd.testing.assert_frame_equal(run.frames, wa.load(stored).frames)
+    assert run.select("good").frames.columns.equals(run.frames.columns)
+    assert run.frames_of("synthetic", "slow").frame.tolist() == list(range(6))
+
+
 def test_names_sort_naturally_and_samples_are_videos_of_their_own():
     run = wa.load(
         pd.DataFrame({"model": ["s1000", "s500", "s500"], "case": "c", "sample": [1, 10, 2], "aepe": [1, 2, 3]})

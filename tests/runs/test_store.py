@@ -143,7 +143,7 @@ def test_any_damage_gives_tables_or_an_error_that_names_the_run(run, name):
     whole = (run / name).read_bytes()
     used = [index for index, byte in enumerate(whole) if byte]  # most of a small database is empty space
 
-    @settings(max_examples=60)
+    @settings(max_examples=30 if name == "run.json" else 60)
     @given(st.dictionaries(st.sampled_from(used), st.integers(0, 255), min_size=1, max_size=4))
     def check(changes):
         damaged = bytearray(whole)

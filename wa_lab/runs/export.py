@@ -39,11 +39,11 @@ def export_worldatlas(run: Run, out: PathLike) -> list[Path]:
 
     is_official = model_has("official")
     is_unofficial = model_has("proxy", "legacy")
-    if not is_official.any():
+    reported = videos[is_official | (model_has("failed", "missing") & ~is_unofficial)]
+    if reported.empty or (is_unofficial.any() and not is_official.any()):
         raise WaLabError(
             "There are no official values to export, and a WorldAtlas report holds no others. Export with --format csv."
         )
-    reported = videos[is_official | (model_has("failed", "missing") & ~is_unofficial)]
     refuse_samples(reported)
     folders = {model: user_path(out) / re.sub(_UNFIT_FOR_A_FOLDER, "_", model) for model in reported.model.unique()}
     if len(set(folders.values())) < len(folders):

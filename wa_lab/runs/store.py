@@ -93,7 +93,7 @@ class RunFolder:
         """Return a row for each video, as ``table.conform`` gives it."""
         records = self.records().dropna(subset="path")
         results = self.results(records, FACTS | MEANS)
-        columns = {}
+        columns: dict[str, Any] = {}
         for metric, protocol in self.protocols().items():
             own = results[results.metric == metric].reindex(records.index)
             status = pd.Series(Protocol.parse(protocol).status, records.index)
@@ -211,7 +211,7 @@ def label_columns(labels: pd.Series) -> pd.DataFrame:
 
 def video_columns(metric: str, result: Any) -> dict[str, Any]:
     """Return what a metric's result, or a table of them, puts into ``run.videos``."""
-    columns = {}
+    columns: dict[str, Any] = {}
     for measurement, names in MEASUREMENTS.items():
         if MEASURED_BY[measurement] == metric:
             columns |= {name: result.get(name) for name in names}

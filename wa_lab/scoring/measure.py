@@ -39,7 +39,7 @@ class Measurement:
     @cached_property
     def frames(self) -> pd.DataFrame:
         """The clip's rows of ``run.frames``."""
-        series = {}
+        series: dict[str, Any] = {}
         for result in self._results:
             if not result["error"]:
                 series |= series_of(result)
