@@ -156,7 +156,9 @@ def test_on_equal_terms_only_the_widened_interval_names_a_leader(before, after, 
     row = comparison.summary.iloc[0]
     assert (row.before, row.difference) == pytest.approx((before, after))
     assert (row.cases, row.set_aside, row.leader) == (6, 1, leader)
-    assert row.high - row.difference == pytest.approx(min(5, abs(before - after) / 2) + 0.31, abs=0.01)
+    back, onward = [row.high - after, after - row.low][:: np.sign(before - after)]
+    assert back == pytest.approx(min(5, abs(before - after) / 2) + 0.31, abs=0.01)
+    assert onward == pytest.approx(min(15, 1.5 * abs(before - after)) + 0.31, abs=0.01)
 
     (sentence,) = comparison.sentences
     change = f"from {abs(before):.1f} to {np.sign(before) * after:.0f}".replace("-", "−")

@@ -23,6 +23,10 @@ from wa_lab.words import TITLES, as_html, glossary
 
 ALL_SUITES = "all suites"
 SCALE = "Scores run from 0 to 100, and higher is better."
+#: Equal terms may fall short by this multiple of what they changed, up to a share of the scale. Both are the worst
+#: that benchmarks/equal_terms.py meets on its tuning half.
+_SHORTFALL = 1.5
+_MOST_SHORTFALL = 0.15
 #: The most by which equal terms widen an interval, as a share of the scale.
 _MOST_SLACK = 0.05
 _HEADINGS = {"a": "A", "b": "B", "difference": "A − B", "ratio": "A / B"}
@@ -244,9 +248,11 @@ def _means(cases: pd.DataFrame, limit: float, *parts: str) -> pd.DataFrame:
 
 def _allowing_for_treatment(summary: pd.DataFrame, limit: float) -> pd.DataFrame:
     """``summary`` with room for the error of equal terms, which grows with what they changed. See equal-terms.md."""
-    slack = (abs(summary.before - summary.difference) / 2).clip(upper=limit * _MOST_SLACK)
-    low = (summary.low - slack).clip(-limit)
-    high = (summary.high + slack).clip(upper=limit)
+    change = summary.before - summary.difference
+    slack = (abs(change) / 2).clip(upper=limit * _MOST_SLACK)
+    shortfall = (_SHORTFALL * change).clip(-limit * _MOST_SHORTFALL, limit * _MOST_SHORTFALL)
+    low = (summary.low - slack.clip(lower=shortfall)).clip(-limit)
+    high = (summary.high + slack.clip(lower=-shortfall)).clip(upper=limit)
     return summary.assign(low=low, high=high, p=summary.p.mask(low * high <= 0), cases_needed=np.nan)
 
 
