@@ -16,8 +16,8 @@ from .errors import WaLabError as WaLabError
 from .errors import WaLabWarning as WaLabWarning
 from .metrics.backend import Backend as Backend
 from .metrics.backend import release as release
-from .pairs.find import gap_pairs as gap_pairs
-from .pairs.find import load_gap_pairs as load_gap_pairs
+from .pairs.review import gap_pairs as gap_pairs
+from .pairs.review import load_gap_pairs as load_gap_pairs
 from .runs.load import load as load
 from .scoring.measure import measure as measure
 from .scoring.score import score as score

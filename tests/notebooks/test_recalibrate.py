@@ -42,6 +42,8 @@ def test_save_writes_the_bound_on_show_and_none_of_another_backend(lab, wa_lab, 
         expect(receipt).to_contain_text(f"MSE {button.inner_text().split()[1]} (")
         expect(receipt).to_contain_text(HOSTILE)
         expect(receipt).to_contain_text(A.name)
+        page.locator(".noUi-handle").press("ArrowLeft")
+        expect(receipt).to_have_count(0)
 
     for file, q in ((earlier, 0.95), (earlier.parent / "mse-quantile-0.94/bounds.json", 0.94)):
         bounds = Bounds.read(file)

@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 
 import wa_lab as wa
-from wa_lab.runs.cases import case_means
 
 BOUND = 1.192
 
@@ -23,8 +22,6 @@ def run():
 
 
 def test_samples_are_averaged_first_and_protocols_never_mixed(run):
-    means = case_means(run.videos, "aepe", run.videos.aepe_score).droplevel(["suite", "protocol"])
-    assert means.to_dict() == {("a", "x"): 0.75, ("a", "y"): 0, ("b", "x"): 0.5}
     assert wa.leaderboard(run, quiet=True).set_index("model").aepe.to_dict() == {"a": 37.5, "b": 50}
 
 

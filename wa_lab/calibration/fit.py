@@ -348,7 +348,7 @@ class Calibration:
         """``ranks`` as a reader wants them, with the marks in the headings."""
         titles = {"old": f"old ({self.marks(self.corpus.run.bounds)})", "new": f"new ({self.marks(self.bounds)})"}
         cells = self.ranks[_SHOWN].round(2).replace(-0.0, 0.0)
-        cells = cells.dropna(axis=1, how="all").rename(columns=titles)
+        cells = cells.dropna(axis=1, how="all").rename(columns=lambda name: titles.get(name, name.replace("_", " ")))
         return cells if cells.suite.nunique() > 1 else cells.drop(columns="suite")
 
     @property

@@ -60,7 +60,7 @@ def both_leaderboards(result: Calibration) -> Html:
     """The published, old and new scores and the ranks of ``result``, with each whole leaderboard folded away.
 
     >>> from wa_lab import notebook
-    >>> "new_rank" in repr(notebook.both_leaderboards(wa.calibrate(run)))
+    >>> "new rank" in repr(notebook.both_leaderboards(wa.calibrate(run)))
     True
     """
     boards = {"The old leaderboard": result.old_leaderboard, "The new leaderboard": result.new_leaderboard}
@@ -136,6 +136,7 @@ class QuantileSlider:
         @shown.capture(clear_output=True, wait=True)
         def show(_: object = None) -> None:
             self.result = result = slider.value
+            saved.clear_output()  # that receipt is of another bound
             button.description = f"Save {result.bound:.6g}"
             notes = map(NOTE.format, result.warnings)
             display(result, distribution(result), ranks(result), as_html(*notes))

@@ -16,9 +16,8 @@ from wa_lab.files import PathLike, real_path
 from wa_lab.host import is_reporting
 from wa_lab.names import listing
 from wa_lab.pairs.copies import copies_of
-from wa_lab.pairs.find import load_gap_pairs
 from wa_lab.pairs.manifest import Pair, Side
-from wa_lab.pairs.review import GapPairs, manifest_file
+from wa_lab.pairs.review import GapPairs, load_gap_pairs, manifest_file
 from wa_lab.pairs.standing import PUBLISHED, candidates, lacks, summary, title
 from wa_lab.plot.pairs import pair as curves
 from wa_lab.video.match import MIN_INLIERS

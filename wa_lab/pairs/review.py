@@ -1,7 +1,7 @@
-"""A review: candidate pairs and the log of decisions about them, kept in a folder that several people may share."""
+"""``wa.gap_pairs``: candidate pairs and the log of decisions about them, in a folder that several people may share."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from operator import attrgetter
@@ -12,15 +12,30 @@ import pandas as pd
 from filelock import FileLock
 from msgspec.structs import asdict, replace
 
-from wa_lab.errors import WaLabError
+from wa_lab.errors import WaLabError, require_number, warn
 from wa_lab.files import PathLike, absolute, naming_errors, read_json, write_text
+from wa_lab.host import is_reporting
+from wa_lab.metrics import METRICS
 from wa_lab.names import pick
 from wa_lab.ownership import Purpose
 from wa_lab.pairs.copies import Copies, read_copies, write_copies
-from wa_lab.pairs.manifest import FILE_NAME, VERSION, Decision, Manifest, Pair, Refusal, Step, read_manifest
+from wa_lab.pairs.manifest import (
+    FILE_NAME,
+    THEIRS,
+    VERSION,
+    Decision,
+    Found,
+    Manifest,
+    Pair,
+    Refusal,
+    Step,
+    read_manifest,
+)
 from wa_lab.pairs.search import Search
 from wa_lab.pairs.shortlist import QUANTILES
 from wa_lab.pairs.standing import PUBLISHED, as_json, candidates, refusals, summary
+from wa_lab.runs.run import Run
+from wa_lab.table import MIN_MOTION
 from wa_lab.words import as_html, marks
 
 #: The manifest beside a page, for as long as nobody has added a decision to it.
@@ -61,20 +76,23 @@ class GapPairs:
     0
     """
 
-    def __init__(self, manifest: Manifest, copies: Copies, search: Search | None = None) -> None:
+    def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
-        self.copies = copies
+        self.copies: Copies = {}
         self.show_names = manifest.visible_model_names
         #: Where each decision is saved.
         self.folder: Path | None = None
         #: Whether ``candidates`` and ``table`` leave out the pairs that are not to be published.
         self.published_only = False
-        #: A row per case that two models share: its ``high`` and ``low`` score, the quantiles ``q10`` to ``q90`` of
-        #: its suite, and its ``rank_score`` and whether it ``passes``. A review that was loaded has no rows.
-        self.gaps = pd.DataFrame(columns=_GAP_COLUMNS, dtype=float)
-        if search:
-            self.gaps = search.gaps.assign(suite=search.gaps.section)[_GAP_COLUMNS].sort_index()
-        self._search = search
+        #: A review that was loaded has none.
+        self.search: Search | None = None
+
+    @property
+    def gaps(self) -> pd.DataFrame:
+        """A row per case that two models share, with its widest gap, its suite's quantiles and its rating."""
+        if not self.search:
+            return pd.DataFrame(columns=_GAP_COLUMNS, dtype=float)
+        return self.search.gaps.assign(suite=self.search.gaps.section)[_GAP_COLUMNS].sort_index()
 
     @property
     def candidates(self) -> list[Pair]:
@@ -148,7 +166,8 @@ class GapPairs:
         """
         file = manifest_file(out)
         with _locked(file.parent):
-            stored = self._take_in(file)
+            stored = _stored_in(file)
+            self.take_in(stored, file.parent)
             ours = self._with_copies(file.parent)
             others = stored.only(stored.searches.keys() - ours.searches.keys())
             whole = replace(
@@ -165,7 +184,7 @@ class GapPairs:
         """Write this review alone to ``out``, as the copy beside a page. It replaces such a copy, but no review."""
         file = manifest_file(out)
         with _locked(file.parent):
-            if not PAGES_COPY.owns(file) and stored_in(file).decisions:
+            if not PAGES_COPY.owns(file) and _stored_in(file).decisions:
                 raise WaLabError(f"{file.parent} holds a review, which was left as it is. Publish to another folder.")
             text = as_json(self._with_copies(file.parent))
             file.unlink(missing_ok=True)
@@ -183,19 +202,17 @@ class GapPairs:
     def _in_force(self) -> list[Decision]:
         return [decision for decision in self.manifest.decisions if decision.in_force and not decision.elsewhere]
 
-    def _take_in(self, file: Path) -> Manifest:
-        """Add the steps that others have saved in ``file`` to ours, and return what it holds."""
-        stored = stored_in(file)
-        read_copies(evidence(stored), file.parent, self.copies)
-        self.manifest.take_in(stored)
-        if self._search:
-            self._search.settle()
-        return stored
+    def take_in(self, other: Manifest, folder: Path) -> None:
+        """Add the steps, input checks and copies of the review that is stored in ``folder`` to ours."""
+        read_copies(_evidence(other), folder, self.copies)
+        self.manifest.take_in(other)
+        if self.search:
+            self.search.settle()
 
     def _decide(self, decision: Decision, **texts: str | None) -> None:
         """Log a step for each of ``texts`` that changes the decision as the folder now has it, and save."""
         if self.folder:
-            self._take_in(self.folder / FILE_NAME)
+            self.take_in(_stored_in(self.folder / FILE_NAME), self.folder)
         # A step follows all that its reviewer has seen, even where another's clock runs ahead.
         now = max([datetime.now(UTC).isoformat(), *(step.date for step in decision.steps)])
         what: Any
@@ -215,7 +232,7 @@ class GapPairs:
             for pair in found.candidates:
                 if pair.key in decided:
                     self.manifest.decision_on(pair)
-        for pair in evidence(self.manifest):
+        for pair in _evidence(self.manifest):
             if pair.key in wanted:
                 write_copies(pair, folder, self.copies)
         return replace(self.manifest, visible_model_names=self.show_names)
@@ -234,10 +251,10 @@ class GapPairs:
 def manifest_file(path: PathLike) -> Path:
     """The manifest of a review that is named by its folder or by that file."""
     path = absolute(path)
-    return path if path.name == FILE_NAME else path / FILE_NAME
+    return path if path.name == FILE_NAME or path.is_file() else path / FILE_NAME
 
 
-def stored_in(file: Path) -> Manifest:
+def _stored_in(file: Path) -> Manifest:
     """What is stored in a ``file`` that is about to be written. The benchmark's own manifest is never rewritten."""
     if not file.is_file():
         return Manifest(version=VERSION, examples=[])
@@ -247,7 +264,7 @@ def stored_in(file: Path) -> Manifest:
     return manifest
 
 
-def evidence(manifest: Manifest) -> list[Pair]:
+def _evidence(manifest: Manifest) -> list[Pair]:
     """Every record of a pair in ``manifest``."""
     decided = [decision.example for decision in manifest.decisions if decision.example]
     return [pair for found in manifest.searches.values() for pair in found.candidates] + decided
@@ -264,3 +281,96 @@ def _locked(folder: Path) -> Iterator[None]:
 
 def _refusal_table(refused: list[Refusal]) -> pd.DataFrame:
     return pd.DataFrame(map(asdict, refused), columns=["suite", "case", "high", "low", "gap", "reason"])
+
+
+def gap_pairs(
+    run: Run,
+    metric: str = "smoothness",
+    inputs: PathLike | None = None,
+    models: Sequence[str] | None = None,
+    shortlist: bool = True,
+    min_motion: float = MIN_MOTION,
+    *,
+    screen_aepe: bool = False,
+    show_names: bool = True,
+    out: PathLike | None = None,
+    review: PathLike | None = None,
+) -> GapPairs:
+    """Find the cases in which two models, given the same input, differ most.
+
+    Args:
+        run: The scores. A model's samples of one case are averaged, and the one nearest their mean is shown.
+        metric: The metric whose gaps count.
+        inputs: A folder of ``<case>.png`` (or .jpg). They come before the images that the manifest gives.
+        models: The models to consider, by default all. Naming two skips the quantile gates.
+        shortlist: False skips the benchmark's quantile gates, and ranks by gap.
+        min_motion: The pixels a frame that the higher side must move.
+        screen_aepe: Whether ``min_motion`` holds for AEPE too.
+        show_names: False keeps the models' names out of what is displayed.
+        out: The folder to save in. Decisions saved there before are kept; those about other runs are not shown.
+        review: The folder of another review, which is only read. Its decisions and input checks are merged in.
+
+    >>> wa.gap_pairs(run, shortlist=False, min_motion=0).table.review.tolist()
+    ['proposed', 'proposed', 'proposed', 'candidate']
+    """
+    metric = pick(metric, METRICS, "metric")
+    name = THEIRS.get(metric, metric)
+    require_number("min_motion", min_motion)
+    if inputs and not absolute(inputs).is_dir():
+        raise WaLabError(f"The inputs folder {absolute(inputs)} does not exist. Name a folder of <case>.png files.")
+    options = {
+        "inputs": str(absolute(inputs)) if inputs else None,
+        "models": _named_models(models, run),
+        "shortlist": bool(shortlist),
+        "min_motion": float(min_motion),
+        "screen_aepe": bool(screen_aepe),
+    }
+
+    pairs = GapPairs(Manifest(searches={name: Found()}, visible_model_names=show_names, version=VERSION, examples=[]))
+    # A report replaces the copy that lies beside its page, and never adds one review to another.
+    is_page = out and is_reporting() and (review or PAGES_COPY.owns(manifest_file(out)))
+    if out and not is_page:
+        pairs.take_in(_stored_in(manifest_file(out)), manifest_file(out).parent)
+    if review:
+        other = read_manifest(manifest_file(review))
+        pairs.take_in(other, manifest_file(review).parent)
+        pairs.show_names &= other.visible_model_names
+        if any(decision.pair[0] != name for decision in other.decisions):
+            warn("The review also holds decisions about another metric. Open it without runs to see them all.")
+
+    pairs.search = Search(run, metric, options, pairs.manifest)
+    if out and is_page:
+        pairs.publish(out)
+    elif out:
+        pairs.save(out)
+    return pairs
+
+
+def load_gap_pairs(path: PathLike, metric: str | None = None) -> GapPairs:
+    """Open the manifest at ``path``, ours or the benchmark's, or its folder. By default every ``metric`` is read.
+
+    It needs neither the run nor the videos, and writes nothing. Its ``table`` lists the pairs to publish.
+
+    >>> saved = wa.gap_pairs(run, shortlist=False, min_motion=0).save("results/saved")
+    >>> len(wa.load_gap_pairs(saved))
+    3
+    """
+    file = manifest_file(path)
+    manifest = read_manifest(file)
+    if metric:
+        manifest = manifest.only([THEIRS.get(pick(metric, METRICS, "metric"), metric)])
+    pairs = GapPairs(manifest)
+    read_copies(_evidence(manifest), file.parent, pairs.copies)
+    pairs.folder = file.parent
+    pairs.published_only = True
+    return pairs
+
+
+def _named_models(models: Sequence[str] | None, run: Run) -> list[str]:
+    """The models that a user named, in a list or with commas, each once."""
+    if isinstance(models, str):
+        models = models.split(",")
+    named = {pick(model, run.models, "model") for model in models or []}
+    if len(named) == 1:
+        raise WaLabError("A pair needs two models, but models names one. Name more, or leave it out to search all.")
+    return sorted(named)

@@ -6,7 +6,7 @@ from wa_lab.errors import warn
 from wa_lab.metrics import METRICS
 from wa_lab.names import KEY, counted
 from wa_lab.pairs.manifest import video_id
-from wa_lab.runs.cases import case_means, pooled
+from wa_lab.runs.cases import pooled
 from wa_lab.table import CASE_FACTS, NO_SUITE, scored_value
 
 #: A section is a suite, or the videos that have none.
@@ -37,16 +37,16 @@ def contenders(videos: pd.DataFrame, metric: str) -> pd.DataFrame:
         "path": "prediction_path",
         "sha256": "prediction_sha256",
     }
-    table = videos[[*_FACTS, *renamed]].rename(columns=renamed).dropna(subset="sample_score")
+    table = videos[[*_FACTS, *renamed]].rename(columns=renamed)
     table["section"] = table.suite.fillna(NO_SUITE)
-    means = case_means(videos, metric, videos[f"{metric}_score"]).rename("normalized")
-    table = table.join(means, on=["section", "protocol", "model", "case"]).dropna(subset="normalized")
-    model_means = means.groupby(["suite", "model"]).mean().rename("model_aggregate_score")
+    table = table[pooled(videos.assign(suite=table.section), metric)]
+    samples = table.groupby([*CASE, "model"]).sample_score
+    table = table.assign(normalized=samples.transform("mean"), samples=samples.transform("size"))
+    model_means = samples.mean().groupby(["section", "model"]).mean().rename("model_aggregate_score")
     table = table.join(model_means, on=["section", "model"])
     table["provisional"] &= METRICS[metric].has_legacy
     for name in METRICS[metric].components:
         table[name] = scored_value(videos, name).loc[table.index]
-    table["samples"] = table.groupby([*CASE, "model"]).normalized.transform("size")
     table["id"] = list(map(video_id, table.prediction_sha256.fillna(""), table.model, table["sample"]))
     table["row"] = table.index
     distance = (table.sample_score - table.normalized).abs().round(12)

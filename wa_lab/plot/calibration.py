@@ -47,6 +47,7 @@ def wrap_around(run: Run) -> go.Figure:
         template=TEMPLATE,
     )
     equal = np.geomspace(1, 115)
+    figure.update_xaxes(minorloglabels="complete")
     figure.add_scatter(x=equal, y=equal, line={"color": GREY, "width": 1}, name="no wrap-around", hoverinfo="skip")
     return finish(figure.add_hline(WRAPPED_MSE_BOUND, **_OLD), 380, marks_of(videos, ["smoothness"]))
 
@@ -162,7 +163,9 @@ def robustness(result: Calibration) -> go.Figure:
     held = table.bound[table.holds]
     figure.add_vrect(held.min(), held.max(), name="no settled pair is reversed", **_BAND)
     rows = [*labels, *_entrants(result.ranks)]
-    figure.update_layout(yaxis={"categoryarray": rows[::-1], "dtick": 1}, coloraxis_showscale=False)
+    figure.update_layout(
+        yaxis={"categoryarray": rows[::-1], "dtick": 1}, xaxis_minorloglabels="complete", coloraxis_showscale=False
+    )
     return finish(figure, _height(1.3 * len(rows)), [result.marks(result.bounds)])
 
 

@@ -72,14 +72,6 @@ def pooled(videos: pd.DataFrame, measurement: str, within: list[str] | None = No
     return pd.Series(videos.index.isin(of_best.row), videos.index)
 
 
-def case_means(videos: pd.DataFrame, measurement: str, values: pd.Series) -> pd.Series:
-    """The mean of ``values`` over each case's ``pooled`` samples, by suite, protocol, model and case."""
-    videos = labelled(videos).assign(protocol=videos[f"{measurement}_protocol"], mean=values)
-    return (
-        videos[pooled(videos, measurement)].groupby(["suite", "protocol", "model", "case"], sort=False)["mean"].mean()
-    )
-
-
 def moving(run: Run, min_motion: float | None) -> Run:
     """The cases in which every model of the suite moves at least ``min_motion`` pixels a frame."""
     if min_motion is None:
