@@ -15,7 +15,7 @@ from tests.made_up import pan, write_video
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 ROOT = Path(__file__).parents[1]
-FILES = (ROOT / "README.md", ROOT / "data/README.md", *sorted(ROOT.glob("docs/**/*.md")))
+FILES = (ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "data/README.md", *sorted(ROOT.glob("docs/**/*.md")))
 PAGES = {file.relative_to(ROOT).as_posix(): file for file in FILES}
 BLOCKS = {name: re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL) for name, page in PAGES.items()}
 MODULES = [
@@ -24,6 +24,7 @@ MODULES = [
     if ">>> " in file.read_text("utf-8")
 ]
 PUBLIC = {f"{module.__name__}.{name}": (module, name) for module in (wa, wa.plot) for name in module.__all__}
+NO_FUNCTIONS = ("Error", "Warning", ".plot", ".metrics")
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +62,7 @@ def test_a_pages_python(page, names):
         exec(compile(block, page, "exec"), names)
 
 
-@pytest.mark.parametrize("name", [name for name in PUBLIC if not name.endswith(("Error", "Warning", ".plot"))])
+@pytest.mark.parametrize("name", [name for name in PUBLIC if not name.endswith(NO_FUNCTIONS)])
 def test_a_public_function_has_its_arguments_and_an_example(name):
     function = getattr(*PUBLIC[name])
     assert ">>> " in function.__doc__
