@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import wa_lab as wa
-from tests.analysis.invented import all_clipped, failures_win, load, rows, separate_groups
+from tests.analysis.invented import all_clipped, failures_win, load, published, rows, separate_groups
 from tests.make_cases import errors
 
 COUNT = 40
@@ -102,6 +102,11 @@ def test_failures_on_hard_cases_matter_unless_the_verdict_is_on_shared_cases():
 def test_what_keeps_models_from_being_compared_matters():
     assert mattering(separate_groups())["best", "missing"]
     assert mattering(load(*field(last={"status": "proxy"}))) == {("last", "other_protocol"): True}
+
+
+def test_a_published_mean_is_a_doubt_on_the_verdict_that_it_blocks(tmp_path):
+    run = wa.load(rows("a", suite="image_dynamic"), published(tmp_path, older=0.5))
+    assert mattering(run) == {("older", "other_protocol"): True}
 
 
 def test_clipping_matters_where_it_hides_who_is_first():

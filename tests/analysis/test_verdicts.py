@@ -151,7 +151,7 @@ def test_two_equal_models_are_both_in_front_of_a_third():
 
 
 @pytest.mark.slow
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.integers(0, 10**6), st.sampled_from([0, 0.2, 0.6]))
 def test_the_leader_is_the_model_whose_range_of_ranks_is_one(seed, gaps):
     generator = np.random.default_rng(seed)

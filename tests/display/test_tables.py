@@ -72,11 +72,13 @@ def test_every_letter_compiles_or_is_warned_of(complaints):
         assert complaints(table(allowed)) == []
 
 
+@pytest.mark.slow
 def test_only_a_settled_lead_beyond_doubt_is_bold():
     one_failed = aepe_run(a=[0] * 6, b=[9] * 6, c=[np.nan] * 6)
     for source in (tie(), one_failed, aepe_run(a=[0.1] * 6), frozen_wins(), wa.compare(frozen_wins()), failures_win()):
         assert in_bold(wa.latex(source)) == []
-    assert in_bold(wa.latex(failures_win(), shared=True)) == ["85.36"]
+    settled = wa.latex(failures_win(), shared=True)
+    assert (in_bold(settled), "Bold marks" in settled, "Bold marks" in wa.latex(tie())) == (["85.36"], True, False)
     assert in_bold(wa.latex(wa.compare(failures_win(), "fails", "better"))) == ["85.36"]
 
 

@@ -52,6 +52,8 @@ def test_thirty_long_names_stay_whole_and_leave_room_for_the_plots(wa_lab, open_
     assert all(upper["y"] + upper["height"] <= lower["y"] for upper, lower in itertools.pairwise(boxes))
     assert min(box["x"] for box in boxes) >= figure.bounding_box()["x"]
     assert figure.locator(".nsewdrag").first.bounding_box()["width"] > 200
+    assert page.locator("td", has_text=NAMES[0]).first.bounding_box()["width"] < 240  # so a score shows beside it
+    expect(page.locator("th, td", has_text="no suite")).to_have_count(0)
     assert too_wide(page) == []
 
 

@@ -1,5 +1,6 @@
 """Why one model is ahead of another: paired differences on the cases they share."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from wa_lab.analysis.audit import examined, findings
 from wa_lab.analysis.intervals import ALPHA, MIN_CASES, cases_needed, mean_intervals, ratio_interval
 from wa_lab.analysis.ranking import tabulate
 from wa_lab.analysis.standings import Contest, Field, fields
-from wa_lab.analysis.verdicts import Verdict, evidence, figure, in_suite, judged, signed
+from wa_lab.analysis.verdicts import SENTENCE, Verdict, evidence, figure, in_suite, judged, signed
 from wa_lab.bounds import Bounds
 from wa_lab.errors import LackingDataError, WaLabError
 from wa_lab.metrics import RAW
@@ -30,6 +31,7 @@ _MOST_SHORTFALL = 0.15
 #: The most by which equal terms widen an interval, as a share of the scale.
 _MOST_SLACK = 0.05
 _HEADINGS = {"a": "A", "b": "B", "difference": "A − B", "ratio": "A / B"}
+_PARTS = ("total", "points", "errors")
 _SUBJECT = ["suite", "metric"]
 #: What the audit finds that sets two models apart, even where it overturns nothing.
 _TRAITS = ("failed", "motion", "sharpness", "contrast", "size", "fps", "length", "encoding")
@@ -127,12 +129,10 @@ def compare(
     models = two_models(run, model_a, model_b, value)
     both = moving(run.select(models=models), min_motion)
     videos = prepared(both, by, value)
-    labels = _labels(videos, ["suite", by] if by else ["suite", "style", "category"])
     for field in fields(run, None, value, shared) if shared else []:
         for own in field.contests:
-            videos.loc[videos.case.isin(field.cases[np.isnan(own.points).all(axis=1)]), f"{own.measurement}_score"] = (
-                np.nan
-            )
+            unshared = field.cases[np.isnan(own.points).all(axis=1)]
+            videos.loc[videos.case.isin(unshared), f"{own.measurement}_score"] = np.nan
     suites = examined(fields(both, None, value, True, videos.assign(suite=ALL_SUITES) if pool else videos))
     contests = [contest for field in suites for contest in field.contests if contest.duels["cases"].any()]
     if not contests:
@@ -142,9 +142,7 @@ def compare(
         )
 
     parts = pd.concat(_parts(contest, models, run.bounds) for contest in contests)
-    totals, points, errors = (
-        parts[parts.index == name].reset_index(drop=True) for name in ("total", "points", "errors")
-    )
+    totals, points, errors = (parts[parts.index == name].reset_index(drop=True) for name in _PARTS)
     limit = np.inf if value else 100
     summary = _means(totals, limit)
     gaps = totals.groupby(_SUBJECT, sort=False).difference
@@ -165,22 +163,10 @@ def compare(
         aside = labelled(original.videos).dropna(subset="set_aside")
         summary["set_aside"] = [aside.case[pool | (aside.suite == name)].nunique() for name in summary.suite]
 
-    categories = _means(labels.merge(totals).sort_values(_SUBJECT, kind="stable"), limit, "label", "value")
-    all_cases = categories.groupby([*_SUBJECT, "label"]).cases.transform("sum")
-    categories["contribution"] = categories.difference * categories.cases / all_cases
-
-    verdicts = {(verdict["suite"], verdict["metric"]): verdict for verdict in judged(suites)}
-    keys = list(zip(summary.suite, summary.metric, strict=True))
-    ahead = np.where(contests[0].sign * summary.difference > 0, *models)
-    summary["leader"] = np.where(summary.p < ALPHA, ahead, None)
-    summary["doubts"] = ["; ".join(verdicts[key]["doubts"]) for key in keys]
-    summary["equal_terms"] = suites[0].equal_terms
-    for key, row in zip(keys, summary.itertuples(), strict=True) if "before" in summary else []:
-        verdicts[key]["decision"] = _on_equal_terms(contests[0], verdicts[key], row, models)
-    sentences = list(map("{subject}: {decision}".format_map, verdicts.values())) + _traits(suites)
-    return Comparison(
-        *models, sentences, summary, _ratios(errors), _means(points, limit, "component"), categories, cases
-    )
+    sentences = _judged(suites, summary, models)
+    components = _means(points, limit, "component")
+    categories = _categories(videos, totals, limit, ["suite", by] if by else ["suite", "style", "category"])
+    return Comparison(*models, sentences, summary, _ratios(errors), components, categories, cases)
 
 
 def two_models(run: Run, model_a: str | None, model_b: str | None, value: str | None = None) -> tuple[str, str]:
@@ -196,9 +182,7 @@ def two_models(run: Run, model_a: str | None, model_b: str | None, value: str | 
 
     suites = fields(run, value=value)
     ranked = tabulate(suites).model.unique()
-    counts = (
-        pd.DataFrame(own.duels["cases"], field.models, field.models) for field in suites for own in field.contests
-    )
+    counts = [pd.DataFrame(own.duels["cases"], part.models, part.models) for part in suites for own in part.contests]
     shared = pd.concat(counts).groupby(level=0).max()
     shared = shared.loc[[model_a] if model_a else ranked, [model_b] if model_b else ranked].stack()
     shared = shared[[a != b for a, b in shared.index]].dropna()
@@ -229,11 +213,14 @@ def _parts(contest: Contest, models: tuple[str, str], bounds: Bounds) -> pd.Data
     return pd.DataFrame(columns).reset_index(["case", "component"])
 
 
-def _labels(videos: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    """The ``value`` of each ``label`` and ``case``. Where a case's videos differ, it names all, as in "2 / 7.5"."""
+def _categories(videos: pd.DataFrame, totals: pd.DataFrame, limit: float, names: list[str]) -> pd.DataFrame:
+    """The differences by each ``value`` of each ``label``. Where a case's videos differ, it is as in "2 / 7.5"."""
     texts = videos.set_index("case")[names].convert_dtypes().astype("str").rename_axis(columns="label").stack()
     values = texts.groupby(["label", "case"]).agg(lambda own: " / ".join(sorted(set(own), key=natural)))
-    return values.reset_index(name="value")
+    cases = values.reset_index(name="value").merge(totals).sort_values(_SUBJECT, kind="stable")
+    table = _means(cases, limit, "label", "value")
+    all_cases = table.groupby([*_SUBJECT, "label"]).cases.transform("sum")
+    return table.assign(contribution=table.difference * table.cases / all_cases)
 
 
 def _means(cases: pd.DataFrame, limit: float, *parts: str) -> pd.DataFrame:
@@ -264,13 +251,25 @@ def _ratios(errors: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*_SUBJECT, "value", "status", "ratio", "low", "high", "a", "b", "cases"])
 
 
-def _traits(suites: list[Field]) -> list[str]:
-    """A sentence for each suite and model, of what the audit finds to set that model apart."""
-    phrases: dict[tuple[str, str], list[str]] = {}
-    for row in findings(suites):
-        if row["made"] and (row["matters"] or row["check"] in _TRAITS):
-            phrases.setdefault((row["model"], in_suite(row["suite"], len(suites))), []).append(row["brief"])
-    return [f"{model} {together(briefs)}{where}." for (model, where), briefs in phrases.items()]
+def _judged(suites: list[Field], summary: pd.DataFrame, models: tuple[str, str]) -> list[str]:
+    """Add each verdict's outcome to ``summary``, and return the verdicts and each model's traits as sentences."""
+    contest = suites[0].contests[0]  # all have one unit and one direction
+    verdicts = {(verdict["suite"], verdict["metric"]): verdict for verdict in judged(suites)}
+    in_summary = [verdicts[key] for key in zip(summary.suite, summary.metric, strict=True)]
+    ahead = np.where(contest.sign * summary.difference > 0, *models)
+    summary["leader"] = np.where(summary.p < ALPHA, ahead, None)
+    summary["doubts"] = ["; ".join(verdict["doubts"]) for verdict in in_summary]
+    summary["equal_terms"] = contest.field.equal_terms
+    if "before" in summary:
+        for verdict, row in zip(in_summary, summary.itertuples(), strict=True):
+            verdict["decision"] = _on_equal_terms(contest, verdict, row, models)
+
+    traits = defaultdict(list)
+    for found in findings(suites):
+        if found["made"] and (found["matters"] or found["check"] in _TRAITS):
+            traits[found["model"], in_suite(found["suite"], len(suites))].append(found["brief"])
+    sentences = [f"{model} {together(briefs)}{where}." for (model, where), briefs in traits.items()]
+    return [*map(SENTENCE.format_map, verdicts.values()), *sentences]
 
 
 def _on_equal_terms(contest: Contest, verdict: Verdict, row: Any, models: tuple[str, str]) -> str:

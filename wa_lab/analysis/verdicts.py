@@ -30,6 +30,7 @@ _COLUMNS = [
 
 #: A row of ``verdicts``. It also has its words: the ``subject`` with its marks, and the ``decision``.
 Verdict = dict[str, Any]
+SENTENCE = "{subject}: {decision}"
 
 
 def verdicts(run: Run, shared: bool = False, *, value: str | None = None) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from string import ascii_lowercase
 
 import pandas as pd
@@ -36,12 +37,14 @@ _NEEDS_A_FONT = re.compile("[^ -~\N{NO-BREAK SPACE}-ž‘’“”–—…]|[«
 #: The letters after which a word may break, in a name and in a note.
 _NAME_WORD = 9
 _NOTE_WORD = 30
-# Lengths are in em of \small, in which a digit takes half of one.
+# Lengths are in em of \small, in which a digit takes half of one. A long number has more punctuation, which is narrow.
+_PER_SIGN = 0.4
+_PER_COLUMN = 1.7
 _TEXT_WIDTH = 37
-_COLUMN_GAP = 0.7
 _NARROWEST_NAMES = 7.5
-#: A title of more letters than this wraps.
-_WIDEST_TITLE = 18
+#: A title wraps at the width of its cells, but at no fewer letters than this.
+_TITLE_LETTERS = 10
+_BOLD = "Bold marks a lead that the cases settle and that no finding of the audit could overturn."
 #: After this many lines the table goes on in another, so that a page can break between the two.
 _LINES_A_PAGE = 36
 
@@ -67,19 +70,23 @@ def latex_table(
             raised.loc[rows.to_numpy(), column] += letters.setdefault(remark, ascii_lowercase[len(letters)])
     texts = raised.map(_raised).astype("str") + texts  # in front, so that the digits stay in line
 
-    name_letters, *number_letters = (max(map(len, [title[:_WIDEST_TITLE], *cells[title]])) for title in cells)
-    room = _TEXT_WIDTH - sum(number_letters) / 2 - _COLUMN_GAP * len(number_letters) - min(len(letters), 2)
+    titles = [textwrap.wrap(title, max([_TITLE_LETTERS, *map(len, cells[title])])) for title in cells]
+    name_letters, *number_letters = (
+        max(map(len, [*own, *cells[title]])) for own, title in zip(titles, cells, strict=True)
+    )
+    room = _TEXT_WIDTH - _PER_SIGN * sum(number_letters) - _PER_COLUMN * len(number_letters) - min(len(letters), 2)
     width = max(min(0.6 * name_letters, room), _NARROWEST_NAMES)
     rows_a_page = max(1, _LINES_A_PAGE // math.ceil(0.6 * name_letters / width))
     begin = rf"\noindent\begin{{tabular}}{{@{{}}p{{{width:.1f}em}}{'r' * len(number_letters)}@{{}}}} \hline"
-    header = " & ".join(map(_title, cells)) + r" \\ \hline"
+    header = " & ".join(map(_title, titles)) + r" \\ \hline"
 
-    lines = [rf"\begingroup\small\raggedright\setlength{{\tabcolsep}}{{{_COLUMN_GAP / 2}em}}\def\arraystretch{{1.15}}"]
+    lines = [r"\begingroup\small\raggedright\setlength{\tabcolsep}{0.35em}\def\arraystretch{1.15}"]
     for heading, section in texts.groupby(level=0, sort=False):
         rows = [r"\raggedright " + " & ".join(row) + r" \\" for row in section.to_numpy()]
         for start in range(0, len(rows), rows_a_page):
             lines += [rf"\textit{{{_escaped(heading)}}}\par\nobreak"] if heading else []
             lines += [begin, header, *rows[start : start + rows_a_page], r"\hline\end{tabular}\par\smallskip"]
+    notes = [*notes, _BOLD] if bold.any(axis=None) else notes
     lines += [r"\footnotesize\noindent", *(_escaped(note, _NOTE_WORD) for note in notes)]
     lines += [_raised(letter) + _escaped(remark, _NOTE_WORD) for remark, letter in letters.items()]
     table = "\n".join([*lines, r"\par\endgroup"])
@@ -88,10 +95,9 @@ def latex_table(
     return table
 
 
-def _title(text: str) -> str:
-    if len(text) <= _WIDEST_TITLE:
-        return _escaped(text)
-    return rf"\parbox[b]{{{_WIDEST_TITLE / 2}em}}{{\raggedleft {_escaped(text)}}}"
+def _title(lines: list[str]) -> str:
+    text = r"\\{}".join(map(_escaped, lines))
+    return text if len(lines) == 1 else rf"\begin{{tabular}}[b]{{@{{}}r@{{}}}}{text}\end{{tabular}}"
 
 
 def _raised(letters: str) -> str:

@@ -10,7 +10,7 @@ from wa_lab.analysis.compare import SCALE, Comparison, brackets, without_suite
 from wa_lab.analysis.ranking import COUNTS, doubts_on, entries, leaderboard, remarks_on, tabulate
 from wa_lab.analysis.ranking import scores_by_category as scores_by_category
 from wa_lab.analysis.standings import MOSTLY, Field, fields
-from wa_lab.analysis.verdicts import judged, signed
+from wa_lab.analysis.verdicts import SENTENCE, judged, signed
 from wa_lab.display.latex import latex_table
 from wa_lab.errors import LackingDataError, WaLabError
 from wa_lab.runs.cases import moving
@@ -22,7 +22,6 @@ NO_SCORES = "No video has a score. The error columns of run.videos give the caus
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_<>|&~$@]|:(?! )|\](?=[(\[])")
 _INTERVALS = "Brackets are 95 % intervals."
 _FOLDED = Html("<details><summary>Findings that overturn no verdict</summary><ul>{}</ul></details>")
-_BOLD = "Bold marks a lead that the cases settle and that no finding of the audit could overturn."
 
 
 class Headline(list[str]):
@@ -50,7 +49,7 @@ def headline(run: Run, *, min_motion: float | None = None, shared: bool = False,
 
 def headline_of(suites: list[Field], board: pd.DataFrame) -> Headline:
     """The headline of suites that have been examined, given their leaderboard."""
-    verdicts = [f"{verdict['subject']}: {verdict['decision']}" for verdict in judged(suites)]
+    verdicts = list(map(SENTENCE.format_map, judged(suites)))
     return Headline(verdicts or [NO_SCORES], doubts_on(board))
 
 
@@ -182,7 +181,7 @@ def _board_latex(board: pd.DataFrame, by: str | None) -> str:
         lacks_videos = own[["failed", "missing", "excluded"]].any(axis=1)
         remarks |= {(f"{word}: {text}.", title): own.status.str.contains(word) for word, text in MEANINGS.items()}
         remarks |= {
-            ("The audit found what could overturn this verdict.", title): in_doubt,
+            ("In doubt, as noted.", title): in_doubt,
             ("Some videos failed, are missing or were measured otherwise.", title): lacks_videos,
             ("Most scores are clipped to 0.", title): own.clipped > MOSTLY * own.scored,
         }
@@ -192,4 +191,4 @@ def _board_latex(board: pd.DataFrame, by: str | None) -> str:
     table["Cases"] = board.filter(regex="_cases$").max(axis=1).replace(0, "–").astype("str")
     headings = board.suite.replace(NO_SUITE, "")
     table.index = headings + f" {by}: " + board[by].astype("str") if by else headings
-    return latex_table(table, pd.DataFrame(bold), remarks, [_scale_of(board), _BOLD, *remarks_on(board)])
+    return latex_table(table, pd.DataFrame(bold), remarks, [_scale_of(board), *remarks_on(board)])

@@ -17,7 +17,7 @@ from wa_lab.analysis.ranking import leaderboard as board_of
 from wa_lab.analysis.standings import fields
 from wa_lab.errors import WaLabError, warn
 from wa_lab.names import listing, pick
-from wa_lab.plot.style import BLUE, GREY, RED, TEMPLATE, finish, model_colours, plain, some_of
+from wa_lab.plot.style import BLUE, GREY, PALETTE, RED, TEMPLATE, finish, model_colours, plain, some_of
 from wa_lab.runs.cases import UNLABELLED, moving, prepared
 from wa_lab.runs.run import Run
 from wa_lab.table import MIN_MOTION
@@ -25,7 +25,7 @@ from wa_lab.words import TITLES, marks, with_unit
 
 _SLOWEST = 0.01  # px a frame; a log axis has no place for 0
 _MAX_BANDS = 40
-_MAX_COLOURS = 12
+_MAX_COLOURS = len(PALETTE)
 _NAME_LETTERS = 40
 _PANEL = ["suite", "metric"]
 _GAP = 64  # pixels between two panels
@@ -60,7 +60,7 @@ def categories(
 ) -> go.Figure:
     """A band for each style and category of ``run``, or for each value of the label ``by``, with a dot for each model.
 
-    Over twelve models are too many to tell by colour: then the bands are theirs, and the dots are the categories.
+    Over ten models are too many to tell by colour: then the bands are theirs, and the dots are the categories.
     ``metric`` keeps one metric. ``shared`` and ``value`` are as for ``wa.leaderboard``.
 
     >>> figure = wa.plot.categories(run, metric="aepe")
@@ -113,7 +113,9 @@ def motion(
     figure = _panels(px.scatter, dots, 240, remarks, x="motion", y="mean", render_mode="svg", **look)
     figure.update_traces(marker_line_width=0).update_layout(xaxis_title="Motion score, as published")
     if in_pixels:
-        figure.update_xaxes(type="log", dtick=1).add_vline(MIN_MOTION, line_color=GREY, line_dash="dash")
+        figure.update_xaxes(type="log", dtick="D2", tickformat="~g").add_vline(
+            MIN_MOTION, line_color=GREY, line_dash="dash"
+        )
         figure.update_layout(xaxis_title=f"{with_unit('magnitude')}; still left of the line")
     return figure
 
@@ -220,7 +222,7 @@ def _dots(rows: pd.DataFrame, remarks: list[str], least_height: int = 0, **look:
     names = ["<br>".join(map(plain, textwrap.wrap(name, _NAME_LETTERS))) for name in rows.name]
     rows = rows.assign(name=names)
     orders = [own.unique()[::-1] for _, own in rows.groupby(_PANEL).name]
-    band = max([least_height, *(24 + 14 * name.count("<br>") for name in names)])
+    band = max([least_height, *(26 + 16 * name.count("<br>") for name in names)])
     bars = {"error_x": "above", "error_x_minus": "below", "orientation": "h"}
     figure = _panels(
         px.scatter, rows, band * max(map(len, orders), default=0), remarks, x="mean", y="name", **bars, **look
@@ -247,6 +249,8 @@ def _panels(
     figure.for_each_annotation(lambda title: title.update(text=title.text.removeprefix("panel=")))
     figure.update_xaxes(matches=None, showticklabels=True, title_text="").update_yaxes(matches=None, title_text="")
     figure.update_traces(hovertemplate="%{hovertext}<br>%{x}, %{y}<extra></extra>")
+    if len({trace.name for trace in figure.data}) > _MAX_COLOURS:  # colours repeat, so only hovering tells the names
+        figure.update_layout(showlegend=False)
     statuses = [
         f"{TITLES.get(name, name)}: {' and '.join(own.unique())}" for name, own in rows.groupby("metric").status
     ]
