@@ -147,6 +147,7 @@ def test_values_on_equal_terms_say_so_wherever_they_are_shown(treatment):
     board = wa.leaderboard(run)
     assert board.equal_terms.all()
     shown = [notebook.headline(run)[0], notebook.scores(board), wa.latex(run), wa.plot.leaderboard(run).to_json()]
+    shown.append(wa.plot.difference(wa.compare(run)).layout.title.text.replace("<br>", " "))
     assert all("on equal terms" in text for text in shown)
     assert not wa.leaderboard(load(rows("a"))).equal_terms.any()
 

@@ -9,7 +9,7 @@ import plotly.io as pio
 import pytest
 
 import wa_lab as wa
-from tests.analysis.invented import aepe_run, failures_win, published
+from tests.analysis.invented import aepe_run, failures_win, load, published, rows
 from tests.made_up import REPORTS, corpus
 
 pytestmark = pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
@@ -64,6 +64,12 @@ def test_the_difference_is_drawn_whole_and_in_parts(run):
     assert dots["all cases"] == comparison.summary.difference[1]
     assert dots["MSE"] + dots["SSIM"] + dots["LPIPS"] == pytest.approx(dots["all cases"])
     assert dots.keys() > {"stylized", "rigid"}
+
+
+def test_a_legend_goes_where_its_colours_would_repeat():
+    for count, legend in ((10, None), (11, False)):
+        run = load(*(rows(f"m{number}") for number in range(count)))
+        assert wa.plot.motion(run, "aepe").layout.showlegend is legend
 
 
 def test_a_figure_of_nothing_says_why():

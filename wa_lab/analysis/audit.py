@@ -6,7 +6,7 @@ flatters, the best if it hurts, and either if its effect is unknown or they are 
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import permutations, product
+from itertools import chain, permutations, product
 from typing import Any
 
 import numpy as np
@@ -115,6 +115,7 @@ _UNKNOWN = ("left_out", "failed", "missing", "duplicate", "length", "codec", "wa
 #: What parts a model's doubts in a cell of the leaderboard.
 BETWEEN_DOUBTS = "; "
 _COLUMNS = ["suite", "model", "check", "message", "made", "brief", "kind", "matters"]
+
 #: A row of ``audit``.
 Finding = dict[str, Any]
 
@@ -174,21 +175,25 @@ def examined(suites: list[Field]) -> list[Field]:
         common, unmade = _checked(field)
         for contest in field.contests:
             flaws = [flaw for flaw in (*checks.coverage(contest), *common) if flaw.figures]
-            overturning = set(_overturning(contest, flaws))
-            title = TITLES.get(contest.name, contest.name)
-            rows = []
-            for (number, model), (kind, figures, *_) in product(enumerate(field.models), flaws):
-                if number in figures:
-                    brief, rest = (text.format(title=title, **figures[number]) for text in _WORDS[kind])
-                    rows.append(
-                        _row(field, model, kind, brief, f"{model} {brief}{rest}", (kind, number) in overturning)
-                    )
-            contest.findings = rows + unmade
-            doubts = [row for row in rows if row["matters"]]
-            contest.columns["doubts"] = [
-                BETWEEN_DOUBTS.join(row["brief"] for row in doubts if row["model"] == model) for model in field.models
-            ]
+            by_model = list(_worded(contest, flaws))
+            contest.findings = list(chain(*by_model, unmade))
+            briefs = ((row["brief"] for row in rows if row["matters"]) for rows in by_model)
+            contest.columns["doubts"] = list(map(BETWEEN_DOUBTS.join, briefs))
     return suites
+
+
+def _worded(contest: Contest, flaws: list[Flaw]) -> Iterator[list[Finding]]:
+    """The findings of each model in turn."""
+    overturning = set(_overturning(contest, flaws))
+    title = TITLES.get(contest.name, contest.name)
+    for number, model in enumerate(contest.field.models):
+        rows = []
+        for kind, figures, *_ in flaws:
+            if number in figures:
+                brief, rest = (text.format(title=title, **figures[number]) for text in _WORDS[kind])
+                matters = (kind, number) in overturning
+                rows.append(_row(contest.field, model, kind, brief, f"{model} {brief}{rest}", matters))
+        yield rows
 
 
 def _row(field: Field, model: str, kind: str, brief: str, message: str, matters: bool = False) -> Finding:

@@ -57,7 +57,7 @@ def _counted(field: Field, counts: Any, among: Any, noun: str) -> dict[Any, dict
     return {
         model: {
             "some": f"{counts[:, model].sum():,.0f} of {counted(among[:, model].sum(), noun)}",
-            "cases": listing(field.cases[counts[:, model] > 0], 1),
+            "cases": listing(field.cases[counts[:, model] > 0].tolist(), 1),
         }
         for model in np.flatnonzero(counts.any(axis=0))
     }

@@ -256,8 +256,8 @@ def _judged(suites: list[Field], summary: pd.DataFrame, models: tuple[str, str])
     contest = suites[0].contests[0]  # all have one unit and one direction
     verdicts = {(verdict["suite"], verdict["metric"]): verdict for verdict in judged(suites)}
     in_summary = [verdicts[key] for key in zip(summary.suite, summary.metric, strict=True)]
-    ahead = np.where(contest.sign * summary.difference > 0, *models)
-    summary["leader"] = np.where(summary.p < ALPHA, ahead, None)
+    outcomes = zip(contest.sign * summary.difference, summary.p, strict=True)
+    summary["leader"] = [models[lead < 0] if p < ALPHA else None for lead, p in outcomes]
     summary["doubts"] = ["; ".join(verdict["doubts"]) for verdict in in_summary]
     summary["equal_terms"] = contest.field.equal_terms
     if "before" in summary:

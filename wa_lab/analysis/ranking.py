@@ -108,7 +108,8 @@ def _motion_columns(field: Field) -> dict[str, Any]:
     def mean(values: pd.Series, chosen: Any = motion.counts) -> Any:
         return moments(field.mean(values, chosen))[1]
 
-    in_a_mean = np.isfinite([own.points for own in (motion, *field.contests)]).any(axis=(0, 2))[field.case_of]
+    counts = np.any([own.counts for own in (motion, *field.contests)], axis=0)
+    in_a_mean = field.total(counts).any(axis=1)[field.case_of]
     flags = videos.loc[in_a_mean, ["still", "repeating"]].groupby(field.model_of[in_a_mean]).sum(min_count=1)
     columns = {
         "magnitude": mean(videos.magnitude),

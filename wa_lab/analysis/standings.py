@@ -141,7 +141,7 @@ class Contest:
         def standing(model: int) -> tuple[float, ...]:
             return _TRUST.index(mark[model]), best[model], rank[model], -self.sign * self.means[model]
 
-        in_order = sorted(np.flatnonzero(np.isfinite(self.means)), key=standing)
+        in_order = sorted(np.flatnonzero(np.isfinite(self.means)).tolist(), key=standing)
         #: The models that may be first, beginning with the front runner: the best of the most trusted.
         self.contenders = [model for model in in_order if best[model] <= best[in_order[0]]]
 

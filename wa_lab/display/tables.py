@@ -8,7 +8,6 @@ import pandas as pd
 from wa_lab.analysis.audit import examined
 from wa_lab.analysis.compare import SCALE, Comparison, brackets, without_suite
 from wa_lab.analysis.ranking import COUNTS, doubts_on, entries, leaderboard, remarks_on, tabulate
-from wa_lab.analysis.ranking import scores_by_category as scores_by_category
 from wa_lab.analysis.standings import MOSTLY, Field, fields
 from wa_lab.analysis.verdicts import SENTENCE, judged, signed
 from wa_lab.display.latex import latex_table

@@ -196,11 +196,12 @@ def difference(comparison: Comparison, metric: str | None = None) -> go.Figure:
     parts = [totals.assign(value="all cases"), components.assign(value=components.component.map(TITLES)), groups]
     rows = _of_metric(pd.concat(parts).rename(columns={"difference": "mean", "value": "name"}), metric)
     rows["status"] = list(map(marks, rows.status, rows.provisional))
-    rows["title"] = rows.metric.replace(TITLES)
+    rows["title"] = rows.metric.replace(TITLES) + (" score" if len(comparison.raw) else "")
     rows["hover"] = rows.cases.astype("str") + " cases"
     rows["side"] = np.select([~(rows.p < ALPHA), rows["mean"] > 0], ["not settled", "A is higher"], "B is higher")
 
-    remarks = [comparison.notes()[0], *(f"In doubt: {doubts}" for doubts in totals.doubts.unique() if doubts)]
+    doubts = [f"Doubts on the lead: {phrases}" for phrases in totals.doubts.unique() if phrases]
+    remarks = [comparison.notes()[0], "These values are on equal terms." if totals.equal_terms.any() else "", *doubts]
     colours = {"A is higher": BLUE, "B is higher": RED, "not settled": GREY}
     figure = _dots(rows, remarks, color="side", color_discrete_map=colours)
     return figure.add_vline(0, line_color=GREY).update_layout(xaxis_title="A − B")
