@@ -88,8 +88,8 @@ def write_videos(folder: Path, size: FrameSize, count: int) -> pd.DataFrame:
     return pd.DataFrame({"model": "synthetic", "case": range(count), "path": paths})
 
 
-def batches(videos: pd.DataFrame, metrics: str | None) -> tuple[pd.DataFrame, float]:
-    """Score the videos. Return the meters' log after the first video, and the seconds that the others took."""
+def batches(videos: pd.DataFrame, metrics: str | None, spare: int = 0) -> tuple[pd.DataFrame, float]:
+    """Score the videos. Return the meters' log without the first and the last ``spare``, and the seconds it spans."""
     from benchmarks.feeding import SleepingSettings  # under the name by which a worker finds it
     from wa_lab.scoring.score import score_table
 
@@ -99,8 +99,9 @@ def batches(videos: pd.DataFrame, metrics: str | None) -> tuple[pd.DataFrame, fl
         run = score_table(videos, Path(scratch, "run"), settings, progress=False)
         assert run.videos.aepe.count() == len(videos)
         log = pd.read_csv(Path(scratch, "log"), sep=" ", names=["start", "seconds", "steps"])
-    ends = log.start + log.seconds
     of_one_video = len(log) // len(videos)
+    log = log.head(len(log) - spare * of_one_video)
+    ends = log.start + log.seconds
     return log[of_one_video:], ends.max() - ends[of_one_video - 1]
 
 
@@ -123,9 +124,10 @@ def decoding_rate(videos: pd.DataFrame) -> float:
 
 
 def targets(parts: list[str], sizes: list[FrameSize], count: int) -> Iterator[Target]:
+    ahead = min(cv2.getNumThreads(), 8)
     for size in sizes:
         with tempfile.TemporaryDirectory() as scratch:
-            videos = write_videos(Path(scratch), size, count)
+            videos = write_videos(Path(scratch), size, count + ahead)
             if "both" in parts:
                 log, seconds = batches(videos.head(5), None)
                 yield Target(
@@ -133,7 +135,8 @@ def targets(parts: list[str], sizes: list[FrameSize], count: int) -> Iterator[Ta
                 )
             if "aepe" in parts:
                 most = min(decoding_rate(videos), 1 / SECONDS[size.width]["aepe"])
-                log, seconds = batches(videos, "aepe")
+                # The clock starts with some videos decoded ahead, so it must stop with as many.
+                log, seconds = batches(videos, "aepe", spare=ahead)
                 rate = log.steps.sum() / seconds
                 print(f"{size}, AEPE alone: {rate:.0f} of at most {most:.0f} pairs a second")
                 yield Target(f"{size}, AEPE alone, against decoding", rate / most, least=LEAST_OF_DECODING)
@@ -142,7 +145,7 @@ def targets(parts: list[str], sizes: list[FrameSize], count: int) -> Iterator[Ta
 def main() -> int:
     parser = parser_of(__doc__, ["both", "aepe"])
     parser.add_argument("--sizes", nargs="+", type=frame_size, default=[FrameSize(832, 480), FrameSize(1280, 720)])
-    parser.add_argument("--videos", type=int, default=30, help="aepe: the videos to score.")
+    parser.add_argument("--videos", type=int, default=28, help="aepe: the videos to time.")
     options = parser.parse_args()
     print(f"{processor()}, {cv2.getNumThreads()} cores")
     return judge(targets(options.parts, options.sizes, options.videos))

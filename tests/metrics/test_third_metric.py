@@ -114,7 +114,7 @@ def run_script(folder, script, *arguments):
     done = subprocess.run(
         [sys.executable, "-c", script, *arguments],
         cwd=folder,
-        env=os.environ | {"PYTHONPATH": str(folder), "OPENCV_FOR_THREADS_NUM": "1"},
+        env=os.environ | {"PYTHONPATH": str(folder), "WA_LAB_KERNELS": "off"},  # a copy would compile them anew
         capture_output=True,
         text=True,
     )

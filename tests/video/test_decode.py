@@ -1,6 +1,7 @@
 import hashlib
 import tracemalloc
 from fractions import Fraction
+from itertools import product
 
 import av
 import cv2
@@ -73,12 +74,12 @@ def test_animations(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", [*CODECS, "gif", "webp"])
-@pytest.mark.parametrize("share", [0, 0.3, 0.6])
 @pytest.mark.slow
-def test_cut_files_are_refused(tmp_path, suffix, share):
+def test_cut_files_are_refused(tmp_path, suffix):
     path = write(tmp_path / f"剪 cut.{suffix}", moving_clip(24, 128, 96, speed=3.3))
-    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
-    for use in (probe, read):
+    whole = path.read_bytes()
+    for share, use in product([0, 0.3, 0.6], [probe, read]):
+        path.write_bytes(whole[: int(share * len(whole))])
         with pytest.raises(VideoError, match="剪 cut"):
             use(path)
 

@@ -58,13 +58,14 @@ class Scoring:
         if not all(map(str.strip, chosen.values())):
             raise WaLabError("The name of a model, case or sample cannot be empty.")
 
-        self._frames = videos if is_clip(videos) else []
-        if len(self._frames):  # they become a video inside the run, in a folder that is named after its content
+        self._frames = {}
+        if is_clip(videos):  # they become a video inside the run, in a folder that is named after its content
             digest = hashlib.sha256(str(videos.shape).encode())
             digest.update(videos.data)
             path = folder.path / "frames" / f"clip_{digest.hexdigest()[:12]}"
             found = as_table([{"model": "frames", "case": path.name, "path": str(path)} | chosen])
             searched = [path]
+            self._frames = {path / f"{place:06d}.png": frame for place, frame in enumerate(videos)}
         else:
             found, searched = discover(videos, pattern, chosen)
 
@@ -117,8 +118,7 @@ class Scoring:
 
     def _work_off(self, pool: Pool, first: Description, writer: Writer, replace: bool) -> pd.DataFrame:
         """Store the videos that are new, moved, changed or pruned, and then each video's results as they come."""
-        for number, frame in enumerate(self._frames):  # as PNG, which loses nothing, to be inspected later
-            file = Path(self._own.path[0], f"{number:06d}.png")
+        for file, frame in self._frames.items():  # as PNG, which loses nothing, to be inspected later
             if not file.exists():
                 with replacing(file) as scratch:
                     Image.fromarray(frame).save(scratch, compress_level=1)

@@ -105,8 +105,8 @@ def random_inputs(count: int = 2, length: int = 300, channels: int = 96, rank: i
 def _scan_trial(device: torch.device) -> Trial:
     inputs = random_inputs()
     exact = ScanInputs._make(part.double() if part.is_floating_point() else part for part in inputs)
-    on_device = ScanInputs._make(part.to(device) for part in inputs)
-    yield _scan_kernel(device)(on_device), plain_scan(exact)
+    scan = _scan_kernel(device)
+    yield scan(ScanInputs._make(part.to(device) for part in inputs)), plain_scan(exact)
 
 
 def _warp_trial() -> Trial:
