@@ -71,9 +71,16 @@ def score(
 
     if out is None and (prune or not dry_run):
         raise WaLabError("No run folder was given. Name one with --out.")
-    choice = {"max_side": max_side, "frames": frames, "fps": fps, "crop": crop}
     settings = Settings.of(
-        metrics=metrics, backend=backend, weights=weights, device=device, precision=precision, **choice
+        metrics=metrics,
+        backend=backend,
+        weights=weights,
+        device=device,
+        precision=precision,
+        max_side=max_side,
+        frames=frames,
+        fps=fps,
+        crop=crop,
     )
     scoring = Scoring(paths, out, pattern, shard, prune, model=model)
     if dry_run:

@@ -33,7 +33,7 @@ class Clip:
         self.scale = choice.scale(info.width, info.height)
         width, height = choice.size(info.width, info.height)
         #: Columns of ``run.videos``. Those that take every frame are there when a describing pass has ended.
-        self.facts = asdict(info) | {
+        self.facts: dict[str, Any] = asdict(info) | {
             "warning": "; ".join(filter(None, [info.warning, choice.warning(info.fps)])) or None,
             "measured_width": width,
             "measured_height": height,

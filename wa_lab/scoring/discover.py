@@ -100,7 +100,7 @@ def distinct(videos: pd.DataFrame) -> pd.DataFrame:
     differences = by_key.nunique() > 1
     for key, differs in differences[differences.any(axis=1)].iterrows():
         raise WaLabError(
-            f"{listing(by_key.get_group(key).path, 3)} would all be {Key(*key)}, but differ in "  # type: ignore[misc]
+            f"{listing(by_key.get_group(key).path, 3)} would all be {Key(*key)}, but differ in "
             f"{listing(differs.index[differs])}. Tell them apart with --pattern: write {{sample}} for a seed, "
             "{suite:case} or {name:case} for a suite or label that belongs in the case's name, or the suffix that is "
             "meant. In a list, use the column 'sample'. Videos of different models need --model, one at a time."

@@ -129,7 +129,7 @@ class Scoring:
         videos = plan.current(self._own, self._stored, replace, self._progress)
         writer.clock = int(self._stored.written.to_numpy().max(initial=0))
         for news in (videos[videos.is_news], self._stale.assign(path=None)):
-            writer.write((row._asdict() for row in news.itertuples()), start | first)  # type: ignore[operator]
+            writer.write((row._asdict() for row in news.itertuples()), start | first)
 
         protocols = first["protocols"]
         jobs = plan.jobs(videos, self._folder.results(videos, {}), protocols)

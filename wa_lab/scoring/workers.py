@@ -245,7 +245,7 @@ class Pool:
         # In threads, workers go on while results are written. But a user's networks expect the thread that called us.
         outcomes = first_slot if self._start is in_this_process else self._in_threads(slots)
         unanswered = {job.video: len(job.metrics) for job in jobs}
-        answered = defaultdict(list)
+        answered: dict[int, list[Result]] = defaultdict(list)
         losses = 0
         while unanswered:
             video, results, description = next(outcomes)

@@ -40,12 +40,15 @@ class Travel:
     pixel's speed is √((mean |f + g|² − mean |f|²) / 3), with the means over time. The video's is the mean over pixels.
     """
 
+    _picture: np.ndarray
+    _flow: np.ndarray
+
     def __init__(self, width: int, height: int) -> None:
         self._to_longer_sides = np.divide((width, height), THUMBNAIL) / max(width, height)
         self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._search.setFinestScale(0)
         self._count = 0
-        self._picture = self._flow = self._sums = np.zeros(2)
+        self._sums = np.zeros(2)
 
     def add(self, thumbnail: np.ndarray) -> None:
         """Take the next frame. Its levels are spread from 0 to 255 first, so that flicker and fading do not count."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -62,7 +63,7 @@ def read_picture(path: PathLike, *, as_frame: bool = False) -> Pixels:
             image.info.pop("transparency", None)
             return np.array(image.convert("RGB"))
         # Pillow drops the low byte of 16-bit colour, turns 16-bit grey white, and rounds CMYK unlike the benchmark.
-        levels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+        levels: Any = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
         return to_pixels(np.flip(levels, 2) / (257 if is_deep else 1))
 
 
