@@ -11,6 +11,7 @@ from tests.pairs.helpers import (
     FOUR,
     OTHER_RUN,
     REVIEW,
+    WITH_SEARCH,
     WITH_STEPS,
     files_in,
     published,
@@ -181,6 +182,19 @@ def test_an_accepted_pair_that_fails_the_input_check_is_withheld_until_it_passes
         assert set(published(here / "review")) == {"noted", "plain"}
     shutil.copy(FIRST / "inputs/kept.jpg", here / "inputs")
     assert review_of(rerun(here))["kept"] == REVIEW["kept"]
+
+
+def test_a_number_for_a_note_or_a_flag_leaves_the_review_readable(tmp_path):
+    search(FOUR, tmp_path, show_names=0).accept("x", 5)
+    assert review_of(wa.load_gap_pairs(tmp_path))["x"] == ["accepted", "5"]
+
+
+def test_a_colleagues_input_checks_outlast_my_next_save(tmp_path):
+    mine = search(FOUR, tmp_path)
+    theirs = wa.load_gap_pairs(WITH_SEARCH).save(tmp_path).parent
+    checks = stored(theirs)["input_checks"]
+    mine.accept("x")
+    assert stored(tmp_path)["input_checks"] == checks != []
 
 
 def test_paths_take_a_tilde_and_no_other_file_is_overwritten(tmp_path, monkeypatch):

@@ -196,6 +196,17 @@ def test_no_pair_says_what_to_change(tmp_path):
     assert (tmp_path / FILE_NAME).exists()
 
 
+def test_an_input_image_is_found_under_any_spelling_of_its_case(tmp_path):
+    files = {"café": "cafe\u0301.JPG", "in/side": "in/side.png", "v1.2": "v1.2.webp"}
+    (tmp_path / "in").mkdir()
+    for name in files.values():
+        (tmp_path / name).touch()
+    pairs = search([(model, case, aepe) for case in files for model, aepe in (("a", 0.1), ("b", 0.5))], inputs=tmp_path)
+    assert {case: pairs.pair(case).source_path for case in files} == {
+        case: str(tmp_path / name) for case, name in files.items()
+    }
+
+
 def test_a_label_named_like_a_field_of_the_manifest_changes_nothing():
     table = pd.DataFrame({"model": ["a", "b"], "case": "x", "aepe": [0.1, 0.5], "status": "official"})
     labelled = wa.load(table.assign(observation="mine", normalized=7, row=3, id="same"))

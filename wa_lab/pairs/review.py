@@ -199,15 +199,15 @@ class GapPairs:
         table = table.filter(["case", "gap", *names, "review", "verified", "status", "reason"])
         return table.assign(gap=(100 * table.gap.astype(float)).round(1))
 
-    def _in_force(self) -> list[Decision]:
-        return [decision for decision in self.manifest.decisions if decision.in_force and not decision.elsewhere]
-
     def take_in(self, other: Manifest, folder: Path) -> None:
         """Add the steps, input checks and copies of the review that is stored in ``folder`` to ours."""
         read_copies(_evidence(other), folder, self.copies)
         self.manifest.take_in(other)
         if self.search:
             self.search.settle()
+
+    def _in_force(self) -> list[Decision]:
+        return [decision for decision in self.manifest.decisions if decision.in_force and not decision.elsewhere]
 
     def _decide(self, decision: Decision, **texts: str | None) -> None:
         """Log a step for each of ``texts`` that changes the decision as the folder now has it, and save."""
@@ -220,7 +220,7 @@ class GapPairs:
             repeats_note = what == "note" and text == decision.observation
             repeats_verdict = what == decision.verdict and text in ("", decision.reason)
             if text is not None and not repeats_note and not repeats_verdict:
-                decision.add([Step(what, text, now, uuid.uuid4().hex)])
+                decision.add([Step(what, str(text), now, uuid.uuid4().hex)])
         if self.folder:
             self.save(self.folder)
 
@@ -235,7 +235,7 @@ class GapPairs:
         for pair in _evidence(self.manifest):
             if pair.key in wanted:
                 write_copies(pair, folder, self.copies)
-        return replace(self.manifest, visible_model_names=self.show_names)
+        return replace(self.manifest, visible_model_names=bool(self.show_names))
 
     def __len__(self) -> int:
         return len(self.candidates)

@@ -62,9 +62,8 @@ def candidates(manifest: Manifest) -> list[Pair]:
     listed = []
     for key, pair in pairs.items():
         verdict, note = outcomes.get(key, (None, ""))
-        if verdict == "accepted" and pair.input == "failed":
-            verdict = "withheld"
-        listed.append(replace(pair, review_status=verdict or "candidate", observation=note))
+        status = "withheld" if verdict == "accepted" and pair.input == "failed" else verdict
+        listed.append(replace(pair, review_status=status or "candidate", observation=note))
 
     published = Counter((pair.metric, pair.suite) for pair in listed if pair.review_status == "accepted")
     for pair in listed:
