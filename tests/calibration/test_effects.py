@@ -63,6 +63,7 @@ def test_a_pair_that_only_the_old_bound_settles_counts():
     assert "settles 0 pairs, and the old one 1." in result.robustness_note
 
 
+@pytest.mark.slow
 def test_the_order_holds_up_to_where_a_settled_pair_swaps():
     result = wa.calibrate(crossing(), rule=lambda videos: 20_000, resamples=2)
     table = result.robustness

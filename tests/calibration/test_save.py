@@ -145,6 +145,15 @@ def test_a_save_that_is_stopped_leaves_no_stale_snippet(fitted, tmp_path, monkey
         assert not snippet.exists() or snippet.read_text() == text
 
 
+def test_a_mistyped_bounds_file_is_left_alone_and_its_fault_named(fitted, tmp_path):
+    file = fitted["mse"].save(tmp_path / "b.json")[0]
+    mistyped = file.read_text().replace('"upper"', '"uper"', 1)
+    file.write_text(mistyped)
+    with pytest.raises(wa.WaLabError, match=r"b\.json.*uper"):
+        fitted["aepe"].save(file)
+    assert file.read_text() == mistyped
+
+
 def test_bounds_files_never_share_snippets(fitted, tmp_path):
     written = [path for name in ("b.v1", "b.v2", "b.json") for path in fitted["mse"].save(tmp_path / name)]
     assert len(set(written)) == 9

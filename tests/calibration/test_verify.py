@@ -232,6 +232,7 @@ def test_lost_videos_are_said_and_nothing_is_no_pass(rows, wa_lab, tmp_path):
         assert (status, out, "Nothing was verified" in err) == (2, "", True)
 
 
+@pytest.mark.slow
 def test_a_card_that_runs_out_of_memory_is_no_mismatch_and_no_pass(wa_lab, small_weights, tmp_path, monkeypatch):
     """The real meters run, and VFIMamba fails on wide frames as cuDNN 9 does."""
     options = {"weights": small_weights, "device": "cpu", "metrics": "smoothness"}

@@ -72,6 +72,7 @@ def test_every_metric_that_has_decisions_is_published(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("names_the_run", [False, True])
+@pytest.mark.slow
 def test_publishing_replaces_the_earlier_page_and_only_reads_the_review(tmp_path, page_of, names_the_run):
     first = search(FOUR, tmp_path / "reviews/a")
     second = search(FOUR, tmp_path / "reviews/b")

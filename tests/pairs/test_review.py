@@ -90,6 +90,7 @@ def test_reviews_that_save_at_the_same_time_lose_no_step(tmp_path):
 
 
 @pytest.mark.parametrize("into", ["mine", "theirs"])
+@pytest.mark.slow
 def test_merging_reads_the_other_review_and_the_later_step_wins(tmp_path, into):
     mine = search(FOUR, tmp_path / "mine")
     theirs = search(FOUR, tmp_path / "theirs")
@@ -113,6 +114,7 @@ def test_a_merged_review_leaves_the_search_as_it_was_asked_for_and_keeps_names_h
         search(FOUR, review=tmp_path / "typo")
 
 
+@pytest.mark.slow
 def test_another_runs_decisions_stay_stored_and_out_of_sight(tmp_path):
     first = search(FOUR, tmp_path)
     first.accept("x", "First.")

@@ -76,7 +76,7 @@ def resampled_cases(cases: pd.Series, resamples: int, seed: int) -> Iterator[np.
 
 
 def fewest_cases(q: float) -> int:
-    """The cases that a quantile's interval needs to cover 90 % of the time: two on either side of it."""
+    """The cases that a quantile's interval needs to cover about 90 % of the time: two on either side of it."""
     return max(12, math.ceil(round(2 / min(q, 1 - q), 6)))
 
 

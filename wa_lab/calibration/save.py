@@ -1,7 +1,8 @@
 """Writing a bounds file and its snippets so that no bound, and no other file, is lost."""
 
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -26,12 +27,12 @@ def saving(bounds: Bounds, path: Path, inputs: Sequence[Path]) -> Iterator[list[
     """
     _BOUNDS_FILE.check(path, inputs)
     twin = beside(path, "" if path.suffix == ".json" else ".json")
-    if _bounds_in(twin):
+    if _is_bounds(twin):
         raise WaLabError(f"{path} and {twin} would share the names of their snippets: name another file to write.")
     target = real_path(path)
     with naming_errors(path, "written"), FileLock(target.with_name(f".{target.name}.lock")):
+        earlier = _held_by(path)
         whole = joined(bounds, path)
-        earlier = _bounds_in(path) or whole
         texts = {beside(path, ending): text for ending, text in snippets(whole).items()}
         for file, text in texts.items():
             _SNIPPET.check(file, inputs, text)
@@ -51,8 +52,8 @@ def saving(bounds: Bounds, path: Path, inputs: Sequence[Path]) -> Iterator[list[
 
 def joined(bounds: Bounds, path: Path) -> Bounds:
     """``bounds`` with what only the file at ``path`` has changed, unless that is for values of another kind."""
-    earlier = _bounds_in(path)
-    if not earlier or not fit_together(earlier.protocols, bounds.protocols):
+    earlier = _held_by(path)
+    if not fit_together(earlier.protocols, bounds.protocols):
         return bounds
     fields = _own_fields(earlier) | _own_fields(bounds)
     return replace(bounds, protocols=earlier.protocols | bounds.protocols, **fields)
@@ -102,12 +103,22 @@ def _own_fields(bounds: Bounds) -> dict:
     return {name: value for name, value in asdict(bounds).items() if value and value != benchmark[name]}
 
 
-def _bounds_in(path: Path) -> Bounds | None:
-    with suppress(WaLabError):
-        return Bounds.read(path)
-    return None
+def _held_by(path: Path) -> Bounds:
+    return Bounds.read(path if _is_bounds(path) else None)
+
+
+def _is_bounds(path: Path) -> bool:
+    return bool(re.search(r'"format"\s*:\s*"wa_lab.bounds"', _beginning(path)))
+
+
+def _beginning(path: Path) -> str:
+    """Enough of a file's text to tell its kind; empty if there is no file."""
+    if not path.is_file():
+        return ""
+    with naming_errors(path, "read"), path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(100_000)
 
 
 #: A bounds file is never noted, since users may edit it: saving takes over or copies what it holds.
-_BOUNDS_FILE = Purpose("a bounds file", lambda path: bool(_bounds_in(path)))
-_SNIPPET = Purpose("a snippet of wa-lab's", lambda path: path.read_text("utf-8-sig", "replace").startswith(BEGINNINGS))
+_BOUNDS_FILE = Purpose("a bounds file", _is_bounds)
+_SNIPPET = Purpose("a snippet of wa-lab's", lambda path: _beginning(path).startswith(BEGINNINGS))
