@@ -29,10 +29,11 @@ MSE = Bounds.read().mse
 
 def fitted(values, cases, seed, rule="quantile", q=Q):
     """The bound and the interval that ``wa.calibrate`` gives, without the cost of loading a run."""
-    videos = pd.DataFrame({"case": cases, "mse": values, "mse_wrapped": values, "mse_blend": values})
-    estimate = estimator(videos, "mse", MSE, rule, q)
-    bound = estimate(np.ones(len(videos), int))
-    resampled = list(map(estimate, resampled_cases(videos.case, RESAMPLES, seed)))
+    numbers, distinct = pd.factorize(cases)
+    videos = pd.DataFrame({"mse": values, "mse_wrapped": values, "mse_blend": values})
+    by_case = estimator(videos, numbers, "mse", MSE, rule, q)
+    bound = by_case(np.ones(len(distinct), int))
+    resampled = list(map(by_case, resampled_cases(len(distinct), RESAMPLES, seed)))
     return bound, *mirrored_interval(MSE, bound, resampled)
 
 

@@ -174,9 +174,9 @@ def test_the_interval_covers_the_true_quantile_only_if_cases_are_resampled():
     covered = {"case": [], "video": []}
     for trial in range(200):
         values = np.exp(generator.normal(0, 0.9, (100, 1)) + generator.normal(0, 0.45, (100, 8))).ravel()
-        bound = estimator(pd.DataFrame({"aepe": values}), "aepe", limits, "quantile", 0.95)
         for unit, groups in (("case", np.arange(800) // 8), ("video", np.arange(800))):
-            resampled = list(map(bound, resampled_cases(groups, 100, trial)))
+            bound = estimator(pd.DataFrame({"aepe": values}), groups, "aepe", limits, "quantile", 0.95)
+            resampled = list(map(bound, resampled_cases(groups[-1] + 1, 100, trial)))
             low, high = mirrored_interval(limits, np.quantile(values, 0.95), resampled)
             covered[unit].append(low <= truth <= high)
     assert 0.9 <= np.mean(covered["case"]) <= 0.98

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from wa_lab.analysis.standings import standings
@@ -50,8 +51,13 @@ class Corpus:
         return len(self.videos) < len(self.measured)
 
     @cached_property
+    def case_numbers(self) -> np.ndarray:
+        """The number of each video's case."""
+        return pd.factorize(self.videos.case, sort=True)[0]
+
+    @property
     def cases(self) -> int:
-        return self.videos.case.nunique()
+        return int(self.case_numbers.max()) + 1
 
     def under(self, bounds: Bounds) -> Standings:
         """How the leaderboard would rank these videos under ``bounds``."""

@@ -145,7 +145,7 @@ class Calibration:
                     f"{counted(videos[column].isna().sum(), 'video')}. Imported reports have no mse_wrapped or "
                     "mse_blend beside the corrected MSE, and the classical backend has no lpips."
                 )
-        bound = self._estimate(np.ones(len(videos), int))
+        bound = self._by_case(np.ones(self.corpus.cases, int))
         if not pd.api.types.is_number(bound) or not np.isfinite(bound):
             raise WaLabError(f"A rule must return one finite number, and yours returned {quoted(bound):.60}.")
         if self.old_range.worse * (bound - self.old_range.best) <= 0:
@@ -159,12 +159,15 @@ class Calibration:
     def _columns(self) -> list[str]:
         return [self.component, _ALSO_READ.get((self.component, self._rule_name), self.component)]
 
-    @cached_property
-    def _estimate(self) -> Callable[[Any], Any]:
-        return estimator(self.corpus.videos, self.component, self.old_range, self.rule, self.q)
+    def _estimator(self, groups: np.ndarray, rule: Rule, q: Any) -> Callable[[np.ndarray], Any]:
+        return estimator(self.corpus.videos, groups, self.component, self.old_range, rule, q)
 
-    def _resampled(self, estimate: Callable[[Any], Any]) -> np.ndarray:
-        return np.array(list(map(estimate, resampled_cases(self.corpus.videos.case, self.resamples, self.seed))), float)
+    @cached_property
+    def _by_case(self) -> Callable[[np.ndarray], Any]:
+        return self._estimator(self.corpus.case_numbers, self.rule, self.q)
+
+    def _resampled(self, by_case: Callable[[np.ndarray], Any]) -> np.ndarray:
+        return np.array(list(map(by_case, resampled_cases(self.corpus.cases, self.resamples, self.seed))), float)
 
     def range_at(self, bound: float, origin: Origin | None = None) -> Range:
         """The component's range, with ``bound`` as the end that scores 0."""
@@ -220,7 +223,7 @@ class Calibration:
         if cases < needed:
             return f"this rule needs {needed:,} cases for one that can be trusted, and the corpus has {cases:,}"
         try:
-            resampled = self._resampled(self._estimate)
+            resampled = self._resampled(self._by_case)
         except _ERRORS_ON_A_PART as error:
             return f"on a resample, the rule raised {type(error).__name__}: {error}"
         if callable(self.rule) and not resampled.min() < self.bound < resampled.max():  # NaN fails this too
@@ -230,15 +233,15 @@ class Calibration:
     @cached_property
     def sensitivity(self) -> pd.DataFrame:
         """The quantile rule's ``bound``, its interval from ``low`` to ``high``, and the share ``clipped``, by ``q``."""
-        videos = self.corpus.videos
+        corpus = self.corpus
         old = self.old_range
         q = np.union1d(_QUANTILES, self.q)
-        estimate = estimator(videos, self.component, old, "quantile", q)
-        bounds = estimate(np.ones(len(videos), int))
-        low, high = mirrored_interval(old, bounds, self._resampled(estimate))
-        clipped = np.greater.outer(old.worse * videos[self.component].to_numpy(), old.worse * bounds).mean(axis=0)
+        by_case = self._estimator(corpus.case_numbers, "quantile", q)
+        bounds = by_case(np.ones(corpus.cases, int))
+        low, high = mirrored_interval(old, bounds, self._resampled(by_case))
+        clipped = np.greater.outer(old.worse * corpus.videos[self.component].to_numpy(), old.worse * bounds).mean(0)
         table = pd.DataFrame({"q": q, "bound": bounds, "low": low, "high": high, "clipped": clipped})
-        table.loc[table.q.map(fewest_cases) > self.corpus.cases, ["low", "high"]] = np.nan
+        table.loc[table.q.map(fewest_cases) > corpus.cases, ["low", "high"]] = np.nan
         return table
 
     @cached_property
@@ -246,9 +249,10 @@ class Calibration:
         """The ``bound`` with each ``model`` left out, and its relative ``change``. A lone model has no row."""
         numbers, models = pd.factorize(self.corpus.videos.model)
         bounds = np.full(len(models), np.nan)
-        for place in range(len(models)):
+        by_model = self._estimator(numbers, self.rule, self.q)
+        for place, counts in enumerate(1 - np.eye(len(models), dtype=int)):
             with suppress(*_ERRORS_ON_A_PART):
-                bounds[place] = self._estimate(numbers != place)
+                bounds[place] = by_model(counts)
         change = (bounds - self.bound) / (self.bound - self.old_range.best)
         table = pd.DataFrame({"model": models, "bound": bounds, "change": change})
         return table if len(models) > 1 else table.head(0)

@@ -28,24 +28,28 @@ _WIDEST_MIRROR = 4
 Rule = str | Callable[[pd.DataFrame], float]
 
 
-def estimator(videos: pd.DataFrame, component: str, old: Range, rule: Rule, q: ArrayLike) -> Callable[[Any], Any]:
-    """The bound as a function of how often each of ``videos`` is taken. They are sorted once, for all resamples."""
+def estimator(
+    videos: pd.DataFrame, groups: np.ndarray, component: str, old: Range, rule: Rule, q: ArrayLike
+) -> Callable[[np.ndarray], Any]:
+    """The bound as a function of how often each group is taken. ``groups`` has the number of each video's group."""
     if callable(rule):
-        return lambda weights: rule(videos.take(np.arange(len(videos)).repeat(weights)).reset_index(drop=True))
+        return lambda counts: rule(videos.take(np.arange(len(videos)).repeat(counts[groups])).reset_index(drop=True))
     if rule == "baseline":
         blend = videos.mse_blend.to_numpy()
-        return lambda weights: np.average(blend, weights=weights)
+        return lambda counts: np.average(blend, weights=counts[groups])
 
-    values = videos[component].to_numpy()
-    order = np.argsort(old.worse * values)
-    best_first = values[order]
-    unclipped = ~clipped_before(videos, component, old)
+    errors = old.worse * videos[component].to_numpy()
+    order = errors.argsort()
+    ascending = errors[order]
+    ordered_groups = groups[order]
+    unclipped = ~clipped_before(videos, component, old)[order]
 
-    def bound(weights: np.ndarray) -> np.ndarray:
+    def bound(counts: np.ndarray) -> np.ndarray:
+        weights = counts.take(ordered_groups)
         share = 1 if rule == "max" else q
         if rule == "matched":
             share = np.average(unclipped, weights=weights)
-        return weighted_quantile(best_first, weights.take(order), share)
+        return old.worse * weighted_quantile(ascending, weights, share)
 
     return bound
 
@@ -57,22 +61,20 @@ def clipped_before(videos: pd.DataFrame, component: str, old: Range) -> np.ndarr
     return old.clips(videos[component])
 
 
-def weighted_quantile(ordered: np.ndarray, weights: np.ndarray, q: ArrayLike) -> np.ndarray:
-    """``numpy.quantile`` of ``numpy.repeat(ordered, weights)``, without building or sorting that array."""
+def weighted_quantile(ascending: np.ndarray, weights: np.ndarray, q: ArrayLike) -> np.ndarray:
+    """``numpy.quantile`` of ``numpy.repeat(ascending, weights)``, without building or sorting that array."""
     ends = weights.cumsum()
     fraction, rank = np.modf(np.multiply(q, ends[-1] - 1))
     neighbours = np.array([rank, rank + (fraction > 0)], int)
-    below, above = ordered[ends.searchsorted(neighbours, side="right")]
+    below, above = ascending[ends.searchsorted(neighbours, side="right")]
     return below + (above - below) * fraction
 
 
-def resampled_cases(cases: pd.Series, resamples: int, seed: int) -> Iterator[np.ndarray]:
-    """For each resample of the cases, how often each video is in it. ``cases`` has the case of each video."""
-    numbers, distinct = pd.factorize(cases, sort=True)
-    count = len(distinct)
+def resampled_cases(cases: int, resamples: int, seed: int) -> Iterator[np.ndarray]:
+    """For each resample, how often each case is in it."""
     generator = np.random.default_rng(seed)
     for _ in range(resamples):
-        yield np.bincount(generator.integers(count, size=count), minlength=count).take(numbers)
+        yield np.bincount(generator.integers(cases, size=cases), minlength=cases)
 
 
 def fewest_cases(q: float) -> int:
