@@ -74,7 +74,7 @@ def test_a_legend_goes_where_its_colours_would_repeat():
 
 def test_a_figure_of_nothing_says_why():
     run = aepe_run(a=[0.1], b=[0.2])
-    assert "no labels" in wa.plot.categories(run).layout.title.text
+    assert "no labels" in wa.plot.categories(run, metric="aepe").layout.title.text
     assert "no motion" in wa.plot.motion(run).layout.title.text
     assert "No scores" in wa.plot.leaderboard(aepe_run(a=[np.nan])).layout.title.text
 

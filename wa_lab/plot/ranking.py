@@ -135,7 +135,7 @@ def curve(
 
     >>> steps = wa.load("runs/first", names={"model_a": "step_500", "model_b": "step_1000", "model_c": "step_2k"})
     >>> wa.plot.curve(steps, "step").data[0].x.tolist()
-    [500, 1000, 2000]
+    [500.0, 1000.0, 2000.0]
     """
     baselines = [pick(name, run.models, "model") for name in ([baseline] if isinstance(baseline, str) else baseline)]
     videos = prepared(run, None, value)
@@ -215,7 +215,7 @@ def _long(board: pd.DataFrame, metric: str | None) -> pd.DataFrame:
 
 
 def _of_metric(rows: pd.DataFrame, metric: str | None) -> pd.DataFrame:
-    return rows[rows.metric == pick(metric, rows.metric.unique(), "metric")] if metric else rows
+    return rows[rows.metric == pick(metric, rows.metric.unique(), "metric")] if metric and len(rows) else rows
 
 
 def _dots(rows: pd.DataFrame, remarks: list[str], least_height: int = 0, **look: Any) -> go.Figure:
