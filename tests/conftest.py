@@ -11,6 +11,7 @@ settings.load_profile("seeded")
 
 # Two test processes fill two cores already. This also gives scoring one worker, where a test does not ask for more.
 os.environ.update(OPENCV_FOR_THREADS_NUM="1", OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+os.environ["HF_HUB_OFFLINE"] = "1"  # the tests of downloading turn this off for their own mock
 
 sys.path.insert(0, LEFT_OUT := str(Path(__file__).with_name("left_out")))
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [LEFT_OUT, os.environ.get("PYTHONPATH")]))

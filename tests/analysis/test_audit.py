@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -86,6 +87,15 @@ def test_travel_alone_says_who_moves_less():
     assert wa.audit(run).brief.tolist() == contrasts(run, "slow", "shaky") == ["moves 75 % less"]
     assert "slow moves 75 % less." in wa.compare(run).sentences
     assert found(shaky, rows("imported")).brief.tolist() == ["moves 50 % less"]
+
+
+def test_travel_that_an_earlier_release_stored_is_not_set_against_todays(tmp_path):
+    released = wa.load(Path(__file__).parents[1] / "data/run_v2_short_names").videos.iloc[0]
+    today = wa.score(released.path, tmp_path, backend="classical", progress=False).videos.iloc[0]
+    old = rows("old", travel=0.001, travel_version=released.travel_version)
+    assert found(old, rows("new", travel=0.004, travel_version=today.travel_version)).empty
+    also_old = rows("also old", travel=0.004, travel_version=released.travel_version)
+    assert found(old, also_old).brief.tolist() == ["moves 75 % less"]
 
 
 def test_less_motion_that_one_case_hides_in_the_mean_gets_no_percentage():

@@ -149,7 +149,9 @@ def quantities(field: Field, trips: pd.DataFrame) -> dict[str, pd.Series]:
     """What a model gains by having less of, under the name of its column. A video whose flaw explains it has none."""
     videos = field.videos
     motion = videos.travel
-    if np.any(field.count(videos.magnitude.notna()), where=field.count(motion.notna()) == 0):
+    some_model_lacks_it = np.any(field.count(videos.magnitude.notna()), where=field.count(motion.notna()) == 0)
+    definitions = videos.travel_version[motion.notna()].nunique(dropna=False)
+    if some_model_lacks_it or definitions > 1:
         motion = (videos.magnitude * field.scale()).rename("magnitude")
     codec = next(iter(videos.codec.mode()), None)
     has_telling_bits = (videos.codec == codec) & (codec not in _LOSSLESS and not field.equal_terms)

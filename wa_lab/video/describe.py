@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wa_lab.video.read import fit, resize
-from wa_lab.video.source import BORDERS, FACTS, Pixels
+from wa_lab.video.source import BORDERS, FACTS, TRAVEL_VERSION, Pixels
 
 #: The width and height of the grey pictures on which motion and cuts are found.
 THUMBNAIL = (48, 32)
@@ -129,6 +129,7 @@ class Describer:
             facts["repeated_share"] = _repeated_share(np.array(self._changes))
             facts["cuts"] = self._cuts
             facts["travel"] = self._travel.speed()
+            facts["travel_version"] = TRAVEL_VERSION
             levels = np.dstack([self._darkest, self._brightest])
             for border, turns in zip(BORDERS, (3, 1, 0, 2), strict=True):  # each side is turned to the top
                 facts[border] = _strip(*np.rot90(levels, turns).transpose(2, 0, 1))

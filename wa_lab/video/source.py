@@ -33,7 +33,9 @@ _JITTER = 0.1  # of a frame's time: frames that differ by less, beyond rounding,
 #: How far a constant strip reaches into the frame from each side, as a share of the width or height.
 BORDERS = ("border_left", "border_right", "border_top", "border_bottom")
 #: The columns of ``run.videos`` that ``describe`` fills.
-FACTS = ("repeated_share", "sharpness", "contrast", "constant_share", "cuts", *BORDERS, "travel")
+FACTS = ("repeated_share", "sharpness", "contrast", "constant_share", "cuts", *BORDERS, "travel", "travel_version")
+#: Which definition a stored ``travel`` follows. Release 1.2 stored the first, a slope, and no version.
+TRAVEL_VERSION = 2
 
 
 @dataclass(frozen=True)
