@@ -1,1 +1,1 @@
-"""Where release 1.1 kept the audit. Its manual named ``wa_lab.analysis.audit``, so that import keeps working."""
+"""Who is ahead, and why: rankings, the audit, comparisons, equal terms, timing, and the maps behind a value."""

@@ -1,1 +1,1 @@
-"""Words, HTML, the look of figures, the player and the report page. Nothing here knows a question."""
+"""Results as people see them: tables, LaTeX, widgets, the player and the report page."""
