@@ -96,6 +96,15 @@ def test_a_lead_from_slowness_blur_and_fading_does_not_remain(equal):
     assert done.loc["plain"].tolist() == pytest.approx([1, 1, 0.71], rel=0.15)
 
 
+def test_slow_motion_by_interpolation_is_not_called_a_lead(tmp_path):
+    for seed in range(4):
+        video(tmp_path / f"plain/c{seed}.avi", small(seed, 13, shake=0.4))
+        video(tmp_path / f"slowed/c{seed}.avi", apply_defect(small(seed, 13, shake=0.4), "slow", 0.5))
+    found = summary(equalize(score(tmp_path, backend=OWN)), "slowed", "plain")
+    assert found.before > 10
+    assert found.low < 0 < found.high
+
+
 def test_every_frame_is_one_that_the_model_made_and_every_start_is_taken(tmp_path):
     for seed in range(3):
         video(tmp_path / f"slow/c{seed}.avi", apply_defect(pan(seed, np.arange(15.0)), "blur", 0.2)[:, :64, :96] // 2)

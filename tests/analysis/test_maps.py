@@ -87,6 +87,7 @@ def test_it_shows_exactly_the_frames_that_were_measured(tmp_path):
     assert_maps_give_the_stored_values(inspector, run, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::wa_lab.WaLabWarning")
 def test_official_maps_find_the_runs_weights(small_weights):
     run = wa.score(pan(frames=3), weights=small_weights, progress=False)

@@ -49,10 +49,9 @@ def test_it_shows_a_typical_sample_and_says_what_it_cannot_do(lab, run_folder):
         expect(outputs.get_by_text("No rhythm")).to_have_count(0)
 
 
-def test_it_stops_at_two_models_that_share_no_case(wa_lab, run_folder, tmp_path):
-    status, _, error = wa_lab(
-        "report", "diagnose", run_folder, "-p", "model_a", "a", "-p", "model_b", "c", "--out", "out"
-    )
+@pytest.mark.parametrize(("name", "value", "cause"), [("model_b", "c", "share no case"), ("case", "c7", "'c7'")])
+def test_it_stops_at_two_models_that_share_no_case_or_an_unknown_one(wa_lab, run_folder, tmp_path, name, value, cause):
+    status, _, error = wa_lab("report", "diagnose", run_folder, "-p", "model_a", "a", "-p", name, value, "--out", "out")
     assert status != 0
-    assert "share no case" in error
+    assert cause in error
     assert not list(tmp_path.rglob("*.csv"))

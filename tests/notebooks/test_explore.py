@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 from tests.browser.browsing import too_wide
 from tests.display.viewing import turn_up_a_defect
+from tests.made_up import pan, write_video
 
 
 def mask_title(page):
@@ -19,6 +20,12 @@ def test_the_report_has_the_finding_the_explorer_and_a_metric_of_ones_own(demo_r
     expect(mask_title(page)).to_be_visible()  # in the place of the slider
     expect(page.locator("table", has_text="visible_pixels").last).to_contain_text("own")
     assert too_wide(open_report(path, width=390)) == []
+
+
+def test_a_clip_alone_needs_no_demo(wa_lab, tmp_path):
+    write_video(tmp_path / "clip.mp4", pan(frames=3, size=(64, 48)))
+    assert wa_lab("report", "explore", "-p", "clip", tmp_path / "clip.mp4", "--out", tmp_path / "out")[0] == 0
+    assert "videos are synthetic" not in (tmp_path / "out/explore.html").read_text("utf-8")
 
 
 def test_in_jupyterlab_the_defect_and_the_threshold_can_be_moved(lab, demo):

@@ -123,7 +123,7 @@ def _describe(logs: Floats, noise: Floats, correlation: float) -> tuple[int, np.
     curve = beyond_a_line(mean[:, None])[:, 0]
     changes = np.diff(mean)
     term_cost = _TERM_COST + 2 * np.log(max(1, length / _USUAL_PLACES))
-    by_cost = {}
+    descriptions = []
     for period in (1, *_likely_periods(changes)):
         spikes, bends = _terms_between(_knots(changes, period), length)
         terms = beyond_a_line(np.hstack([spikes, bends, _beat_terms(length, period)]))
@@ -134,8 +134,8 @@ def _describe(logs: Floats, noise: Floats, correlation: float) -> tuple[int, np.
             cost += _TERM_COST / 2
         chosen_spikes, chosen_bends, _ = np.split(chosen, np.cumsum([spikes.shape[1], bends.shape[1]]))
         places = np.flatnonzero(spikes[:, chosen_spikes].any(axis=1))
-        by_cost.setdefault(cost, (period, places, bends[:, chosen_bends]))
-    return by_cost[min(by_cost)]
+        descriptions.append((cost, period, places, bends[:, chosen_bends]))
+    return min(descriptions)[1:]
 
 
 def _phase_means(changes: Floats, period: int) -> Floats:

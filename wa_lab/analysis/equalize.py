@@ -108,7 +108,8 @@ def equalize(
     require_whole("cases", cases, MIN_CASES)
     require_whole("seed", seed, 0)
     both = run.select(models=two_models(run, model_a, model_b))
-    options = {"backend": backend_of(backend) if backend else run.backend, "weights": weights or weights_folder(run)}
+    backend = backend_of(backend) if backend else run.backend
+    options: dict[str, Any] = {"backend": backend, "weights": weights or weights_folder(run)}
     shared, protocols = _shared(labelled(both.videos), options)
     settings = Settings.of_protocol(min(protocols.values()), metrics=list(protocols), device=device, **options)
     drawn = _draw(shared, cases, seed)

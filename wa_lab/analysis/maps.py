@@ -68,7 +68,7 @@ class VideoMaps:
         self.step = lru_cache(8)(self._step)
         self._bounds = run.bounds
         given = {name: option for name, option in options.items() if option}
-        self._options = {"backend": run.backend, "weights": weights_folder(run)} | given
+        self._options: dict[str, Any] = {"backend": run.backend, "weights": weights_folder(run)} | given
         self._kept: dict[Choice, dict[int, Pixels]] = defaultdict(dict)
         self._decoders: dict[Choice, Iterator[tuple[int, Pixels]]] = {}
         self._take(run.frames_of(*key))

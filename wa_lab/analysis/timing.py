@@ -145,7 +145,8 @@ def _findings(logs: pd.DataFrame, frames: range, videos: pd.DataFrame, value: st
         return None
     rows = find_patterns(reached)
     for row in rows:
-        named = frames[row["places"]]
+        places: slice = row["places"]
+        named = frames[places]
         size = f"{error_title(value)} is {row['ratio']:.2f} times"
         advice = ""
         if row["kind"] == "rhythm":
