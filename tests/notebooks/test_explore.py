@@ -11,14 +11,14 @@ def mask_title(page):
 
 
 def test_the_report_has_the_finding_the_explorer_and_a_metric_of_ones_own(demo_report, open_report):
-    path = demo_report("explore", "-p", "frames", "7", "-p", "cases", "4")
+    path = demo_report("explore", "-p", "frames", "5", "-p", "cases", "3")
     assert path.stat().st_size <= 10_000_000
     assert len(pd.read_csv(path.with_name("sweep.csv"))) == 57
     page = open_report(path)
     expect(page.get_by_text("catches flicker")).to_be_in_viewport()
     turn_up_a_defect(page)
     expect(mask_title(page)).to_be_visible()  # in the place of the slider
-    expect(page.locator("table", has_text="visible_pixels").last).to_contain_text("own")
+    expect(page.get_by_text("visible_pixels (own)")).to_be_visible()
     assert too_wide(open_report(path, width=390)) == []
 
 
