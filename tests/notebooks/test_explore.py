@@ -15,7 +15,7 @@ def test_the_report_has_the_finding_the_explorer_and_a_metric_of_ones_own(demo_r
     assert path.stat().st_size <= 10_000_000
     assert len(pd.read_csv(path.with_name("sweep.csv"))) == 57
     page = open_report(path)
-    expect(page.get_by_text("catches flicker")).to_be_in_viewport()
+    expect(page.get_by_text("MSE catches flicker")).to_be_in_viewport()
     turn_up_a_defect(page)
     expect(mask_title(page)).to_be_visible()  # in the place of the slider
     expect(page.get_by_text("visible_pixels (own)")).to_be_visible()
