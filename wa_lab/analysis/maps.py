@@ -92,7 +92,7 @@ class VideoMaps:
     def _measure(self, protocol: Protocol | None) -> None:
         stored = self.row
         backend = backend_of(self._options["backend"] or self.backend_name)
-        options = self._options | {"backend": backend}
+        options: dict[str, Any] = self._options | {"backend": backend}
         if not backend.is_official:
             options["device"] = None
         if protocol:
