@@ -20,7 +20,7 @@ def test_a_failed_video_gives_status_1_and_its_reason(wa_lab, tmp_path):
     (tmp_path / "m/empty.mp4").touch()
     status, out, err = wa_lab("score", "m", "--out", "run", "--backend", "classical")
     assert status == 1
-    assert "1 scored, 1 failed" in out
+    assert out.split()[:8] == ["model", "scored", "kept", "failed", "m", "1", "0", "1"]
     assert "Found 2 videos" in err
     assert re.search(r"m/empty: .*empty\.mp4", err)
     (tmp_path / "m/good.mp4").unlink()

@@ -26,6 +26,6 @@ def test_only_the_file_that_was_scored_is_played(hostile, tmp_path):
     groups = {"": videos.assign(path=str(copy))}
     assert "<video" in notebook.videos(groups)
     write_video(copy, pan(frames=3))
-    assert "copy.mp4 has been replaced" in notebook.videos(groups)
+    assert "copy.mp4 has changed since it was scored" in notebook.videos(groups)
     copy.unlink()
-    assert "<p>copy.mp4 has moved" in notebook.videos(groups)
+    assert "<p>copy.mp4 is no longer at its place" in notebook.videos(groups)

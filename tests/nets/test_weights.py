@@ -132,14 +132,14 @@ def test_alexnets_address_is_torchvisions(monkeypatch):
 
 @pytest.mark.parametrize("checkpoint", [SEA_RAFT, ALEXNET], ids=["hub", "torchvision"])
 def test_refused_weights_name_the_cause_and_both_ways_out(checkpoint):
-    with pytest.raises(WaLabError, match=f"{checkpoint.name}.*403.*--weights DIR.*classical"):
+    with pytest.raises(WaLabError, match=f"{checkpoint.name}.*403.*option `weights`.*classical"):
         load_network(checkpoint, None)
 
 
 def test_random_tensors_in_a_well_formed_entry_of_the_cache_are_proxy(publisher, small_weights, tmp_path):
     publisher.files[SEA_RAFT_URL] = (small_weights / SAFETENSORS).read_bytes()
     for _ in ("as it is downloaded", "from the cache"):
-        with pytest.warns(WaLabWarning, match="not the published SEA-RAFT"):
+        with pytest.warns(WaLabWarning, match=r"^[^/]* is not the published SEA-RAFT"):
             assert wa.measure(torch.zeros(2, 242, 242, 3), metrics="aepe").values.aepe_status == "proxy"
         wa.release()
     status, _, err = run_command("weights", "--weights", tmp_path / "new")

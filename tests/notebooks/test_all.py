@@ -65,7 +65,7 @@ def test_all_six_run_and_show_text_as_typed_and_no_folder(folder, users_project,
     for name in NAMES:
         parameters, *rest = code_of(folder, name)
         rest = [cell.replace("notebook.usual_reviews(out)", "None") for cell in rest]  # the changelog's step
-        cells += ["%reset -f", parameters, f"from given import *\nout += '/{name}'", *rest, f"print('{name} ran')"]
+        cells += ["%reset -f", parameters, f"from given import *\nout += '/{name}'", *rest, f"print('End of {name}')"]
     write_notebook("all.ipynb", "", *cells)
     status, _, error = wa_lab("report", "all.ipynb", "--out", "out")
     assert status == 0, error
@@ -73,7 +73,7 @@ def test_all_six_run_and_show_text_as_typed_and_no_folder(folder, users_project,
     markup = Path("out/all.html").read_text(encoding="utf-8")
     assert [line[:300] for line in markup.splitlines() if "private project" in line] == []
     page = open_report(Path("out/all.html").absolute())
-    expect(page.locator("main > pre", has_text=" ran")).to_have_text([f"{name} ran" for name in NAMES])
+    expect(page.locator("main > pre", has_text="End of")).to_have_text([f"End of {name}" for name in NAMES])
     expect(page.locator("td", has_text=HOSTILE).first).to_be_visible()
     expect(page.get_by_text(PROMPT).first).to_be_visible()
     written = {path.name for path in (users_project / folder.name).rglob("*")}

@@ -43,7 +43,7 @@ def test_it_shows_a_typical_sample_and_says_what_it_cannot_do(lab, run_folder):
     with lab.run_all("diagnose", runs=[str(run_folder)], models=["a", "b"], case="c1", frame=2) as page:
         outputs = page.locator(".jp-OutputArea")
         expect(outputs.get_by_text("Written:")).to_be_visible()
-        for said in ("No equal terms exist", "Timing was not tested", "has been replaced", "a, sample 1"):
+        for said in ("No equal terms exist", "Timing was not tested", "has changed since it was scored", "a, sample 1"):
             expect(outputs.get_by_text(said).first).to_be_visible()
         expect(outputs.get_by_text("a, as chosen: frame 2 of c1.")).to_be_visible()
         expect(outputs.get_by_text("No rhythm")).to_have_count(0)

@@ -166,7 +166,9 @@ def evidence(contest: Contest, low: float, high: float, cases: int) -> str:
 
 def figure(contest: Contest, value: float, unit: str = "") -> str:
     """A difference in points to a tenth, unless that would round it onto 0; any other to three digits."""
-    form = ".1f" if contest.is_score and abs(value) >= 0.05 else ".3g"
+    form = ".3g"
+    if contest.is_score:
+        form = ".1f" if abs(value) >= 0.05 else ".1g"
     return signed(round(value, 12), form) + (unit if contest.is_score else "")
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from wa_lab.errors import VideoError, WaLabError
+from wa_lab.errors import LackingDataError, VideoError, WaLabError
 from wa_lab.metrics import METRICS
+from wa_lab.scoring.steps import scored_file
 from wa_lab.video.encode import web_copy
-from wa_lab.video.source import exists, video_hash
 from wa_lab.words import TITLES, Html, as_html, standing
 
 #: More videos than this make a page heavy.
@@ -78,28 +78,15 @@ def videos(groups: Mapping[str, pd.DataFrame]) -> Html:
         parts.append(Html('<h4 style="grid-column: 1 / -1; margin: 8px 0 0">{}</h4>').format(heading))
         for _, video in rows.iterrows():
             try:
-                content = player(_scored_file(video), leads=not has_leader)
+                content = player(web_copy(scored_file(video)), leads=not has_leader)
                 has_leader = True
-            except VideoError as error:
-                content = as_html(str(error))
+            except LackingDataError as lack:
+                content = as_html(str(lack))
+            except VideoError:  # whose message names a folder, which no page may show
+                content = as_html(f"{Path(video.path).name} cannot be read.")
             maker = f"{video.model}, sample {video['sample']}" if video["sample"] else video.model
             parts.append(captioned(maker, content, _remarks(video)))
     return in_step(parts)
-
-
-def _scored_file(video: pd.Series) -> bytes:
-    """A copy for the web of the very file that was scored. Errors name no folder, since a page may show them."""
-    if pd.isna(video.path):
-        raise VideoError("Its source names no file.")
-    path = Path(video.path)
-    if not exists(path):
-        raise VideoError(f"{path.name} has moved. Load the run with root= to say where.")
-    try:
-        if pd.isna(video.sha256) or video_hash(path) == video.sha256:
-            return web_copy(path)
-    except VideoError:
-        raise VideoError(f"{path.name} cannot be read.") from None
-    raise VideoError(f"{path.name} has been replaced since it was scored, so it is not shown.")
 
 
 def _remarks(video: pd.Series) -> str:

@@ -100,7 +100,7 @@ class NetworkMeter(Meter):
                     raise
                 size = steps // 2
         raise MeterError(
-            f"out of memory on {self.device} for {self.title} at {width}×{height}; try --max-side or another --device"
+            f"out of memory on {self.device} for {self.title} at {width}×{height}; lower max_side or change device"
         )
 
     def _batch(self, frames: Tensor, last: Batch, scale: Scale) -> tuple[Batch, Batch]:

@@ -91,10 +91,10 @@ def load_network(checkpoint: Checkpoint, folder: str | Path | None) -> tuple[nn.
 
     published = sha256.startswith(checkpoint.sha256)
     if not published:
-        cure = "Remove it, and the published one is downloaded."
+        cure = "Remove it, and the published one is downloaded. `wa-lab weights` says where it lies."
         if path in in_folder[1:]:
             cure = "`wa-lab weights --weights DIR` adds the published one to its folder."
-        warn(f"{path} is not the published {checkpoint.name} file, so its values are proxy. {cure}")
+        warn(f"{path.name} is not the published {checkpoint.name} file, so its values are proxy. {cure}")
     digest = hashlib.sha256()
     for name, tensor in sorted(tensors.items()):
         digest.update(name.encode() + tensor.numpy().tobytes())
@@ -128,7 +128,7 @@ def _fetch(checkpoint: Checkpoint) -> Path:
         reason = str(error.__cause__ or error).strip().partition("\n")[0]
         raise LackingDataError(
             f"{checkpoint.name}'s weights cannot be downloaded ({reason}). Put {checkpoint.file_names[0]} in a folder "
-            "and pass --weights DIR (weights= in Python), or measure without weights on the classical backend."
+            "and give that as the option `weights`, or measure without weights on the classical backend."
         ) from error
 
 
