@@ -162,7 +162,7 @@ def test_on_equal_terms_only_the_widened_interval_names_a_leader(before, after, 
 
     (sentence,) = comparison.sentences
     change = f"from {abs(before):.1f} to {np.sign(before) * after:.0f}".replace("-", "−")
-    assert f"the lead of {'a' if before > 0 else 'b'} goes {change}" in sentence
+    assert f"the lead of {'a over b' if before > 0 else 'b over a'} goes {change}" in sentence
     assert (f"{leader} is ahead" if leader else "cannot tell") in sentence
     assert "Set aside: 1 case" in sentence
     assert ("textbf" in wa.latex(comparison)) == bool(leader)
@@ -172,7 +172,7 @@ def test_on_equal_terms_a_raw_value_has_its_lead_before_and_a_label_of_the_origi
     run = on_equal_terms(30, 20)
     comparison = wa.compare(run, "b", "a", value="aepe")
     assert comparison.summary.before.item() == pytest.approx(30 * 0.01192)
-    assert "the lead of a goes from 0.358 to 0.238" in comparison.sentences[0]
+    assert "the lead of a over b goes from 0.358 to 0.238" in comparison.sentences[0]
     run.videos["mine"] = 1.0
     with pytest.raises(wa.WaLabError, match="measured on the original videos"):
         wa.compare(run, value="mine")

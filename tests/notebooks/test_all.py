@@ -74,7 +74,7 @@ def test_all_six_run_and_show_text_as_typed_and_no_folder(folder, users_project,
     assert [line[:300] for line in markup.splitlines() if "private project" in line] == []
     page = open_report(Path("out/all.html").absolute())
     expect(page.locator("main > pre", has_text="End of")).to_have_text([f"End of {name}" for name in NAMES])
-    expect(page.locator("td", has_text=HOSTILE).first).to_be_visible()
+    expect(page.locator("td:visible", has_text=HOSTILE).first).to_be_visible()
     expect(page.get_by_text(PROMPT).first).to_be_visible()
     written = {path.name for path in (users_project / folder.name).rglob("*")}
     assert written >= {"bounds.json", "leaderboard.csv", "curated_same_case_manifest.json"}

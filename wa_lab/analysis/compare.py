@@ -65,7 +65,8 @@ class Comparison:
             _cells(self.raw, self.raw.value.replace(TITLES | {"ssim": "1 − SSIM"}), ".4g"),
         ]
         rows = pd.concat(parts, ignore_index=True).sort_values(["Suite", "metric"], kind="stable")
-        return rows.filter(["Suite", "Value", *_HEADINGS.values(), "95 % interval", "Cases"]).fillna("")
+        shown = rows.filter(["Suite", "Value", *_HEADINGS.values(), "95 % interval", "Cases"])
+        return shown.dropna(axis="columns", how="all").fillna("")
 
     def notes(self) -> list[str]:
         """What a reader needs to know about ``cells``."""
@@ -283,4 +284,5 @@ def _on_equal_terms(contest: Contest, verdict: Verdict, row: Any, models: tuple[
     if row.set_aside:
         outcome += f" Set aside: {counted(row.set_aside, 'case')}."
     change = f"from {figure(contest, before)} to {figure(contest, after, ' points')}"
-    return f"the lead of {models[side != contest.sign]} goes {change} {support}. {outcome}"
+    ahead, behind = models if side == contest.sign else reversed(models)
+    return f"the lead of {ahead} over {behind} goes {change} {support}. {outcome}"

@@ -87,7 +87,7 @@ def robustness_note(table: pd.DataFrame, title: str, chosen: float, old: float) 
         return "These videos settle the order of no two models, so there is no order for another bound to change."
     held = table.bound[table.holds]
     return (
-        f"{title} bounds from {held.min():.5g} to {held.max():.5g} reverse no pair of models that is settled under "
-        f"them or under the new bound. Those from {table.bound.min():.5g} to {table.bound.max():.5g} were tried. "
+        f"{title} bounds from {table.bound.min():.5g} to {table.bound.max():.5g} were tried. Those from "
+        f"{held.min():.5g} to {held.max():.5g} reverse no pair of models that they or the new bound settle. "
         f"The new bound settles {counted(settled[chosen], 'pair')}, and the old one {settled[old]:,}."
     )

@@ -37,7 +37,8 @@ def setup() -> None:
     pd.set_option("display.html.use_mathjax", False)  # a $ in a name is no formula
     style_all_figures()
     shell.events.register("post_run_cell", _pause_after_failure)
-    display(Html(f"<style>{THEME_CSS}</style>"))
+    if not is_reporting():  # a page has this style already
+        display(Html(f"<style>{THEME_CSS}</style>"))
 
 
 def _pause_after_failure(result: ExecutionResult | None) -> None:
