@@ -96,10 +96,10 @@ def table(frame: pd.DataFrame) -> None:
     _show(as_html(frame, rows=None))
 
 
-def save(out: PathLike, run: Run | None = None, /, **tables: pd.DataFrame) -> Html:
+def save(out: PathLike, *runs: Run, **tables: pd.DataFrame) -> Html:
     """Write each of ``tables`` into the folder ``out``, as a CSV file of its name in which no cell acts as a formula.
 
-    The receipt names the sources of ``run``, from which the tables were made.
+    The receipt names the sources of ``runs``, from which the tables were made.
 
     >>> from wa_lab import notebook
     >>> notebook.save("results", run, scores=wa.leaderboard(run))  # doctest: +ELLIPSIS
@@ -107,7 +107,7 @@ def save(out: PathLike, run: Run | None = None, /, **tables: pd.DataFrame) -> Ht
     """
     paths = {user_path(out) / f"{name}.csv": table for name, table in tables.items()}
     write_csv_files(paths, "a notebook's table")
-    return receipt(paths, run.sources if run else ())
+    return receipt(paths, [source for run in runs for source in run.sources])
 
 
 def receipt(written: Iterable[Path], sources: Iterable[object]) -> Html:
