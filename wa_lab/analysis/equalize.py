@@ -298,16 +298,17 @@ def _to_one_look(stills: dict[str, list[np.ndarray]]) -> tuple[dict[str, float],
 def _blur_for(stills: list[np.ndarray], sharpness: float) -> float:
     """The σ that brings ``stills`` down to ``sharpness``, or the widest if none does."""
 
-    def excess(sigma: float) -> float:
-        return _sharpness(stills, sigma) - sharpness
+    def excess(sigma: float, pictures: list[np.ndarray]) -> float:
+        return _sharpness(pictures, sigma) - sharpness
 
     # A wide blur is slow, and the sharpness of its rounded levels rises again, so the search begins with narrow ones.
     wide = 1.0
-    while excess(wide) > 0:
+    while excess(wide, stills) > 0:
         if wide >= _WIDEST_BLUR * max(stills[0].shape):
             return wide
         wide *= 2
-    return brentq(excess, 0, wide, xtol=0.01)
+    # brentq keeps its function in a reference cycle, so a closure would hold on to the stills of many cases.
+    return brentq(excess, 0, wide, args=(stills,), xtol=0.01)
 
 
 def _sharpness(stills: list[np.ndarray], blur: float) -> float:
