@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 import wa_lab as wa
 from tests.make_cases import clip, video
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_report_opens_with_its_answer_and_maps_a_frame_of_the_rhythm(demo, demo_report, open_report):
     models = ["synthetic-slow", "synthetic-morphing"]

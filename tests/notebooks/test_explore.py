@@ -1,9 +1,12 @@
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.browsing import too_wide
 from tests.display.viewing import turn_up_a_defect
 from tests.made_up import pan, write_video
+
+pytestmark = pytest.mark.slow
 
 
 def mask_title(page):
