@@ -1,6 +1,8 @@
 """``wa-lab report`` on notebooks of a user's own: parameters, folders, mistakes, and the page."""
 
 import ast
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -115,6 +117,16 @@ def test_a_failure_is_one_sentence_and_leaves_no_page(wa_lab, cell, sentence):
     write_notebook("n.ipynb", cell)
     assert wa_lab("report", "n.ipynb", "--out", "out") == (2, "", f"Error: {sentence}\n")
     assert not Path("out").exists()
+
+
+@pytest.mark.slow
+def test_a_widget_that_captures_output_as_its_cell_ends_does_not_hang_the_report(tmp_path):
+    large = "display({'application/json': {'values': [0.5] * 50_000}}, raw=True)"
+    cells = [f"with ipywidgets.Output():\n    {large}\n    time.sleep({pause / 200})" for pause in range(10)]
+    write_notebook(tmp_path / "n.ipynb", "import ipywidgets, time", *cells, "print('The end')")
+    command = [sys.executable, "-m", "wa_lab", "report", "n.ipynb", "--out", "out"]
+    subprocess.run(command, cwd=tmp_path, timeout=120, check=True)
+    assert "<pre>The end" in (tmp_path / "out/n.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

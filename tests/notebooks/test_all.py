@@ -1,19 +1,20 @@
 """What holds for all notebooks. Users hold copies of those in tests/data, so never edit them."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
+from unittest import mock
 
 import imageio.v3 as iio
 import nbformat
+import papermill
 import pytest
+from nbclient.output_widget import OutputWidget
 from playwright.sync_api import expect
 
 import wa_lab as wa
 from tests.browser.browsing import HOSTILE, PROMPT
 from tests.browser.lab import write_notebook
-from tests.made_up import A, B, pan, write_video
+from tests.made_up import pan, write_video
 from wa_lab.files import shipped
 
 NAMES = ["diagnose", "explore", "gap_pairs", "inspect_frames", "leaderboard", "recalibrate"]
@@ -81,12 +82,21 @@ def test_all_six_run_and_show_text_as_typed_and_no_folder(folder, users_project,
 
 
 @pytest.mark.slow
-def test_plain_papermill_runs_a_notebook(tmp_path):
-    parameters = json.dumps({"runs": [str(A), str(B)], "q": 0.9, "out": str(tmp_path)})
-    command = [sys.executable, "-m", "papermill", shipped("notebooks") / "recalibrate.ipynb", tmp_path / "done.ipynb"]
-    done = subprocess.run([*command, "-y", parameters], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert json.loads((tmp_path / "bounds.json").read_text())["mse"]["calibration"]["q"] == 0.9
+@pytest.mark.parametrize(
+    ("name", "parameters", "result"),
+    [
+        ("recalibrate", {"q": 0.9}, "bounds.json"),
+        ("gap_pairs", {"shortlist": False}, "curated_same_case_manifest.json"),
+        ("explore", {"frames": 3, "max_side": 96, "cases": 1}, "sweep.csv"),
+    ],
+)
+def test_plain_papermill_runs_the_notebooks_that_have_widgets(name, parameters, result, users_project, tmp_path):
+    """A widget that captures output would make papermill write to the kernel, after which it can miss a reply."""
+    given = parameters | {"runs": [str(users_project / "run")], "out": str(tmp_path)}
+    with mock.patch.object(OutputWidget, "send") as writing:
+        papermill.execute_notebook(shipped("notebooks") / f"{name}.ipynb", None, given, progress_bar=False)
+    writing.assert_not_called()
+    assert (tmp_path / result).is_file()
 
 
 def test_a_failed_cell_stops_run_all_and_leaves_the_users_variables(lab):

@@ -9,7 +9,7 @@ from wa_lab.calibration.corpus import choose_corpus
 from wa_lab.calibration.fit import Calibration
 from wa_lab.calibration.rules import RULES
 from wa_lab.calibration.save import holdings, saving
-from wa_lab.display.outputs import receipt
+from wa_lab.display.outputs import as_output, receipt
 from wa_lab.display.tables import leaderboard_cells
 from wa_lab.files import PathLike, user_path
 from wa_lab.host import is_reporting
@@ -133,13 +133,12 @@ class QuantileSlider:
         shown = ipywidgets.Output()
         saved = ipywidgets.Output()
 
-        @shown.capture(clear_output=True, wait=True)
         def show(_: object = None) -> None:
             self.result = result = slider.value
-            saved.clear_output()  # that receipt is of another bound
+            saved.outputs = ()  # that receipt is of another bound
             button.description = f"Save {result.bound:.6g}"
             notes = map(NOTE.format, result.warnings)
-            display(result, distribution(result), ranks(result), as_html(*notes))
+            shown.outputs = list(map(as_output, [result, distribution(result), ranks(result), as_html(*notes)]))
 
         @saved.capture(clear_output=True)
         def save(_: object) -> None:
@@ -150,5 +149,5 @@ class QuantileSlider:
         slider.observe(show, "value")
         button.on_click(save)
         controls = [slider, button, saved] if self._out else [slider]
-        display(ipywidgets.VBox([*controls, shown]))
         show()
+        display(ipywidgets.VBox([*controls, shown]))

@@ -4,11 +4,13 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from IPython import get_ipython
 from IPython.core.interactiveshell import ExecutionResult
 from IPython.display import display
+from plotly.graph_objects import Figure
 
 from wa_lab.errors import LackingDataError, show_warnings_with
 from wa_lab.files import PathLike, user_path
@@ -48,6 +50,12 @@ def _pause_after_failure(result: ExecutionResult | None) -> None:
 
 def _show(markup: Html) -> None:
     display(markup if get_ipython() else markup.striptags())
+
+
+def as_output(shown: Any) -> dict[str, Any]:
+    """A figure or markup, for the ``outputs`` of an ``Output`` widget. Capturing it in a cell can hang papermill."""
+    data = shown._repr_mimebundle_() if isinstance(shown, Figure) else {"text/html": shown._repr_html_()}
+    return {"output_type": "display_data", "data": data, "metadata": {}}
 
 
 def say(*sentences: str) -> None:

@@ -10,6 +10,8 @@ from typing import Any
 import msgspec
 import nbformat
 import papermill
+import zmq
+from jupyter_client.channels import AsyncZMQSocketChannel
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
@@ -27,8 +29,23 @@ _EXECUTED_NOTEBOOK = Purpose("a report's notebook", lambda file: b'"papermill"' 
 _TYPES = {bool: "true or false", int: "a whole number", float: "a number", list: "a list", dict: "a JSON object"}
 
 
+class _Shell(AsyncZMQSocketChannel):
+    """A channel that looks for replies after sending.
+
+    nbclient writes to the kernel whenever an ``Output`` widget captures something. That can swallow the socket's one
+    signal that the cell's reply has come, for which it would then wait for ever.
+    """
+
+    def send(self, msg: dict[str, Any]) -> None:
+        super().send(msg)
+        self.socket.get(zmq.EVENTS)
+
+
 class _Kernel(AsyncKernelManager):
     """A kernel in the environment that runs wa-lab, whichever kernels the user has installed."""
+
+    def client(self, **options: Any) -> Any:
+        return super().client(shell_channel_class=_Shell, **options)
 
     @property
     def kernel_spec(self) -> KernelSpec:

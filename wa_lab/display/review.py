@@ -10,6 +10,7 @@ from typing import Any
 import ipywidgets as widgets
 from IPython.display import display
 
+from wa_lab.display.outputs import as_output
 from wa_lab.display.videos import captioned, data_url, in_step, player
 from wa_lab.errors import WaLabError
 from wa_lab.files import PathLike, real_path
@@ -125,10 +126,8 @@ class PairReview:
         def fill(change: Any) -> None:
             if change.new is not None and not cards.children[change.new].children:
                 pair = pairs[change.new]
-                outputs = widgets.Output()
-                cards.children[change.new].children = [*self._controls(pair, refresh), outputs]
-                with outputs:
-                    display(*self._card(pair))
+                card = widgets.Output(outputs=list(map(as_output, self._card(pair))))
+                cards.children[change.new].children = [*self._controls(pair, refresh), card]
 
         refresh()
         cards.observe(fill, "selected_index")
