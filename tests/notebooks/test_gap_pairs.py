@@ -18,6 +18,7 @@ def test_the_demos_report_shows_three_pairs_that_play(demo_report, open_report):
     page = open_report(demo_report("gap_pairs"), width=390, theme="dark")
     expect(page.get_by_text("Among the proposed and verified pairs")).to_be_visible()
     expect(page.get_by_text("The demo's videos are synthetic")).to_be_visible()
+    expect(page.get_by_text("A synthetic scene.")).to_have_count(3)  # a card says so wherever its review goes
     expect(page.locator("video")).to_have_count(6)
     expect(page.get_by_alt_text("worst frame")).to_have_count(6)
     expect(page.locator(".scatterlayer .trace")).to_have_count(6)

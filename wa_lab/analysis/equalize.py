@@ -193,7 +193,7 @@ def _tell_of(set_aside: dict[str, str], original: Run) -> None:
     left = original.videos.case.nunique() - len(set_aside)
     if left < MIN_CASES:
         pairs = permutations(original.models, 2)
-        traits = "".join(f"{a} {phrase}. " for a, b in pairs for phrase in contrasts(original, a, b))
+        traits = "".join(f"{a} {phrase} in the drawn cases. " for a, b in pairs for phrase in contrasts(original, a, b))
         raise LackingDataError(f"No equal terms exist: they need {MIN_CASES} cases, and have {left}. {traits}{message}")
     if message:
         warn(message)

@@ -163,7 +163,7 @@ def _manifest_row(number: int, style: str, photo: str, move: tuple[str, str, Any
         "prediction_stem": case,
         "conditioning_strategy": "reference_image",
         "prompt_current": "A synthetic scene.",
-        "prompt_target": prompt.format(subject),
+        "prompt_target": f"A synthetic scene. {prompt.format(subject)}",  # which shows where models' names are hidden
         "style": style,
         "environment": environment,
         "scene": scene,
