@@ -8,6 +8,7 @@ import subprocess
 import time
 import weakref
 from collections import Counter
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -226,6 +227,14 @@ def test_only_a_few_frames_are_held_however_long_the_video(tmp_path, monkeypatch
     monkeypatch.setattr(clip, "read_frames", read_frames)
     assert score(write_video(tmp_path / "x.mp4", moving())).videos.frame_count[0] == 120
     assert max(held) < 20
+
+
+def test_a_video_is_decoded_once_for_both_metrics(tmp_path, monkeypatch):
+    read_frames = Mock(wraps=clip.read_frames)
+    monkeypatch.setattr(clip, "read_frames", read_frames)
+    run = score(write_video(tmp_path / "x.mp4", moving()))
+    assert run.videos[["aepe", "mse"]].notna().all(axis=None)
+    assert read_frames.call_count == 1
 
 
 def test_a_cards_next_batch_is_decoded_while_it_works_also_across_videos(tmp_path, monkeypatch):
